@@ -1,0 +1,1 @@
+"""What source files hold: symbols, and whether a file is a test."""

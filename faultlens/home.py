@@ -1,0 +1,71 @@
+"""Where everything lives under `$FAULTLENS_HOME`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        chosen = os.environ.get("FAULTLENS_HOME") or platformdirs.user_data_dir("faultlens")
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def marker(self) -> Path:
+        """States the format version, so that an older release refuses a newer store."""
+        return self.root / "store.json"
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "faultlens.toml"
+
+    @property
+    def registry(self) -> Path:
+        return self.root / "repositories.json"
+
+    @property
+    def redaction_key(self) -> Path:
+        return self.root / "redaction.key"
+
+    @property
+    def batches(self) -> Path:
+        return self.root / "batches"
+
+    @property
+    def warehouse(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
+
+    @property
+    def snapshots(self) -> Path:
+        """Git objects for uncommitted work, which must not go into the user's repository."""
+        return self.root / "snapshots"
+
+    @property
+    def mirrors(self) -> Path:
+        return self.root / "mirrors"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def demos(self) -> Path:
+        return self.root / "demos"

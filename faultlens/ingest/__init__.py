@@ -1,0 +1,1 @@
+"""From files as tools wrote them to batches of rows."""

@@ -1,0 +1,85 @@
+"""Turns reported errors into rows: frames resolved against the commit, and a signature."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from faultlens.code.paths import PathMatcher
+from faultlens.code.symbols import outline
+from faultlens.git.repository import Tree
+from faultlens.ingest.evidence import ReportedError
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks import signature
+from faultlens.stacks.model import Frame, Stack
+from faultlens.store.rows import Row
+from faultlens.store.rows.errors import ErrorRow, FrameRow
+
+
+class StackResolver:
+    def __init__(self, tree: Tree | None, matcher: PathMatcher, redactor: Redactor) -> None:
+        self._tree = tree
+        self._matcher = matcher
+        self._redactor = redactor
+
+    def stack(self, stack: Stack) -> Stack:
+        """Resolved and redacted: the form that signatures are computed from."""
+        exceptions = [
+            dataclasses.replace(
+                raised,
+                message=raised.message and self._redactor.text(raised.message),
+                frames=[self._frame(frame) for frame in raised.frames],
+            )
+            for raised in stack.exceptions
+        ]
+        return Stack(exceptions, stack.language)
+
+    def _frame(self, frame: Frame) -> Frame:
+        path, code, in_repo = frame.path, frame.code, frame.in_repo
+        if self._tree and in_repo is None:
+            matched = self._matcher.match(path)
+            path, in_repo = matched or path, matched is not None
+        code = code and self._redactor.text(code)
+        return dataclasses.replace(frame, path=path, code=code, in_repo=in_repo)
+
+    def _symbol(self, frame: Frame) -> str | None:
+        if not (self._tree and frame.in_repo and frame.line):
+            return None
+        symbol = outline(frame.path, self._tree.read(frame.path)).at(frame.line)
+        return symbol.name if symbol else None
+
+    def rows(self, error: ReportedError, error_id: str) -> Iterator[Row]:
+        stack = self.stack(error.stack)
+        signature_id = signature.Signature.of(stack).id
+        context = {
+            field.name: getattr(error, field.name)
+            for field in dataclasses.fields(error)
+            if field.name not in ("stack", "record_id")
+        }
+        for index, reported in enumerate(error.stack.exceptions):
+            # The store redacts these rows itself, and records what it removed.
+            yield ErrorRow(
+                error_id=error_id,
+                exception=index,
+                parent=reported.parent,
+                relation=reported.relation,
+                type=reported.type,
+                message=reported.message,
+                incomplete=reported.incomplete,
+                language=stack.language,
+                signature=signature_id,
+                signature_version=signature.VERSION,
+                **context,
+            )
+            frames = zip(reported.frames, stack.exceptions[index].frames, strict=True)
+            for depth, (raw, frame) in enumerate(frames):
+                yield FrameRow(
+                    error_id=error_id,
+                    exception=index,
+                    depth=depth,
+                    path=frame.path,
+                    reported_path=raw.path,
+                    line=frame.line,
+                    function=frame.function,
+                    symbol=self._symbol(frame),
+                    code=raw.code,
+                    in_repo=frame.in_repo,
+                )

@@ -1,0 +1,5 @@
+"""The evidence formats. The first that recognizes a file reads it, so the loosest come last."""
+
+from faultlens.ingest.formats import coverage, events, reports, telemetry
+
+FORMATS = (*reports.FORMATS, *coverage.FORMATS, *telemetry.FORMATS, *events.FORMATS)

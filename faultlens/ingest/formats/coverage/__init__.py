@@ -1,0 +1,5 @@
+"""Coverage reports."""
+
+from faultlens.ingest.evidence import Format
+
+FORMATS: tuple[Format, ...] = ()

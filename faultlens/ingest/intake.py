@@ -1,0 +1,189 @@
+"""Reads files into batches of one run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from faultlens.errors import FaultlensError, InputError
+from faultlens.git.repository import Repository
+from faultlens.hashing import digest
+from faultlens.ingest.evidence import Evidence, Format
+from faultlens.ingest.formats import FORMATS
+from faultlens.ingest.resolve import Resolver
+from faultlens.ingest.sources import Source, open_sources
+from faultlens.registry import Registry
+from faultlens.store.batches import Manifest
+from faultlens.store.rows.runs import RunMetadata
+from faultlens.store.store import Store
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Files to load, and what the user said about them."""
+
+    paths: Sequence[Path]
+    repository: Repository | None = None
+    commit: str | None = None
+    run_id: str | None = None
+    origin: str = "ingest"
+
+
+@dataclass
+class FileReceipt:
+    name: str
+    format: str
+    # Rows by table. None when the store had this file already.
+    rows: dict[str, int] | None
+
+
+@dataclass
+class Receipt:
+    """What a delivery came to. Its text is redacted."""
+
+    run_id: str
+    repo: str | None
+    commit: str | None
+    files: list[FileReceipt] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> Counter[str]:
+        return sum((Counter(file.rows) for file in self.files), Counter())
+
+
+def ingest(store: Store, delivery: Delivery) -> Receipt:
+    with open_sources(delivery.paths) as (sources, refused):
+        intake = _Intake(store, delivery, sources)
+        intake.receipt.problems += map(str, refused)
+        intake.load()
+    receipt = intake.receipt
+    receipt.warnings = [store.redactor.text(text) for text in receipt.warnings]
+    receipt.problems = [store.redactor.text(text) for text in receipt.problems]
+    for file in receipt.files:
+        file.name = store.redactor.text(file.name)
+    return receipt
+
+
+class _Intake:
+    def __init__(self, store: Store, delivery: Delivery, sources: list[Source]) -> None:
+        self._store = store
+        self._delivery = delivery
+        self._formats = {source: _format_of(source) for source in sources}
+        self._read: dict[Source, Evidence | InputError] = {}
+        self._repository = delivery.repository
+        self._notes: list[str] = []
+        self.receipt = self._identify()
+
+    def load(self) -> None:
+        receipt, repository = self.receipt, self._repository
+        tree = repository.tree(receipt.commit) if repository and receipt.commit else None
+        resolver = Resolver(tree, self._store.redactor)
+        for source, format_ in self._formats.items():
+            try:
+                if format_:
+                    self._load(source, format_, resolver)
+                elif source.named:
+                    raise InputError(source.name, _why_unknown(source))
+                else:
+                    receipt.warnings.append(f"{source.name}: passed over: {_why_unknown(source)}")
+            except InputError as error:
+                receipt.problems.append(str(error))
+        if not receipt.files and not receipt.problems:
+            places = ", ".join(map(str, self._delivery.paths))
+            receipt.problems.append(f"{places}: no evidence found")
+
+    def _identify(self) -> Receipt:
+        """Settle the run's id, repository and commit. A run keeps those it was first given."""
+        delivery = self._delivery
+        known = None
+        if delivery.run_id:
+            known = next(iter(self._store.warehouse.rows("run", run_id=delivery.run_id)), None)
+        if known and known["repo"] and not self._repository:
+            self._repository = Registry(self._store.home).named(known["repo"])
+        repo = self._repository.name if self._repository else None
+        commit = self._commit(known["commit_sha"] if known else None)
+        if known and (known["repo"] not in (None, repo) or not _same(known["commit_sha"], commit)):
+            raise FaultlensError(
+                f"run {delivery.run_id!r} already holds evidence of {known['repo'] or 'a build'} "
+                f"at commit {known['commit_sha']}; give this one another --run-id"
+            )
+        contents = sorted({source.digest for source, format_ in self._formats.items() if format_})
+        run_id = delivery.run_id or digest(repo, commit, *contents)
+        return Receipt(run_id, repo, commit, warnings=self._notes)
+
+    def _commit(self, recorded: str | None) -> str | None:
+        stated = self._stated_commit()
+        named = self._delivery.commit or recorded or stated
+        commit = self._repository.resolve(named or "HEAD") if self._repository else named
+        if commit and not named:
+            self._notes.append(
+                f"no commit was named, so the evidence is taken to be of HEAD, {commit[:10]}"
+            )
+        if not _same(stated, commit):
+            self._notes.append(
+                f"the evidence says it is of commit {stated}, but is read against {commit}"
+            )
+        return commit
+
+    def _stated_commit(self) -> str | None:
+        """The commit that a file of build metadata names. It must be known before paths resolve."""
+        for source, format_ in self._formats.items():
+            if format_ and format_.describes_run:
+                evidence = self._read[source] = _attempt(source, format_)
+                for row in evidence.rows if isinstance(evidence, Evidence) else ():
+                    if isinstance(row, RunMetadata) and row.commit_sha:
+                        return row.commit_sha
+        return None
+
+    def _load(self, source: Source, format_: Format, resolver: Resolver) -> None:
+        receipt = self.receipt
+        slot = digest(source.digest, receipt.run_id, length=32)
+        manifest = Manifest(
+            batch_id=digest(slot, receipt.repo, receipt.commit, format_.version, length=32),
+            slot=slot,
+            kind=format_.name,
+            version=format_.version,
+            source=source.name,
+            run_id=receipt.run_id,
+            repo=receipt.repo,
+            commit_sha=receipt.commit,
+            origin=self._delivery.origin,
+        )
+        rows = None
+        if held := self._store.batches.find(manifest.batch_id):
+            # Said again, so that the same command gives the same warnings and exit status.
+            manifest = held.manifest
+        else:
+            evidence = self._read.pop(source, None) or _attempt(source, format_)
+            if isinstance(evidence, InputError):
+                raise evidence
+            resolved = resolver.rows(evidence, slot)
+            manifest = replace(manifest, warnings=evidence.warnings, problems=evidence.problems)
+            rows = self._store.write(manifest, resolved)
+        receipt.files.append(FileReceipt(source.name, format_.name, rows))
+        receipt.warnings += (f"{source.name}: {text}" for text in manifest.warnings)
+        receipt.problems += (f"{source.name}: {text}" for text in manifest.problems)
+
+
+def _format_of(source: Source) -> Format | None:
+    return next((format_ for format_ in FORMATS if format_.recognizes(source)), None)
+
+
+def _attempt(source: Source, format_: Format) -> Evidence | InputError:
+    try:
+        return format_.read(source)
+    except InputError as error:
+        return error
+
+
+def _why_unknown(source: Source) -> str:
+    if not source.head.strip():
+        return "the file is empty"
+    return "not in a format that Faultlens reads (see docs/evidence.md)"
+
+
+def _same(one: str | None, other: str | None) -> bool:
+    """Whether two commit ids, either of which may be abbreviated or unknown, can be one commit."""
+    return not one or not other or one.startswith(other) or other.startswith(one)

@@ -1,0 +1,119 @@
+"""`faultlens.toml`: every setting, with its default."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from faultlens.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Duration = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Formula = Literal["ochiai", "tarantula", "dstar"]
+
+
+class Section(BaseModel):
+    # A misspelt key must not silently leave the default in force.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Testing(Section):
+    command: str | None = None
+    python: str | None = None
+    test_timeout_s: Duration = 60
+    hang_timeout_s: Duration = 3
+    suite_timeout_s: Duration = 3600
+
+
+class Repeats(Section):
+    failures: Count = 10
+    passes: Count = 20
+    confirm: Count = 10
+    verify: Count = 10
+
+
+class Ranking(Section):
+    formula: Formula = "ochiai"
+    half_life_days: Duration = 30
+
+
+class Search(Section):
+    max_commits: Count = 1024
+    max_steps: Count = 60
+    max_patch_trials: Count = 100
+
+
+class Isolation(Section):
+    kind: Literal["auto", "bubblewrap", "none"] = "auto"
+    visible: list[str] = []
+    read_only: list[str] = []
+    pass_env: list[str] = []
+
+
+class History(Section):
+    depth: Count = 2000
+    quarantine: list[str] = []
+
+
+class Redaction(Section):
+    patterns: list[str] = []
+    fields: list[str] = []
+    keep_request_bodies: bool = False
+
+    @field_validator("patterns")
+    @classmethod
+    def _compile(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            try:
+                if re.compile(pattern).fullmatch(""):
+                    raise ValueError(f"{pattern!r} matches the empty text")
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        return patterns
+
+
+class Settings(Section):
+    tests: Testing = Testing()
+    repeats: Repeats = Repeats()
+    ranking: Ranking = Ranking()
+    search: Search = Search()
+    sandbox: Isolation = Isolation()
+    history: History = History()
+    redaction: Redaction = Redaction()
+    # Service name to repository name.
+    services: dict[str, str] = {}
+
+
+def load_settings(*files: Path) -> Settings:
+    """Read the files that exist. A later file overrides a value and adds to a list."""
+    merged: dict[str, dict[str, Any]] = {}
+    for file in filter(Path.exists, files):
+        for name, section in _read(file).model_dump(exclude_unset=True).items():
+            known = merged.setdefault(name, {})
+            for key, value in section.items():
+                known[key] = known.get(key, []) + value if isinstance(value, list) else value
+    return Settings.model_validate(merged)
+
+
+def _read(file: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(file, error.strerror or str(error)) from None
+    except UnicodeDecodeError:
+        raise InputError(file, "not UTF-8, which TOML requires; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(file, f"not valid TOML: {error}") from None
+    except ValidationError as error:
+        causes = (
+            ".".join(map(str, problem["loc"]))
+            + (
+                ": no such setting"
+                if problem["type"] == "extra_forbidden"
+                else f": {problem['msg']}"
+            )
+            for problem in error.errors()
+        )
+        raise InputError(file, "; ".join(causes)) from None

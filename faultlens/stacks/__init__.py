@@ -1,0 +1,1 @@
+"""Stack traces: one model for every language, their parsers, and error signatures."""

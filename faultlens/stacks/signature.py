@@ -1,0 +1,99 @@
+"""What makes two errors the same error.
+
+A signature leaves out what changes from run to run and from commit to commit: line numbers,
+values, addresses and temporary names.
+"""
+
+import re
+from dataclasses import dataclass
+
+from faultlens.hashing import digest
+from faultlens.stacks.model import Frame, Stack
+
+# Raise it whenever a change here would give a stored error another signature.
+VERSION = 1
+
+_VOLATILE = re.compile(
+    r"""
+      (?:[A-Za-z]:)?(?:[\\/][\w.@+~-]+){2,}[\\/]?    # absolute paths
+    | \[REDACTED:[^\]]*\]
+    | \b0x[0-9a-fA-F]+
+    | \b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b
+    | \b(?=[a-f]*\d)[0-9a-f]{6,}\b
+    | (?<!\w)-?\d+(?:\.\d+)?(?:e[-+]?\d+)? | \d+
+    """,
+    re.VERBOSE,
+)
+# How a runner words and shortens the two sides of a comparison depends on its verbosity.
+_ASSERTION = re.compile(r"Assertion|ComparisonFailure")
+_MESSAGE_LENGTH = 160
+
+
+@dataclass(frozen=True)
+class Signature:
+    type: str
+    # The first line of the message, with its volatile parts masked.
+    message: str
+    # The innermost frame of the project's own code.
+    path: str | None
+    function: str | None
+    statement: str | None
+
+    @classmethod
+    def of(cls, stack: Stack) -> "Signature":
+        raised = stack.exceptions[0]
+        first_line = (raised.message or "").strip().partition("\n")[0][: 4 * _MESSAGE_LENGTH]
+        site = _site(stack) or Frame("")
+        return cls(
+            type=(raised.type or "").rpartition(".")[2],
+            message=_VOLATILE.sub("_", first_line)[:_MESSAGE_LENGTH].strip(),
+            path=site.path or None,
+            function=site.function and site.function.rpartition(".")[2],
+            statement=site.code and " ".join(site.code.split()),
+        )
+
+    @property
+    def is_assertion(self) -> bool:
+        return bool(_ASSERTION.search(self.type))
+
+    @property
+    def id(self) -> str:
+        what = self.statement if self.is_assertion and self.statement else self.message
+        return digest(self.type, what, self.path, self.function)
+
+    def matches(self, other: "Signature") -> bool:
+        """Whether both describe one failure, judged by what both of them know.
+
+        Looser than equal ids: a report may lack the type or the frames, and between two commits
+        either the file or the function may have been renamed.
+        """
+        if self.type and other.type and self.type != other.type:
+            return False
+        same_function = self.function is not None and self.function == other.function
+        if self.path and other.path and self.path != other.path and not same_function:
+            return False
+        if self.is_assertion and self.statement and other.statement:
+            return self.statement == other.statement
+        if (
+            self.function
+            and other.function
+            and not same_function
+            and self.statement != other.statement
+        ):
+            return False
+        # A report with no message at all says only that the test failed.
+        return self.message == other.message or not (self.type or self.message)
+
+
+def _site(stack: Stack) -> Frame | None:
+    for raised in stack.exceptions:
+        if not raised.incomplete:
+            for frame in raised.frames:
+                if frame.in_repo or (frame.in_repo is None and not _is_library(frame.path)):
+                    return frame
+    return None
+
+
+def _is_library(path: str) -> bool:
+    """A guess, for frames that had no commit to be matched to."""
+    return bool(re.search(r"(site|dist)-packages|node_modules|/lib/python\d|^node:|^<", path))

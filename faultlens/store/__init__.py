@@ -1,0 +1,1 @@
+"""Immutable Parquet batches, and the DuckDB warehouse that is built from them."""

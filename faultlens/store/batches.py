@@ -1,0 +1,137 @@
+"""Batches on disk: the store's source of truth.
+
+A batch is a folder with a manifest and one Parquet file per table. It is written under `drafts/`,
+renamed into `new/`, and renamed into `loaded/` once the warehouse holds it. So finding what is
+new costs nothing for what is old.
+"""
+
+import dataclasses
+import json
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from faultlens.durable import sync
+from faultlens.errors import StoreError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    batch_id: str
+    # Of the batches of one slot only the newest counts: by `version`, then by `written_ns`.
+    slot: str
+    # The evidence format, or another writer such as "git" or "case".
+    kind: str
+    version: int = 1
+    source: str | None = None
+    run_id: str | None = None
+    repo: str | None = None
+    commit_sha: str | None = None
+    # Who follows up a failure: "ingest" leaves it to the sensors, "investigate" does so itself.
+    origin: str | None = None
+    # What the reader had to say of the file, and the parts of it that it could not read.
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    written_ns: int = field(default_factory=time.time_ns)
+
+
+@dataclass(frozen=True)
+class Batch:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> "Batch":
+        try:
+            return cls(folder, Manifest(**json.loads((folder / _MANIFEST).read_bytes())))
+        except (OSError, ValueError, TypeError) as error:
+            raise _damaged(folder, error) from None
+
+    def tables(self) -> "dict[str, pa.Table]":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            files = sorted(self.folder.glob("*.parquet"))
+            return {file.stem: pq.ParquetFile(file).read() for file in files}
+        except (OSError, pa.ArrowException) as error:
+            raise _damaged(self.folder, error) from None
+
+
+class Batches:
+    def __init__(self, root: Path) -> None:
+        self._drafts, self._new, self._loaded = root / "drafts", root / "new", root / "loaded"
+        for folder in (self._drafts, self._new, self._loaded):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def find(self, batch_id: str) -> Batch | None:
+        # In the order of the move, so that a batch on its way is not missed.
+        for folder in (self._new / batch_id, self._loaded / batch_id):
+            try:
+                return Batch.open(folder)
+            except StoreError:
+                if folder.exists():
+                    raise
+        return None
+
+    def write(self, manifest: Manifest, tables: "Mapping[str, pa.Table]") -> None:
+        import pyarrow.parquet as pq
+
+        draft = Path(tempfile.mkdtemp(dir=self._drafts))
+        try:
+            for name, table in tables.items():
+                pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
+            (draft / _MANIFEST).write_text(json.dumps(dataclasses.asdict(manifest)))
+            for path in (*draft.iterdir(), draft):
+                sync(path)
+            draft.rename(self._new / manifest.batch_id)
+            sync(self._new)
+        except OSError as error:
+            # Losing a race to write the same batch is as good as winning it.
+            if not self.find(manifest.batch_id):
+                raise StoreError(f"{self._new}: cannot write a batch: {error}") from None
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def any_new(self) -> bool:
+        return any(self._new.glob("[!.]*"))
+
+    def new(self) -> list[Batch]:
+        return _oldest_first(self._new)
+
+    def loaded(self) -> list[Batch]:
+        return _oldest_first(self._loaded)
+
+    def mark_loaded(self, batch_id: str) -> None:
+        source = self._new / batch_id
+        if not (self._loaded / batch_id).exists():
+            source.rename(self._loaded / batch_id)
+        elif source.exists():
+            self._delete(source)
+
+    def discard(self, batch_id: str) -> None:
+        for folder in (self._new / batch_id, self._loaded / batch_id):
+            if folder.exists():
+                self._delete(folder)
+
+    def _delete(self, folder: Path) -> None:
+        # Moved aside first: half a batch must never stand where a loader looks.
+        shutil.rmtree(folder.replace(tempfile.mkdtemp(dir=self._drafts)))
+
+
+def _oldest_first(parent: Path) -> list[Batch]:
+    batches = map(Batch.open, parent.glob("[!.]*"))
+    return sorted(batches, key=lambda batch: batch.manifest.written_ns)
+
+
+def _damaged(folder: Path, error: Exception) -> StoreError:
+    return StoreError(f"{folder}: this batch is damaged ({error}); move it out of the store")

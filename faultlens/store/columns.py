@@ -1,0 +1,61 @@
+"""Rows to Arrow tables, with the schema taken from the row's annotations."""
+
+import dataclasses
+import typing
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import pyarrow as pa
+
+from faultlens.store.rows import Content, Row
+
+_ARROW_TYPES = {
+    str: pa.large_string(),
+    bytes: pa.large_binary(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+}
+
+
+def to_tables(rows: Iterable[Row]) -> dict[str, pa.Table]:
+    by_type: defaultdict[Any, list[Row]] = defaultdict(list)
+    for row in rows:
+        by_type[type(row)].append(row)
+    tables = {}
+    for kind, members in by_type.items():
+        schema = _schema(kind)
+        columns = [_column(list(map(attrgetter(f.name), members)), f.type) for f in schema]
+        tables[kind.table] = pa.Table.from_arrays(columns, schema=schema)
+    return tables
+
+
+def content_of(field: pa.Field) -> Content:
+    """It travels in the Parquet file, so that a batch of any age can be redacted again."""
+    return Content(field.metadata[b"content"].decode())
+
+
+def _column(values: list[Any], arrow_type: pa.DataType) -> pa.Array:
+    try:
+        return pa.array(values, arrow_type)
+    except UnicodeEncodeError:
+        # Lone surrogates, from file names and output that were not UTF-8.
+        escaped = [text and text.encode(errors="backslashreplace") for text in values]
+        return pa.array(escaped, arrow_type)
+
+
+@cache
+def _schema(kind: Any) -> pa.Schema:
+    hints = typing.get_type_hints(kind, include_extras=True)
+    return pa.schema(_field(field.name, hints[field.name]) for field in dataclasses.fields(kind))
+
+
+def _field(name: str, hint: Any) -> pa.Field:
+    if type(None) in typing.get_args(hint):
+        hint = typing.get_args(hint)[0]
+    plain = (hint, Content.TEXT if hint is str else Content.VERBATIM)
+    base, content = typing.get_args(hint) or plain
+    return pa.field(name, _ARROW_TYPES[base], metadata={"content": content.value})

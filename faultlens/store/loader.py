@@ -1,0 +1,80 @@
+"""Moves batches, and their ledger rows, into the warehouse."""
+
+import dataclasses
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+import duckdb
+import pyarrow as pa
+
+import faultlens_sql
+from faultlens.store.batches import Batch, Manifest
+
+# Small batches share one INSERT, which costs milliseconds however few rows it has.
+_BYTES_PER_INSERT = 256 << 20
+
+
+def load(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> set[str]:
+    """Load inside the caller's transaction. Returns the ids of batches that newer ones replace."""
+    slots = [batch.manifest.slot for batch in batches]
+    held = connection.execute(faultlens_sql.query("batches_in_slots"), {"slots": slots}).fetchall()
+    contenders = [row[:4] for row in held] + [
+        (m.version, m.written_ns, m.batch_id, m.slot) for m in (b.manifest for b in batches)
+    ]
+    newest = {slot: batch_id for _, _, batch_id, slot in sorted(contenders)}
+    replaced = {batch_id for _, _, batch_id, slot in contenders if newest[slot] != batch_id}
+
+    for _, _, batch_id, _, number, tables in held:
+        if batch_id in replaced:
+            for table in (*tables, "batches"):
+                connection.execute(f"DELETE FROM {_stored(table)} WHERE batch = ?", [number])
+
+    skipped = replaced | {row[2] for row in held}
+    wanted = {b.manifest.batch_id: b for b in batches if b.manifest.batch_id not in skipped}
+    _append(connection, list(wanted.values()))
+    return replaced
+
+
+def _append(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> None:
+    [(last,)] = connection.execute("SELECT coalesce(max(batch), 0) FROM stored.batches").fetchall()
+    # Sensors use this number as their cursor. Starting from the clock keeps it rising even
+    # across a rebuild of the warehouse.
+    first = max(last + 1, time.time_ns() // 1000)
+    waiting: defaultdict[str, list[pa.Table]] = defaultdict(list)
+    ledger, size = [], 0
+    for number, batch in enumerate(batches, first):
+        tables = batch.tables()
+        for name, table in tables.items():
+            waiting[name].append(_stamped(table, number, batch.manifest))
+            size += table.nbytes
+        ledger.append(
+            dataclasses.asdict(batch.manifest)
+            | {"batch": number, "tables": list(tables), "row_count": sum(map(len, tables.values()))}
+        )
+        if size > _BYTES_PER_INSERT or len(ledger) == len(batches):
+            while waiting:
+                name, parts = waiting.popitem()
+                _insert(connection, name, pa.concat_tables(parts, promote_options="default"))
+            size = 0
+    if ledger:
+        _insert(connection, "batches", pa.Table.from_pylist(ledger))
+
+
+def _stamped(table: pa.Table, number: int, manifest: Manifest) -> pa.Table:
+    run_id = pa.scalar(manifest.run_id, pa.string())
+    table = table.append_column("batch", pa.repeat(number, len(table)))
+    return table.append_column("run_id", pa.repeat(run_id, len(table)))
+
+
+def _insert(connection: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> None:
+    connection.register("incoming", rows)
+    target, source = _stored(name), "SELECT * FROM incoming"
+    if "record_id" in rows.column_names:
+        source = faultlens_sql.query("unseen_records").format(table=target)
+    connection.execute(f"INSERT INTO {target} BY NAME {source}")
+    connection.unregister("incoming")
+
+
+def _stored(table: str) -> str:
+    return 'stored."{}"'.format(table.replace('"', '""'))

@@ -1,0 +1,62 @@
+"""Git history. The repository is that of the batch."""
+
+from dataclasses import dataclass
+
+from faultlens.store.rows import Row, Verbatim
+
+
+@dataclass(slots=True)
+class Commit(Row):
+    table = "commits"
+
+    sha: Verbatim
+    # Separated by spaces, first parent first.
+    parents: Verbatim
+    author: str
+    authored_ns: int
+    committed_ns: int
+    subject: str
+    body: str
+    # The oldest commit of a shallow clone: git shows it as adding every file, which it did not.
+    is_boundary: bool
+
+
+@dataclass(slots=True)
+class FileChange(Row):
+    table = "file_changes"
+
+    sha: Verbatim
+    path: str
+    old_path: str | None
+    # added, modified, deleted or renamed.
+    status: Verbatim
+    # text, binary or submodule. Only text has hunks.
+    content: Verbatim
+    added: int
+    removed: int
+
+
+@dataclass(slots=True)
+class HunkRow(Row):
+    table = "hunks"
+
+    sha: Verbatim
+    path: str
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+
+
+@dataclass(slots=True)
+class BlameRange(Row):
+    """Lines of a file, at the batch's commit, that one commit wrote last."""
+
+    table = "blame"
+
+    path: str
+    first_line: int
+    last_line: int
+    # None where a shallow clone hides the true origin.
+    sha: Verbatim | None
+    committed_ns: int | None

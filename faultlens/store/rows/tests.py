@@ -1,0 +1,56 @@
+"""Test outcomes and the lines that tests ran."""
+
+from dataclasses import dataclass
+
+from faultlens.store.rows import Json, Row, Verbatim
+
+FAILING = ("failed", "errored")
+
+
+@dataclass(slots=True)
+class TestRecord(Row):
+    table = "test_records"
+
+    test_name: str
+    # passed, failed, errored, skipped or flaky.
+    outcome: Verbatim
+    classname: str | None = None
+    name: str | None = None
+    # "test", or "file" for a collection or build error that stands in for a file's tests.
+    scope: Verbatim = "test"
+    suite: str | None = None
+    path: str | None = None
+    line: int | None = None
+    duration_s: float | None = None
+    message: str | None = None
+    details: str | None = None
+    output: str | None = None
+    properties: Json | None = None
+    trace_id: Verbatim | None = None
+    request_id: str | None = None
+    time_ns: int | None = None
+    # The record's place in its report.
+    position: int = 0
+
+
+@dataclass(slots=True)
+class TestAlias(Row):
+    """Ties the `classname::name` of a JUnit report to the runner's own id for that test."""
+
+    table = "test_aliases"
+
+    alias: str
+    test_name: str
+
+
+@dataclass(slots=True)
+class Coverage(Row):
+    table = "coverage"
+
+    # None when the report is not per test.
+    test_name: str | None
+    path: str
+    # See `faultlens.store.bitmaps`.
+    lines: bytes
+    # Whether `path` was matched to a file of the commit. None when there was no commit to match.
+    in_repo: bool | None = None

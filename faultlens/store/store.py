@@ -1,0 +1,57 @@
+"""The one door into the store. Nothing passes it unredacted."""
+
+import dataclasses
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from faultlens.errors import StoreError
+from faultlens.home import Home
+from faultlens.settings import Redaction
+from faultlens.store import schema
+from faultlens.store.batches import Batches, Manifest
+from faultlens.store.rows import Row
+from faultlens.store.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from faultlens.redaction.redactor import Redactor
+
+
+class Store:
+    def __init__(self, home: Home, redaction: Redaction) -> None:
+        self.home = home
+        self._redaction = redaction
+        try:
+            home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            schema.claim(home)
+            self.batches = Batches(home.batches)
+        except OSError as error:
+            raise StoreError(
+                f"{home.root}: cannot keep a store here ({error.strerror}); set FAULTLENS_HOME"
+            ) from None
+        self.warehouse = Warehouse(home, self.batches)
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        # Imported late, here and below: commands that only read should start quickly.
+        from faultlens.redaction.redactor import Redactor
+
+        return Redactor.for_home(self.home, self._redaction)
+
+    def write(self, manifest: Manifest, rows: Iterable[Row]) -> dict[str, int]:
+        """Redact the rows and write them as a batch. Returns the number of rows by table."""
+        from faultlens.redaction.tables import redact_tables
+        from faultlens.store.columns import to_tables
+
+        tables = redact_tables(to_tables(rows), self.redactor)
+        self.batches.write(self._redacted(manifest), tables)
+        return {name: len(table) for name, table in tables.items()}
+
+    def _redacted(self, manifest: Manifest) -> Manifest:
+        redact = self.redactor.text
+        return dataclasses.replace(
+            manifest,
+            source=manifest.source and redact(manifest.source),
+            warnings=list(map(redact, manifest.warnings)),
+            problems=list(map(redact, manifest.problems)),
+        )

@@ -1,0 +1,123 @@
+"""The DuckDB file. Every connection is short and holds a file lock."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+import faultlens_sql
+from faultlens.errors import FaultlensError, StoreError
+from faultlens.home import Home
+from faultlens.store import schema
+from faultlens.store.batches import Batches
+from faultlens.store.locks import locked
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_CONFIG: dict[str, Any] = {
+    # Users open exports with DuckDB 1.x.
+    "storage_compatibility_version": "v1.4.0",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    # A user's query can then neither read nor write any other file.
+    "enable_external_access": False,
+}
+
+
+class Warehouse:
+    def __init__(self, home: Home, batches: Batches) -> None:
+        self._home = home
+        self._batches = batches
+
+    def refresh(self) -> int:
+        """Migrate if need be, and load the new batches in one transaction. Returns their count."""
+        with locked(self._home.locks, "warehouse"):
+            return self._refresh()
+
+    def rebuild(self) -> int:
+        """Make the file anew from the batches, so that nothing deleted lingers in it."""
+        with locked(self._home.locks, "warehouse"):
+            self._home.warehouse.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            self._home.warehouse.unlink(missing_ok=True)
+            return self._refresh()
+
+    def rows(self, query: str, /, **parameters: object) -> list[dict[str, Any]]:
+        """Run one of `faultlens_sql`'s queries."""
+        with self.reading() as connection:
+            cursor = connection.execute(faultlens_sql.query(query), parameters)
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    def frame(self, query: str, /, **parameters: object) -> "pl.DataFrame":
+        import polars as pl
+
+        with self.reading() as connection:
+            cursor = connection.execute(faultlens_sql.query(query), parameters)
+            return pl.DataFrame(cursor.to_arrow_table())
+
+    def ask(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """Run a user's read-only statement. Returns its column names and rows."""
+        with self.reading() as connection:
+            try:
+                if len(connection.extract_statements(sql)) != 1:
+                    raise FaultlensError("give exactly one SQL statement")
+                cursor = connection.execute(sql)
+                return [column[0] for column in cursor.description], cursor.fetchall()
+            except duckdb.Error as error:
+                raise FaultlensError(f"the query failed: {error}") from None
+
+    def export(self, target: Path) -> None:
+        with self.reading():
+            shutil.copyfile(self._home.warehouse, target)
+
+    @contextmanager
+    def reading(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A read-only connection that sees every batch written so far."""
+        stale = self._batches.any_new()
+        while True:
+            if stale:
+                self.refresh()
+            with locked(self._home.locks, "warehouse", exclusive=False):
+                if self._home.warehouse.exists():
+                    with self._connect(read_only=True) as connection:
+                        if schema.is_current(connection):
+                            yield connection
+                            return
+            stale = True
+
+    def _refresh(self) -> int:
+        with self._connect(read_only=False) as connection:
+            new = self._batches.new()
+            # An empty or outdated file is checked against every batch, not only the new ones.
+            batches = new if schema.is_current(connection) else self._batches.loaded() + new
+            connection.begin()
+            schema.migrate(connection)
+            replaced: set[str] = set()
+            if batches:
+                # Imported late: it brings Arrow, which reading commands do without.
+                from faultlens.store.loader import load
+
+                replaced = load(connection, batches)
+            connection.commit()
+        for batch in new:
+            self._batches.mark_loaded(batch.manifest.batch_id)
+        for batch_id in replaced:
+            self._batches.discard(batch_id)
+        return len(batches)
+
+    @contextmanager
+    def _connect(self, *, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+        path = self._home.warehouse
+        try:
+            with duckdb.connect(path, read_only=read_only, config=_CONFIG) as connection:
+                connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+                yield connection
+        except (duckdb.IOException, duckdb.SerializationException) as error:
+            raise StoreError(
+                f"{path}: {error}\nIf another program has it open, close that and use "
+                "`faultlens export` for a copy. If it is damaged, run `faultlens rebuild`."
+            ) from None

@@ -1,0 +1,1 @@
+"""What starts work: jobs, sensors, schedules, the command line and HTTP. Internal."""

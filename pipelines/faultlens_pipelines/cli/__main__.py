@@ -1,0 +1,3 @@
+from faultlens_pipelines.cli import main
+
+main()

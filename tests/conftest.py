@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from faultlens.home import Home
+from faultlens.ingest import intake
+from faultlens.registry import Registry
+from faultlens.settings import Redaction
+from faultlens.store.store import Store
+from support.repos import Repo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAULTLENS_HOME", str(tmp_path / "home"))
+    return Home.locate()
+
+
+@pytest.fixture
+def store(home):
+    return Store(home, Redaction())
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "project")
+
+
+@pytest.fixture
+def ingest(store):
+    """Load files in this process. Returns the receipt."""
+
+    def run(*paths, repo=None, **identity):
+        repository = Registry(store.home).at(repo.path) if repo else None
+        return intake.ingest(store, intake.Delivery(paths, repository, **identity))
+
+    return run
+
+
+@pytest.fixture
+def sql(store):
+    """The rows of a query, as tuples."""
+    return lambda query: store.warehouse.ask(query)[1]
+
+
+@pytest.fixture
+def cli(home):
+    """Run the real command and check its exit status. `.json` holds the output of `--json`."""
+
+    def run(*arguments, status=0, cwd=None, env=None):
+        done = subprocess.run(
+            [Path(sys.executable).with_name("faultlens"), *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            cwd=cwd or home.root.parent,
+            env={**os.environ, **(env or {})},
+            timeout=600,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert 'File "' + sys.prefix not in done.stderr, done.stderr
+        done.json = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def public_files():
+    """Other projects' test files, which are not part of this repository."""
+    folder = Path(__file__).parents[2] / "shared" / "formats"
+    if not folder.is_dir():
+        pytest.skip("the public test files are not beside this checkout")
+    return folder
