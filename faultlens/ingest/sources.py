@@ -1,6 +1,8 @@
 """The files behind the paths that a user gives."""
 
+import builtins
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from faultlens.errors import InputError
+from faultlens.ingest import limits
+
+_HEAD_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -26,17 +31,34 @@ class Source:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     @cached_property
-    def head(self) -> str:
-        """The start of the content as text, for telling formats apart."""
+    def magic(self) -> builtins.bytes:
+        """The start of the content, for telling binary formats apart."""
         with self.path.open("rb") as file:
-            return file.read(1 << 16).decode("utf-8-sig", errors="replace")
+            return file.read(_HEAD_BYTES)
 
-    def bytes(self) -> bytes:
+    @cached_property
+    def encoding(self) -> str:
+        """UTF-8, UTF-16 or UTF-32, as the first bytes show."""
+        return json.detect_encoding(self.magic)
+
+    @cached_property
+    def head(self) -> str:
+        """The start of `text()`, for telling formats apart."""
+        with self.path.open(encoding=self.encoding, errors="replace") as file:
+            return file.read(_HEAD_BYTES)
+
+    def bytes(self) -> builtins.bytes:
+        """The whole content, as it is on disk."""
+        self.check_size()
         return self.path.read_bytes()
 
     def text(self) -> str:
-        """The whole content, decoded by its BOM or else as UTF-8, with `\\n` line ends."""
-        return self.path.read_text(encoding="utf-8-sig", errors="replace")
+        """The whole content, without a BOM and with `\\n` line ends."""
+        self.check_size()
+        return self.path.read_text(encoding=self.encoding, errors="replace")
+
+    def check_size(self) -> None:
+        limits.FILE_BYTES.check(self.name, self.path.stat().st_size)
 
 
 @contextmanager
