@@ -13,8 +13,9 @@ class Commit(Row):
     # Separated by spaces, first parent first.
     parents: Verbatim
     author: str
-    authored_ns: int
-    committed_ns: int
+    # None for a date that is malformed or out of range.
+    authored_ns: int | None
+    committed_ns: int | None
     subject: str
     body: str
     # The oldest commit of a shallow clone: git shows it as adding every file, which it did not.
@@ -30,7 +31,7 @@ class FileChange(Row):
     old_path: str | None
     # added, modified, deleted or renamed.
     status: Verbatim
-    # text, binary or submodule. Only text has hunks.
+    # text, binary, submodule, or missing from the clone. Only text has hunks.
     content: Verbatim
     added: int
     removed: int
@@ -60,3 +61,5 @@ class BlameRange(Row):
     # None where a shallow clone hides the true origin.
     sha: Verbatim | None
     committed_ns: int | None
+    # The boundary commit that hides it. Once that is a boundary no more, blame is asked again.
+    hidden_by: Verbatim | None = None

@@ -21,5 +21,6 @@ FROM stored.hunks h JOIN commits c ON c.batch = h.batch AND c.commit_sha = h.sha
 -- One row per run of lines that one commit wrote last, for the files that a case ranked.
 CREATE OR REPLACE VIEW blame AS
 SELECT b.repo, b.commit_sha, l.path, l.first_line, l.last_line, l.sha AS written_by,
-       from_ns(l.committed_ns) AS written_at
-FROM stored.blame l JOIN stored.batches b USING (batch);
+       from_ns(l.committed_ns) AS written_at, l.hidden_by
+FROM stored.blame l JOIN stored.batches b USING (batch)
+QUALIFY rank() OVER (PARTITION BY b.repo, b.commit_sha, l.path ORDER BY b.written_ns DESC, batch) = 1;

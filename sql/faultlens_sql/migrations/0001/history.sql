@@ -5,8 +5,8 @@ CREATE TABLE stored.commits (
     sha VARCHAR NOT NULL,
     parents VARCHAR NOT NULL,
     author VARCHAR NOT NULL,
-    authored_ns BIGINT NOT NULL,
-    committed_ns BIGINT NOT NULL,
+    authored_ns BIGINT,
+    committed_ns BIGINT,
     subject VARCHAR NOT NULL,
     body VARCHAR NOT NULL,
     is_boundary BOOLEAN NOT NULL
@@ -45,5 +45,6 @@ CREATE TABLE stored.blame (
     first_line BIGINT NOT NULL,
     last_line BIGINT NOT NULL,
     sha VARCHAR,
-    committed_ns BIGINT
+    committed_ns BIGINT,
+    hidden_by VARCHAR
 );
