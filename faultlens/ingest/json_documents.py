@@ -36,6 +36,17 @@ class BrokenJsonError(ValueError):
         self.line = line
 
 
+def has_key(source: Source, pattern: str) -> bool:
+    """Whether the file starts like JSON and has, near its start, a key that matches in any case.
+
+    It needs no whole value, so a file that was cut off is still told for what it is.
+    """
+    return bool(
+        re.match(r"\s*(\[\s*)*\{", source.head)
+        and re.search(rf'(?<!\\)"(?:{pattern})"\s*:', source.head, re.IGNORECASE)
+    )
+
+
 def load_document(source: Source) -> Any:
     """The value of a file that must hold exactly one."""
     try:

@@ -15,6 +15,8 @@ class Signal(Row):
     service: str | None = None
     version: str | None = None
     commit_sha: str | None = None
+    # As the VCS attributes name it, such as `acme/shop`.
+    repository: str | None = None
     env: str | None = None
     attributes: Json | None = None
     resource: Json | None = None
@@ -69,3 +71,13 @@ class MetricPoint(Signal):
     int_value: int | None = None
     count: int | None = None
     detail: Json | None = None
+
+
+@dataclass(slots=True)
+class ServiceRepository(Row):
+    """An entry of the `[services]` setting."""
+
+    table = "services"
+
+    service: str
+    repo: str

@@ -7,6 +7,7 @@ CREATE TABLE stored.spans (
     service VARCHAR,
     version VARCHAR,
     commit_sha VARCHAR,
+    repository VARCHAR,
     env VARCHAR,
     attributes VARCHAR,
     resource VARCHAR,
@@ -38,6 +39,7 @@ CREATE TABLE stored.logs (
     service VARCHAR,
     version VARCHAR,
     commit_sha VARCHAR,
+    repository VARCHAR,
     env VARCHAR,
     attributes VARCHAR,
     resource VARCHAR,
@@ -65,6 +67,7 @@ CREATE TABLE stored.metric_points (
     service VARCHAR,
     version VARCHAR,
     commit_sha VARCHAR,
+    repository VARCHAR,
     env VARCHAR,
     attributes VARCHAR,
     resource VARCHAR,
@@ -75,4 +78,12 @@ CREATE TABLE stored.metric_points (
     int_value BIGINT,
     count BIGINT,
     detail VARCHAR
+);
+
+-- One row per entry of the `[services]` setting.
+CREATE TABLE stored.services (
+    batch BIGINT NOT NULL,
+    run_id VARCHAR,
+    service VARCHAR NOT NULL,
+    repo VARCHAR NOT NULL
 );
