@@ -9,13 +9,18 @@ from faultlens.errors import FaultlensError, InputError
 from faultlens.git.repository import Repository
 from faultlens.hashing import digest
 from faultlens.ingest.evidence import Evidence, Format
-from faultlens.ingest.formats import FORMATS
+from faultlens.ingest.formats import FORMATS, coverage, reports
+from faultlens.ingest.json_documents import load_documents
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source, open_sources
+from faultlens.ingest.xml_documents import load_root, root_name
 from faultlens.registry import Registry
 from faultlens.store.batches import Manifest
 from faultlens.store.rows.runs import RunMetadata
 from faultlens.store.store import Store
+
+_MOST_LISTED = 10
+_LOW_JOIN_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,15 @@ class Receipt:
 
 
 def ingest(store: Store, delivery: Delivery) -> Receipt:
-    with open_sources(delivery.paths) as (sources, refused):
-        intake = _Intake(store, delivery, sources)
-        intake.receipt.problems += map(str, refused)
-        intake.load()
-    receipt = intake.receipt
+    with open_sources(delivery.paths) as found:
+        intake = _Intake(store, delivery, found.sources)
+        receipt = intake.receipt
+        receipt.problems += map(str, found.refused)
+        links = [
+            f"{name}: passed over: links and devices are not read" for name in found.not_followed
+        ]
+        intake.load(passed_over=links)
+    receipt.warnings += _join_warnings(store, delivery, receipt)
     receipt.warnings = [store.redactor.text(text) for text in receipt.warnings]
     receipt.problems = [store.redactor.text(text) for text in receipt.problems]
     for file in receipt.files:
@@ -76,7 +85,7 @@ class _Intake:
         self._notes: list[str] = []
         self.receipt = self._identify()
 
-    def load(self) -> None:
+    def load(self, passed_over: list[str]) -> None:
         receipt, repository = self.receipt, self._repository
         tree = repository.tree(receipt.commit) if repository and receipt.commit else None
         resolver = Resolver(tree, self._store.redactor)
@@ -85,11 +94,15 @@ class _Intake:
                 if format_:
                     self._load(source, format_, resolver)
                 elif source.named:
+                    _check_syntax(source)
                     raise InputError(source.name, _why_unknown(source))
                 else:
-                    receipt.warnings.append(f"{source.name}: passed over: {_why_unknown(source)}")
+                    passed_over.append(f"{source.name}: passed over: {_why_unknown(source)}")
             except InputError as error:
                 receipt.problems.append(str(error))
+        receipt.warnings += passed_over[:_MOST_LISTED]
+        if len(passed_over) > _MOST_LISTED:
+            receipt.warnings.append(f"{len(passed_over) - _MOST_LISTED} more files passed over")
         if not receipt.files and not receipt.problems:
             places = ", ".join(map(str, self._delivery.paths))
             receipt.problems.append(f"{places}: no evidence found")
@@ -129,8 +142,8 @@ class _Intake:
 
     def _stated_commit(self) -> str | None:
         """The commit that a file of build metadata names. It must be known before paths resolve."""
-        for source, format_ in self._formats.items():
-            if format_ and format_.describes_run:
+        for format_ in (format_ for format_ in FORMATS if format_.describes_run):
+            for source in (source for source in self._formats if self._formats[source] is format_):
                 evidence = self._read[source] = _attempt(source, format_)
                 for row in evidence.rows if isinstance(evidence, Evidence) else ():
                     if isinstance(row, RunMetadata) and row.commit_sha:
@@ -178,9 +191,38 @@ def _attempt(source: Source, format_: Format) -> Evidence | InputError:
         return error
 
 
+def _check_syntax(source: Source) -> None:
+    """A file may be unknown only because it is broken, and that is the more useful thing to say."""
+    if source.head.lstrip().startswith("<"):
+        load_root(source)
+    elif source.head.lstrip().startswith("{"):
+        load_documents(source)
+
+
+def _join_warnings(store: Store, delivery: Delivery, receipt: Receipt) -> list[str]:
+    """Of the whole run, since a report and its coverage may come by separate commands."""
+    formats = (*coverage.FORMATS, *(reports.FORMATS if delivery.run_id else ()))
+    if not {file.format for file in receipt.files} & {format_.name for format_ in formats}:
+        return []
+    for run in store.warehouse.rows("coverage_join", run_id=receipt.run_id):
+        if not run["per_test"]:
+            return [
+                "the coverage is not per test, so it cannot tell failing tests from passing ones; "
+                "with pytest-cov, add --cov-context=test and load the .coverage file"
+            ]
+        if run["tests"] and run["share"] < _LOW_JOIN_SHARE:
+            return [
+                f"only {run['joined']} of {run['tests']} tests joined to coverage "
+                f"({run['share']:.0%}); check that the report and the coverage are of one run"
+            ]
+    return []
+
+
 def _why_unknown(source: Source) -> str:
     if not source.head.strip():
         return "the file is empty"
+    if root := root_name(source):
+        return f"XML with the root <{root}>, but not a JUnit, Cobertura or JaCoCo report"
     return "not in a format that Faultlens reads (see docs/evidence.md)"
 
 

@@ -1,30 +1,83 @@
-"""Ties what a reader returned to the commit: paths, symbols and signatures."""
+"""Ties what a reader returned to the commit: paths, test ids, symbols and signatures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from faultlens.code.paths import PathMatcher
 from faultlens.git.repository import Tree
 from faultlens.hashing import digest
 from faultlens.ingest.error_rows import StackResolver
 from faultlens.ingest.evidence import Evidence
+from faultlens.ingest.pytest_ids import PytestScopes
 from faultlens.redaction.redactor import Redactor
 from faultlens.store.rows import Row
-from faultlens.store.rows.tests import Coverage
+from faultlens.store.rows.tests import Coverage, TestRecord
+
+
+@dataclass
+class RootedEvidence(Evidence):
+    """Each coverage path lies under one of `roots`, and the report does not say which."""
+
+    roots: Sequence[str] = ()
 
 
 class Resolver:
     """Without a tree, paths stay as they were reported."""
 
     def __init__(self, tree: Tree | None, redactor: Redactor) -> None:
-        self._tree = tree
         self._matcher = PathMatcher(tree.entries if tree else ())
+        self._scopes = PytestScopes(tree) if tree else None
         self.stacks = StackResolver(tree, self._matcher, redactor)
 
     def rows(self, evidence: Evidence, slot: str) -> list[Row]:
         """The rows to store. What could not be matched is added to `evidence.warnings`."""
+        if self._scopes:
+            self._place_coverage(evidence)
+            self._place_tests(evidence, self._scopes)
         rows = list(evidence.rows)
-        for row in rows:
-            if self._tree and isinstance(row, Coverage) and row.in_repo is None:
-                path = self._matcher.match(row.path)
-                row.path, row.in_repo = path or row.path, path is not None
         for position, error in enumerate(evidence.errors):
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))
         return rows
+
+    def _place_coverage(self, evidence: Evidence) -> None:
+        roots = evidence.roots if isinstance(evidence, RootedEvidence) else ()
+        rows = [row for row in evidence.rows if isinstance(row, Coverage) and row.in_repo is None]
+        fits = {path: self._files(path, roots) for path in sorted({row.path for row in rows})}
+        for row in rows:
+            files = fits[row.path]
+            row.path, row.in_repo = (files[0], True) if len(files) == 1 else (row.path, False)
+        unmatched = [path for path, files in fits.items() if not files]
+        ambiguous = [path for path, files in fits.items() if len(files) > 1]
+        for paths, verdict in (
+            (unmatched, "unmatched, fitting no file"),
+            (ambiguous, "ambiguous, fitting several files"),
+        ):
+            if paths:
+                evidence.warnings.append(
+                    f"{len(paths)} of {len(fits)} coverage paths are {verdict} of the commit, "
+                    f"such as {paths[0]}"
+                )
+
+    def _files(self, path: str, roots: Sequence[str]) -> list[str]:
+        under_roots = {
+            file for root in roots for file in self._matcher.candidates(f"{root}/{path}")
+        }
+        return sorted(under_roots) or self._matcher.candidates(path)
+
+    def _place_tests(self, evidence: Evidence, scopes: PytestScopes) -> None:
+        renamed = {}
+        for record in evidence.rows:
+            if isinstance(record, TestRecord):
+                if node_id := scopes.node_id(record):
+                    renamed[record.test_name] = node_id
+                    record.test_name = node_id
+                self._place_test(record)
+        for error in evidence.errors:
+            error.test_name = renamed.get(error.test_name or "", error.test_name)
+
+    def _place_test(self, record: TestRecord) -> None:
+        """Where the report names no file, a node id or a Java class implies one."""
+        file = record.test_name.partition("::")[0]
+        if not file.endswith(".py"):
+            file = file.partition("$")[0].replace(".", "/") + ".java"
+        record.path = self._matcher.match(record.path or file) or record.path

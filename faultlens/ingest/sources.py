@@ -3,14 +3,17 @@
 import builtins
 import hashlib
 import json
+import stat
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from faultlens.errors import InputError
 from faultlens.ingest import limits
+from faultlens.ingest.archives import OverLimitError, Unpacker, is_archive
 
 _HEAD_BYTES = 1 << 16
 
@@ -30,7 +33,7 @@ class Source:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    @cached_property
+    @property
     def magic(self) -> builtins.bytes:
         """The start of the content, for telling binary formats apart."""
         with self.path.open("rb") as file:
@@ -61,16 +64,83 @@ class Source:
         limits.FILE_BYTES.check(self.name, self.path.stat().st_size)
 
 
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    refused: list[InputError] = field(default_factory=list)
+    # The names of links, devices and the like.
+    not_followed: list[str] = field(default_factory=list)
+
+
 @contextmanager
-def open_sources(paths: Sequence[Path]) -> Iterator[tuple[list[Source], list[InputError]]]:
-    """Every file under the paths, and what could not be opened."""
-    sources, refused = [], []
-    for path in paths:
-        if path.is_dir():
-            files = sorted(filter(Path.is_file, path.rglob("*")))
-            sources += [Source(str(file), file, named=False) for file in files]
-        elif path.is_file():
-            sources.append(Source(str(path), path))
-        else:
-            refused.append(InputError(path, "no such file or folder"))
-    yield sources, refused
+def open_sources(paths: Sequence[Path]) -> Iterator[Found]:
+    """Every file under the paths. Archives stay unpacked, outside the store, until the end."""
+    with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
+        search = _Search(Path(scratch))
+        for path in paths:
+            search.add(path, named=True)
+        yield search.found
+
+
+class _Search:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self.found = Found()
+
+    def add(self, path: Path, *, named: bool) -> None:
+        try:
+            # A link is followed only where the user names it.
+            mode = path.stat(follow_symlinks=named).st_mode
+            if stat.S_ISDIR(mode):
+                if named or not _holds_no_evidence(path):
+                    for child in sorted(path.iterdir()):
+                        self.add(child, named=False)
+            elif stat.S_ISREG(mode):
+                self._add_file(Source(str(path), path, named))
+            elif named:
+                raise InputError(path, "not a file or a folder; save it to a file first")
+            else:
+                self.found.not_followed.append(str(path))
+        except FileNotFoundError:
+            self.found.refused.append(InputError(path, "no such file or folder"))
+        except OSError as error:
+            self.found.refused.append(InputError(path, f"cannot be read: {error.strerror}"))
+        except InputError as error:
+            self.found.refused.append(error)
+
+    def _add_file(self, source: Source) -> None:
+        if not is_archive(source.magic):
+            source.check_size()
+            self.found.sources.append(source)
+            return
+        # Kept apart until the end, so that an archive over a limit adds nothing.
+        inside = Found()
+        unpacker = Unpacker(source.name, source.path.stat().st_size, self._scratch)
+        _unpack(source, unpacker, inside, depth=1)
+        self.found.sources += inside.sources
+        self.found.refused += inside.refused
+        self.found.not_followed += inside.not_followed
+
+
+def _unpack(archive: Source, unpacker: Unpacker, found: Found, depth: int) -> None:
+    try:
+        for member, path in unpacker.members(archive.name, archive.path, depth):
+            name = archive.name if member is None else f"{archive.name}!{member}"
+            if path is None:
+                found.not_followed.append(name)
+                continue
+            source = Source(name, path, named=archive.named and member is None)
+            if is_archive(source.magic):
+                _unpack(source, unpacker, found, depth + 1)
+            else:
+                found.sources.append(source)
+    except OverLimitError:
+        raise
+    except InputError as error:
+        found.refused.append(error)
+
+
+def _holds_no_evidence(folder: Path) -> bool:
+    """A repository's own data, and installed packages, which bring sample reports with them."""
+    is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+    return is_environment or folder.name in (".git", "node_modules")

@@ -31,6 +31,15 @@ class TestRecord(Row):
     time_ns: int | None = None
     # The record's place in its report.
     position: int = 0
+    # "pytest" where the report shows that.
+    runner: Verbatim | None = None
+    # The machine or, for Playwright, the browser.
+    host: str | None = None
+    # How many tries at the test this record adds. Surefire nests its reruns in one record; a
+    # teardown error, or the same test in another browser, adds none.
+    attempts: int = 1
+    # A failed try that a later record replaces, whatever `outcome` the report gave it.
+    retried: bool = False
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Test reports and descriptions of a run."""
 
-from faultlens.ingest.evidence import Format
+from faultlens.ingest.formats.reports import junit, run
 
-FORMATS: tuple[Format, ...] = ()
+# A run file comes first, so that its commit is believed before one in a report's properties.
+FORMATS = (run.FORMAT, junit.FORMAT)

@@ -18,7 +18,11 @@ CREATE TABLE stored.test_records (
     trace_id VARCHAR,
     request_id VARCHAR,
     time_ns BIGINT,
-    position BIGINT NOT NULL
+    position BIGINT NOT NULL,
+    runner VARCHAR,
+    host VARCHAR,
+    attempts BIGINT NOT NULL,
+    retried BOOLEAN NOT NULL
 );
 
 -- One row per runner's test id in a file, with the `classname::name` that JUnit gives it.
@@ -29,8 +33,8 @@ CREATE TABLE stored.test_aliases (
     test_name VARCHAR NOT NULL
 );
 
--- One row per run, test and file. `lines` is a bitmap: counting 50 million pairs takes about 1 s
--- this way, and 6 s as long rows.
+-- One row per report, test and file. `lines` is a bitmap: counting 50 million pairs takes about
+-- 1 s this way, and 6 s as long rows.
 CREATE TABLE stored.coverage (
     batch BIGINT NOT NULL,
     run_id VARCHAR,

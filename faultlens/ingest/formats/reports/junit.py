@@ -1,0 +1,223 @@
+"""JUnit XML. It has no standard, so elements are counted and header totals are only compared."""
+
+from dataclasses import dataclass, field
+
+from faultlens.ingest import limits
+from faultlens.ingest.evidence import Evidence, Format, ReportedError
+from faultlens.ingest.formats.reports import producers, values
+from faultlens.ingest.sources import Source
+from faultlens.ingest.xml_documents import Element, load_root, root_name
+from faultlens.stacks.model import Stack
+from faultlens.stacks.parse import read_failure
+from faultlens.store.rows.tests import FAILING, TestRecord
+
+_SUITES = ("testsuite", "testsuites")
+_OUTPUT = ("system-out", "system-err")
+_OUTCOME_OF_TAG = {
+    "error": "errored",
+    "failure": "failed",
+    "rerunError": "errored",
+    "rerunFailure": "failed",
+    "skipped": "skipped",
+    "flakyError": "flaky",
+    "flakyFailure": "flaky",
+}
+_RERUNS = ("rerunError", "rerunFailure", "flakyError", "flakyFailure")
+_OUTCOME_OF_STATUS = {
+    **dict.fromkeys(("error", "errored"), "errored"),
+    **dict.fromkeys(("fail", "failed", "failure"), "failed"),
+    **dict.fromkeys(
+        ("skip", "skipped", "disabled", "ignored", "notrun", "pending", "suppressed"), "skipped"
+    ),
+}
+_WORST_FIRST = ("errored", "failed", "skipped", "flaky")
+
+
+@dataclass
+class _Suite:
+    """What a `testsuite` hands down to the cases and suites in it."""
+
+    name: str | None = None
+    file: str | None = None
+    host: str | None = None
+    time_ns: int | None = None
+    runner: str | None = None
+    depth: int = 0
+
+
+@dataclass
+class _Report:
+    source: Source
+    records: list[TestRecord] = field(default_factory=list)
+    # What each failing record reported, by its position.
+    stacks: dict[int, Stack] = field(default_factory=dict)
+    properties: dict[str, str] = field(default_factory=dict)
+    failures_shown: int = 0
+
+    def read_suite(self, element: Element, outer: _Suite) -> int:
+        """Returns the number of failures that its headers count and no element shows."""
+        limits.NESTING.check(self.source.name, outer.depth)
+        is_pytest = element.get("name") in ("pytest", "pytest tests")
+        suite = _Suite(
+            name=element.get("name") or outer.name,
+            file=element.get("file") or element.get("filepath") or outer.file,
+            host=element.get("hostname") or outer.host,
+            time_ns=values.timestamp(element.get("timestamp")) or outer.time_ns,
+            runner="pytest" if is_pytest else outer.runner,
+            depth=outer.depth + 1,
+        )
+        shown_before, hidden, own = self.failures_shown, 0, []
+        for child in element:
+            if child.tag == "testcase":
+                own.append(self._read_case(child, suite))
+            elif child.tag in ("error", "failure"):
+                own.append(self._read_suite_error(child, suite))
+            elif child.tag == "properties":
+                self.properties |= _properties(child)
+            elif len(child) or child.tag in _SUITES:
+                hidden += self.read_suite(child, suite)
+        producers.mark_attempts(own)
+        failing = [record for record in own if record.outcome in FAILING]
+        if len(failing) == 1:
+            self._look_for_trace(failing[0], _output(element))
+        return max(hidden, _claimed(element) - (self.failures_shown - shown_before))
+
+    def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
+        get = element.get
+        record = self._add(get("classname") or get("class"), get("name") or "", suite)
+        record.duration_s = values.duration(get("time"))
+        record.path = get("file") or suite.file
+        record.line = values.whole_number(get("line"))
+        if stamp := get("timestamp"):
+            record.time_ns = values.timestamp(stamp) or suite.time_ns
+        for status in (get("status"), get("result")):
+            if status:
+                record.outcome = _OUTCOME_OF_STATUS.get(status.lower(), record.outcome)
+        if len(element) or record.outcome in FAILING:
+            record.output = _output(element)
+            if (properties := element.find("properties")) is not None:
+                found = _properties(properties)
+                record.properties = values.as_json(found)
+                record.trace_id, record.request_id = values.correlation_ids(found)
+            self._read_results(record, [e for e in element if e.tag in _OUTCOME_OF_TAG])
+        producers.name(record)
+        return record
+
+    def _read_suite_error(self, element: Element, suite: _Suite) -> TestRecord:
+        record = self._add(None, suite.name or "", suite)
+        record.scope, record.path = "file", suite.file
+        self._read_results(record, [element])
+        producers.name(record)
+        return record
+
+    def _add(self, classname: str | None, name: str, suite: _Suite) -> TestRecord:
+        record = TestRecord(
+            name,
+            "passed",
+            classname or None,
+            name,
+            suite=suite.name,
+            time_ns=suite.time_ns,
+            position=len(self.records),
+            runner=suite.runner,
+            host=suite.host,
+        )
+        self.records.append(record)
+        return record
+
+    def _read_results(self, record: TestRecord, results: list[Element]) -> None:
+        final = [result for result in results if result.tag not in _RERUNS]
+        record.attempts += len(results) - len(final)
+        if results:
+            # Reruns decide only where no first failure stands beside them.
+            decisive = final or results
+            record.outcome = min((_OUTCOME_OF_TAG[r.tag] for r in decisive), key=_WORST_FIRST.index)
+            results = [r for r in decisive if r.tag != "skipped" or record.outcome == "skipped"]
+            record.details = "\n\n".join(filter(None, map(_details, results))) or None
+            record.message = "\n".join(filter(None, map(_message, results))) or None
+        if record.outcome in FAILING:
+            first = results[0] if results else None
+            self.stacks[record.position] = (
+                read_failure(None, None, None)
+                if first is None
+                else read_failure(_details(first), first.get("type") or None, _message(first))
+            )
+            self._look_for_trace(record, record.output)
+        if record.outcome in (*FAILING, "flaky"):
+            self.failures_shown += max(len(final), 1) + record.attempts - 1
+
+    def _look_for_trace(self, record: TestRecord, output: str | None) -> None:
+        """Some runners report only an exit status, and leave the trace in what was printed."""
+        reported = self.stacks[record.position]
+        if output and not _has_frames(reported):
+            raised = reported.exceptions[0]
+            printed = read_failure(output, raised.type, raised.message)
+            if _has_frames(printed):
+                self.stacks[record.position] = printed
+
+
+def _read(source: Source) -> Evidence:
+    report = _Report(source)
+    hidden = report.read_suite(load_root(source), _Suite())
+    records = report.records
+    producers.mark_other_hosts(records)
+    evidence = Evidence(rows=[*records])
+    for position, stack in report.stacks.items():
+        record = records[position]
+        if not record.retried:
+            evidence.errors.append(
+                ReportedError(
+                    stack,
+                    "test",
+                    test_name=record.test_name,
+                    trace_id=record.trace_id,
+                    request_id=record.request_id,
+                    time_ns=record.time_ns,
+                )
+            )
+    started = min((record.time_ns for record in records if record.time_ns), default=None)
+    evidence.rows += values.run_metadata(report.properties, started)
+    if hidden:
+        evidence.warnings.append(
+            f"its header counts {hidden} failure(s) that no test case shows; the run did not pass"
+        )
+    elif not records:
+        evidence.warnings.append("the report holds no test cases")
+    return evidence
+
+
+def _claimed(suite: Element) -> int:
+    return sum(values.whole_number(suite.get(key)) or 0 for key in ("failures", "errors"))
+
+
+def _text(element: Element) -> str:
+    # Only line ends are stripped in front: the indent of a trace's first line has meaning.
+    return "".join(map(str, element.itertext())).rstrip().lstrip("\n")
+
+
+def _details(result: Element) -> str:
+    trace = result.find("stackTrace")
+    return _text(result if trace is None else trace)
+
+
+def _message(result: Element) -> str | None:
+    return result.get("message") or _details(result).lstrip().partition("\n")[0] or None
+
+
+def _output(element: Element) -> str | None:
+    return "\n".join(filter(None, map(_text, element.iterchildren(*_OUTPUT)))) or None
+
+
+def _properties(element: Element) -> dict[str, str]:
+    return {
+        name: child.get("value") or _text(child).strip()
+        for child in element.iterchildren("property")
+        if (name := child.get("name"))
+    }
+
+
+def _has_frames(stack: Stack) -> bool:
+    return any(raised.frames for raised in stack.exceptions)
+
+
+FORMAT = Format("junit", 1, lambda source: root_name(source) in _SUITES, _read, describes_run=True)
