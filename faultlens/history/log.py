@@ -43,6 +43,9 @@ def ingest_history(store: Store, repository: Repository, commit: str, depth: int
     cut = [sha for sha in wanted if sha in repository.boundary]
     logged = read_commits(repository, new)
     if logged:
+        positions = {sha: position for position, sha in enumerate(new)}
+        for entry in logged:
+            entry.commit.position = positions[entry.commit.sha]
         batch_id = digest("git", repository.name, new, cut, length=32)
         manifest = Manifest(batch_id, slot=batch_id, kind="git", repo=repository.name)
         store.write(manifest, (row for entry in logged for row in _rows(entry)))

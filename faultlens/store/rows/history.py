@@ -20,6 +20,8 @@ class Commit(Row):
     body: str
     # The oldest commit of a shallow clone: git shows it as adding every file, which it did not.
     is_boundary: bool
+    # Its place in its batch, 0 for the newest. It orders the commits of one second.
+    position: int = 0
 
 
 @dataclass(slots=True)

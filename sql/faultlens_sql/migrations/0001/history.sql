@@ -9,7 +9,8 @@ CREATE TABLE stored.commits (
     committed_ns BIGINT,
     subject VARCHAR NOT NULL,
     body VARCHAR NOT NULL,
-    is_boundary BOOLEAN NOT NULL
+    is_boundary BOOLEAN NOT NULL,
+    position BIGINT NOT NULL
 );
 
 -- One row per file that a commit changed. Merges have none: their parents hold the changes.
