@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 
 from faultlens.code.paths import PathMatcher
-from faultlens.code.symbols import outline
+from faultlens.code.symbols import MODULE, Symbol, outline
 from faultlens.git.repository import Tree
 from faultlens.ingest.evidence import ReportedError
 from faultlens.redaction.redactor import Redactor
@@ -38,13 +38,16 @@ class StackResolver:
             matched = self._matcher.match(path)
             path, in_repo = matched or path, matched is not None
         code = code and self._redactor.text(code)
-        return dataclasses.replace(frame, path=path, code=code, in_repo=in_repo)
+        frame = dataclasses.replace(frame, path=path, code=code, in_repo=in_repo)
+        if frame.function is None and (symbol := self._symbol(frame)):
+            function = symbol.name.rpartition(".")[2] if symbol.is_function else MODULE
+            return dataclasses.replace(frame, function=function)
+        return frame
 
-    def _symbol(self, frame: Frame) -> str | None:
+    def _symbol(self, frame: Frame) -> Symbol | None:
         if not (self._tree and frame.in_repo and frame.line):
             return None
-        symbol = outline(frame.path, self._tree.read(frame.path)).at(frame.line)
-        return symbol.name if symbol else None
+        return outline(frame.path, self._tree.read(frame.path)).at(frame.line)
 
     def rows(self, error: ReportedError, error_id: str) -> Iterator[Row]:
         stack = self.stack(error.stack)
@@ -71,6 +74,7 @@ class StackResolver:
             )
             frames = zip(reported.frames, stack.exceptions[index].frames, strict=True)
             for depth, (raw, frame) in enumerate(frames):
+                symbol = self._symbol(frame)
                 yield FrameRow(
                     error_id=error_id,
                     exception=index,
@@ -79,7 +83,7 @@ class StackResolver:
                     reported_path=raw.path,
                     line=frame.line,
                     function=frame.function,
-                    symbol=self._symbol(frame),
+                    symbol=symbol.name if symbol else None,
                     code=raw.code,
                     in_repo=frame.in_repo,
                 )

@@ -13,6 +13,7 @@ class Content(StrEnum):
 
     TEXT = "text"
     JSON = "json"
+    DOCUMENT = "document"
     VERBATIM = "verbatim"
 
 
@@ -20,6 +21,9 @@ class Content(StrEnum):
 Verbatim = Annotated[str, Content.VERBATIM]
 # Serialized JSON. Redaction sees the keys and keeps the shape.
 Json = Annotated[str, Content.JSON]
+# Serialized JSON whose keys Faultlens chose, so that none of them marks a secret. Its strings are
+# redacted as text, except all that stands under "diff", "commit", "id" or "tree".
+Document = Annotated[str, Content.DOCUMENT]
 
 
 class Row:
