@@ -1,19 +1,132 @@
 """Replaces secrets in text with placeholders that are distinct per value."""
 
+import hmac
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from faultlens.durable import write_file
+from faultlens.errors import StoreError
 from faultlens.home import Home
+from faultlens.redaction.contexts import context_rules
+from faultlens.redaction.known import is_distinctive, occurrences
+from faultlens.redaction.names import Names
+from faultlens.redaction.rule import Span
+from faultlens.redaction.shapes import shape_rules
 from faultlens.settings import Redaction
 
 PLACEHOLDER_PREFIX = "[REDACTED:"
+PLACEHOLDER = re.compile(r"(\[REDACTED:[a-z_]+:[0-9a-f]{12}\])")
+
+_KEY_BYTES = 32
+# A placeholder ends a word, which can lay bare a secret that was glued to the one before.
+_PASSES = 4
+
+
+class Finding(NamedTuple):
+    rule: str
+    value: str
 
 
 class Redactor:
+    """Methods that take `found` add to it what they removed."""
+
+    def __init__(self, key: bytes, settings: Redaction) -> None:
+        self._key = key
+        self.keeps_request_bodies = settings.keep_request_bodies
+        self.names = Names(settings.fields)
+        self._shapes = shape_rules(settings.patterns)
+        self._rules = self._shapes + context_rules(self.names)
+        hints = [rule.hint for rule in self._rules]
+        # Matches every text that a rule would change. None if all text must be looked at.
+        self.hint = "(?i)" + "|".join(filter(None, hints)) if all(hints) else None
+        self.placeholder = lru_cache(maxsize=1 << 12)(self._placeholder)
+
     @classmethod
     def for_home(cls, home: Home, settings: Redaction) -> "Redactor":
-        return cls()
+        path = home.redaction_key
+        try:
+            if not path.exists():
+                write_file(path, os.urandom(_KEY_BYTES), keep_existing=True)
+            key = path.read_bytes()
+        except OSError as error:
+            raise StoreError(f"{path}: {error.strerror}") from None
+        if len(key) != _KEY_BYTES:
+            raise StoreError(f"{path}: this key is damaged; restore it, or delete it for a new one")
+        return cls(key, settings)
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, found: list[Finding] | None = None) -> str:
+        removed: list[Finding] = []
+        for _ in range(_PASSES):
+            before = len(removed)
+            text = self._replace(text, self._spans, removed)
+            if len(removed) == before:
+                break
+            text = self.again(text, {finding.value for finding in removed[before:]}, removed)
+        if found is not None:
+            found += removed
         return text
+
+    def again(self, text: str, secrets: Iterable[str], found: list[Finding]) -> str:
+        """Remove secrets that were found elsewhere."""
+        known = set(filter(is_distinctive, secrets))
+        # Plain search is far quicker while they are few.
+        if len(known) < 50 and not any(secret in text for secret in known):
+            return text
+        find = occurrences(known)
+        return self._replace(text, lambda part: ((span, "repeat") for span in find(part)), found)
 
     def holds_secret(self, source: str) -> bool:
         """Whether a line of source code has a literal credential in it."""
+        return any(
+            rule.name != "field" or _is_literal_credential(part, span)
+            for part in PLACEHOLDER.split(source)[::2]
+            for rule in self._rules
+            if rule.is_credential
+            for span in rule.find(part)
+        )
+
+    def _placeholder(self, value: str) -> str:
+        # Named for what the value is, not for where it stood, so that it is the same everywhere.
+        whole = (0, len(value))
+        kind = next((rule.name for rule in self._shapes if whole in rule.find(value)), "secret")
+        code = hmac.digest(self._key, value.encode(errors="backslashreplace"), "sha256")
+        return f"{PLACEHOLDER_PREFIX}{kind}:{code.hex()[:12]}]"
+
+    def _spans(self, text: str) -> Iterator[tuple[Span, str]]:
+        return ((span, rule.name) for rule in self._rules for span in rule.find(text))
+
+    def _replace(
+        self, text: str, find: Callable[[str], Iterable[tuple[Span, str]]], found: list[Finding]
+    ) -> str:
+        pieces = []
+        for index, part in enumerate(PLACEHOLDER.split(text)):
+            position = 0
+            for (start, end), rule in _merged(find(part)) if index % 2 == 0 else ():
+                found.append(Finding(rule, part[start:end]))
+                pieces += (part[position:start], self.placeholder(part[start:end]))
+                position = end
+            pieces.append(part[position:])
+        return "".join(pieces)
+
+
+def _merged(spans: Iterable[tuple[Span, str]]) -> list[tuple[Span, str]]:
+    """Spans that overlap become one, so that no end of a secret is left over."""
+    merged: list[tuple[Span, str]] = []
+    for (start, end), rule in sorted(spans, key=lambda found: found[0][0]):
+        if merged and start < merged[-1][0][1]:
+            (first, last), rule = merged.pop()
+            start, end = first, max(last, end)
+        if start < end:
+            merged.append(((start, end), rule))
+    return merged
+
+
+def _is_literal_credential(line: str, span: Span) -> bool:
+    """A message, a variable or a phone number under a sensitive name is not one."""
+    value = line[slice(*span)]
+    if len(value) < 6 or " " in value or not any(map(str.isalpha, value)):
         return False
+    return line[span[0] - 1] in "\"'`" or not value.replace("_", "").isalpha()

@@ -1,0 +1,33 @@
+"""Finds secrets again where nothing around them gives them away."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from faultlens.redaction.rule import WORD_START, Span
+from faultlens.redaction.values import looks_secret
+
+_PREFIX = 6
+_STARTS = re.compile(rf"{WORD_START}(?=(.{{{_PREFIX}}}))", re.DOTALL)
+_NAME = re.compile(r"[a-z]{1,12}(?:[_.-][a-z]{1,12})?")
+
+
+def is_distinctive(secret: str) -> bool:
+    """A password such as `postgres` cannot be removed everywhere without harm."""
+    return looks_secret(secret.replace(" ", "_")) and not _NAME.fullmatch(secret)
+
+
+def occurrences(secrets: set[str]) -> Callable[[str], Iterator[Span]]:
+    """Finds them as whole words, in one pass however many they are."""
+    lengths: defaultdict[str, set[int]] = defaultdict(set)
+    for secret in secrets:
+        lengths[secret[:_PREFIX]].add(len(secret))
+
+    def find(text: str) -> Iterator[Span]:
+        for match in _STARTS.finditer(text):
+            for length in lengths.get(match[1], ()):
+                start, end = match.start(), min(match.start() + length, len(text))
+                if text[start:end] in secrets and not text[end : end + 1].isalnum():
+                    yield start, end
+
+    return find

@@ -1,0 +1,75 @@
+"""Whether the value under a sensitive name is a secret, and which part of it."""
+
+import re
+from collections.abc import Iterator
+
+from faultlens.redaction.names import Sense, same_words
+from faultlens.redaction.rule import Span
+
+SCHEME = r"(?i:bearer|basic|token|digest|negotiate|ntlm|api-?key|bot) +"
+
+_STAND_IN = re.compile(
+    r"""
+      (?i:none|null|nil|undefined|true|false|on|off|yes|no|(?:en|dis)abled|bearer|basic)
+    | (?i:\[?(?:filtered|redacted|masked|hidden)\]?) | [xX]{3,} | \W*
+    | \$[A-Z_]+ | \$[a-z_]+ | \$?\{\{?[^"':]*\}? | \$\(.* | %(?:\(\w+\))?[srvq] | <[^>]*>?
+    | [~.]*(?:/[a-z_.][a-z0-9_.-]*+){2,}+/?                 # the file that holds the secret
+    | \d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)? | v?\d+(?:\.\d+){1,3}(?:-[a-zA-Z.]+\d*)?
+    | \d+(?:\.\d+)?(?:[mnµ]?s|m|h)
+    """,
+    re.VERBOSE,
+)
+_FOLDER = re.compile(r"/|[A-Za-z]:\\")
+_SCHEME = re.compile(SCHEME)
+_COOKIE = re.compile(
+    # The `=` that ends a long word is the padding of base64.
+    r"""(?!\w{20,}+=++(?![^\s;"']))(?P<name>[\w.%$-]++)="""
+    r"""(?:\\?"(?=\w))?(?P<value>[^\s;,"'\\]*+)(?:\\?"?; ?)?"""
+)
+_COOKIE_ATTRIBUTES = frozenset({"path", "domain", "expires", "max-age", "samesite"})
+_LONGEST_STAND_IN = 256
+
+
+def is_secret(name: str, sense: Sense, value: str) -> bool:
+    if sense is Sense.LISTED:
+        return bool(value.strip())
+    if sense is Sense.PERSONAL:
+        fewest = 3 if name.lower().endswith(("cvv", "cvc")) else 7
+        return sum(map(str.isdigit, value)) >= fewest and not any(map(str.isalpha, value))
+    if is_stand_in(value) or (name.upper().endswith("PWD") and _FOLDER.match(value)):
+        return False
+    if sense is Sense.DOUBTFUL:
+        return looks_secret(value[scheme_length(value) :])
+    # As in `ACCESS_TOKEN = "access_token"`.
+    return not same_words(name, value[:_LONGEST_STAND_IN])
+
+
+def is_stand_in(value: str) -> bool:
+    """A template, a mask, a keyword, or a harmless fact such as a date or a version."""
+    value = value[scheme_length(value) :]
+    return len(value) < _LONGEST_STAND_IN and bool(_STAND_IN.fullmatch(value))
+
+
+def looks_secret(value: str) -> bool:
+    """Not a word, a phrase or a small number."""
+    if len(value) < 6 or " " in value:
+        return False
+    if value.isalpha():
+        return len(value) >= 15 or (len(value) >= 12 and not value[1:].islower())
+    if value.isdigit():
+        return len(value) >= 20
+    return len(value) >= 10 or any(map(str.isdigit, value))
+
+
+def scheme_length(value: str) -> int:
+    """The `Bearer ` before a token stays."""
+    scheme = _SCHEME.match(value)
+    return scheme.end() if scheme else 0
+
+
+def cookie_values(name: str, text: str, start: int) -> Iterator[Span]:
+    """The values of the `a=1; b=2` at `start`, if `name` is that of a cookie header."""
+    while "cookie" in name.lower() and (cookie := _COOKIE.match(text, start)):
+        if cookie["name"].lower() not in _COOKIE_ATTRIBUTES:
+            yield cookie.span("value")
+        start = cookie.end()

@@ -1,0 +1,34 @@
+"""Made-up secrets, put together here so that no scanner takes them for real ones."""
+
+import base64
+import hashlib
+
+_RANDOM = base64.b64encode(hashlib.shake_128(b"made up").digest(300)).decode()
+_WORD = "".join(filter(str.isalnum, _RANDOM))
+
+PASSWORD = "hunter" + "2-Zq81x"
+PRIVATE_KEY = "\n".join(
+    [
+        "-----BEGIN RSA " + "PRIVATE KEY-----",
+        *(_RANDOM[start : start + 64] for start in (200, 264, 328)),
+        "-----END RSA " + "PRIVATE KEY-----",
+    ]
+)
+# The kind that its placeholder names, and the secret.
+BY_SHAPE = [
+    ("token", "ghp" + "_" + _WORD[:36]),
+    ("token", "AKIA" + _WORD[36:52].upper()),
+    ("token", "xoxb" + "-1234567890-" + _WORD[52:76]),
+    ("token", "sk" + "_live_" + _WORD[76:100]),
+    ("token", "sk" + "-proj-" + _WORD[100:140]),
+    ("token", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJ" + "zdWIiOiIxIn0." + _WORD[140:183]),
+    ("private_key", PRIVATE_KEY),
+    ("email", "ada.lovelace+ci@mail.example.com"),
+    ("card", "4111" + "1111" * 3),
+    ("card", "5555 5555 " + "5555 4444"),
+    ("card", "3782-822463" + "-10005"),
+    ("phone", "+44 20 7946 0958"),
+    ("phone", "+14155550132"),
+    ("phone", "(415) 555-0132"),
+    ("phone", "415-555-0132"),
+]
