@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -84,34 +84,42 @@ class ListedFile:
 
 def diff(git: Git, old: str, new: str) -> list[FileDiff]:
     """The changes between two commits or trees, in order of path."""
-    git = local(git)
-    trees = ("--end-of-options", old, new, "--")
     try:
-        return parse(git.stream("diff-tree", "-r", *WITH_HUNKS, *trees))
+        return parse(_diff_tree(git, WITH_HUNKS, old, new))
     except GitError:
-        missing = missing_objects(git, [old, new])
-        if not missing:
-            raise
-    files = parse_listing(git.stream("diff-tree", "-r", *FILES_ONLY, *trees))
+        if missing := missing_objects(git, [old, new]):
+            return diff_around(git, old, new, missing)
+        raise
+
+
+def diff_around(git: Git, old: str, new: str, missing: set[str]) -> list[FileDiff]:
+    """As `diff`, but asks for no hunks of the files that need one of the `missing` objects."""
+    files = parse_listing(_diff_tree(git, FILES_ONLY, old, new))
     changes = [file.as_diff("missing") for file in files if file.objects & missing]
     if len(changes) < len(files):
-        paths = (path for change in changes for path in (change.path, change.old_path) if path)
-        others = [f":(top,exclude,literal){path}" for path in paths]
-        with_magic = git.using(GIT_LITERAL_PATHSPECS="0")
-        changes += parse(with_magic.stream("diff-tree", "-r", *WITH_HUNKS, *trees, *others))
+        paths = [path for change in changes for path in (change.path, change.old_path) if path]
+        changes += parse(_diff_tree(git, WITH_HUNKS, old, new, without=paths))
     return sorted(changes, key=lambda change: os.fsencode(change.path))
 
 
 def local(git: Git) -> Git:
     """Git that reads only what is there. A partial clone would fetch, and so be written to."""
-    # Releases before 2.45 may not know the first. GIT_DIFF_OPTS would overrule `--unified`.
-    return git.using(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="", GIT_DIFF_OPTS="")
+    return git.using(
+        GIT_NO_LAZY_FETCH="1",
+        # For releases that do not know the variable above.
+        GIT_ALLOW_PROTOCOL="",
+        # It would overrule `--unified`.
+        GIT_DIFF_OPTS="",
+        # Only the project's own attributes may call a file binary. This is how git hands on `-c`.
+        GIT_CONFIG_PARAMETERS=f"'core.attributesFile={os.devnull}'",
+        GIT_ATTR_NOSYSTEM="1",
+    )
 
 
 def missing_objects(git: Git, revisions: Iterable[str]) -> set[str]:
     """The ids of the files and folders of these commits or trees that the clone lacks."""
     options = ("--objects", "--no-object-names", "--no-walk", "--missing=print", "--stdin")
-    listing = git.stream("rev-list", *options, stdin="\n".join([*revisions, ""]).encode())
+    listing = local(git).stream("rev-list", *options, stdin="\n".join([*revisions, ""]).encode())
     return {line[1:].strip().decode() for line in listing if line.startswith(b"?")}
 
 
@@ -147,6 +155,14 @@ def parse(lines: Iterable[bytes]) -> list[FileDiff]:
         file.as_diff("binary" if index in binary else "text", hunks)
         for index, (file, hunks) in enumerate(zip(files, patches, strict=True))
     ]
+
+
+def _diff_tree(
+    git: Git, options: Iterable[str], old: str, new: str, without: Iterable[str] = ()
+) -> Iterator[bytes]:
+    others = (f":(top,exclude,literal){path}" for path in without)
+    git = local(git).using(GIT_LITERAL_PATHSPECS="0")
+    return git.stream("diff-tree", "-r", *options, "--end-of-options", old, new, "--", *others)
 
 
 def _listed(line: bytes) -> ListedFile:

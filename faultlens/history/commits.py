@@ -75,7 +75,7 @@ def _around_missing_objects(git: Git, shas: Sequence[str]) -> list[Logged]:
             logged.append(Logged(commit, [file.as_diff("missing") for file in files]))
         else:
             before = commit.parents or git.text("hash-object", "-t", "tree", "--stdin")
-            logged.append(Logged(commit, diffs.diff(git, before, commit.sha)))
+            logged.append(Logged(commit, diffs.diff_around(git, before, commit.sha, missing)))
     return logged + _with_hunks(git, whole)
 
 

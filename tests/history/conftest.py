@@ -8,6 +8,7 @@ from faultlens.store.batches import Manifest
 from faultlens.store.rows import tests
 from faultlens.store.rows.runs import RunMetadata
 from support.repos import Repo
+from support.shop_history import Shop
 
 OUTCOMES = {".": "passed", "F": "failed", "E": "errored", "~": "flaky", "s": "skipped"}
 
@@ -60,3 +61,15 @@ def record(store, repo):
         store.write(manifest, [RunMetadata(**metadata), *results, *rows])
 
     return write
+
+
+@pytest.fixture(scope="session")
+def _shop(tmp_path_factory):
+    return Shop(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture
+def shop(_shop, monkeypatch):
+    """A store filled by real tools, shared by every test. Do not add to it."""
+    monkeypatch.setenv("FAULTLENS_HOME", str(_shop.store.home.root))
+    return _shop

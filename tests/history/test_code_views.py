@@ -3,12 +3,16 @@ TEN = "".join(f"line {number}\n" for number in range(1, 11))
 
 def test_churn_follows_renames_and_forgets_deleted_files(repo, load, sql):
     repo.commit("add", {"a": TEN, "gone": "x\n"})
+    repo.git("branch", "stale")
     repo.commit("edit", {"a": TEN.replace("3", "three"), "gone": None})
     # All in one second, as after a rebase.
     for old, new in ("ab", "ba", "ac"):
         repo.git("mv", old, new)
         repo.git("commit", "-q", "-m", "move")
     repo.commit("reuse the name", {"a": "other\n"})
+    load(repo)
+    repo.git("checkout", "-q", "stale")
+    repo.commit("edit what is gone elsewhere", {"gone": "y\n"})
     load(repo)
     assert sql("SELECT path, commits, authors, added, removed FROM churn ORDER BY path") == [
         ("a", 1, 1, 1, 0),
@@ -18,7 +22,7 @@ def test_churn_follows_renames_and_forgets_deleted_files(repo, load, sql):
 
 def test_files_change_together_only_in_commits_of_ordinary_size(repo, load, sql):
     for text in "12":
-        repo.commit("reformat", {name: text for name in ("a", "b", *map(str, range(29)))})
+        repo.commit("reformat", dict.fromkeys(("a", "b", *map(str, range(29))), text))
     repo.commit("pair", {"a": "3", "b": "3", "once": "3"})
     repo.commit("pair", {"a": "4", "b": "4"})
     repo.commit("alone", {"a": "5"})

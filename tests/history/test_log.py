@@ -9,6 +9,33 @@ from faultlens.history.commits import read_commits
 from faultlens.history.log import HistoryReceipt
 
 TEN = "".join(f"line {number}\n" for number in range(1, 11))
+UNUSUAL_CONFIG = """
+[blame]
+    ignoreRevsFile = nowhere
+    showEmail = true
+[color]
+    ui = always
+[core]
+    attributesFile = {folder}/attributes
+[diff]
+    algorithm = patience
+    context = 9
+    external = false
+    interHunkContext = 9
+    noprefix = true
+    orderFile = {folder}/order
+    renames = false
+[diff "odd"]
+    command = false
+    textconv = false
+[format]
+    pretty = oneline
+[log]
+    abbrevCommit = true
+    decorate = full
+    follow = true
+    showRoot = false
+"""
 
 
 def forge(repo, message, date=b"1750000000 +0000", headers=b""):
@@ -122,7 +149,7 @@ def test_a_shallow_clone_is_used_as_far_as_it_goes_and_then_deepened(repo, clone
     assert sql("SELECT count(*), bool_or(is_boundary) FROM commits") == [(4, False)]
 
 
-def test_missing_blobs_cost_only_their_own_hunks(repo, lose, load, sql):
+def test_missing_blobs_cost_only_their_own_hunks(repo, lose, load, sql, store, opened):
     repo.commit("c0", {"big": "1\n", "code": "a\n"})
     repo.commit("c1", {"big": "2\n"})
     repo.commit("c2", {"code": "a\nb\n"})
@@ -130,6 +157,7 @@ def test_missing_blobs_cost_only_their_own_hunks(repo, lose, load, sql):
     receipt = load(repo)
     assert receipt.skipped == {"files missing from the clone": 2}
     assert "lacks" in receipt.warnings[0]
+    assert {found.path for found in blame(store, opened(repo), "HEAD", ["big", "code"])} == {"code"}
     assert sql("SELECT path, content, added FROM file_changes ORDER BY ts, path") == [
         ("big", "missing", 0),
         ("code", "text", 1),
@@ -157,21 +185,16 @@ def test_a_partial_clone_is_not_made_to_fetch(repo, clone, load, store, opened, 
 
 
 def test_the_users_configuration_changes_nothing(repo, opened, store, monkeypatch, tmp_path):
-    first = repo.commit("one", {"a": TEN, "old": TEN.upper(), ".gitattributes": "* diff=odd\n"})
+    first = repo.commit("one", {"a": TEN, "old": TEN.upper(), ".gitattributes": "a diff=odd\n"})
     edited = TEN.replace("2", "two").replace("4", "four")
     second = repo.commit("two", {"a": edited, "old": None, "new": TEN.upper() + "x\n"})
     repo.git("notes", "add", "-m", ":a note")
     expected = read_commits(opened(repo), [second, first])
 
     (tmp_path / "order").write_text("new\n")
-    for setting in (
-        "color.ui=always diff.noprefix=true diff.renames=false diff.context=9 diff.external=false "
-        "diff.interHunkContext=9 diff.algorithm=patience diff.odd.textconv=false log.follow=true "
-        "diff.odd.command=false log.showRoot=false format.pretty=oneline log.decorate=full "
-        "log.abbrevCommit=true blame.ignoreRevsFile=nowhere blame.showEmail=true"
-    ).split():
-        repo.git("config", *setting.split("="))
-    repo.git("config", "diff.orderFile", str(tmp_path / "order"))
+    (tmp_path / "attributes").write_text("* -diff\n")
+    with (repo.path / ".git/config").open("a") as config:
+        config.write(UNUSUAL_CONFIG.format(folder=tmp_path))
     monkeypatch.setenv("GIT_DIFF_OPTS", "--unified=5")
     monkeypatch.setenv("GIT_EXTERNAL_DIFF", "false")
 

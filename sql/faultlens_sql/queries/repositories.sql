@@ -1,2 +1,2 @@
 -- One row per repository that the store holds anything of.
-SELECT DISTINCT repo FROM batches WHERE repo IS NOT NULL ORDER BY repo;
+SELECT repo FROM (SELECT repo FROM batches UNION SELECT repo FROM spans) WHERE repo IS NOT NULL;

@@ -71,12 +71,13 @@ WITH RECURSIVE results AS (
                   AND r.job IS NOT DISTINCT FROM red.job AND r.place <= red.place
     LEFT JOIN ancestry a ON a.repo = red.repo AND a.head = red.commit_sha
                         AND a.ancestor = r.commit_sha
-    WHERE if(red.in_history, a.ancestor IS NOT NULL, r.branch IS NOT DISTINCT FROM red.branch)
+    WHERE CASE WHEN red.in_history THEN a.ancestor IS NOT NULL
+               ELSE r.branch IS NOT DISTINCT FROM red.branch END
 )
 SELECT red.repo, red.test_name, red.job, red.branch, count(*) FILTER (failed) AS failures,
        arg_max(commit_sha, place) FILTER (NOT failed) AS last_green_commit,
        arg_min_null(commit_sha, place) FILTER (failed) AS first_failing_commit,
        red.commit_sha AS last_failing_commit, min(ts) FILTER (failed) AS failing_since,
        red.ts AS last_run, red.run_id, red.message,
-       if(red.in_history, 'ancestry', 'time') AS ordered_by
+       CASE WHEN red.in_history THEN 'ancestry' ELSE 'time' END AS ordered_by
 FROM earlier WHERE green IS NULL OR place >= green GROUP BY red;

@@ -18,14 +18,19 @@ WITH RECURSIVE changes AS (
     UNION ALL
     SELECT l.repo, l.old_path, l.sequence, n.path
     FROM links l JOIN last_names n ON n.sequence = l.next AND n.old_path = l.path
-)
-SELECT * FROM (
+), followed AS (
     SELECT c.* REPLACE (coalesce(n.path, c.path) AS path)
     FROM changes c
     ASOF LEFT JOIN last_names n ON n.repo = c.repo AND n.old_path = c.path
                                AND n.sequence > c.sequence
+), vacated AS (
+    SELECT repo, coalesce(old_path, path) AS path, max(sequence) AS sequence
+    FROM changes WHERE status IN ('deleted', 'renamed') GROUP BY ALL
 )
-QUALIFY arg_max(status, sequence) OVER (PARTITION BY repo, path) <> 'deleted';
+SELECT f.* FROM followed f LEFT JOIN vacated v USING (repo, path)
+-- A later edit does not bring a file back: it was made on a branch that still had it.
+QUALIFY v.sequence IS NULL OR v.sequence
+    < max(f.sequence) FILTER (status IN ('added', 'renamed')) OVER (PARTITION BY repo, path);
 
 -- One row per file, over the stored commits of every branch.
 CREATE OR REPLACE VIEW churn AS
@@ -53,7 +58,7 @@ WITH claims AS (
            regexp_extract_all(body, 'This reverts commit ([0-9a-f]{7,64})', 1) AS ids
     FROM stored.ordered_commits WHERE quoted <> '' OR ids <> []
 ), named AS (
-    SELECT *, unnest(if(ids = [], [NULL], list_distinct(ids))) AS id FROM claims
+    SELECT *, unnest(CASE WHEN ids = [] THEN [NULL] ELSE list_distinct(ids) END) AS id FROM claims
 ), targets AS (
     -- A squashed revert only quotes the subject, without the `(#12)` that squashing added to it.
     SELECT repo, commit_sha, ts, subject, sequence, unnest(list_distinct([
@@ -70,4 +75,4 @@ WITH claims AS (
 SELECT repo, commit_sha, ts, subject, coalesce(reverted.commit_sha, id) AS reverted_sha,
        coalesce(reverted.subject, nullif(quoted, '')) AS reverted_subject,
        reverted.ts AS reverted_ts
-FROM (SELECT *, if(len(found) = 1, found[1], NULL) AS reverted FROM matched);
+FROM (SELECT *, CASE WHEN len(found) = 1 THEN found[1] END AS reverted FROM matched);

@@ -2,7 +2,8 @@
 CREATE OR REPLACE VIEW incidents AS
 SELECT repo, signature, signature_version, min(ts) AS first_seen, max(ts) AS last_seen,
        -- A span and a log of one trace report one failure, as do the attempts of one test.
-       count(DISTINCT coalesce(trace_id, if(source = 'test', run_id || test_name, NULL),
+       count(DISTINCT coalesce(trace_id, request_id,
+                               CASE WHEN source = 'test' THEN run_id || test_name END,
                                error_id)) AS occurrences,
        arg_max(error_id, (ts, error_id)) AS last_error_id,
        arg_max(type, (ts, error_id)) AS type, arg_max(message, (ts, error_id)) AS message,
@@ -11,14 +12,19 @@ SELECT repo, signature, signature_version, min(ts) AS first_seen, max(ts) AS las
        list_sort(list_distinct(list(service))) AS services,
        list_sort(list_distinct(list(source))) AS sources,
        count(DISTINCT test_name) AS tests
-FROM errors GROUP BY repo, signature, signature_version;
+FROM (
+    SELECT e.* REPLACE (coalesce(s.repo, e.repo) AS repo,
+                        CASE WHEN (s.repo <> e.repo) IS NOT TRUE THEN commit_sha END AS commit_sha)
+    FROM correlated_errors e LEFT JOIN services s USING (service)
+)
+GROUP BY repo, signature, signature_version;
 
 -- One row per service and version. A request is a span through which work entered the service, so
 -- a failure counts once however many inner spans it passed through.
 CREATE OR REPLACE VIEW service_health AS
 WITH marked AS (
     SELECT s.repo, s.service, s.version, s.ts, s.is_error, s.duration_ms,
-           lower(s.kind) IN ('server', 'consumer') OR NOT EXISTS (
+           s.kind IN ('server', 'consumer') OR NOT EXISTS (
                FROM stored.spans p
                WHERE p.trace_id = s.trace_id AND p.span_id = s.parent_span_id
                  AND p.service IS NOT DISTINCT FROM s.service
