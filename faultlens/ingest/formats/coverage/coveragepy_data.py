@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
 
+import numpy as np
+
 from faultlens.errors import InputError
 from faultlens.ingest import limits
 from faultlens.ingest.evidence import Evidence, Format
@@ -40,7 +42,7 @@ def _read(source: Source) -> Evidence:
             contexts = dict(database.execute("SELECT id, context FROM context"))
             tests = tests_of(contexts.values())
             hits, unseen = Hits(source), dict(paths)
-            for file, context, bitmap in _bitmaps(source, database, hits):
+            for file, context, bitmap in _bitmaps(source, database):
                 hits.add_bitmap(tests[contexts[context]], paths[file], bitmap)
                 unseen.pop(file, None)
     except sqlite3.Error as error:
@@ -63,9 +65,7 @@ def _check_schema(source: Source, database: sqlite3.Connection) -> None:
         )
 
 
-def _bitmaps(
-    source: Source, database: sqlite3.Connection, hits: Hits
-) -> Iterator[tuple[int, int, bytes]]:
+def _bitmaps(source: Source, database: sqlite3.Connection) -> Iterator[tuple[int, int, bytes]]:
     for file, context, bits in database.execute(
         "SELECT file_id, context_id, numbits FROM line_bits"
     ):
@@ -78,7 +78,10 @@ def _bitmaps(
     # With branch coverage there are only arcs. Many tests take the same way through a file.
     @lru_cache(maxsize=4096)
     def ends(starts: str, targets: str) -> bytes:
-        return hits.pack(list(map(int, {*starts.split(","), *targets.split(",")})))
+        lines = np.fromstring(f"{starts},{targets}", dtype=np.int64, sep=",")
+        lines = lines[lines > 0]  # The others are a function's entry and exit.
+        limits.LINE_NUMBER.check(source.name, lines.max(initial=0))
+        return np.packbits(np.bincount(lines)).tobytes()
 
     for file, context, starts, targets in database.execute(_ARCS):
         yield file, context, ends(starts, targets)

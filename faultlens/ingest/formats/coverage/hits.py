@@ -19,13 +19,10 @@ class Hits:
 
     def add(self, test: str | None, path: str, lines: Collection[int]) -> None:
         """With no lines, it records that the file was measured and did not run."""
-        self.add_bitmap(test, path, self.pack(lines))
-
-    def pack(self, lines: Collection[int]) -> bytes:
-        # Numbers below 1 mark generated code, empty modules, and a function's entry and exit.
+        # Numbers below 1 mark generated code and empty modules.
         lines = [line for line in lines if line > 0]
         limits.LINE_NUMBER.check(self._source.name, max(lines, default=0))
-        return bitmaps.pack(lines)
+        self.add_bitmap(test, path, bitmaps.pack(lines))
 
     def add_bitmap(self, test: str | None, path: str, bitmap: bytes) -> None:
         if held := self._bitmaps.get((test, path)):

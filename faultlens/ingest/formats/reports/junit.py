@@ -83,7 +83,7 @@ class _Report:
         return max(hidden, _claimed(element) - (self.failures_shown - shown_before))
 
     def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
-        get = element.get
+        get = dict(element.items()).get  # Faster than asking lxml for each attribute.
         record = self._add(get("classname") or get("class"), get("name") or "", suite)
         record.duration_s = values.duration(get("time"))
         record.path = get("file") or suite.file
@@ -164,7 +164,7 @@ def _read(source: Source) -> Evidence:
     evidence = Evidence(rows=[*records])
     for position, stack in report.stacks.items():
         record = records[position]
-        if not record.retried:
+        if not record.retried and (record.attempts or record.scope == "test"):
             evidence.errors.append(
                 ReportedError(
                     stack,

@@ -53,18 +53,25 @@ def mark_attempts(suite: list[TestRecord]) -> None:
     It writes each failed try as an empty case, and a teardown error after a failure as a case of
     its own. Elsewhere a repeat may be another data row or a test with the same title.
     """
+    if len({record.test_name for record in suite}) == len(suite):
+        return
     seen: dict[str, list[TestRecord]] = {}
     for record in suite:
-        if record.runner != "pytest":
-            return
+        if record.runner != "pytest" and record.scope != "file":
+            continue
         standing = seen.setdefault(record.test_name, [])
-        if standing and standing[-1].outcome == "failed" and record.outcome == "errored":
+        if standing and _continues(standing[-1], record):
             record.attempts = 0
         elif record.outcome != "skipped":
             while standing:
                 earlier = standing.pop()
                 earlier.retried = earlier.outcome != "skipped"
         standing.append(record)
+
+
+def _continues(earlier: TestRecord, record: TestRecord) -> bool:
+    # Jest, and each of xdist's workers, repeat a file that could not be loaded.
+    return record.scope == "file" or (earlier.outcome, record.outcome) == ("failed", "errored")
 
 
 def mark_other_hosts(records: list[TestRecord]) -> None:

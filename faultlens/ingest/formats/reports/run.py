@@ -95,7 +95,8 @@ def _recognizes(source: Source) -> bool:
 
 def _load(source: Source) -> _Run:
     document = load_document(source)
-    if (version := document.get("faultlens_run")) != _VERSION:
+    version = document.get("faultlens_run") if isinstance(document, dict) else None
+    if version != _VERSION:
         raise InputError(
             source.name, f"run format {version!r} is unknown; this Faultlens reads {_VERSION}"
         )
