@@ -65,6 +65,10 @@ class _Profile:
             if self.values.get(key) != other.values.get(key)
         ]
 
+    def distance(self, other: "_Profile") -> int:
+        uneven = (self.operations - other.operations) + (other.operations - self.operations)
+        return len(uneven) + len(self.unlike(other))
+
     def shown(self, key: _Key) -> str | None:
         return ", ".join(sorted(self.values.get(key, ()))) or None
 
@@ -77,7 +81,7 @@ def compare(
     profiles = [_Profile(candidate.spans) for candidate in candidates]
     closest, passing = min(
         zip(candidates, profiles, strict=True),
-        key=lambda pair: (-pair[0].likeness, len(failing.unlike(pair[1]))),
+        key=lambda pair: (-pair[0].likeness, failing.distance(pair[1])),
     )
     differences = [
         Difference(

@@ -80,7 +80,8 @@ SELECT e.* REPLACE (
     coalesce(n.test_name, e.test_name, s.test_name, r.test_name, t.test_name) AS test_name)
 FROM query_table(events) e
 LEFT JOIN tests n ON n.run_id = e.run_id AND n.reported = e.test_name
-LEFT JOIN by_test o ON o.run_id = e.run_id AND o.test_name = coalesce(n.test_name, e.test_name)
+LEFT JOIN by_test o ON o.run_id = e.run_id
+    AND o.test_name = CASE WHEN e.request_id IS NULL THEN coalesce(n.test_name, e.test_name) END
 LEFT JOIN by_request r ON r.request_id = e.request_id
 LEFT JOIN by_trace t ON t.trace_id = coalesce(e.trace_id, r.trace_id, o.trace_id)
 LEFT JOIN by_span s ON s.trace_id = e.trace_id AND s.span_id = e.span_id;

@@ -1,5 +1,6 @@
 """Error events and log files."""
 
 from faultlens.ingest.evidence import Format
+from faultlens.ingest.formats.events import logs, sentry
 
-FORMATS: tuple[Format, ...] = ()
+FORMATS: tuple[Format, ...] = (sentry.ENVELOPE, sentry.EVENT, logs.JSON, logs.TEXT)

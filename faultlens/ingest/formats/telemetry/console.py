@@ -3,7 +3,7 @@
 from typing import Any
 
 from faultlens.ingest.evidence import Evidence, Format
-from faultlens.ingest.formats.telemetry.log_records import severity
+from faultlens.ingest.formats.telemetry.log_records import severity, unpack
 from faultlens.ingest.formats.telemetry.otlp import SPAN_KINDS
 from faultlens.ingest.formats.telemetry.otlp_values import enum
 from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent
@@ -16,13 +16,14 @@ def _record(record: dict[str, Any], signals: Signals) -> None:
     resource = Resource(record["resource"]["attributes"])
     attributes = record.get("attributes") or {}
     if "severity_number" in record:
+        fields, attributes = unpack(record.get("body"), attributes)
         signals.log(
             resource,
             attributes,
             time_ns=instant(record.get("timestamp") or record.get("observed_timestamp")),
             trace_id=hex_id(record.get("trace_id"), 32),
             span_id=hex_id(record.get("span_id"), 16),
-            body=text(record.get("body")),
+            body=fields["body"],
             severity=severity(record.get("severity_text")),
         )
         return

@@ -82,6 +82,10 @@ def interpret(attributes: Attributes) -> tuple[Attributes, Attributes]:
     return attributes, known
 
 
+def is_join_key(key: str) -> bool:
+    return not _meanings(key).keys().isdisjoint(("trace_id", "span_id", "request_id", "service"))
+
+
 def request_headers(attributes: Attributes) -> Attributes:
     return {m[1]: value for key, value in attributes.items() if (m := _HEADER.fullmatch(key))}
 

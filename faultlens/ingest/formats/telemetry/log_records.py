@@ -48,6 +48,14 @@ def as_record(message: Any) -> Attributes | None:
     return message if isinstance(message, dict) else None
 
 
+def unpack(body: Any, attributes: Attributes) -> tuple[dict[str, Any], Attributes]:
+    """As `split_record`, for an OpenTelemetry log body, which may be a whole record."""
+    if not (record := as_record(body)):
+        return {"body": text(body)}, attributes
+    fields, rest = split_record(record)
+    return fields, rest | attributes
+
+
 def split_record(record: Attributes) -> tuple[dict[str, Any], Attributes]:
     """The columns of a log row, and the attributes that are left."""
     rest = dict(record)

@@ -88,11 +88,7 @@ def _span(span: dict[str, Any], signals: Signals, resource: Resource) -> None:
 
 
 def _log(record: dict[str, Any], signals: Signals, resource: Resource, scope: str | None) -> None:
-    body, attributes = any_value(record.get("body")), attributes_of(record)
-    fields: dict[str, Any] = {"body": text(body)}
-    if structured := log_records.as_record(body):
-        fields, rest = log_records.split_record(structured)
-        attributes = rest | attributes
+    fields, attributes = log_records.unpack(any_value(record.get("body")), attributes_of(record))
     if event := record.get("eventName"):
         attributes = {"event.name": event} | attributes
     signals.log(

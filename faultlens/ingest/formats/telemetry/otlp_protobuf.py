@@ -23,8 +23,7 @@ _PREFIX = 4
 
 
 def _recognizes(source: Source) -> bool:
-    with source.path.open("rb") as file:
-        start = file.read(1 << 16)
+    start = source.magic
     if not (_REQUEST.match(start) or _REQUEST.match(start, _PREFIX)):
         return False
     # A damaged file is still ours to refuse, if it has the attribute that every SDK sends.

@@ -1,0 +1,112 @@
+"""Groups the lines of a plain log into records, and reads the start of each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from faultlens.ingest.formats.events.log_lines import Line
+from faultlens.ingest.formats.telemetry.conventions import Attributes, is_join_key
+from faultlens.ingest.formats.telemetry.log_records import severity
+from faultlens.ingest.formats.telemetry.values import DATE_TIME, instant
+
+_LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|PANIC"
+_HEADER = re.compile(
+    rf"""
+      (?:\[?(?:{_LEVEL})\]?[ :]+|[A-Z],[ ])?\[?(?P<time>(?-x:{DATE_TIME.pattern}))(?:[\]:]|\s|$)
+    | \[?\d\d:\d\d:\d\d(?:[.,]\d+)?\]?\s                           # a time of day alone
+    | [A-Z][a-z][a-z][ ][ \d]\d[ ]\d\d:\d\d:\d\d[ ]                # syslog
+    | [IWEF]\d{{4}}[ ]\d\d:\d\d:\d\d                               # glog
+    | \S+[ ]\S+[ ]\S+[ ]\[\d\d/\w{{3}}/\d{{4}}[: ]\d\d:\d\d:\d\d   # access logs
+    | \[(?:{_LEVEL})[ ]*\] | (?:{_LEVEL})(?::(?![ ]\w+[ ]=)|[ ]+[^ =:])
+    | (?:time|ts|level)=\S+[ ]\w+=                                 # logfmt
+    | \#\#\[\w+\]                                                  # GitHub's own remarks
+    """,
+    re.VERBOSE,
+)
+_STATED_LEVEL = re.compile(rf"\b({_LEVEL})\b|(?:\[|\blevel=|\t)((?i:{_LEVEL}))\b")
+_PAIR = re.compile(r'(?<![\w.?&/-])([\w.-]+)=(?:"([^"]*)"|([^\s,;\])"]+))')
+_LEVEL_WITHIN = 80
+# Unindented lines that only ever go on with a stack trace.
+_GOES_ON = re.compile(
+    r"Caused by: |During handling of|The above exception|goroutine \d+ \[|\[signal |[E>](   |$)"
+)
+_AT_FRAME = re.compile(r"\s+at \S")
+_GO_PLACE = re.compile(r"\t.+\.(go|s):\d+")
+_TRACEBACK = "Traceback (most recent call last):"
+
+
+@dataclass(slots=True)
+class Record:
+    first: Line
+    lines: list[str]
+    has_header: bool
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines).rstrip()
+
+
+def has_header(line: str) -> bool:
+    """Whether it starts as a logger's record does: with a time or a level."""
+    return bool(_HEADER.match(line))
+
+
+def group(lines: Sequence[Line]) -> Iterator[Record]:
+    """In a logger's own file a record lasts until the next header.
+
+    In a job's output most lines have no header. There a line stands alone, unless it is indented
+    or is part of a stack trace.
+    """
+    record, last = None, ""
+    for line, following in zip(lines, [*lines[1:], Line(0, "")], strict=True):
+        header = has_header(line.text) or line.text.startswith('{"')
+        if record and not header and _belongs(record, last, line, following.text):
+            record.lines.append(line.text)
+        elif line.text:
+            if record:
+                yield record
+            record = Record(line, [line.text], header)
+        last = line.text or last
+    if record:
+        yield record
+
+
+def _belongs(record: Record, last: str, line: Line, following: str) -> bool:
+    text = line.text
+    if record.lines[0].startswith('{"'):
+        return False
+    if not text or text[0].isspace() or _GOES_ON.match(text):
+        return True
+    if record.has_header and line.time_ns is None:
+        return True
+    if text == _TRACEBACK:
+        return record.has_header or last.endswith(("exception:", "occurred:"))
+    if _AT_FRAME.match(following):
+        return record.has_header
+    if _GO_PLACE.match(following) or (text.startswith("--- ") and record.lines[0][:4] == "=== "):
+        return True
+    # Python names the exception after its frames.
+    return last.startswith("  ") and _in_traceback(record)
+
+
+def _in_traceback(record: Record) -> bool:
+    unindented = (line for line in reversed(record.lines) if line and not line[0].isspace())
+    return next(unindented, "").endswith(_TRACEBACK)
+
+
+def read_header(record: Record) -> tuple[dict[str, Any], Attributes]:
+    """The columns of a log row, and the `key=value` pairs that it can be joined by."""
+    first = record.lines[0]
+    pairs = {key: quoted or bare for key, quoted, bare in _PAIR.findall(first)}
+    header = _HEADER.match(first)
+    stamped = header or record.first.time_ns
+    level = _STATED_LEVEL.search(first, 0, _LEVEL_WITHIN) if stamped else None
+    written = (header and header["time"]) or pairs.get("time") or pairs.get("ts")
+    fields = {
+        "body": record.text,
+        "severity": level and severity(level[1] or level[2]),
+        # The carrier's time has a zone, which a logger's often lacks.
+        "time_ns": record.first.time_ns or instant(written),
+    }
+    return fields, {key: value for key, value in pairs.items() if is_join_key(key)}
