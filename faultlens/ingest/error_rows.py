@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from pathlib import Path
 
 from faultlens.code.paths import PathMatcher
 from faultlens.code.symbols import MODULE, Symbol, outline
@@ -10,12 +11,21 @@ from faultlens.ingest.evidence import ReportedError
 from faultlens.redaction.redactor import Redactor
 from faultlens.stacks import signature
 from faultlens.stacks.model import Frame, Stack
+from faultlens.stacks.source_maps import SourceMaps
 from faultlens.store.rows import Row
 from faultlens.store.rows.errors import ErrorRow, FrameRow
 
 
 class StackResolver:
-    def __init__(self, tree: Tree | None, matcher: PathMatcher, redactor: Redactor) -> None:
+    def __init__(
+        self,
+        tree: Tree | None,
+        matcher: PathMatcher,
+        redactor: Redactor,
+        checkout: Path | None = None,
+    ) -> None:
+        """Source maps that are not committed are looked for in `checkout`."""
+        self._source_maps = SourceMaps(tree, matcher, checkout) if tree else None
         self._tree = tree
         self._matcher = matcher
         self._redactor = redactor
@@ -33,6 +43,8 @@ class StackResolver:
         return Stack(exceptions, stack.language)
 
     def _frame(self, frame: Frame) -> Frame:
+        if self._source_maps and frame.in_repo is None:
+            frame = self._source_maps.original(frame) or frame
         path, code, in_repo = frame.path, frame.code, frame.in_repo
         if self._tree and in_repo is None:
             matched = self._matcher.match(path)

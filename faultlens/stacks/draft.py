@@ -39,6 +39,8 @@ class Found:
     end: int
     draft: Draft
     language: str
+    # False for what is a failure only if the text is known to tell of one.
+    is_certain: bool = True
 
 
 def outermost(traces: Iterable[Found]) -> list[Found]:

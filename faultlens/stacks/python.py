@@ -20,6 +20,7 @@ _FIRST_MEMBER = re.compile(r"\+-\+-{16} 1 -")
 _DEEPEST_GROUP = 20
 # A blank line parts a chain's sentence from the exceptions around it.
 _REACH = 2
+_LONGEST_MESSAGE = 500
 
 
 def find(lines: list[str]) -> list[Found]:
@@ -60,7 +61,13 @@ def _cause(lines: list[str], sentence: int, chains: list[Found]) -> Found | None
     above = sentence - _REACH
     if above >= (chains[-1].end if chains else 0) and guess_headline(lines[above]):
         return _never_raised(lines, above)
-    return chains.pop() if chains else None
+    if not chains or sentence - chains[-1].end > _LONGEST_MESSAGE:
+        return None
+    cause = chains.pop()
+    # Here, unlike at the end of a trace, it is plain where a message of several lines ends.
+    if cause.draft.message:
+        cause.draft.message = "\n".join([cause.draft.message, *lines[cause.end : above + 1]])
+    return cause
 
 
 def _never_raised(lines: list[str], index: int) -> Found:

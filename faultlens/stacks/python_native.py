@@ -20,8 +20,10 @@ def find(lines: list[str]) -> Iterator[Found]:
         if index >= end and 'File "' in line and (match := _FILE.search(line)):
             # Whatever a log puts before each line, it is as wide as before this one.
             margin = max(match.start() - 2, 0)
-            draft, end = _read(lines, index, margin)
             has_header = index > 0 and lines[index - 1].endswith(HEADER)
+            if line[:margin].strip() and not has_header:
+                continue
+            draft, end = _read(lines, index, margin)
             # Frames with neither header nor exception are a dump of a healthy thread.
             if has_header or not draft.incomplete:
                 yield Found(index - has_header, end, draft, "python")
@@ -48,20 +50,18 @@ def _read(lines: list[str], start: int, margin: int) -> tuple[Draft, int]:
 
 
 def _frames(lines: list[str], start: int, margin: int) -> tuple[list[Frame], int]:
-    frames = []
+    frames, end = [], start
     for index in range(start, len(lines)):
         line = lines[index][margin:]
-        if not line.startswith(" ") and index > start and not _in_statement(lines, index, margin):
-            return frames[::-1], index
+        if not line:
+            # Python 3.13 prints a whole statement, with the blank lines in it.
+            continue
+        if not line.startswith(" ") and index > start:
+            break
+        end = index + 1
         if (match := _FILE.search(line)) and (match.start() <= 2 or index == start):
-            below = lines[index + 1][margin:] if index + 1 < len(lines) else ""
+            below = lines[end][margin:] if end < len(lines) else ""
             code = below.strip() if below.startswith("    ") else None
             number = int(match["line"]) if match["line"].isdigit() else None
             frames.append(Frame(match["path"], number, match["function"], code))
-    return frames[::-1], len(lines)
-
-
-def _in_statement(lines: list[str], index: int, margin: int) -> bool:
-    """Python 3.13 prints a whole statement, with the blank lines in it."""
-    below = lines[index + 1][margin:] if index + 1 < len(lines) else ""
-    return not lines[index][margin:] and below.startswith("    ")
+    return frames[::-1], end

@@ -1,0 +1,2 @@
+var c=Object.defineProperty;var p=Object.getOwnPropertyDescriptor;var u=Object.getOwnPropertyNames;var b=Object.prototype.hasOwnProperty;var f=(e,r)=>{for(var t in r)c(e,t,{get:r[t],enumerable:!0})},o=(e,r,t,i)=>{if(r&&typeof r=="object"||typeof r=="function")for(let n of u(r))!b.call(e,n)&&n!==t&&c(e,n,{get:()=>r[n],enumerable:!(i=p(r,n))||i.enumerable});return e};var I=e=>o(c({},"__esModule",{value:!0}),e);var a={};f(a,{price:()=>m});module.exports=I(a);function m(e){return e.price.net}m({});0&&(module.exports={price});
+//# sourceMappingURL=app.js.map
