@@ -101,7 +101,7 @@ class Redactor:
     def _replace(
         self, text: str, find: Callable[[str], Iterable[tuple[Span, str]]], found: list[Finding]
     ) -> str:
-        pieces = []
+        pieces: list[str] = []
         for index, part in enumerate(PLACEHOLDER.split(text)):
             position = 0
             for (start, end), rule in _merged(find(part)) if index % 2 == 0 else ():

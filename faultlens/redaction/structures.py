@@ -105,7 +105,8 @@ class FieldRedactor:
         sense = self.redactor.names.sense(label)
         if not sense or not is_secret(label, sense, value):
             return None
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         spans = list(cookie_values(label, value, 0)) or [(scheme_length(value), len(value))]
         for start, end in spans:
             if (secret := value[start:end]) and not PLACEHOLDER.fullmatch(secret):

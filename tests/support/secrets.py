@@ -3,6 +3,9 @@
 import base64
 import hashlib
 
+import duckdb
+import pyarrow.parquet as pq
+
 _RANDOM = base64.b64encode(hashlib.shake_128(b"made up").digest(300)).decode()
 _WORD = "".join(filter(str.isalnum, _RANDOM))
 
@@ -32,3 +35,23 @@ BY_SHAPE = [
     ("phone", "(415) 555-0132"),
     ("phone", "415-555-0132"),
 ]
+
+
+def stored_text(home):
+    """All that is under the store's folder: names, bytes, and compressed files decoded."""
+    parts = []
+    for path in home.root.rglob("*"):
+        parts.append(path.name)
+        if path.is_file():
+            parts.append(path.read_bytes().decode(errors="replace"))
+        if path.suffix == ".parquet":
+            parts += (
+                str(v) for row in pq.ParquetFile(path).read().to_pylist() for v in row.values()
+            )
+        elif path.suffix == ".duckdb":
+            with duckdb.connect(path, read_only=True) as connection:
+                tables = connection.sql("SELECT schema_name, table_name FROM duckdb_tables()")
+                for schema, table in tables.fetchall():
+                    rows = connection.sql(f'FROM "{schema}"."{table}"').fetchall()
+                    parts += (str(value) for row in rows for value in row)
+    return "\n".join(parts)
