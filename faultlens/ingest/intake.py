@@ -89,7 +89,9 @@ class _Intake:
         receipt, repository = self.receipt, self._repository
         tree = repository.tree(receipt.commit) if repository and receipt.commit else None
         resolver = Resolver(tree, self._store.redactor)
-        for source, format_ in self._formats.items():
+        # Later metadata wins, so what a run file states outweighs a report's properties.
+        files = sorted(self._formats.items(), key=lambda file: file[1] is reports.run.FORMAT)
+        for source, format_ in files:
             try:
                 if format_:
                     self._load(source, format_, resolver)
@@ -127,8 +129,15 @@ class _Intake:
         return Receipt(run_id, repo, commit, warnings=self._notes)
 
     def _commit(self, recorded: str | None) -> str | None:
-        stated = self._stated_commit()
-        named = self._delivery.commit or recorded or stated
+        stated_in, stated = self._stated_commit()
+        given = self._delivery.commit or recorded
+        if stated and not given and self._repository and not self._repository.find(stated):
+            raise InputError(
+                stated_in,
+                f"it is of commit {stated}, which {self._repository.root} lacks; "
+                "fetch that commit, or name another with --commit",
+            )
+        named = given or stated
         commit = self._repository.resolve(named or "HEAD") if self._repository else named
         if commit and not named:
             self._notes.append(
@@ -140,15 +149,15 @@ class _Intake:
             )
         return commit
 
-    def _stated_commit(self) -> str | None:
-        """The commit that a file of build metadata names. It must be known before paths resolve."""
+    def _stated_commit(self) -> tuple[str, str] | tuple[None, None]:
+        """The first file that names a commit, and that commit. Paths cannot resolve without it."""
         for format_ in (format_ for format_ in FORMATS if format_.describes_run):
             for source in (source for source in self._formats if self._formats[source] is format_):
                 evidence = self._read[source] = _attempt(source, format_)
                 for row in evidence.rows if isinstance(evidence, Evidence) else ():
                     if isinstance(row, RunMetadata) and row.commit_sha:
-                        return row.commit_sha
-        return None
+                        return source.name, row.commit_sha
+        return None, None
 
     def _load(self, source: Source, format_: Format, resolver: Resolver) -> None:
         receipt = self.receipt

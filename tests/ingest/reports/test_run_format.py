@@ -66,3 +66,18 @@ def test_the_version_may_come_late_and_unset_variables_are_unknown():
 def test_a_mistake_is_refused_by_its_place(keys, cause):
     with pytest.raises(InputError, match=cause):
         read(run(**keys))
+
+
+def test_a_stated_commit_that_the_repository_lacks_is_not_replaced_by_head(ingest, repo, tmp_path):
+    repo.commit("Start")
+    (tmp_path / "run.json").write_text(run(commit="abc1234"))
+    with pytest.raises(InputError, match=r"run\.json: it is of commit abc1234"):
+        ingest(tmp_path / "run.json", repo=repo)
+
+
+def test_a_run_file_outweighs_a_reports_properties(ingest, sql, tmp_path):
+    (tmp_path / "a").write_text(run(job="stated"))
+    properties = '<properties><property name="job" value="other"/></properties>'
+    (tmp_path / "b").write_text(f"<testsuite>{properties}</testsuite>")
+    ingest(tmp_path / "a", tmp_path / "b")
+    assert sql("SELECT job FROM runs") == [("stated",)]

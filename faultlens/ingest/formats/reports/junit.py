@@ -83,7 +83,7 @@ class _Report:
         return max(hidden, _claimed(element) - (self.failures_shown - shown_before))
 
     def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
-        get = dict(element.items()).get  # Faster than asking lxml for each attribute.
+        get = element.get
         record = self._add(get("classname") or get("class"), get("name") or "", suite)
         record.duration_s = values.duration(get("time"))
         record.path = get("file") or suite.file

@@ -4,13 +4,12 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
-import orjson
-
+from faultlens.ingest.formats.telemetry.values import optional_id, to_json
 from faultlens.store.rows.runs import RunMetadata
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
-_TRACE_ID = re.compile(r"(?:\d\d-)?(?!0+\b)([0-9a-f]{32}|[0-9a-f]{16})(?:-[0-9a-f]{16}-\w\w)?")
+_TRACEPARENT = re.compile(r"00-(\w{32})-\w{16}-\w\w")
 _FLAG = re.compile(r"feature[_.-]?flags?\.(.+)")
 _VARIABLES = ("TZ", "LANG", "LC_ALL", "PYTHONHASHSEED")
 _RUNTIMES = {"java.version": "java", "go.version": "go", "python.version": "python"}
@@ -62,8 +61,8 @@ def nanoseconds(moment: datetime) -> int | None:
 
 def trace_id(text: str) -> str | None:
     """From the id itself, or from a W3C `traceparent`."""
-    found = _TRACE_ID.fullmatch(text.strip().lower())
-    return found[1].zfill(32) if found else None
+    parent = _TRACEPARENT.fullmatch(text.strip())
+    return optional_id(parent[1] if parent else text.strip(), 32)
 
 
 def correlation_ids(properties: Mapping[str, str]) -> tuple[str | None, str | None]:
@@ -92,7 +91,7 @@ def run_metadata(properties: Mapping[str, str], time_ns: int | None) -> list[Run
 
 
 def as_json(mapping: Mapping[str, object]) -> str | None:
-    return orjson.dumps(mapping, option=orjson.OPT_SORT_KEYS).decode() if mapping else None
+    return to_json(mapping) if mapping else None
 
 
 def _by_letters(properties: Mapping[str, str]) -> dict[str, str]:
