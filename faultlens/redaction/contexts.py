@@ -32,22 +32,25 @@ _QUOTE = r"""\\{0,3}["'`]"""
 _SEPARATOR = (
     rf"(?:{_QUOTE}\]?)?(?P<separator>"
     r"(?:: ?[\w.\[\]| ]{1,30}? (?==))?[ \t]{0,40}+(?:[!=]==?|=>|:=|=|:(?!:)|%3D)[ \t]{0,40}+"
-    r"""|>(?=[^<\n]{1,256}</)|(?<=["']), ?(?=\\{0,3}["'])|(?<=["']) value=| )"""
+    r"""|>(?=[^<\n]{1,256}</)|(?<=["']), ?(?=\\{0,3}["'])|(?<=["']) value=| is | )"""
 )
-_NAME_START = re.compile(r"[\w.-]*+")
+# Read from right to left, as far as an escaped line break or a colour code.
+_NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\|m\d\d?[\[;])[\w.-])*+")
+_COMPARISONS = ("==", "!=", "===", "!==", "is")
+_EXCEPTION = re.compile(r"(?:Invalid|Bad|Missing|Wrong)[A-Z]")
 _OPENING = re.compile(rf"(?:\[ ?)?[bru]?({_QUOTE})(?![\s),+;\]}}]|\.\w+\()")
 _BARE = re.compile(
-    rf"(?:{SCHEME})?(?![\[(=-])(?:[^\s\"'`\\<>\]&,;\x1b]|[&,;](?![\w.-]{{1,64}}+[=:]|[\s\"']|$))++"
+    rf"(?:{SCHEME})?(?![\[(=]|--|-\w\b)(?:[^\s\"'`\\<>\]&,;\x1b]|[&,;](?![\w.-]{{1,64}}+[=:]|[\s\"']|$))++"
 )
 _NUMBER = re.compile(r"\+?[\d(][\d ().-]{1,24}\d(?!\w)")
-_EXPRESSION = re.compile(
-    r"[&*!]?[A-Za-z_$][\w$.?:]*+[(\[{]|[&*!]?[A-Za-z_]+\d?(?:\??\.[^\W\d]\w*+)+$"
-)
+# No code goes on with a letter right after a closing bracket.
+_CALL = re.compile(r"[&*!]?[A-Za-z_$][\w$.?:]*+[(\[{](?![^)]*+\)\w)")
+_ATTRIBUTE = re.compile(r"[&*!]?[A-Za-z_]+\d?(?:\??\.[^\W\d]\w*+)+")
 _VARIABLE = re.compile(r"[&*]?(?:[A-Za-z_]+|[a-z]+\d?(?:_[a-z]+\d?)+|(?:token|password|key)\d)")
 _ABOUT_SECRETS = re.compile(r"(?i)pass|pw|secret|token|key|auth|cred|cookie|_")
 _PROSE = re.compile(
     r"string|bytes|number|object|boolean|unknown|invalid|incorrect|wrong|empty|mismatch|cannot"
-    r"|should|option|argument|flag|value|must|await|lambda|\w+(?:ed|ing)|.{1,3}"
+    r"|should|(?:option|argument|flag|value)s?|must|await|lambda|\w+(?:ed|ing)|.{1,3}"
 )
 _JUDGED_LENGTH = 300
 
@@ -60,7 +63,7 @@ def context_rules(names: Names) -> list[Rule]:
         Rule("flag", r"(?:curl|mysql|sshpass|login).* --?[up]", matching(_SHORT_FLAG, _is_literal)),
         Rule(
             "field",
-            rf"""(?:{names.last_words})[\\"'`\]]*(?:[ \t]*[:=>,!%]| value=)"""
+            rf"""(?:{names.last_words})[\\"'`\]]*(?:[ \t]*[:=>,!%]| value=| is )"""
             rf"|--[\w-]*(?:{names.last_words})",
             _Assignments(names),
         ),
@@ -99,21 +102,19 @@ class _Assignments:
 
     def _sense(self, name: str, separator: str) -> Sense | None:
         sense = self._names.sense(name)
-        if separator == " " and not name.startswith("--"):
+        if name.startswith("--"):
+            return sense
+        if separator == " ":
             return None
-        # A comparison, a list of names, or an exception such as `InvalidPassword: ...`.
-        is_weak = (
-            separator.strip() in ("==", "!=", "===", "!==")
-            or (separator.startswith(",") and not name.startswith("--"))
-            or (separator == ": " and re.search(r"(?:Invalid|Bad|Missing|Wrong)[A-Z]", name))
-        )
-        if is_weak and separator.startswith(","):
+        if separator.startswith(","):
+            # A header as a pair, or only a list of names.
             return Sense.DOUBTFUL if sense is Sense.SECRET else None
+        is_weak = separator.strip() in _COMPARISONS or _EXCEPTION.search(name)
         return Sense.DOUBTFUL if is_weak and sense is Sense.SECRET else sense
 
 
 def _name_before(text: str, end: int) -> str:
-    backwards = _NAME_START.match(text[max(end - 64, 0) : end][::-1])
+    backwards = _NAME_BACKWARDS.match(text[max(end - 64, 0) : end][::-1])
     return backwards[0][::-1] if backwards else ""
 
 
@@ -157,7 +158,9 @@ def _is_code(text: str, name: str, sense: Sense, match: re.Match[str], value: st
     after = text[end : end + 1]
     if separator.startswith(":") and name.rpartition(".")[2].startswith(("test_", "Test")):
         return True
-    if _EXPRESSION.match(value) or (after in ("'", '"') and len(value) <= 2):
+    if _ATTRIBUTE.fullmatch(value):
+        return separator != "=" or after in (",", ")") or bool(_ABOUT_SECRETS.search(value))
+    if _CALL.match(value) or (after in ("'", '"') and len(value) <= 2):
         return True
     if scheme_length(value) or separator == ">":
         return False
@@ -180,5 +183,6 @@ def _is_code(text: str, name: str, sense: Sense, match: re.Match[str], value: st
 
 
 def _is_scrambled(word: str) -> bool:
-    """Changes case too often for a name."""
-    return len(word) >= 12 and len(re.findall("[a-z][A-Z]", word)) * 4 > len(word)
+    """Too long for one word in capitals, or changes case too often for a name."""
+    changes = len(re.findall("[a-z][A-Z]", word))
+    return len(word) >= 12 and word.isalpha() and (word.isupper() or changes * 4 > len(word))

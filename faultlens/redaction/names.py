@@ -55,8 +55,10 @@ class Names:
         return next((sense for sense, end in self._endings.items() if end.search(words)), None)
 
 
-def same_words(one: str, other: str) -> bool:
-    return _words(one) == _words(other)
+def repeats_name(value: str, name: str) -> bool:
+    """As in `ACCESS_TOKEN = "access_token"`."""
+    words = _words(value) if len(value) <= len(name) else []
+    return bool(words) and set(words) <= set(_words(name))
 
 
 def _words(name: str) -> list[str]:

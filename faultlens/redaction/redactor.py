@@ -37,11 +37,11 @@ class Redactor:
         self._key = key
         self.keeps_request_bodies = settings.keep_request_bodies
         self.names = Names(settings.fields)
-        self._shapes = shape_rules(settings.patterns)
+        self.patterns = [re.compile(pattern) for pattern in settings.patterns]
+        self._shapes = shape_rules(self.patterns)
         self._rules = self._shapes + context_rules(self.names)
-        hints = [rule.hint for rule in self._rules]
-        # Matches every text that a rule would change. None if all text must be looked at.
-        self.hint = "(?i)" + "|".join(filter(None, hints)) if all(hints) else None
+        # Every text that a rule would change matches the hint or one of the user's patterns.
+        self.hint = "(?i)" + "|".join(rule.hint for rule in self._rules if rule.hint)
         self.placeholder = lru_cache(maxsize=1 << 12)(self._placeholder)
 
     @classmethod
@@ -96,7 +96,9 @@ class Redactor:
         return f"{PLACEHOLDER_PREFIX}{kind}:{code.hex()[:12]}]"
 
     def _spans(self, text: str) -> Iterator[tuple[Span, str]]:
-        return ((span, rule.name) for rule in self._rules for span in rule.find(text))
+        for rule in self._rules:
+            for span in rule.find(text):
+                yield span, rule.name
 
     def _replace(
         self, text: str, find: Callable[[str], Iterable[tuple[Span, str]]], found: list[Finding]
@@ -104,7 +106,7 @@ class Redactor:
         pieces: list[str] = []
         for index, part in enumerate(PLACEHOLDER.split(text)):
             position = 0
-            for (start, end), rule in _merged(find(part)) if index % 2 == 0 else ():
+            for (start, end), rule in _merged(find(part)) if part and index % 2 == 0 else ():
                 found.append(Finding(rule, part[start:end]))
                 pieces += (part[position:start], self.placeholder(part[start:end]))
                 position = end

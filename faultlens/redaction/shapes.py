@@ -34,7 +34,7 @@ _KEY_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _BASE64 = "[A-Za-z0-9+/]"
 _PRIVATE_KEY = (
     rf"(?s)(-----BEGIN {_KEY_LABEL}(?:"
-    rf"(?=.{{0,200}}?{_BASE64}{{12}})(?:[^-]++|-(?!----))*+-----END {_KEY_LABEL}"
+    rf"(?=.{{0,200}}?{_BASE64}{{8}})(?:[^-]++|-(?!----))*+-----END {_KEY_LABEL}"
     # Cut off before its end.
     rf"|(?:.{{0,120}}?{_BASE64}{{40,}}+=*+)++))"
 )
@@ -74,7 +74,7 @@ _PHONE = (
 )
 
 
-def shape_rules(patterns: list[str]) -> list[Rule]:
+def shape_rules(patterns: list[re.Pattern[str]]) -> list[Rule]:
     tokens = "|".join(prefix + rest for prefix, rest in _TOKENS.items())
     prefixes = "|".join(_TOKENS)
     return [
@@ -110,8 +110,8 @@ def shape_rules(patterns: list[str]) -> list[Rule]:
 class _UsersPattern:
     """Finds the whole match, or the group named `secret` if the pattern has one."""
 
-    def __init__(self, pattern: str) -> None:
-        self._pattern = re.compile(pattern)
+    def __init__(self, pattern: re.Pattern[str]) -> None:
+        self._pattern = pattern
         self._group = self._pattern.groupindex.get("secret", 0)
 
     def __call__(self, text: str) -> Iterator[Span]:

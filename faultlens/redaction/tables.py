@@ -4,9 +4,11 @@ Arrow picks the distinct values that may hold something, and only those are seen
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from json.encoder import encode_basestring
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +25,7 @@ from faultlens.store.rows.redactions import Removal
 _JOIN_COLUMNS = frozenset(
     {"test_name", "alias", "path", "service", "commit_sha", "sha", "trace_id", "request_id"}
 )
+_LOOKS_AROUND = re.compile(r"(?<!\[)\^|\$|\\[AZz]|\(\?<?[=!]|[*+?}]\+|\(\?>")
 # Where in a request the JSON of a column stands, so that its "body" is known for what it is.
 _PATHS = {("errors", "request"): ".http.request"}
 
@@ -47,39 +50,68 @@ class _Sweep:
         self._secrets: set[str] = set()
         # What was removed from the value at hand.
         self._found: list[Finding] = []
+        self._harmless: set[str] = set()
         # Keys and many values recur in every row of a JSON column.
         self._redacted = lru_cache(maxsize=1 << 16)(self._redact)
 
     def apply_rules(self) -> None:
         for name, field in self._text_columns():
-            content, hint = content_of(field), self._redactor.hint
+            content = content_of(field)
             values = pc.value_counts(self.tables[name][field.name].drop_null())
-            if hint and len(values):
-                hint = hint if content is Content.TEXT else f"{hint}|{structures.HINT}"
-                values = values.filter(pc.match_substring_regex(values.field("values"), hint))
+            if len(values):
+                values = values.filter(self._suspect(values.field("values"), content))
+            if not len(values):
+                continue
             rewrite = _in_strings(content, self._text)
             if content is Content.JSON:
+                self._harmless = self._harmless_strings(values.field("values"))
                 fields = FieldRedactor(self._redactor, self._text, self._found)
                 walk = partial(fields.redact, path=_PATHS.get((name, field.name), ""))
                 rewrite = partial(rewrite_json, rewrite=walk, otherwise=self._text)
             self._rewrite(name, field, values, rewrite)
+
+    def _suspect(self, values: pa.Array, content: Content) -> pa.Array:
+        is_json, patterns = content is not Content.TEXT, self._redactor.patterns
+        hint = f"{self._redactor.hint}|{structures.HINT}" if is_json else self._redactor.hint
+        if is_json and patterns:
+            # A pattern sees a string inside JSON as it would alone, unless the string has
+            # escapes or the pattern looks at what surrounds its match.
+            looks_around = any(_LOOKS_AROUND.search(pattern.pattern) for pattern in patterns)
+            hint = "" if looks_around else rf"{hint}|\\"
+        mask = pc.match_substring_regex(values, hint)
+        for pattern in patterns:
+            mask = pc.or_(mask, pa.array([bool(pattern.search(v)) for v in values.to_pylist()]))
+        return mask
+
+    def _harmless_strings(self, documents: pa.Array) -> set[str]:
+        """Most strings in JSON that holds a secret need no look from Python either."""
+        strings = pc.unique(pc.list_flatten(pc.split_pattern(documents, '"')))
+        return set(strings.filter(pc.invert(self._suspect(strings, Content.TEXT))).to_pylist())
 
     def remove_repeats(self) -> None:
         """A secret that its context gave away must not survive bare in another place."""
         secrets = set(filter(is_distinctive, self._secrets))
         if not secrets:
             return
-        search = _Search(secrets)
-        for table in self.tables.values():
-            for column in _JOIN_COLUMNS.intersection(table.column_names):
-                secrets.difference_update(*search.within(pc.unique(table[column])).values())
-        for name, field in self._text_columns():
-            values = pc.value_counts(self.tables[name][field.name].drop_null())
-            hits = search.within(values.field("values"))
-            if hits:
-                wanted = pa.array(list(hits), field.type)
-                values = values.filter(pc.is_in(values.field("values"), wanted))
-                self._rewrite(name, field, values, partial(self._again, field, hits, secrets))
+        counted = {
+            (name, field): pc.value_counts(self.tables[name][field.name].drop_null())
+            for name, field in self._text_columns()
+        }
+        joined = [
+            pc.unique(table[column])
+            for table in self.tables.values()
+            for column in _JOIN_COLUMNS.intersection(table.column_names)
+        ]
+        hits = _search(secrets, [*joined, *(values.field("values") for values in counted.values())])
+        if not hits:
+            return
+        holders = pa.array(list(hits), pa.large_string())
+        for values in joined:
+            for value in values.filter(pc.is_in(values, holders)).to_pylist():
+                secrets -= hits[value]
+        for (name, field), values in counted.items():
+            values = values.filter(pc.is_in(values.field("values"), holders))
+            self._rewrite(name, field, values, partial(self._again, field, hits, secrets))
 
     def _again(
         self, field: pa.Field, hits: dict[str, set[str]], secrets: set[str], value: str
@@ -95,6 +127,8 @@ class _Sweep:
             yield from ((name, f) for f in table.schema if content_of(f) is not Content.VERBATIM)
 
     def _text(self, text: str) -> str:
+        if text in self._harmless:
+            return text
         redacted, found = self._redacted(text)
         self._found += found
         return redacted
@@ -122,36 +156,23 @@ class _Sweep:
             )
 
 
-class _Search:
-    """Looks for many secrets at once, as they are and as JSON spells them."""
+def _search(secrets: set[str], columns: list[pa.Array]) -> dict[str, set[str]]:
+    """The values that hold any of the secrets, plain or as JSON spells them, with those held."""
+    # Imported late: most batches hold no secret.
+    import polars as pl
 
-    def __init__(self, secrets: set[str]) -> None:
-        self._spellings = {
-            spelling.encode(errors="backslashreplace").decode(): secret
-            for secret in secrets
-            for spelling in (
-                secret,
-                *(json.dumps(secret, ensure_ascii=a)[1:-1] for a in (True, False)),
-            )
-        }
-
-    def within(self, values: pa.Array) -> dict[str, set[str]]:
-        """The values that hold any, with those they hold."""
-        # Imported late: most batches hold no secret.
-        import polars as pl
-
-        spellings = list(self._spellings)
-        texts = pl.Series(values).drop_nulls()
-        if texts.is_empty():
-            return {}
-        texts = texts.filter(texts.str.contains_any(spellings))
-        if texts.is_empty():
-            return {}
-        held = texts.str.extract_many(spellings, overlapping=True)
-        return {
-            text: {self._spellings[spelling] for spelling in found}
-            for text, found in zip(texts.to_list(), held.to_list(), strict=True)
-        }
+    spellings = {
+        spelling.encode(errors="backslashreplace").decode(): secret
+        for secret in secrets
+        for spelling in (secret, json.dumps(secret)[1:-1], encode_basestring(secret)[1:-1])
+    }
+    texts = pl.Series(pa.concat_arrays(columns))
+    held = texts.str.extract_many(list(spellings), overlapping=True)
+    hit = held.list.len() > 0
+    return {
+        text: {spellings[spelling] for spelling in found}
+        for text, found in zip(texts.filter(hit), held.filter(hit).to_list(), strict=True)
+    }
 
 
 def _in_strings(content: Content, rewrite: Rewrite) -> Callable[[str], str]:

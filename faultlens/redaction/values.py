@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from faultlens.redaction.names import Sense, same_words
+from faultlens.redaction.names import Sense, repeats_name
 from faultlens.redaction.rule import Span
 
 SCHEME = r"(?i:bearer|basic|token|digest|negotiate|ntlm|api-?key|bot) +"
@@ -40,8 +40,7 @@ def is_secret(name: str, sense: Sense, value: str) -> bool:
         return False
     if sense is Sense.DOUBTFUL:
         return looks_secret(value[scheme_length(value) :])
-    # As in `ACCESS_TOKEN = "access_token"`.
-    return not same_words(name, value[:_LONGEST_STAND_IN])
+    return not repeats_name(value, name)
 
 
 def is_stand_in(value: str) -> bool:
@@ -55,7 +54,7 @@ def looks_secret(value: str) -> bool:
     if len(value) < 6 or " " in value:
         return False
     if value.isalpha():
-        return len(value) >= 15 or (len(value) >= 12 and not value[1:].islower())
+        return len(value) >= 12
     if value.isdigit():
         return len(value) >= 20
     return len(value) >= 10 or any(map(str.isdigit, value))

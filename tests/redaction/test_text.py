@@ -20,6 +20,8 @@ CONTEXTS = [
     "DB_PASSWORD=@@ ./run",
     "export PGPASSWORD='@@'",
     "password: @@",
+    "the password is @@ now",
+    "first\\npwd=@@",
     "password = @@",
     'password: str = "@@"',
     '{"apiKey": "@@", "n": 1}',
@@ -70,6 +72,8 @@ HARMLESS = [
     "token = get_token()",
     "password = self.password",
     "password = password1",
+    "if token is not None and secret is missing_value:",
+    "deploy --token --force",
     'api_key = os.environ["API_KEY"]',
     "connect(user=user, password=password, token=new_token)",
     "def login(password: str, token: Token | None = None) -> Secret:",
@@ -125,6 +129,8 @@ def test_a_value_is_known_by_its_context(context):
     [
         ("password=@@", "swordfish"),
         ("password: @@", "swordfish"),
+        ("password=@@", "-Pa(ss)w0rd"),
+        ("password=@@", "one.two.three"),
         ("password=@@ user=bob", "p@ss&w0rd!#"),
         ('"password": "@@"', 'two \\"words\\"'),
         ("postgres://shop:@@@db/shop", "p@ss:word"),
@@ -136,7 +142,7 @@ def test_a_value_is_known_by_its_context(context):
         ("@@", PRIVATE_KEY.split("\n")[1]),
         ("token=@@", "a1" * 5000),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_awkward_values_go_whole(context, secret):
     text = context.replace("@@", secret)
