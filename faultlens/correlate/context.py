@@ -60,7 +60,7 @@ def trace_context(
         span_count=len(spans),
         path=tuple(map(PathSpan.model_validate, path)),
         path_is_complete=not (path and path[0]["parent_span_id"]),
-        errors=tuple(map(TraceError.model_validate, errors)),
+        errors=_distinct(errors),
         logs=tuple(map(LogLine.model_validate, logs)),
         comparison=_comparison(warehouse, own, path, run_id) if own else None,
     )
@@ -74,6 +74,14 @@ def _stored_form(trace_id: str) -> str:
 def _of_test(rows: list[dict[str, Any]], test_name: str | None) -> list[dict[str, Any]]:
     """One trace may hold a whole test session. What belongs to other tests is left out."""
     return [row for row in rows if not test_name or row["test_name"] in (test_name, None)]
+
+
+def _distinct(errors: list[dict[str, Any]]) -> tuple[TraceError, ...]:
+    """An exception is recorded again by each span that it passes through, and by its test."""
+    first: dict[tuple[str | None, ...], TraceError] = {}
+    for error in map(TraceError.model_validate, errors):
+        first.setdefault((error.type, error.message), error)
+    return tuple(first.values())
 
 
 def _comparison(

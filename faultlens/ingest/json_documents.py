@@ -13,11 +13,11 @@ from typing import Any
 import orjson
 
 from faultlens.errors import InputError
-from faultlens.ingest.limits import NESTING
 from faultlens.ingest.sources import Source
 
-_ORJSON_DEPTH = 254
-_TOO_DEEP = NESTING.refusal("").cause
+# The most that orjson writes.
+MAX_DEPTH = 254
+_TOO_DEEP = f"JSON nested more than {MAX_DEPTH} levels deep"
 _SPACE = re.compile(r"\s*")
 # Inside a document, even a pretty-printed one, no line starts with a brace.
 _DOCUMENT_START = re.compile(r"\n(?=\{)")
@@ -124,12 +124,9 @@ def _loose_values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _shallow(value: Any, line: int) -> Any:
-    # orjson refuses to write past a fixed depth, and finds out many times faster than Python could.
-    padded = value
-    for _ in range(_ORJSON_DEPTH - NESTING.most):
-        padded = [padded]
+    # Writing it out is many times faster than walking it in Python.
     try:
-        orjson.dumps(padded)
+        orjson.dumps(value)
     except orjson.JSONEncodeError:
         raise BrokenJsonError(_TOO_DEEP, line) from None
     return value

@@ -40,7 +40,7 @@ def trace(
         return
     _print_summary(context)
     _print_path(context)
-    _section("Errors", [_words(e.service, _headline(e.type, e.message)) for e in context.errors])
+    _section("Errors", [_headline(e.service, e.type, e.message) for e in context.errors])
     _print_logs(context.logs)
     if context.comparison:
         _print_comparison(context.comparison)
@@ -82,7 +82,7 @@ def _print_logs(logs: "tuple[LogLine, ...]") -> None:
     if logs:
         _heading("Logs around it (UTC)")
     for log in logs:
-        clock = log.ts and log.ts.time().isoformat("milliseconds")
+        clock = log.ts.time().isoformat("milliseconds") if log.ts else None
         line = _words(clock, f"{log.severity or '':5}", log.service, _brief(log.body))
         _line(line if log.linked else f"{line}  (same service and moment; no id)")
 
@@ -101,7 +101,8 @@ def _print_comparison(comparison: "Comparison") -> None:
         _words(
             d.service and f"{d.service}:",
             d.span or d.kind,
-            f" {d.key} = {_brief(d.failing) or 'absent'} here, {_brief(d.passing) or 'absent'} there",
+            f" {d.key} = {_brief(d.failing) or 'absent'} here,",
+            f"{_brief(d.passing) or 'absent'} there",
             " (also in a passing trace)" if d.also_passes else None,
         )
         for d in comparison.differences
@@ -126,8 +127,8 @@ def _line(text: str) -> None:
     out.print(plain(f"  {text}"), soft_wrap=True)
 
 
-def _headline(type_: str | None, message: str | None) -> str:
-    return ": ".join(filter(None, (type_, _brief(message))))
+def _headline(service: str | None, type_: str | None, message: str | None) -> str:
+    return ": ".join(filter(None, (service, type_, _brief(message))))
 
 
 def _brief(text: str | None) -> str:

@@ -13,7 +13,7 @@ _CARRIER = re.compile(
     rf"""
     (?:[^\t]*\t[^\t]*\t)?\ufeff?                  # `gh run view --log`: job and step
     \[?(?P<stamp>{_STAMP})\]?                     # GitHub Actions, Docker; Jenkins in brackets
-    (?:[ ]\d\d[OE][ +] | [ ]std(?:out|err)[ ][FP][ ]? | [ ] | $)    # GitLab; Kubernetes
+    (?:[ ]\d\d[OE](?:[ +]|$) | [ ]std(?:out|err)[ ][FP][ ]? | [ ] | $)    # GitLab; Kubernetes
     """,
     re.VERBOSE,
 )

@@ -8,7 +8,7 @@ from faultlens.ingest.formats.events import pytest_output, text_records
 from faultlens.ingest.formats.events.log_lines import Line, read_lines
 from faultlens.ingest.formats.telemetry import log_records
 from faultlens.ingest.formats.telemetry.conventions import flatten
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals
+from faultlens.ingest.formats.telemetry.signals import Resource, Signals, collect, json_reader
 from faultlens.ingest.json_documents import has_key, parse, split_documents
 from faultlens.ingest.sources import Source
 from faultlens.stacks.parse import find_stacks
@@ -71,23 +71,22 @@ def _recognizes_text(source: Source) -> bool:
 def _read_json(source: Source) -> Evidence:
     # Records a line each may have plain lines between them: banners, or a crash's stack trace.
     if re.match(r"\s*\{[^\n]*\}[ \t]*(\n|$)", source.head):
-        return _read_lines(source, is_json=True)
-    signals, resource = Signals(source), Resource({})
-
-    def read(value: Any) -> None:
-        if isinstance(value, list):
-            signals.each("record", value, _structured, signals, resource)
-        else:
-            _structured(value, signals, resource)
-
-    signals.documents(read)
-    return signals.finish()
+        return collect(source, lambda signals: _lines(source, signals, is_json=True))
+    return json_reader(_document)(source)
 
 
-def _read_lines(source: Source, *, is_json: bool = False) -> Evidence:
-    signals, resource = Signals(source), Resource({})
-    lines = read_lines(source.text())
-    explained = set() if is_json else pytest_output.read_failures(lines, signals.evidence)
+def _read_text(source: Source) -> Evidence:
+    return collect(source, lambda signals: _lines(source, signals, is_json=False))
+
+
+def _document(value: Any, signals: Signals) -> None:
+    records = value if isinstance(value, list) else [value]
+    signals.each("record", records, _structured, signals, Resource({}))
+
+
+def _lines(source: Source, signals: Signals, *, is_json: bool) -> None:
+    lines, resource = read_lines(source.text()), Resource({})
+    explained = pytest_output.read_failures(lines, signals.evidence)
 
     def read(record: text_records.Record) -> None:
         line = record.first
@@ -102,7 +101,6 @@ def _read_lines(source: Source, *, is_json: bool = False) -> Evidence:
 
     for record in text_records.group(lines):
         signals.attempt("line", record.first.number, read, record)
-    return signals.finish()
 
 
 def _structured(
@@ -116,4 +114,4 @@ def _structured(
 
 
 JSON = Format("json-log", 1, _recognizes_json, _read_json)
-TEXT = Format("text-log", 1, _recognizes_text, _read_lines)
+TEXT = Format("text-log", 1, _recognizes_text, _read_text)

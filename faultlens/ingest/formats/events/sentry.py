@@ -10,7 +10,7 @@ from faultlens.ingest.formats.events.sentry_stacks import read_stack, values_of
 from faultlens.ingest.formats.telemetry.bodies import parse_body
 from faultlens.ingest.formats.telemetry.conventions import BODY, Attributes
 from faultlens.ingest.formats.telemetry.log_records import severity
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals
+from faultlens.ingest.formats.telemetry.signals import Resource, Signals, collect, json_reader
 from faultlens.ingest.formats.telemetry.values import instant, optional_id, text
 from faultlens.ingest.json_documents import has_key, parse, split_documents
 from faultlens.ingest.sources import Source
@@ -190,26 +190,18 @@ def _recognizes(source: Source) -> bool:
     )
 
 
-def _read(source: Source) -> Evidence:
-    signals = Signals(source)
-    signals.documents(lambda document: _document(document, signals))
-    return signals.finish()
-
-
 def _read_envelope(source: Source) -> Evidence:
-    signals = Signals(source)
     # Attachments are counted in bytes, and need not be text.
     data = source.bytes() if source.encoding == "utf-8" else source.text().encode()
 
-    def read_items() -> None:
+    def read_items(signals: Signals) -> None:
         for number, item in enumerate(sentry_envelopes.items(data), 1):
             signals.attempt("event", number, _item, item, signals)
 
-    signals.attempt("header", 0, read_items)
-    return signals.finish()
+    return collect(source, lambda signals: signals.attempt("envelope", 0, read_items, signals))
 
 
-EVENT = Format("sentry-event", 1, _recognizes, _read)
+EVENT = Format("sentry-event", 1, _recognizes, json_reader(_document))
 ENVELOPE = Format(
     "sentry-envelope", 1, lambda source: sentry_envelopes.is_envelope(source.head), _read_envelope
 )

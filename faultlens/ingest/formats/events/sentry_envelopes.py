@@ -9,6 +9,9 @@ from typing import Any
 from faultlens.ingest.json_documents import BrokenJsonError, parse
 
 _LINE = re.compile(rb"\s*([^\n]*)\n?")
+_ITEM_HEADERS = frozenset(
+    {"length", "content_type", "filename", "file_name", "attachment_type", "item_count", "platform"}
+)
 _JSON_ITEMS = ("event", "transaction", "log")
 
 
@@ -25,10 +28,7 @@ def is_envelope(head: str) -> bool:
         match [parse(line) for line in lines]:
             case [dict(envelope), {"type": str(), **item}]:
                 # Two lines of a JSON log may have a `type` too, but they have more besides.
-                return "type" not in envelope and all(
-                    re.search("length|content_type|filename|attachment|item_count|platform", key)
-                    for key in item
-                )
+                return "type" not in envelope and item.keys() <= _ITEM_HEADERS
     return False
 
 

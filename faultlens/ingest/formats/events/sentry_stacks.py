@@ -22,8 +22,8 @@ def read_stack(event: dict[str, Any], message: str | None) -> Stack | None:
     threads = values_of(event.get("threads"))
     entries = values_of(event.get("exception"))[::-1]
     if not entries:
-        current = (thread for thread in threads if thread.get("crashed") or thread.get("current"))
-        if not (trace := event.get("stacktrace") or next(current, {}).get("stacktrace")):
+        current = (t.get("stacktrace") for t in threads if t.get("crashed") or t.get("current"))
+        if not (trace := event.get("stacktrace") or next(current, None)):
             return None
         entries = [{"value": message, "stacktrace": trace}]
     by_thread = {thread.get("id"): thread.get("stacktrace") for thread in threads}

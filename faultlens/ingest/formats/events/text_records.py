@@ -13,12 +13,12 @@ from faultlens.ingest.formats.telemetry.values import DATE_TIME, instant
 _LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|PANIC"
 _HEADER = re.compile(
     rf"""
-      (?:\[?(?:{_LEVEL})\]?[ :]+|[A-Z],[ ])?\[?(?P<time>(?-x:{DATE_TIME.pattern}))(?:[\]:]|\s|$)
+      (?:\[?(?:{_LEVEL})\]?[ :]+|[A-Z],[ ])?\[?(?P<time>(?-x:{DATE_TIME.pattern}))[\]:]?\s
     | \[?\d\d:\d\d:\d\d(?:[.,]\d+)?\]?\s                           # a time of day alone
     | [A-Z][a-z][a-z][ ][ \d]\d[ ]\d\d:\d\d:\d\d[ ]                # syslog
     | [IWEF]\d{{4}}[ ]\d\d:\d\d:\d\d                               # glog
     | \S+[ ]\S+[ ]\S+[ ]\[\d\d/\w{{3}}/\d{{4}}[: ]\d\d:\d\d:\d\d   # access logs
-    | \[(?:{_LEVEL})[ ]*\] | (?:{_LEVEL})(?::(?![ ]\w+[ ]=)|[ ]+[^ =:])
+    | \[(?:{_LEVEL})[ ]*\] | [ ]?(?:{_LEVEL})(?::(?![ ]\w+[ ]=)|[ ]+[^ =:])
     | (?:time|ts|level)=\S+[ ]\w+=                                 # logfmt
     | \#\#\[\w+\]                                                  # GitHub's own remarks
     """,
@@ -33,6 +33,7 @@ _GOES_ON = re.compile(
 )
 _AT_FRAME = re.compile(r"\s+at \S")
 _GO_PLACE = re.compile(r"\t.+\.(go|s):\d+")
+_JSON_START = re.compile(r'\{\s*"')
 _TRACEBACK = "Traceback (most recent call last):"
 
 
@@ -60,7 +61,7 @@ def group(lines: Sequence[Line]) -> Iterator[Record]:
     """
     record, last = None, ""
     for line, following in zip(lines, [*lines[1:], Line(0, "")], strict=True):
-        header = has_header(line.text) or line.text.startswith('{"')
+        header = has_header(line.text) or bool(_JSON_START.match(line.text))
         if record and not header and _belongs(record, last, line, following.text):
             record.lines.append(line.text)
         elif line.text:
@@ -74,7 +75,7 @@ def group(lines: Sequence[Line]) -> Iterator[Record]:
 
 def _belongs(record: Record, last: str, line: Line, following: str) -> bool:
     text = line.text
-    if record.lines[0].startswith('{"'):
+    if _JSON_START.match(record.lines[0]):
         return False
     if not text or text[0].isspace() or _GOES_ON.match(text):
         return True
@@ -103,8 +104,10 @@ def read_header(record: Record) -> tuple[dict[str, Any], Attributes]:
     stamped = header or record.first.time_ns
     level = _STATED_LEVEL.search(first, 0, _LEVEL_WITHIN) if stamped else None
     written = (header and header["time"]) or pairs.get("time") or pairs.get("ts")
+    # A leading time is left out, so the row is the same whether or not it passed for a carrier's.
+    start = header.end() if header and header.start("time") in (0, 1) else 0
     fields = {
-        "body": record.text,
+        "body": record.text[start:].lstrip(),
         "severity": level and severity(level[1] or level[2]),
         # The carrier's time has a zone, which a logger's often lacks.
         "time_ns": record.first.time_ns or instant(written),

@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from faultlens.ingest.evidence import Evidence, Format
+from faultlens.ingest.evidence import Format
 from faultlens.ingest.formats.telemetry.log_records import severity, unpack
 from faultlens.ingest.formats.telemetry.otlp import SPAN_KINDS
 from faultlens.ingest.formats.telemetry.otlp_values import enum
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent
+from faultlens.ingest.formats.telemetry.signals import (
+    Resource,
+    Signals,
+    SpanEvent,
+    json_reader,
+)
 from faultlens.ingest.formats.telemetry.values import hex_id, instant, text
 from faultlens.ingest.json_documents import has_key
 from faultlens.ingest.sources import Source
@@ -51,10 +56,4 @@ def _recognizes(source: Source) -> bool:
     return has_key(source, "schema_url") and has_key(source, "trace_state|severity_number")
 
 
-def _read(source: Source) -> Evidence:
-    signals = Signals(source)
-    signals.documents(lambda record: _record(record, signals))
-    return signals.finish()
-
-
-FORMAT = Format("otel-console", 1, _recognizes, _read)
+FORMAT = Format("otel-console", 1, _recognizes, json_reader(_record))

@@ -2,10 +2,15 @@
 
 from typing import Any
 
-from faultlens.ingest.evidence import Evidence, Format
+from faultlens.ingest.evidence import Format
 from faultlens.ingest.formats.telemetry.conventions import Attributes
 from faultlens.ingest.formats.telemetry.otlp import SPAN_KINDS
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent
+from faultlens.ingest.formats.telemetry.signals import (
+    Resource,
+    Signals,
+    SpanEvent,
+    json_reader,
+)
 from faultlens.ingest.formats.telemetry.values import hex_id, int64, text, whole
 from faultlens.ingest.json_documents import has_key
 from faultlens.ingest.sources import Source
@@ -81,10 +86,4 @@ def _recognizes(source: Source) -> bool:
     )
 
 
-def _read(source: Source) -> Evidence:
-    signals = Signals(source)
-    signals.documents(lambda document: _document(document, signals))
-    return signals.finish()
-
-
-FORMAT = Format("jaeger-json", 1, _recognizes, _read)
+FORMAT = Format("jaeger-json", 1, _recognizes, json_reader(_document))

@@ -10,7 +10,7 @@ from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.telemetry import log_records
 from faultlens.ingest.formats.telemetry.otlp_metrics import read_metric
 from faultlens.ingest.formats.telemetry.otlp_values import any_value, attributes_of, enum
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent
+from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent, json_reader
 from faultlens.ingest.formats.telemetry.values import hex_id, text, whole
 from faultlens.ingest.json_documents import has_key
 from faultlens.ingest.sources import Source
@@ -113,6 +113,10 @@ def _severity(record: dict[str, Any]) -> str | None:
     return log_records.severity(name) or log_records.severity(record.get("severityText"))
 
 
+def _read_snake_case(request: Any, signals: Signals) -> None:
+    read_request(_camel_case(request), signals)
+
+
 def _camel_case(value: Any) -> Any:
     """In OTLP every key is a field's name. The user's own keys are values, and stay."""
     if isinstance(value, list):
@@ -130,13 +134,9 @@ def _recognizes(source: Source) -> bool:
 
 
 def _read(source: Source) -> Evidence:
-    signals = Signals(source)
     # Looking at the text is far cheaper than looking at every key.
-    if re.search(r'_[a-z]+"\s*:', source.text()):
-        signals.documents(lambda request: read_request(_camel_case(request), signals))
-    else:
-        signals.documents(lambda request: read_request(request, signals))
-    return signals.finish()
+    is_snake_case = re.search(r'_[a-z]+"\s*:', source.text())
+    return json_reader(_read_snake_case if is_snake_case else read_request)(source)
 
 
 FORMAT = Format("otlp-json", 1, _recognizes, _read)

@@ -57,7 +57,7 @@ def _point(
 def _detail(point: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
     """Defaults are left out, since one encoder writes them and another does not."""
     temporality = data.get("aggregationTemporality")
-    detail = {
+    detail: dict[str, Any] = {
         "temporality": enum(temporality, "aggregation_temporality_", (None, "delta", "cumulative")),
         "monotonic": bool(data.get("isMonotonic")),
         "start_ns": int64(point.get("startTimeUnixNano")),

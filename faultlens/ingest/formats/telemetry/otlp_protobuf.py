@@ -14,7 +14,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.telemetry.otlp import read_request
 from faultlens.ingest.formats.telemetry.otlp_values import double
-from faultlens.ingest.formats.telemetry.signals import Signals
+from faultlens.ingest.formats.telemetry.signals import Signals, collect
 from faultlens.ingest.sources import Source
 
 # Field 1 of the request and its length, then the resource or the first scope.
@@ -36,14 +36,14 @@ def _recognizes(source: Source) -> bool:
 
 
 def _read(source: Source) -> Evidence:
-    signals = Signals(source)
-    for number, message in enumerate(_messages(source.bytes()), 1):
-        signals.attempt("message", number, _read_message, signals, *message)
-    return signals.finish()
+    def read(signals: Signals) -> None:
+        signals.each("message", list(_messages(source.bytes())), _read_message, signals)
+
+    return collect(source, read)
 
 
-def _read_message(signals: Signals, data: bytes, size: int) -> None:
-    read_request(_plain(_decode(data, size)), signals)
+def _read_message(message: tuple[bytes, int], signals: Signals) -> None:
+    read_request(_plain(_decode(*message)), signals)
 
 
 def _messages(data: bytes) -> Iterator[tuple[bytes, int]]:

@@ -18,6 +18,8 @@ def attributes_of(holder: dict[str, Any], key: str = "attributes") -> Attributes
 def any_value(value: Any) -> Any:
     if type(value) is not dict:
         return value
+    if string := value.get("stringValue"):
+        return string
     for kind, held in value.items():
         if held is None:
             continue
@@ -49,5 +51,5 @@ def enum(value: Any, prefix: str, names: tuple[str | None, ...]) -> str | None:
         if name not in (*names, "unspecified", "unset", ""):
             raise ValueError(f"{value!r:.50} is not a {prefix.replace('_', ' ').strip()}")
         return name if name in names else None
-    number = whole(value or 0)
+    number = value if type(value) is int else whole(value or 0)
     return names[number] if 0 <= number < len(names) else None

@@ -1,5 +1,6 @@
 """Collects the spans, logs and metric points of one file, whatever format they came in."""
 
+import gc
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -55,14 +56,12 @@ class Signals:
         self._occurrences: Counter[str] = Counter()
         self._previous = ""
 
-    def documents(self, read: Callable[[Any], object]) -> None:
+    def documents(self, read: Callable[[Any, "Signals"], object]) -> None:
         """Read each JSON document of the file."""
         documents, broken = load_documents(self._source)
         for document in documents:
-            if len(documents) == 1 and not broken:
-                self.attempt("the document", 0, read, document.value)
-            else:
-                self.attempt("line", document.line, read, document.value)
+            line = document.line if broken or len(documents) > 1 else 0
+            self.attempt("line", line, read, document.value, self)
         self.evidence.problems += broken
 
     def each(self, noun: str, items: Any, read: Callable[..., object], *context: Any) -> None:
@@ -72,7 +71,10 @@ class Signals:
             self.attempt(noun, number, read, item, *context)
 
     def attempt(self, noun: str, number: int, read: Callable[..., object], *values: Any) -> None:
-        """A part that cannot be read is named as a problem, and the others still load."""
+        """A part that cannot be read is named as a problem, and the others still load.
+
+        The number 0 is for a part that is the only one of its kind, and needs no naming.
+        """
         self._place.append((noun, number))
         try:
             read(*values)
@@ -225,6 +227,25 @@ class Signals:
     def _problem(self, cause: str) -> None:
         place = ", ".join(f"{noun} {number}" for noun, number in self._place if number)
         self.evidence.problems.append(f"{place}: {cause}" if place else cause)
+
+
+def collect(source: Source, read: Callable[[Signals], object]) -> Evidence:
+    """The evidence that `read` finds in the file."""
+    signals = Signals(source)
+    # Reading makes millions of objects and no cycles. Looking for some took a third of the time.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        read(signals)
+    finally:
+        if was_enabled:
+            gc.enable()
+    return signals.finish()
+
+
+def json_reader(read: Callable[[Any, Signals], object]) -> Callable[[Source], Evidence]:
+    """A format's reader, from the function that reads one of its JSON documents."""
+    return lambda source: collect(source, lambda signals: signals.documents(read))
 
 
 def _hash(*parts: Any) -> str:

@@ -10,6 +10,7 @@ import orjson
 
 _INT64 = range(-(1 << 63), 1 << 63)
 _HEX = re.compile(r"(?:0x)?([0-9a-f]+)")
+_LOWER_HEX = re.compile(r"0*+[0-9a-f]+")
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?([eE][-+]?\d\d?)?")
 DATE_TIME = re.compile(
     r"(?P<day>\d{4}[-/]\d\d[-/]\d\d)[T ](?P<clock>\d\d:\d\d:\d\d)(?:[.,](?P<fraction>\d+))?"
@@ -36,6 +37,8 @@ def hex_id(value: Any, digits: int, *, trimmed: bool = False) -> str | None:
     if not value:
         return None
     if isinstance(value, str):
+        if len(value) == digits and _LOWER_HEX.fullmatch(value):
+            return value
         found = _HEX.fullmatch(value.lower())
         if found and (len(found[1]) in (16, digits) or (trimmed and len(found[1]) < digits)):
             return found[1].zfill(digits) if found[1].strip("0") else None

@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from faultlens.ingest.evidence import Evidence, Format
+from faultlens.ingest.evidence import Format
 from faultlens.ingest.formats.telemetry.log_records import as_record
 from faultlens.ingest.formats.telemetry.otlp import SPAN_KINDS
 from faultlens.ingest.formats.telemetry.otlp_values import enum
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent
+from faultlens.ingest.formats.telemetry.signals import (
+    Resource,
+    Signals,
+    SpanEvent,
+    json_reader,
+)
 from faultlens.ingest.formats.telemetry.values import hex_id, text, whole
 from faultlens.ingest.json_documents import has_key
 from faultlens.ingest.sources import Source
@@ -45,7 +50,8 @@ def _span(span: dict[str, Any], signals: Signals) -> None:
 
 
 def _event(annotation: dict[str, Any]) -> SpanEvent:
-    name, attributes = text(annotation.get("value")) or "", {}
+    name = text(annotation.get("value")) or ""
+    attributes: dict[str, Any] = {}
     # OpenTelemetry's exporters pack an event as `"name": {attributes}`, some with outer braces.
     packed = as_record(name) or as_record(f"{{{name}}}") or {}
     if [type(value) for value in packed.values()] == [dict]:
@@ -65,10 +71,4 @@ def _recognizes(source: Source) -> bool:
     )
 
 
-def _read(source: Source) -> Evidence:
-    signals = Signals(source)
-    signals.documents(lambda document: _entry(document, signals))
-    return signals.finish()
-
-
-FORMAT = Format("zipkin-json", 1, _recognizes, _read)
+FORMAT = Format("zipkin-json", 1, _recognizes, json_reader(_entry))

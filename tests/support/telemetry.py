@@ -1,0 +1,87 @@
+"""Small OTLP documents, and what readers make of them."""
+
+import json
+
+from faultlens.store.rows.telemetry import Log, MetricPoint, Span
+
+TRACE = "5b8efff798038103d269b633813fc60c"
+START = 1_700_000_000_123_456_789
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "/srv/shop/api.py", line 8, in checkout
+    return total(cart)
+  File "/srv/shop/cart.py", line 2, in total
+    return 1 / len(cart)
+ZeroDivisionError: division by zero"""
+
+
+def attributes(values):
+    return [{"key": key, "value": any_value(value)} for key, value in (values or {}).items()]
+
+
+def any_value(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": attributes(value)}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [any_value(item) for item in value]}}
+    kind = {str: "stringValue", bool: "boolValue", int: "intValue", float: "doubleValue"}
+    return {kind[type(value)]: value}
+
+
+def span(number=1, name="GET /", parent=None, values=None, *, error=False, trace=TRACE, **fields):
+    return {
+        "traceId": trace,
+        "spanId": f"{number:016x}",
+        "parentSpanId": f"{parent:016x}" if parent else "",
+        "name": name,
+        "startTimeUnixNano": str(START + number * 1000),
+        "endTimeUnixNano": str(START + 5_000_000),
+        "attributes": attributes(values),
+        "status": {"code": 2 if error else 0},
+    } | fields
+
+
+def event(name, values):
+    return {"name": name, "timeUnixNano": str(START + 1), "attributes": attributes(values)}
+
+
+def log(body, values=None, after_ms=0, **fields):
+    time = str(START + after_ms * 10**6)
+    return {
+        "timeUnixNano": time,
+        "body": any_value(body),
+        "attributes": attributes(values),
+    } | fields
+
+
+def request(signal, key, records, resource):
+    resource = {"attributes": attributes({"service.name": "shop"} | (resource or {}))}
+    return {f"resource{signal}": [{"resource": resource, f"scope{signal}": [{key: [*records]}]}]}
+
+
+def traces(*spans, resource=None):
+    return request("Spans", "spans", spans, resource)
+
+
+def logs(*records, resource=None):
+    return request("Logs", "logRecords", records, resource)
+
+
+def metrics(*entries, resource=None):
+    return request("Metrics", "metrics", entries, resource)
+
+
+def jsonl(*documents):
+    return "".join(json.dumps(document) + "\n" for document in documents)
+
+
+def spans_of(evidence):
+    return [row for row in evidence.rows if isinstance(row, Span)]
+
+
+def logs_of(evidence):
+    return [row for row in evidence.rows if isinstance(row, Log)]
+
+
+def points_of(evidence):
+    return [row for row in evidence.rows if isinstance(row, MetricPoint)]
