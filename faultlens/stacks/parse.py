@@ -28,6 +28,12 @@ def find_stacks(text: str) -> list[Stack]:
     return [trace.draft.stack(trace.language) for trace in _find(text) if trace.is_certain]
 
 
+def continuation_lines(lines: list[str]) -> set[int]:
+    """The indexes of the lines that go on with a trace, for a reader that must not part them."""
+    traces = [trace for trace in _find("\n".join(lines)) if trace.is_certain]
+    return {index for trace in traces for index in range(trace.start + 1, trace.end)}
+
+
 def read_failure(text: str | None, type_: str | None, message: str | None) -> Stack:
     """The stack of one known error. The reported type and message fill what the text lacks."""
     text = text or ""

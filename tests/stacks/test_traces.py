@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faultlens.stacks.model import Frame
-from faultlens.stacks.parse import find_stacks, read_failure
+from faultlens.stacks.parse import continuation_lines, find_stacks, read_failure
 
 TRACES = {file.stem: file.read_text() for file in sorted(Path(__file__).parent.glob("traces/*"))}
 
@@ -154,6 +154,11 @@ def test_a_bare_message(type_, message, expected):
 def test_the_line_style_of_older_pytest():
     [stack] = find_stacks("=== FAILURES ===\n/app/cart.py:4: KeyError: 'x'\n=== 1 failed ===")
     assert outline(stack) == [("KeyError", "raised", None, "cart.py:4")]
+
+
+def test_the_lines_of_a_trace_are_known():
+    trace = TRACES["java"].splitlines()
+    assert continuation_lines(["starting", *trace, "done"]) == set(range(2, len(trace) + 1))
 
 
 def test_ordinary_output_holds_no_stack():
