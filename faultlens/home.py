@@ -34,6 +34,15 @@ class Home:
         return self.root / "redaction.key"
 
     @property
+    def link_key(self) -> Path:
+        return self.root / "link.key"
+
+    @property
+    def address(self) -> Path:
+        """Where the service last listened, for links to its pages."""
+        return self.root / "address"
+
+    @property
     def batches(self) -> Path:
         return self.root / "batches"
 

@@ -17,7 +17,9 @@ class Symbol:
     name: str
     first_line: int
     last_line: int
-    is_function: bool
+    is_function: bool = False
+    # A statement that gives a value to a name, at the level of a module or a class.
+    is_binding: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,16 @@ def is_source(path: str) -> bool:
     return PurePosixPath(path).suffix in _BY_SUFFIX
 
 
+def parse(path: str, content: bytes) -> Node:
+    """The syntax tree of a file that `is_source`."""
+    return Parser(_language(_BY_SUFFIX[PurePosixPath(path).suffix])).parse(content).root_node
+
+
 @lru_cache(maxsize=4096)
 def outline(path: str, content: bytes | None) -> Outline:
-    grammar = _BY_SUFFIX.get(PurePosixPath(path).suffix)
-    if not grammar or not content:
+    if not content or not is_source(path):
         return Outline([])
-    root = Parser(_language(grammar)).parse(content).root_node
-    return Outline(list(_walk(grammar, root)))
+    return Outline(list(_walk(_BY_SUFFIX[PurePosixPath(path).suffix], parse(path, content))))
 
 
 @cache
@@ -132,13 +137,14 @@ def _walk(grammar: Grammar, root: Node) -> Iterator[Symbol]:
             scope = f"{scope}{name}."
             is_function = node.type in grammar.functions
             outer = node.parent if node.parent and node.parent.type in grammar.wrappers else node
-            yield _symbol(scope[:-1], outer, is_function)
+            yield Symbol(scope[:-1], *_lines(outer), is_function=is_function)
             body = node.child_by_field_name("body")
             if body and not is_function:
                 children, hold_statements = body.named_children, True
         elif is_statement:
             bound = _bound_name(grammar, node)
-            yield _symbol(f"{scope}{bound}" if bound else scope[:-1] or MODULE, node, False)
+            name = f"{scope}{bound}" if bound else scope[:-1] or MODULE
+            yield Symbol(name, *_lines(node), is_binding=bool(bound))
         stack.extend((child, scope, hold_statements) for child in reversed(children))
 
 
@@ -166,5 +172,5 @@ def _text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
-def _symbol(name: str, node: Node, is_function: bool) -> Symbol:
-    return Symbol(name, node.start_point[0] + 1, node.end_point[0] + 1, is_function)
+def _lines(node: Node) -> tuple[int, int]:
+    return node.start_point[0] + 1, node.end_point[0] + 1

@@ -36,6 +36,14 @@ class Git:
     def using(self, **env: str) -> "Git":
         return Git(self.folder, {**self.env, **env})
 
+    def committing_as(self, name: str, when: int) -> "Git":
+        """With a fixed identity and time, the same files always give the same commit."""
+        fields = {"NAME": name, "EMAIL": "none", "DATE": f"@{when} +0000"}
+        roles = ("AUTHOR", "COMMITTER")
+        return self.using(
+            **{f"GIT_{r}_{key}": value for r in roles for key, value in fields.items()}
+        )
+
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*arguments, stdin=stdin)
         if done.returncode:
@@ -48,6 +56,9 @@ class Git:
     def names(self, *arguments: str) -> list[str]:
         """The fields of a command that was given `-z`."""
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """For commands whose exit status is the answer."""

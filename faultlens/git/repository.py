@@ -79,9 +79,6 @@ class Repository:
         """The commit itself, then what came before it."""
         return self.git.text("rev-list", f"--max-count={limit}", *options, commit, "--").split()
 
-    def changed_paths(self, old: str, new: str) -> list[str]:
-        return self.git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
-
     def tree(self, revision: str) -> "Tree":
         return Tree(self.git, revision)
 

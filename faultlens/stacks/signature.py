@@ -27,6 +27,10 @@ _VOLATILE = re.compile(
 # How a runner words and shortens the two sides of a comparison depends on its verbosity.
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure")
 _MESSAGE_LENGTH = 160
+# The error of a test that ran past its time limit.
+TIMEOUT = "TestTimeout"
+# These strike wherever the code happens to be, so neither place nor wording tells them apart.
+_PLACELESS = (TIMEOUT, "RecursionError", "StackOverflowError")
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,13 @@ class Signature:
     @classmethod
     def of(cls, stack: Stack) -> "Signature":
         raised = stack.exceptions[0]
+        type_ = (raised.type or "").rpartition(".")[2]
+        if type_ in _PLACELESS:
+            return cls(type_, "", None, None, None)
         first_line = (raised.message or "").strip().partition("\n")[0][: 4 * _MESSAGE_LENGTH]
         site = _site(stack) or Frame("")
         return cls(
-            type=(raised.type or "").rpartition(".")[2],
+            type=type_,
             message=_VOLATILE.sub("_", first_line)[:_MESSAGE_LENGTH].strip(),
             path=site.path or None,
             function=site.function and site.function.rpartition(".")[2],

@@ -56,8 +56,8 @@ class Warehouse:
         import polars as pl
 
         with self.reading() as connection:
-            cursor = connection.execute(faultlens_sql.query(query), parameters)
-            return pl.DataFrame(cursor.to_arrow_table())
+            relation = connection.sql(faultlens_sql.query(query), params=parameters)
+            return pl.DataFrame(relation.to_arrow_table())
 
     def ask(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Run a user's read-only statement. Returns its column names and rows."""

@@ -1,11 +1,22 @@
 """The command line. Each module holds a few commands, and imports what they need when they run."""
 
+import signal
 import sys
 
 import typer
 
 from faultlens.errors import FaultlensError
-from faultlens_pipelines.cli import evidence, store
+from faultlens_pipelines.cli import (
+    cases,
+    evidence,
+    history,
+    investigate,
+    scrub,
+    service,
+    store,
+    traces,
+)
+from faultlens_pipelines.cli.terminal import complain
 
 app = typer.Typer(
     name="faultlens",
@@ -13,19 +24,17 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
-for module in (
-    evidence,
-    store,
-):
+for module in (investigate, cases, evidence, traces, store, scrub, history, service):
     app.add_typer(module.app)
 
 
 def main() -> None:
+    # So that a cancelled CI job, like Ctrl-C, leaves no scratch clone and no test process behind.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         app()
     except FaultlensError as error:
-        from faultlens_pipelines.cli.terminal import complain
-
         complain(str(error))
         sys.exit(2)

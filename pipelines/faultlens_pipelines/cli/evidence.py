@@ -5,31 +5,61 @@ from typing import Annotated
 
 import typer
 
-from faultlens_pipelines.cli.options import open_store
-from faultlens_pipelines.cli.terminal import complain, out, warn
+from faultlens_pipelines.cli.options import AsJson
+from faultlens_pipelines.cli.terminal import complain, out, plain, print_json, print_table, warn
 
 app = typer.Typer()
+
+_FILES_LISTED = 20
 
 
 @app.command()
 def ingest(
-    paths: Annotated[list[Path], typer.Argument(help="Files, folders or archives.")],
-    repo: Annotated[Path | None, typer.Option(help="The repository that was tested.")] = None,
-    commit: Annotated[str | None, typer.Option(help="The commit that was tested.")] = None,
-    run_id: Annotated[str | None, typer.Option(help="Default: a hash of the inputs.")] = None,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
+    ],
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The repository that was tested.")
+    ] = None,
+    commit: Annotated[
+        str | None, typer.Option(metavar="SHA", help="The commit that was tested.")
+    ] = None,
+    run_id: Annotated[
+        str | None, typer.Option(metavar="ID", show_default="a hash of the inputs")
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Load test reports, coverage, telemetry, errors and logs."""
-    from faultlens.ingest import intake
-    from faultlens.registry import Registry
+    import dataclasses
 
-    store = open_store()
-    repository = Registry(store.home).at(repo) if repo else None
-    receipt = intake.ingest(store, intake.Delivery(paths, repository, commit, run_id))
-    store.warehouse.refresh()
-    for file in receipt.files:
-        out.print(file)
+    from faultlens.git.repository import Repository
+    from faultlens.home import Home
+    from faultlens.wording import count
+    from faultlens.workbench import Workbench
+    from faultlens_assets.evidence import Files, Revision
+    from faultlens_pipelines.local import LocalJobs
+
+    root = Repository.find_root(repo) if repo else None
+    with Workbench(Home.locate(), checkout=root) as workbench, LocalJobs(workbench) as jobs:
+        name = workbench.registry.at(root).name if root else None
+        files = Files(paths=list(map(str, paths)), repo=name, commit=commit, run_id=run_id)
+        receipt = jobs.ingest(files, Revision(repo=name, commit=commit or "HEAD"))
+    if as_json:
+        print_json(dataclasses.asdict(receipt))
+    elif receipt.files:
+        rows = (
+            (file.name, file.format, _rows(file.rows)) for file in receipt.files[:_FILES_LISTED]
+        )
+        print_table(("file", "format", "rows"), rows)
+        out.print(plain(f"\nRun {receipt.run_id}: {count(len(receipt.files), 'file')} read."))
     for warning in receipt.warnings:
         warn(warning)
     for problem in receipt.problems:
         complain(problem)
     raise typer.Exit(2 if receipt.problems else 0)
+
+
+def _rows(rows: dict[str, int] | None) -> str:
+    if rows is None:
+        return "loaded before"
+    return ", ".join(f"{number:,} {table}" for table, number in rows.items()) or "none"

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +9,16 @@ if TYPE_CHECKING:
     from faultlens.store.store import Store
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Folder = Annotated[
+    Path, typer.Option("--repo", metavar="DIR", help="The repository.", show_default="here")
+]
+CaseId = Annotated[str, typer.Argument(metavar="CASE", help="A case's id, or the start of it.")]
+Command = Annotated[
+    str | None,
+    typer.Option(
+        "--test-command", metavar="CMD", help="How to run the tests.", show_default="found"
+    ),
+]
 
 
 def open_store() -> "Store":

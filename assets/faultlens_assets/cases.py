@@ -1,0 +1,87 @@
+"""Case assets. They share one dynamic partition per case."""
+
+import dagster as dg
+
+from faultlens import investigation
+from faultlens.cases.model import Case, Subject
+from faultlens.report.pages import write_report
+from faultlens.triage.opening import open_cases, triage_unattended
+from faultlens_assets import metadata
+from faultlens_assets.evidence import debug_facts
+from faultlens_assets.resources import WorkbenchParam
+
+PARTITIONS = dg.DynamicPartitionsDefinition(name="case")
+
+Context = dg.AssetExecutionContext
+Result = dg.MaterializeResult[None]
+
+
+class Run(dg.Config):
+    run_id: str
+    # From the command line, as JSON. Without it the run is the service's to follow up.
+    subject: str | None = None
+
+
+def case_of(context: Context | dg.AssetCheckExecutionContext, workbench: WorkbenchParam) -> Case:
+    return workbench.cases.load(context.run.tags["dagster/partition"])
+
+
+@dg.asset(group_name="triage", deps=[debug_facts])
+def cases(config: Run, workbench: WorkbenchParam) -> Result:
+    """One case per likely cause among the failures of a run."""
+    if config.subject:
+        opened = open_cases(workbench, Subject.model_validate_json(config.subject), config.run_id)
+    else:
+        opened = triage_unattended(workbench, config.run_id)
+    return dg.MaterializeResult(metadata=metadata.of_cases(opened))
+
+
+@dg.asset(deps=[cases], kinds={"polars"}, partitions_def=PARTITIONS, group_name="case")
+def suspects(context: Context, workbench: WorkbenchParam) -> Result:
+    """The functions most likely to hold the fault, from the evidence alone."""
+    case = investigation.localize(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata=metadata.of_ranking(case))
+
+
+@dg.asset(deps=[suspects], partitions_def=PARTITIONS, group_name="case")
+def reproduction(context: Context, workbench: WorkbenchParam) -> Result:
+    """How often the tests fail in the sandbox with the reported signature."""
+    case = investigation.rerun(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata=metadata.of_reproduction(case))
+
+
+@dg.asset(deps=[reproduction], kinds={"git"}, partitions_def=PARTITIONS, group_name="case")
+def culprit(context: Context, workbench: WorkbenchParam) -> Result:
+    """The commit that always fails and whose parent always passes, or why there is none."""
+    case = investigation.find_culprit(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata=metadata.of_bisection(case))
+
+
+@dg.asset(deps=[culprit], partitions_def=PARTITIONS, group_name="case")
+def patch(context: Context, workbench: WorkbenchParam) -> Result:
+    """Candidate patches, none of them trusted yet."""
+    case = investigation.find_patches(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata=metadata.of_repair(case))
+
+
+@dg.asset(deps=[patch], partitions_def=PARTITIONS, group_name="case")
+def verification(context: Context, workbench: WorkbenchParam) -> Result:
+    """The result of each gate for each candidate."""
+    case = investigation.verify_patches(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata=metadata.of_attempts(case))
+
+
+@dg.asset(deps=[verification], partitions_def=PARTITIONS, group_name="case")
+def conclusion(context: Context, workbench: WorkbenchParam) -> Result:
+    """The case with its tests regrouped by what was measured, and ranked once more."""
+    case = investigation.conclude(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata={"verdict": case.verdict, **metadata.of_ranking(case)})
+
+
+# It depends on `suspects` too, so that a first report can be written before any rerun.
+@dg.asset(deps=[suspects, conclusion], kinds={"html"}, partitions_def=PARTITIONS, group_name="case")
+def report(context: Context, workbench: WorkbenchParam) -> Result:
+    """One self-contained HTML page, with the same in Markdown beside it."""
+    case = case_of(context, workbench)
+    path = write_report(workbench, case)
+    return dg.MaterializeResult(metadata=metadata.of_report(case, path, workbench.store.home))

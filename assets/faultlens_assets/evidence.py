@@ -1,0 +1,111 @@
+"""Evidence assets. They are unpartitioned, and incremental through the store's ledger."""
+
+import uuid
+from pathlib import Path
+
+import dagster as dg
+from pydantic import Field
+
+from faultlens.cases.model import Subject
+from faultlens.correlate.services import record_services
+from faultlens.errors import CannotRunError
+from faultlens.history.log import HistoryReceipt, ingest_history
+from faultlens.inbox import Inbox
+from faultlens.ingest.intake import Delivery, Receipt, ingest
+from faultlens.reproduce.collect import Collected, collect
+from faultlens_assets import metadata
+from faultlens_assets.resources import WorkbenchParam
+
+GROUP = "evidence"
+
+ci_files = dg.AssetSpec(
+    "ci_files",
+    group_name="sources",
+    description="Test reports, coverage, telemetry and logs, from the inbox or `faultlens ingest`.",
+)
+repository = dg.AssetSpec(
+    "repository", group_name="sources", kinds={"git"}, description="The project. It is only read."
+)
+
+
+class Files(dg.Config):
+    """Either a run waiting in the inbox, or paths."""
+
+    inbox_key: str | None = None
+    paths: list[str] = Field(default=[])
+    repo: str | None = None
+    commit: str | None = None
+    run_id: str | None = None
+    origin: str = "ingest"
+
+
+class Tested(dg.Config):
+    repo: str
+    commit: str = "HEAD"
+    folder: str = "."
+    unattended: bool = True
+
+
+class Revision(dg.Config):
+    repo: str | None = None
+    commit: str = "HEAD"
+    # In place of one repository: fetch and load all that are registered.
+    registered: bool = False
+
+
+@dg.asset(group_name=GROUP, deps=[ci_files], kinds={"parquet"})
+def evidence_batches(config: Files, workbench: WorkbenchParam) -> dg.Output[Receipt]:
+    """One redacted Parquet batch per file and run."""
+    if config.inbox_key:
+        receipt = Inbox(workbench).read(config.inbox_key)
+    else:
+        source = workbench.registry.named(config.repo) if config.repo else None
+        paths = list(map(Path, config.paths))
+        delivery = Delivery(paths, source, config.commit, config.run_id, config.origin)
+        receipt = ingest(workbench.store, delivery)
+    return dg.Output(receipt, metadata=metadata.of_receipt(receipt))
+
+
+@dg.asset(group_name=GROUP, deps=[repository], kinds={"pytest"})
+def test_run(config: Tested, workbench: WorkbenchParam) -> dg.Output[Collected]:
+    """One batch per run of the project's own suite in the sandbox, with the lines of each test."""
+    commit = workbench.registry.named(config.repo).resolve(config.commit)
+    subject = Subject(
+        repo=config.repo,
+        commit=commit,
+        folder=config.folder,
+        unattended=config.unattended,
+        command=workbench.command(config.repo),
+    )
+    workbench.progress.doing("Running the tests")
+    try:
+        collected = collect(workbench.store, workbench.bench(subject, {}))
+    except CannotRunError as error:
+        collected = Collected(
+            uuid.uuid4().hex[:16], {}, trouble=workbench.store.redactor.text(str(error))
+        )
+    return dg.Output(collected, metadata={**collected.outcomes, "run_id": collected.run_id})
+
+
+@dg.asset(group_name=GROUP, deps=[repository], kinds={"git"})
+def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[HistoryReceipt]]:
+    """One row per commit, changed file and hunk. Only commits that the store lacks are read."""
+    workbench.progress.doing("Reading the history")
+    receipts = []
+    for name in workbench.registry.all() if config.registered else filter(None, [config.repo]):
+        if config.registered:
+            workbench.registry.fetch(name)
+        source = workbench.registry.named(name)
+        if commit := source.find(config.commit):
+            receipts.append(
+                ingest_history(workbench.store, source, commit, workbench.settings.history.depth)
+            )
+    return dg.Output(receipts, metadata={"new commits": sum(r.commits for r in receipts)})
+
+
+@dg.asset(group_name=GROUP, deps=[evidence_batches, test_run, git_history], kinds={"duckdb"})
+def debug_facts(workbench: WorkbenchParam) -> dg.MaterializeResult[None]:
+    """One row per observed event at a place: a test, line, frame, error, span, log or change."""
+    record_services(workbench.store, workbench.settings.services)
+    workbench.store.warehouse.refresh()
+    return dg.MaterializeResult(metadata=metadata.of_warehouse(workbench.store.warehouse))

@@ -1,0 +1,258 @@
+"""The case document. Each stage fills one field of `Case`.
+
+It is stored as JSON, so a field may be added with a default but never renamed or removed.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from faultlens.correlate.model import TraceContext
+from faultlens.stacks.model import Stack
+from faultlens.stacks.signature import TIMEOUT, Signature
+
+Until = Literal["localize", "reproduce", "verify"]
+Verdict = Literal[
+    "localized",
+    "inconclusive",
+    "flaky",
+    "order_dependent",
+    "patch_verified",
+    "environment",
+    "reproduced",
+    "not_reproduced",
+]
+Status = Literal["passed", "failed", "not_run"]
+# "undecided" when the fault lay with the tests or the machine, and not with the patch.
+Outcome = Literal["verified", "rejected", "undecided"]
+UNCOMMITTED = "uncommitted"
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Subject(Part):
+    """What is being investigated, and on what terms."""
+
+    repo: str
+    # For a working tree with changes, a snapshot of it that only the store holds.
+    commit: str
+    uncommitted: bool = False
+    folder: str = "."
+    command: str | None = None
+    # A commit that the user says was good.
+    good: str | None = None
+    until: Until = "verify"
+    # Opened by the service, whose sensors take it further.
+    unattended: bool = False
+
+    def public(self, commit: str) -> str:
+        """A commit as users know it."""
+        return UNCOMMITTED if self.uncommitted and commit == self.commit else commit
+
+
+class Failure(Part):
+    """A failure as the evidence reported it."""
+
+    # None for an error from production.
+    test: str | None
+    scope: Literal["test", "file"] = "test"
+    classname: str | None = None
+    name: str | None = None
+    path: str | None = None
+    details: str | None = None
+    trace_id: str | None = None
+    stack: Stack
+
+    @property
+    def signature(self) -> Signature:
+        return Signature.of(self.stack)
+
+    @property
+    def headline(self) -> str:
+        raised = self.stack.exceptions[0]
+        first_line = (raised.message or "").strip().partition("\n")[0]
+        return ": ".join(filter(None, [raised.type, first_line])) or "failed, with no message"
+
+
+class Suspect(Part):
+    path: str
+    symbol: str
+    line: int
+    score: float
+    reasons: list[str]
+    first_line: int
+    last_line: int
+    # The score of each line that has one, and each signal's value at `line`.
+    lines: dict[int, float]
+    signals: dict[str, float]
+
+
+class Ranking(Part):
+    suspects: list[Suspect]
+    # What the ranking had to go on, and what it lacked.
+    basis: list[str]
+    last_green: str | None = None
+
+
+class Target(Part):
+    """A test by the runner's own id, with how it fails here."""
+
+    test: str
+    scope: Literal["test", "file"]
+    # Its name in the evidence.
+    reported_as: str
+    signature: Signature
+
+
+class Tally(Part):
+    """How a number of runs of one test came out."""
+
+    test: str
+    setting: str = "alone"
+    passed: int = 0
+    # With the expected signature.
+    failed: int = 0
+    failed_otherwise: int = 0
+    not_run: int = 0
+
+    @property
+    def runs(self) -> int:
+        return self.passed + self.failed + self.failed_otherwise + self.not_run
+
+
+class Reproduction(Part):
+    outcome: Literal["reproduced", "flaky", "order_dependent", "not_reproduced", "inconclusive"]
+    reason: str
+    # The tests that the outcome is about.
+    targets: list[Target] = []
+    tallies: list[Tally] = []
+    polluters: list[str] = []
+    # Settings that the failure needs.
+    conditions: dict[str, str] = {}
+    # Between the evidence and the runs here.
+    differences: list[str] = []
+    command: str | None = None
+    sandbox: str | None = None
+    runtime: str | None = None
+    notes: list[str] = []
+    # A traced run that was made because the evidence had no lines per test.
+    traced_run: str | None = None
+
+
+class Step(Part):
+    commit: str
+    subject: str
+    result: Literal["good", "bad", "skipped"]
+    detail: str
+
+
+class Culprit(Part):
+    commit: str
+    confirmed: bool
+    parent: str
+    subject: str
+    body: str
+    author: str
+    date: str
+    # Of how many runs: the culprit failed in all, and its parent passed in all.
+    runs: int
+
+
+class Bisection(Part):
+    culprit: Culprit | None = None
+    reason: str
+    # The tightest pair found. With commits between them that cannot be tested, there is no culprit.
+    good: str | None = None
+    bad: str | None = None
+    candidates: list[str] = []
+    # The targets that pass at `good` and fail at `bad`. Any others have another cause.
+    tests: list[str] = []
+    steps: list[Step] = []
+    notes: list[str] = []
+
+
+class Patch(Part):
+    diff: str
+    source: str
+    summary: str
+    caveat: str | None = None
+
+
+class Repair(Part):
+    candidates: list[Patch] = []
+    # Why a source had nothing to offer.
+    notes: list[str] = []
+
+
+class Gate(Part):
+    name: str
+    status: Status
+    detail: str
+
+
+class Verification(Part):
+    passed: bool
+    outcome: Outcome
+    gates: list[Gate]
+    # Every test that failed in the whole suite before the patch and passes with it.
+    mended: list[str] = []
+
+
+class Attempt(Part):
+    patch: Patch
+    verification: Verification
+
+
+class Case(Part):
+    id: str
+    subject: Subject
+    run_id: str
+    # Empty only when the suite could not be run at all.
+    failures: list[Failure]
+    trace: TraceContext | None = None
+    ranking: Ranking | None = None
+    reproduction: Reproduction | None = None
+    bisection: Bisection | None = None
+    repair: Repair | None = None
+    attempts: list[Attempt] = []
+    # No stage is left to run.
+    closed: bool = False
+    # Another case's patch was shown to mend these tests too, so that case has taken them over.
+    merged_into: str | None = None
+
+    @property
+    def tests(self) -> list[str]:
+        return [failure.test for failure in self.failures if failure.test]
+
+    @property
+    def culprit(self) -> Culprit | None:
+        return self.bisection.culprit if self.bisection else None
+
+    @property
+    def verified(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.verification.passed), None)
+
+    @property
+    def targets(self) -> list[Target]:
+        """The tests that every measurement so far has found to go together."""
+        targets = self.reproduction.targets if self.reproduction else []
+        explained = self.bisection.tests if self.bisection else []
+        return [target for target in targets if target.test in explained] or targets
+
+    @property
+    def may_only_be_slow(self) -> bool:
+        """A test that ran out of time is known to hang only once a version is seen to finish."""
+        ran_out = any(target.signature.type == TIMEOUT for target in self.targets)
+        return ran_out and not (self.bisection and self.bisection.good) and not self.verified
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.reproduction:
+            return "localized"
+        if self.may_only_be_slow:
+            return "inconclusive"
+        if self.reproduction.outcome == "reproduced" and self.verified:
+            return "patch_verified"
+        return self.reproduction.outcome

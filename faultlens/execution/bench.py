@@ -1,0 +1,62 @@
+"""Runs tests on versions of one project, and remembers what it saw."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Suite
+from faultlens.execution.runners import choose_runner
+from faultlens.execution.runners.protocol import Order, Selection
+from faultlens.execution.workspace import Workspace
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.signature import TIMEOUT
+
+
+class Bench:
+    def __init__(
+        self, workspace: Workspace, redactor: Redactor, on_count: Callable[[int], None]
+    ) -> None:
+        self.workspace = workspace
+        self.clone = workspace.clone
+        self.runner = choose_runner(workspace, redactor)
+        self.head = self.clone.version(workspace.project.commit)
+        self._on_count = on_count
+        self._hung: set[str] = set()
+        self._seen: defaultdict[object, list[Suite]] = defaultdict(list)
+
+    def runs(self, version: Version, tests: Selection, *, trace: bool = False) -> Iterator[Suite]:
+        """Run after run, each in a fresh process and a clean clone.
+
+        Those already made of the same files and tests come first, so a stage that asks what an
+        earlier stage asked costs nothing. Tracing can change an outcome, so only ranking uses it.
+        """
+        seen = self._seen[version.tree, None if tests is None else frozenset(tests), trace]
+        for index in itertools.count():
+            if index == len(seen):
+                seen.append(
+                    self._run(version, Order(tests, trace, set(self._hung), self._on_count))
+                )
+            yield seen[index]
+
+    def run(self, version: Version, tests: Selection, *, trace: bool = False) -> Suite:
+        return next(self.runs(version, tests, trace=trace))
+
+    def run_patiently(self, version: Version, tests: Selection) -> Suite:
+        """With the full time limit, even for tests that are known to hang."""
+        return self._run(version, Order(tests))
+
+    def check(self) -> str:
+        """Start the runner with no test selected. Returns how the tests would be run."""
+        suite = self.run(self.head, {})
+        if not suite.runtime:
+            raise CannotRunError(suite.trouble)
+        return f"`{self.runner.command}` on {suite.runtime}"
+
+    def _run(self, version: Version, order: Order) -> Suite:
+        suite = self.runner.run(version, order)
+        for test, result in suite.results.items():
+            if result.signature and result.signature.type == TIMEOUT:
+                self._hung.add(test)
+        return suite

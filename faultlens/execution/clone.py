@@ -1,0 +1,129 @@
+"""A scratch clone that holds only the ancestors of one commit."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from faultlens.errors import GitError
+from faultlens.git.command import Git
+from faultlens.git.repository import SUBMODULE_MODE, Entry, Repository, Tree
+
+
+@dataclass(frozen=True)
+class Version:
+    """A state of the files: those of a commit, or those of a commit with changes on top."""
+
+    commit: str
+    tree: str
+
+
+class ScratchClone:
+    def __init__(self, repository: Repository, commit: str, scratch: Path) -> None:
+        self._source = repository
+        self._scratch = scratch
+        self.root = scratch / "clone"
+        self.root.mkdir()
+        # None of the user's filters or line-end conversions: the files are the commit's own.
+        self.git = Git(self.root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
+        self.tree = lru_cache(maxsize=16)(lambda tree: Tree(self.git, tree))
+        self._present: Version | None = None
+        self._submodules: dict[str, str] = {}
+        self._copy_history(commit)
+
+    def version(self, commit: str) -> Version:
+        return Version(commit, self.git.text("rev-parse", f"{commit}^{{tree}}"))
+
+    def store(self, content: bytes) -> str:
+        return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+
+    def with_files(self, base: Version, files: Mapping[str, Entry | None]) -> Version:
+        """None removes a file."""
+        absent = Entry("0", "0" * len(base.tree))
+        listing = "".join(
+            f"{(entry or absent).mode} {(entry or absent).object_id}\t{path}\0"
+            for path, entry in files.items()
+        )
+        return self._derive(base, "update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+
+    def with_patch(self, base: Version, diff: bytes) -> Version:
+        return self._derive(base, "apply", "--cached", "--whitespace=nowarn", stdin=diff)
+
+    def changed_paths(self, old: Version, new: Version) -> list[str]:
+        return self.git.changed_paths(old.tree, new.tree)
+
+    def diff(self, old: Version, new: Version) -> str:
+        """A patch for `git apply`. Where a file is not UTF-8 it is binary, so that it is text."""
+        command = ("diff-tree", "-p", "--binary", "-M", old.tree, new.tree)
+        try:
+            return self.git.run(*command).decode()
+        except UnicodeDecodeError:
+            attributes = self.root / ".git" / "info" / "attributes"
+            attributes.parent.mkdir(exist_ok=True)
+            attributes.write_text("* -diff\n")
+            try:
+                return self.git.run(*command).decode(errors="replace")
+            finally:
+                attributes.unlink()
+
+    def check_out(self, version: Version) -> None:
+        """Leave exactly this version's files, and nothing that an earlier run wrote."""
+        # Bytecode is kept only while the sources stay the same: Python tells by size and
+        # whole seconds whether it is stale, and a one-character patch changes neither.
+        keep = ("-e", "__pycache__") if version == self._present else ()
+        if self.git.attempt("clean", "-ffdxq", *keep).returncode:
+            subprocess.run(["chmod", "-R", "u+rwX", self.root], check=False)
+            self.git.run("clean", "-ffdxq", *keep)
+        if self.git.attempt("read-tree", "--reset", "-u", version.tree).returncode:
+            # A partial clone lacks some files' content. The tests may well not need them.
+            self.git.run("read-tree", "--reset", version.tree)
+            self.git.attempt("checkout-index", "--all", "--force", "--index")
+        if version != self._present:
+            self.git.run("update-ref", "--no-deref", "HEAD", version.commit)
+            self._fill_submodules(self.tree(version.tree))
+        self._present = version
+
+    def _derive(self, base: Version, *command: str, stdin: bytes) -> Version:
+        git = self.git.using(GIT_INDEX_FILE=str(self._scratch / "index"))
+        git.run("read-tree", base.tree)
+        git.run(*command, stdin=stdin)
+        return Version(base.commit, git.text("write-tree", "--missing-ok"))
+
+    def _copy_history(self, commit: str) -> None:
+        source = self._source.git
+        object_format = source.text("rev-parse", "--show-object-format")
+        self.git.run("init", "--quiet", "--template=", f"--object-format={object_format}")
+        # Tags come along because some projects take their version from `git describe`.
+        listing = "--format=%(objectname) %(refname)"
+        tags = source.text("for-each-ref", f"--merged={commit}", listing, "refs/tags").splitlines()
+        wanted = "\n".join([commit, *(tag.split()[0] for tag in tags), ""])
+        options = ("--revs", "--stdout", "--quiet", "--missing=allow-any", "--delta-base-offset")
+        pack = self.root / ".git" / "objects" / "pack" / "pack-history.pack"
+        with pack.open("wb") as file:
+            file.writelines(source.stream("pack-objects", *options, stdin=wanted.encode()))
+        self.git.run("index-pack", str(pack))
+        if self._source.boundary:
+            (self.root / ".git" / "shallow").write_text("\n".join([*self._source.boundary, ""]))
+        (self.root / ".git" / "packed-refs").write_bytes(
+            os.fsencode("".join(f"{tag}\n" for tag in tags))
+        )
+
+    def _fill_submodules(self, tree: Tree) -> None:
+        """From the user's own checkouts of them. One that they lack stays empty."""
+        wanted = {p: e.object_id for p, e in tree.entries.items() if e.mode == SUBMODULE_MODE}
+        for path, commit in wanted.items() - self._submodules.items():
+            target = self.root / path
+            if not (self._source.root / path / ".git").exists() or target.is_symlink():
+                continue
+            shutil.rmtree(target, ignore_errors=True)
+            target.mkdir(parents=True, exist_ok=True)
+            git = Git(self._source.root / path, {"GIT_INDEX_FILE": str(self._scratch / "index")})
+            try:
+                git.run("read-tree", commit)
+                git.run("checkout-index", "--all", f"--prefix={target}/")
+            except GitError:
+                continue
+        self._submodules = wanted

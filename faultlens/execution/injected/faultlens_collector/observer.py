@@ -1,0 +1,166 @@
+"""What the pytest and unittest hooks share: the plan, journal, tracer and time limit."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import pprint
+import signal
+import sys
+import threading
+import time
+import types
+import unittest.case
+from pathlib import Path
+from typing import Any
+
+from faultlens_collector.exceptions import describe
+from faultlens_collector.tracing import best_tracer
+
+PLAN = "FAULTLENS_PLAN"
+PLUGIN = "faultlens_collector.pytest_plugin"
+_MAX_DETAILS = 100_000
+# Tests replace `json`, `os` and `time` functions with mocks, so ours are taken beforehand.
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_write, _clock, _getpid = os.write, time.perf_counter, os.getpid
+_set_timer, _set_handler = signal.setitimer, signal.signal
+
+
+class TestTimeout(BaseException):
+    """Not an `Exception`, so that the code under test does not catch it and carry on."""
+
+
+class Observer:
+    # A run that a test starts for its own purposes is not ours to observe.
+    taken = False
+
+    @classmethod
+    def claim(cls, runner: str) -> Observer | None:
+        if cls.taken or PLAN not in os.environ:
+            return None
+        cls.taken = True
+        return cls(runner, json.loads(Path(os.environ[PLAN]).read_text(encoding="utf-8")))
+
+    def __init__(self, runner: str, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        self._pid = _getpid()
+        self._journal = os.open(
+            f"{plan['journal']}/{self._pid}.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        )
+        self._cwd = str(Path.cwd())
+        self._selected = frozenset(plan["select"] or ())
+        self._scopes = tuple(plan["prefixes"])
+        self._done = frozenset(plan["done"])
+        self._files = frozenset(plan["files"])
+        self.locate = functools.lru_cache(maxsize=None)(self._locate)
+        self.tracer = best_tracer(self.locate) if plan["trace"] else None
+        self._started = self._limit = 0.0
+        if self.tracer:
+            printing = types.SimpleNamespace(**vars(pprint))
+            vars(unittest.case)["pprint"] = printing
+            self.tracer.overlook(printing, "pformat")
+            self.tracer.overlook(unittest.case, "safe_repr")
+            self.tracer.overlook(unittest.case, "_common_shorten_repr")
+        self.emit("hello", runner=runner, python=sys.version.split()[0])
+
+    @property
+    def selects(self) -> bool:
+        return self.plan["select"] is not None
+
+    def wants(self, test: str) -> bool:
+        chosen = not self.selects or test in self._selected or test.startswith(self._scopes)
+        return chosen and test not in self._done
+
+    def hide_from_children(self) -> None:
+        os.environ.pop(PLAN, None)
+        plugins = os.environ.pop("PYTEST_PLUGINS", "").split(",")
+        others = ",".join(name for name in plugins if name != PLUGIN)
+        if others:
+            os.environ["PYTEST_PLUGINS"] = others
+
+    def begin(self, test: str, scope: str = "test") -> None:
+        self.emit("start", test=test, scope=scope)
+        self._started = _clock()
+        self._limit = self.plan["hang_timeout" if test in self.plan["hung"] else "timeout"]
+        if self.tracer:
+            self.tracer.take()
+
+    def resume(self) -> None:
+        """The project's code is about to run."""
+        if threading.current_thread() is threading.main_thread():
+            _set_handler(signal.SIGALRM, self._on_alarm)
+            _set_timer(signal.ITIMER_REAL, self._limit / 4, self._limit / 4)
+        if self.tracer:
+            self.tracer.start()
+
+    def pause(self) -> None:
+        if self.tracer:
+            self.tracer.stop()
+        _set_timer(signal.ITIMER_REAL, 0)
+
+    def finish(
+        self,
+        test: str,
+        outcome: str,
+        *,
+        scope: str = "test",
+        file: str | None = None,
+        line: int | None = None,
+        error: BaseException | None = None,
+        summary: str | None = None,
+        details: str | None = None,
+        is_doctest: bool = False,
+    ) -> None:
+        self.emit(
+            "result",
+            test=test,
+            outcome=outcome,
+            scope=scope,
+            path=file and self.locate(file),
+            line=line,
+            is_doctest=is_doctest,
+            duration=_clock() - self._started,
+            exceptions=describe(error, self.locate) if error else [],
+            summary=summary and summary[:_MAX_DETAILS],
+            details=details and details[-_MAX_DETAILS:],
+            lines=self.tracer.take() if self.tracer else {},
+        )
+
+    def report_imports(self) -> None:
+        """Name the modules that came from elsewhere, though the project may have its own."""
+        foreign = {}
+        for name, module in list(sys.modules.items()):
+            if name.partition(".")[0] in self.plan["packages"]:
+                file = getattr(module, "__dict__", {}).get("__file__")
+                if isinstance(file, str) and not self.locate(file):
+                    foreign[name] = file
+        self.emit("imports", foreign=foreign)
+
+    def close(self) -> None:
+        self.report_imports()
+        self.emit("end")
+        # A thread that a test left running would otherwise keep the process alive for ever.
+        if threading.current_thread() is threading.main_thread():
+            _set_handler(signal.SIGALRM, signal.SIG_DFL)
+            _set_timer(signal.ITIMER_REAL, self.plan["hang_timeout"])
+
+    def emit(self, event: str, **fields: Any) -> None:
+        # A process that a test forked may run on into the runner's code.
+        if _getpid() == self._pid:
+            line = _encode({"event": event, **fields}) + "\n"
+            _write(self._journal, line.encode(errors="replace"))
+
+    def _on_alarm(self, *_: Any) -> None:
+        # A slow test goes on untraced, so that tracing is never what makes it miss the limit.
+        if self.tracer:
+            self.tracer.stop()
+        if _clock() - self._started >= self._limit:
+            raise TestTimeout(f"still running after {self._limit:g} s")
+
+    def _locate(self, file: str) -> str | None:
+        """The path within the repository, if the file is part of the commit."""
+        root = self.plan["root"] + "/"
+        absolute = os.path.normpath(file if file.startswith("/") else f"{self._cwd}/{file}")
+        inside = absolute[len(root) :]
+        return inside if absolute.startswith(root) and inside in self._files else None

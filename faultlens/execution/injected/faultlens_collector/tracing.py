@@ -1,0 +1,133 @@
+"""Records which lines of the project run."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import sys
+import threading
+from types import CodeType, FrameType
+from typing import Any, Callable
+
+
+class Tracer:
+    def __init__(self, locate: Callable[[str], str | None]) -> None:
+        self._locate = locate
+        self._recording = False
+        # By id: code objects compare by value, so twins in two files would be one key.
+        self._touched: dict[int, tuple[CodeType, set[int]]] = {}
+
+    def start(self) -> None:
+        self._recording = True
+
+    def stop(self) -> None:
+        self._recording = False
+
+    def take(self) -> dict[str, list[int]]:
+        """The lines run since the last call, by file."""
+        touched, self._touched = self._touched, {}
+        files: dict[str, set[int]] = {}
+        for code, lines in list(touched.values()):
+            path = self._locate(code.co_filename)
+            if path and lines:
+                files.setdefault(path, set()).update(lines)
+        return {path: sorted(filter(None, lines)) for path, lines in files.items()}
+
+    def overlook(self, owner: Any, name: str) -> None:
+        """Leave out what a function runs: a `__repr__` that prints a failure did not cause it."""
+        function = getattr(owner, name, None)
+        if function is None:
+            return
+
+        @functools.wraps(function)
+        def overlooked(*arguments: Any, **keywords: Any) -> Any:
+            recording, self._recording = self._recording, False
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                self._recording = recording
+
+        setattr(owner, name, overlooked)
+
+
+class MonitoringTracer(Tracer):
+    """Python 3.12 and later. A line costs one callback per test, however often it runs."""
+
+    def __init__(self, locate: Callable[[str], str | None], monitoring: Any, tool: int) -> None:
+        super().__init__(locate)
+        self._monitoring, self._tool = monitoring, tool
+        monitoring.use_tool_id(tool, "faultlens")
+        monitoring.register_callback(tool, monitoring.events.PY_START, self._on_first_call)
+        monitoring.register_callback(tool, monitoring.events.LINE, self._on_line)
+        monitoring.set_events(tool, monitoring.events.PY_START)
+
+    def take(self) -> dict[str, list[int]]:
+        # Off and on again re-arms just these. `restart_events` would re-arm all of pytest too.
+        for code, _ in list(self._touched.values()):
+            self._monitoring.set_local_events(self._tool, code, 0)
+            self._monitoring.set_local_events(self._tool, code, self._monitoring.events.LINE)
+        return super().take()
+
+    def _on_first_call(self, code: CodeType, _offset: int) -> Any:
+        if self._locate(code.co_filename):
+            self._monitoring.set_local_events(self._tool, code, self._monitoring.events.LINE)
+        return self._monitoring.DISABLE
+
+    def _on_line(self, code: CodeType, line: int) -> Any:
+        if not self._recording:
+            return None
+        self._touched.setdefault(id(code), (code, set()))[1].add(line)
+        return self._monitoring.DISABLE
+
+
+class SetTraceTracer(Tracer):
+    """Older Pythons. A function is left alone once all its lines have been seen in this test."""
+
+    def __init__(self, locate: Callable[[str], str | None]) -> None:
+        super().__init__(locate)
+        self._followers: dict[int, Any] = {}
+
+    def start(self) -> None:
+        super().start()
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
+
+    def stop(self) -> None:
+        sys.settrace(None)
+        super().stop()
+
+    def take(self) -> dict[str, list[int]]:
+        self._followers = {}
+        return super().take()
+
+    def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        code = frame.f_code
+        if not self._recording or not self._locate(code.co_filename):
+            return None
+        if id(code) not in self._followers:
+            self._followers[id(code)] = self._follower(code)
+        return self._followers[id(code)]
+
+    def _follower(self, code: CodeType) -> Any:
+        seen = self._touched.setdefault(id(code), (code, set()))[1]
+        unseen = {line for _, line in dis.findlinestarts(code)}
+        if len(unseen) > 1:
+            unseen.discard(code.co_firstlineno)
+
+        def follow(frame: FrameType, event: str, _argument: Any) -> Any:
+            if event == "line":
+                seen.add(frame.f_lineno)
+                unseen.discard(frame.f_lineno)
+                if not unseen:
+                    frame.f_trace_lines = False
+                    self._followers[id(code)] = None
+            return follow
+
+        return follow
+
+
+def best_tracer(locate: Callable[[str], str | None]) -> Tracer:
+    monitoring = getattr(sys, "monitoring", None)
+    # The ids 0, 1, 2 and 5 are reserved for debuggers, coverage tools, profilers and optimizers.
+    free = [tool for tool in (3, 4) if monitoring and monitoring.get_tool(tool) is None]
+    return MonitoringTracer(locate, monitoring, free[0]) if free else SetTraceTracer(locate)

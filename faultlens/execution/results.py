@@ -1,0 +1,73 @@
+"""What a run of tests came to, whichever runner ran them. Test names and stacks are redacted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from faultlens.stacks.model import Stack
+from faultlens.stacks.signature import Signature
+from faultlens.store.rows.tests import FAILING
+
+Scope = Literal["test", "file"]
+
+
+@dataclass(frozen=True)
+class Result:
+    test: str
+    outcome: str
+    # "file" is an error that kept a whole file, class or folder of tests from running.
+    scope: Scope = "test"
+    # How a JUnit report would name it.
+    classname: str | None = None
+    name: str | None = None
+    path: str | None = None
+    line: int | None = None
+    duration_s: float | None = None
+    stack: Stack | None = None
+    # The failure as the runner words it, in short and in full.
+    summary: str | None = None
+    details: str | None = None
+    # Its file is product code or prose, of which only the examples are the test.
+    is_doctest: bool = False
+    lines: dict[str, list[int]] = field(default_factory=dict)
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILING
+
+    @property
+    def signature(self) -> Signature | None:
+        return Signature.of(self.stack) if self.stack else None
+
+
+@dataclass(frozen=True)
+class Suite:
+    # In the order that they ran.
+    results: dict[str, Result]
+    # Why some or all tests did not get to run.
+    trouble: str | None = None
+    runtime: str | None = None
+    # The runner started, and simply found nothing to run.
+    is_empty: bool = False
+
+    def having(self, *outcomes: str) -> list[str]:
+        return [test for test, result in self.results.items() if result.outcome in outcomes]
+
+    def members(self, container: str) -> list[Result]:
+        """The tests that an error of file scope had kept from running."""
+        prefixes = member_prefixes(container)
+        return [result for test, result in self.results.items() if test.startswith(prefixes)]
+
+    def passes(self, tests: Iterable[str]) -> bool:
+        return all(
+            test in self.results and self.results[test].outcome == "passed" for test in tests
+        )
+
+
+def member_prefixes(container: str) -> tuple[str, ...]:
+    """How the ids of the tests within a file, folder, module or class begin."""
+    if container.rpartition("/")[2] == "conftest.py":
+        return (container.removesuffix("conftest.py"),)
+    if container in ("", "."):
+        return ("",)
+    return tuple(container + separator for separator in ("::", "/", "."))

@@ -1,0 +1,45 @@
+"""What makes something a test runner."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Scope, Suite
+from faultlens.execution.workspace import Workspace
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Stack
+
+# Test ids with their scope. None stands for the whole suite.
+Selection = Mapping[str, Scope] | None
+
+
+@dataclass(frozen=True)
+class Order:
+    tests: Selection = None
+    # Record the lines that each test runs.
+    trace: bool = False
+    # Tests that are known to hang, and so get the short time limit.
+    hung: Collection[str] = ()
+    # Told the number of tests finished so far.
+    on_progress: Callable[[int], None] = lambda _: None
+
+
+class Runner(Protocol):
+    # The test command, as given or as found.
+    command: str
+    # What the user should know about how their tests are run.
+    notes: list[str]
+
+    def run(self, version: Version, order: Order) -> Suite:
+        """Raises `CannotRunError` where the results would be untrue, not where they are few."""
+
+    def command_for(self, tests: Collection[str]) -> str:
+        """What a user would type to run these tests."""
+
+    def lacks(self, stack: Stack) -> str | None:
+        """What this machine is missing, if that is why a test failed."""
+
+
+# Returns None for a project that is not of its kind.
+RunnerFactory = Callable[[Workspace, Redactor], Runner | None]

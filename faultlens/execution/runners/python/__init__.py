@@ -1,0 +1,1 @@
+"""pytest and unittest, observed by the collector in `execution/injected`."""

@@ -1,0 +1,147 @@
+"""Finds the Python that a project's tests are run with."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from faultlens.errors import CannotRunError
+from faultlens.execution.untracked import is_virtualenv
+
+_OLDEST = (3, 7)
+_PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
+# Tools that keep a project's environment outside its folder.
+_MANAGERS = {
+    "poetry.lock": ("poetry", "env", "info", "--executable"),
+    "Pipfile": ("pipenv", "--py"),
+}
+
+
+class Interpreter(BaseModel):
+    """What `probe.py` answers."""
+
+    executable: Path
+    version: tuple[int, int, int]
+    folders: list[Path]
+    user_base: Path
+    has_pytest: bool
+    # Some installers leave compiling to the first import, which a read-only folder forbids.
+    has_bytecode: bool
+    # Where it would import each of the project's own top-level packages from.
+    packages: dict[str, list[Path]]
+
+    @property
+    def toolchain(self) -> list[Path]:
+        """All that must be visible for it to run, outermost folders only."""
+        paths = [*self.folders, self.user_base / "bin", link := self.executable]
+        while link.is_symlink():
+            paths.append(link := Path(os.path.normpath(link.parent / link.readlink())))
+        # These hold far more than an interpreter, even where they are on its path.
+        wide = {Path.home(), *Path.home().parents, self.user_base}
+        found = {path for path in paths if path.exists() and path not in wide}
+        found |= {path.resolve() for path in found}
+        return sorted(path for path in found if not found.intersection(path.parents))
+
+
+def find_interpreter(
+    checkout: Path,
+    folder: Path,
+    *,
+    chosen: str | None,
+    command: str | None,
+    lent: Collection[Path],
+    packages: Collection[str],
+) -> Interpreter:
+    """`lent` holds the untracked folders of the checkout that the tests may see."""
+    own = [str(folder / Path(chosen).expanduser()) if "/" in chosen else chosen] if chosen else []
+    own = own or list(_own_environments(folder, lent))[:1]
+    search = os.pathsep.join(
+        [*(str(Path(path).parent) for path in own), os.environ.get("PATH", "")]
+    )
+    # The probe runs outside the sandbox, so it must never be a file that a commit supplies.
+    named = [
+        program
+        for program in map(Path, _named_in(command or "", folder, search))
+        if not _is_within(program, [checkout]) or _is_within(program, lent)
+    ]
+    if candidates := [*map(str, named), *own]:
+        return _probe(candidates[0], folder, packages)
+
+    active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    ambient = [*(f"{prefix}/bin/python" for prefix in active if prefix), "python3", "python"]
+    usable = []
+    for candidate in dict.fromkeys(filter(None, map(shutil.which, [*ambient, sys.executable]))):
+        try:
+            usable.append(_probe(candidate, folder, packages))
+        except CannotRunError:
+            continue
+        if usable[-1].has_pytest:
+            return usable[-1]
+    if not usable:
+        raise CannotRunError("no Python was found; set `python` under [tests] in faultlens.toml")
+    return usable[0]
+
+
+def _is_within(program: Path, folders: Collection[Path]) -> bool:
+    return any(program.parent.resolve().is_relative_to(folder.resolve()) for folder in folders)
+
+
+def _own_environments(folder: Path, lent: Collection[Path]) -> Iterator[str]:
+    environments = [p for p in lent if is_virtualenv(p) and folder.is_relative_to(p.parent)]
+    active = os.environ.get("VIRTUAL_ENV")
+    # The active one, then the nearest, then the conventional name.
+    environments.sort(key=lambda p: (str(p) != active, -len(p.parts), p.name != ".venv", p.name))
+    yield from (str(path / "bin" / "python") for path in environments)
+    for marker, question in _MANAGERS.items():
+        if not environments and (folder / marker).exists() and shutil.which(question[0]):
+            answer = subprocess.run(question, cwd=folder, capture_output=True, text=True)
+            if answer.returncode == 0 and Path(answer.stdout.strip()).is_file():
+                yield answer.stdout.strip()
+
+
+def _named_in(command: str, folder: Path, search: str) -> Iterator[str]:
+    """The interpreter that a command names, itself or in the first line of its `pytest`."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise CannotRunError(f"the test command cannot be read: {error}") from None
+    for word in words:
+        program = shutil.which(
+            str(folder / Path(word).expanduser()) if "/" in word else word, path=search
+        )
+        if program and _PYTHON.fullmatch(Path(word).name):
+            yield program
+        elif program and Path(word).name in ("pytest", "py.test"):
+            with Path(program).open(errors="replace") as script:
+                first = script.readline().removeprefix("#!").strip()
+            if _PYTHON.fullmatch(Path(first).name) and Path(first).is_file():
+                yield first
+            elif sibling := shutil.which("python3", path=Path(program).parent):
+                yield sibling
+
+
+def _probe(executable: str, folder: Path, packages: Collection[str]) -> Interpreter:
+    script = Path(__file__).with_name("probe.py").read_text(encoding="utf-8")
+    try:
+        done = subprocess.run(
+            [executable, "-B", "-c", script, *packages],
+            cwd=folder if folder.is_dir() else None,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+        )
+        found = Interpreter.model_validate_json(done.stdout.strip().rpartition(b"\n")[2])
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CannotRunError(f"{executable} does not start: {error}") from None
+    except ValidationError:
+        found = None
+    if not found or found.version < _OLDEST:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise CannotRunError(f"{executable} is not a working Python 3.7 or later. {said}".strip())
+    return found

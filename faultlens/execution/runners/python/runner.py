@@ -1,0 +1,240 @@
+"""Runs a Python project's own test command with the collector on its path."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import tempfile
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Suite, member_prefixes
+from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.python import layout
+from faultlens.execution.runners.python.interpreter import find_interpreter
+from faultlens.execution.runners.python.journal import Journal
+from faultlens.execution.runners.python.watch import Watch
+from faultlens.execution.sandboxes.job import Job
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Workspace
+from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
+from faultlens.stacks.model import Stack
+
+_INJECTED = Path(__file__).parents[2] / "injected"
+# A test that takes its process down must not hide the tests after it.
+_MAX_RESTARTS = 5
+# pytest's exit statuses: nothing was collected; it was interrupted, or failed within itself.
+_NO_TESTS, _CUT_SHORT = 5, (2, 3)
+_NO_NETWORK = re.compile(
+    r"Network is unreachable|failure in name resolution|Name or service not known"
+)
+_MISSING_MODULE = re.compile(r"No module named '([\w]+)'")
+
+
+def python_runner(workspace: Workspace, redactor: Redactor) -> "PythonRunner | None":
+    files = workspace.clone.tree(workspace.project.commit).entries
+    is_python = any(path.endswith(".py") for path in files)
+    return PythonRunner(workspace, redactor) if is_python else None
+
+
+class PythonRunner:
+    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        project, files = workspace.project, workspace.files
+        self._tree = workspace.clone.tree(project.commit)
+        self._packages = layout.importable(self._tree)
+        self._python = find_interpreter(
+            files.checkout,
+            files.checkout / project.folder,
+            chosen=workspace.settings.tests.python,
+            command=project.command,
+            lent=[files.checkout / path for path in files.lent],
+            packages=self._packages,
+        )
+        self.notes: list[str] = []
+        self.command = project.command or self._default_command()
+        self._kind = "pytest"
+        self._job = self._make_job()
+
+    def run(self, version: Version, order: Order) -> Suite:
+        tree = self._workspace.clone.tree(version.tree)
+        journal = Journal(tree, self._redactor)
+        limits = self._workspace.settings.tests
+        deadline = time.monotonic() + limits.suite_timeout_s
+        for _ in range(1 + _MAX_RESTARTS):
+            folder = self._write_plan(version, order, journal.done)
+            only_hung = order.tests is not None and set(order.tests) <= set(order.hung)
+            limit = limits.hang_timeout_s if only_hung else limits.test_timeout_s
+            watch = Watch(folder, limit, deadline, order.on_progress)
+            exit_ = self._workspace.run(version, self._job, watch.give_up)
+            complete, interrupted = journal.read(folder, exit_)
+            shutil.rmtree(folder, ignore_errors=True)
+            if not interrupted or watch.is_late:
+                break
+        self._refuse_foreign_code(journal.foreign)
+        self._kind = journal.runner or self._kind
+        runtime = journal.python and f"Python {journal.python}"
+        if journal.runner and complete and not journal.results and exit_.status in (0, _NO_TESTS):
+            return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
+        whole = complete and journal.results and exit_.status not in _CUT_SHORT
+        return Suite(
+            journal.results,
+            None if whole else self._trouble(journal, exit_, watch.complaint),
+            runtime,
+        )
+
+    def command_for(self, tests: Collection[str]) -> str:
+        project = self._workspace.project
+        python = self._shown(self._python.executable)
+        # A redacted parameter cannot be typed, and a conftest.py is reached through its folder.
+        names = (test.partition("[")[0] if PLACEHOLDER_PREFIX in test else test for test in tests)
+        names = (re.sub(r"(^|/)conftest\.py$", "", name) or "." for name in names)
+        words = [python, "-m", self._kind, *dict.fromkeys(names)]
+        variables = [
+            f"{name}={shlex.quote(value)}" for name, value in self._workspace.pinned.items()
+        ]
+        variables += re.findall(r"(?:^|\s)([A-Z_][A-Z\d_]*=\S+)", self.command)
+        if start := re.search(r"unittest discover.* -s (\S+)", self.command):
+            variables.append(f"PYTHONPATH={start[1]}")
+        place = "" if project.folder == "." else f"cd {shlex.quote(project.folder)} && "
+        return place + " ".join([*variables, shlex.join(words)])
+
+    def lacks(self, stack: Stack) -> str | None:
+        messages = [raised.message or "" for raised in stack.exceptions]
+        if self._workspace.sandbox.isolates and any(map(_NO_NETWORK.search, messages)):
+            return "it needs the network, which the sandbox does not have"
+        if not (missing := _MISSING_MODULE.fullmatch(messages[0])):
+            return None
+        module = missing[1]
+        if module in self._packages:
+            why = "is part of this project, which is not installed"
+        elif listing := layout.declaring_file(self._tree, module):
+            why = f"is required by {listing} but not installed"
+        else:
+            return None
+        return (
+            f"the module {module} {why} for {self._python.executable}; "
+            "install it there, or name the right environment with --test-command"
+        )
+
+    def _default_command(self) -> str:
+        arguments = ["-m", "pytest"] if self._python.has_pytest else None
+        arguments = arguments or layout.unittest_arguments(
+            self._tree, self._workspace.project.folder
+        )
+        if not arguments:
+            raise CannotRunError(
+                f"the tests need pytest, which is not installed for {self._python.executable}"
+            )
+        return shlex.join([self._shown(self._python.executable), *arguments])
+
+    def _shown(self, path: Path) -> str:
+        folder = self._workspace.files.checkout / self._workspace.project.folder
+        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+    def _make_job(self) -> Job:
+        workspace, python = self._workspace, self._python
+        exchange, checkout = workspace.files.exchange, str(workspace.files.checkout)
+        # A copy, so that its bytecode is kept between runs.
+        shutil.copytree(_INJECTED, exchange / "injected")
+        ours = os.pathsep.join(map(str, [exchange / "injected", *self._redirected_roots()]))
+        theirs = os.environ.get("PYTHONPATH", "").replace(checkout, str(workspace.root))
+        env = {
+            "PATH": os.pathsep.join([str(python.executable.parent), os.environ.get("PATH", "")]),
+            "PYTHONPATH": os.pathsep.join(filter(None, [ours, theirs])),
+            "PYTHONUSERBASE": str(python.user_base),
+            "PYTEST_PLUGINS": "faultlens_collector.pytest_plugin",
+            "FAULTLENS_PLAN": str(exchange / "plan.json"),
+            "FAULTLENS_PYTHONPATH": ours,
+            # `uv run` would otherwise try to install into the read-only environment.
+            "UV_NO_SYNC": "1",
+        }
+        if not python.has_bytecode:
+            env["PYTHONPYCACHEPREFIX"] = str(workspace.bytecode)
+        # A command that sets its own path would otherwise drop the collector from it.
+        command = re.sub(r"\bPYTHONPATH=", 'PYTHONPATH="$FAULTLENS_PYTHONPATH":', self.command)
+        programs = filter(None, map(shutil.which, shlex.split(self.command)[:1]))
+        toolchain = [*python.toolchain, *(Path(program).absolute() for program in programs)]
+        return Job(
+            command.replace(checkout, str(workspace.root)), workspace.project.folder, env, toolchain
+        )
+
+    def _redirected_roots(self) -> list[Path]:
+        """Folders of the clone that must come before an installed copy of the same code."""
+        workspace, roots = self._workspace, dict[Path, None]()
+        lent = [workspace.root / path for path in workspace.files.lent]
+        for name, places in self._python.packages.items():
+            for place in places:
+                in_clone = place.is_relative_to(workspace.root) and not any(
+                    map(place.is_relative_to, lent)
+                )
+                for root, files in self._packages[name].items():
+                    if not in_clone and any((place.parent / file).exists() for file in files):
+                        roots[workspace.root / root] = None
+                        self.notes.append(
+                            f"{name} is installed from {place}, so the tests were pointed at "
+                            "the version under test through PYTHONPATH"
+                        )
+        return list(roots)
+
+    def _refuse_foreign_code(self, foreign: dict[str, str]) -> None:
+        for module, file in foreign.items():
+            stem = module.replace(".", "/")
+            twins = [
+                self._workspace.root / root / twin
+                for root, files in self._packages[module.partition(".")[0]].items()
+                for twin in files & {f"{stem}.py", f"{stem}/__init__.py"}
+            ]
+            # An older commit may lack a twin, and then have a lent file in its place.
+            if twins and Path(file) not in twins and file.endswith(".py"):
+                raise CannotRunError(
+                    f"the tests import {module} from {file} and not from the repository, "
+                    "so no run of them would say anything about a commit or a patch"
+                )
+
+    def _write_plan(self, version: Version, order: Order, done: list[str]) -> Path:
+        exchange, limits = self._workspace.files.exchange, self._workspace.settings.tests
+        journal = Path(tempfile.mkdtemp(dir=exchange))
+        tests = order.tests or {}
+        prefixes = [
+            p for test, scope in tests.items() if scope == "file" for p in member_prefixes(test)
+        ]
+        # The runner knows a test with a secret in its id only by the part before the secret.
+        prefixes += [
+            test.partition(PLACEHOLDER_PREFIX)[0] for test in tests if PLACEHOLDER_PREFIX in test
+        ]
+        files = self._workspace.clone.tree(version.tree).entries
+        plan = {
+            "root": str(self._workspace.root),
+            "journal": str(journal),
+            "files": [path for path in files if path.endswith((".py", ".txt", ".rst", ".md"))],
+            "packages": list(self._packages),
+            "select": None if order.tests is None else list(tests),
+            "prefixes": prefixes,
+            "done": done,
+            "trace": order.trace,
+            "timeout": limits.test_timeout_s,
+            "hang_timeout": limits.hang_timeout_s,
+            "hung": list(order.hung),
+        }
+        (exchange / "plan.json").unlink(missing_ok=True)
+        (exchange / "plan.json").write_text(json.dumps(plan))
+        return journal
+
+    def _trouble(self, journal: Journal, exit_: Exit, complaint: str | None) -> str:
+        if complaint:
+            what = complaint
+        elif journal.runner is None:
+            what = f"ended with status {exit_.status} without running pytest or unittest"
+        elif journal.results:
+            what = f"ended with status {exit_.status} before all tests had run"
+        else:
+            what = "could not start its tests"
+        last = "\n".join(exit_.output.strip().splitlines()[-12:])
+        return self._redactor.text(
+            f"`{self.command}` {what}." + (f" It printed:\n{last}" if last else "")
+        )

@@ -1,0 +1,23 @@
+"""Where a project's commands run."""
+
+from faultlens.errors import CannotRunError
+from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
+from faultlens.execution.sandboxes.job import Sandbox
+from faultlens.execution.sandboxes.unisolated import Unisolated
+
+# Best first.
+SANDBOXES: tuple[Sandbox, ...] = (Bubblewrap(), Unisolated())
+
+
+def choose_sandbox(kind: str, *, unattended: bool) -> Sandbox:
+    """Unattended work runs other people's commits, so it drops isolation only on request."""
+    obstacles = []
+    for sandbox in SANDBOXES:
+        if kind == sandbox.name or (kind == "auto" and (sandbox.isolates or not unattended)):
+            if not (obstacle := sandbox.obstacle()):
+                return sandbox
+            obstacles.append(obstacle)
+    raise CannotRunError(
+        f"there is no sandbox: {'; '.join(obstacles)}. "
+        'To run tests without one, set `kind = "none"` under [sandbox] in faultlens.toml'
+    )

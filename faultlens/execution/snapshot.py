@@ -1,0 +1,44 @@
+"""Makes a commit of a working tree as it stands, outside its repository."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from faultlens.errors import InputError
+from faultlens.execution.untracked import new_work
+from faultlens.git.repository import Repository, path_list
+from faultlens.home import Home
+
+
+def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ()) -> str:
+    """HEAD if nothing has changed. The same changes always give the same commit."""
+    head = repository.resolve("HEAD")
+    if repository.is_bare:
+        return head
+    if repository.git.run("ls-files", "--unmerged"):
+        raise InputError(repository.root, "a merge has conflicts; settle them, or give --commit")
+    added = new_work(repository, [home.root, *(path.resolve() for path in leave_out)])
+    with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
+        index = Path(scratch, "index")
+        git = repository.git.using(
+            GIT_INDEX_FILE=str(index),
+            GIT_OBJECT_DIRECTORY=str(home.snapshots),
+            GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(repository.git_path("objects")),
+        )
+        # A copy of the user's index, with its time, lets git skip the files that are unchanged.
+        if repository.git_path("index").exists():
+            shutil.copy2(repository.git_path("index"), index)
+        else:
+            git.run("read-tree", head)
+        git.run("add", "--update")
+        listing = b"".join(os.fsencode(path) + b"\0" for path in added)
+        git.run("update-index", "--add", "-z", "--stdin", stdin=listing)
+        tree = git.text("write-tree", "--missing-ok")
+    head_tree, when = repository.git.text("log", "-1", "--format=%T %ct", head).split()
+    if tree == head_tree:
+        return head
+    return git.committing_as("Faultlens", int(when)).text(
+        "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree
+    )

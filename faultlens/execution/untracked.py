@@ -1,0 +1,68 @@
+"""Sorts the files of a checkout that git does not track.
+
+Some are the user's new work, and belong in a snapshot. Some are the environment that the tests
+need, and are lent to the sandbox read-only. All the rest stays out of both.
+"""
+
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from faultlens.execution.sensitive import is_sensitive
+from faultlens.git.repository import Repository
+
+# Made by installing or building the project, so a fresh clone would lack them.
+_ENVIRONMENT = (
+    "node_modules", "*.egg-info", "*.dist-info",
+    "_version.py", "version.py", "__version__.py", "*_pb2.py", "*_pb2_grpc.py", "*.so",
+)  # fmt: skip
+# Left by tools, in checkouts that lack a .gitignore.
+_LITTER = (
+    "__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".coverage.*", ".tox", ".nox",
+    "node_modules", "*.egg-info", "nohup.out",
+)  # fmt: skip
+
+
+def is_virtualenv(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir()
+
+
+def new_work(repository: Repository, leave_out: Sequence[Path]) -> list[str]:
+    """Files that the user could commit."""
+    root = repository.root
+    excludes = [f"--exclude={pattern}" for pattern in _LITTER]
+    found = repository.git.names("ls-files", "-z", "--others", "--exclude-standard", *excludes)
+    folders = {
+        parent for path in found for parent in (root / path).parents if root in parent.parents
+    }
+    unwanted = [*leave_out, *filter(is_virtualenv, folders)]
+    return [
+        path
+        for path in found
+        # Git lists a nested repository as a folder.
+        if not path.endswith("/")
+        and not is_sensitive(path)
+        and not any((root / path).is_relative_to(other) for other in unwanted)
+    ]
+
+
+def environment(repository: Repository, also: Sequence[str]) -> list[str]:
+    """Untracked files and folders that the tests may see. `also` holds the user's own patterns."""
+    if repository.is_bare:
+        return []
+    root = repository.root
+    found = [
+        path.rstrip("/") for path in repository.git.names("ls-files", "-z", "-o", "--directory")
+    ]
+    needed = [
+        path
+        for path in found
+        if is_virtualenv(root / path)
+        or any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _ENVIRONMENT)
+    ]
+    for pattern in also:
+        matches = (match.relative_to(root).as_posix() for match in root.glob(pattern.rstrip("/")))
+        needed += (
+            match for match in matches if any(f"{match}/".startswith(f"{path}/") for path in found)
+        )
+    return sorted({path for path in needed if not is_sensitive(path)})

@@ -1,0 +1,81 @@
+"""The stages of a case. Each takes the stored case, adds what it found, and stores it again.
+
+A stage that has nothing to go on passes the case along as it is, so every case reaches its report.
+"""
+
+from faultlens.cases.model import Attempt, Case, Patch
+from faultlens.localize.ranking import rank
+from faultlens.patch import propose
+from faultlens.reproduce.bisect import bisect
+from faultlens.reproduce.rerun import reproduce
+from faultlens.triage.regrouping import regroup
+from faultlens.verify import verify
+from faultlens.wording import short
+from faultlens.workbench import Workbench
+
+
+def localize(workbench: Workbench, case: Case) -> Case:
+    workbench.progress.doing("Ranking suspects")
+    ranking = rank(workbench, case)
+    if ranking.suspects:
+        top = ranking.suspects[0]
+        workbench.progress.found(f"Top suspect: {top.symbol} at {top.path}:{top.line}")
+    return workbench.cases.update(case, ranking=ranking, closed=case.subject.until == "localize")
+
+
+def rerun(workbench: Workbench, case: Case) -> Case:
+    if case.closed or case.reproduction:
+        return case
+    reproduction = reproduce(workbench, case)
+    outcome = reproduction.outcome.replace("_", " ").capitalize()
+    workbench.progress.found(f"{outcome}: {reproduction.reason.splitlines()[0]}")
+    return workbench.cases.update(case, reproduction=reproduction)
+
+
+def find_culprit(workbench: Workbench, case: Case) -> Case:
+    if case.closed or not case.reproduction or case.reproduction.outcome != "reproduced":
+        return case
+    bisection = bisect(workbench, case)
+    culprit = bisection.culprit
+    workbench.progress.found(f"Culprit: {short(culprit.commit)}" if culprit else "No culprit")
+    return workbench.cases.update(case, bisection=bisection)
+
+
+def find_patches(workbench: Workbench, case: Case) -> Case:
+    if case.closed or not case.bisection or case.subject.until != "verify":
+        return case
+    return workbench.cases.update(case, repair=propose(workbench, case))
+
+
+def verify_patches(workbench: Workbench, case: Case) -> Case:
+    for patch in case.repair.candidates if case.repair and not case.closed else ():
+        if not case.verified:
+            case = _try_patch(workbench, case, patch, patch.diff.encode())
+    return case
+
+
+def submit_patch(workbench: Workbench, case: Case, diff: bytes, name: str) -> Case:
+    """Anyone's patch. Its text is kept only if it can be kept as it is."""
+    patch = Patch(diff=diff.decode(errors="replace"), source="user", summary=f"Submitted as {name}")
+    if patch.diff.encode() != diff or workbench.store.redactor.holds_secret(patch.diff):
+        summary = f"{patch.summary}, and not stored: it holds a secret, or is not UTF-8"
+        patch = patch.model_copy(update={"diff": "", "summary": summary})
+    return _try_patch(workbench, case, patch, diff)
+
+
+def _try_patch(workbench: Workbench, case: Case, patch: Patch, diff: bytes) -> Case:
+    """The attempt is the last of the returned case's."""
+    verification = verify(workbench, case, diff)
+    workbench.progress.found(f"Patch {verification.outcome}")
+    earlier = [attempt for attempt in case.attempts if attempt.patch.diff != patch.diff]
+    attempts = [*earlier, Attempt(patch=patch, verification=verification)]
+    return workbench.cases.update(case, attempts=attempts)
+
+
+def conclude(workbench: Workbench, case: Case) -> Case:
+    """Regroup the tests by what was measured, and rank again with all that is known by now."""
+    if case.closed:
+        return case
+    case = regroup(workbench, case)
+    workbench.progress.doing("Ranking suspects again")
+    return workbench.cases.update(case, ranking=rank(workbench, case), closed=True)

@@ -1,0 +1,44 @@
+"""Lines that were written shortly before the commit under test."""
+
+import polars as pl
+
+from faultlens.history.blame import blame
+from faultlens.localize.scene import Scene
+from faultlens.wording import count, short
+
+# Blame takes up to a second a file in a long history.
+_FILES = 12
+_DAY_NS = 86_400 * 10**9
+
+
+def measure(scene: Scene, lines: pl.DataFrame) -> pl.DataFrame | None:
+    best = (
+        lines.group_by("path").agg(pl.max("score")).sort("score", "path", descending=[True, False])
+    )
+    now = int(scene.repository.git.text("log", "-1", "--format=%ct", scene.commit) or 0) * 10**9
+    half_life = scene.settings.ranking.half_life_days
+    rows = []
+    for written in blame(scene.store, scene.repository, scene.commit, best["path"].head(_FILES)):
+        if written.sha is None or written.committed_ns is None:
+            continue
+        age = max(0, now - written.committed_ns) / _DAY_NS
+        when = f"{count(round(age), 'day')} before" if round(age) else "on the day of"
+        reason = f"written {when} the tested commit, in {short(written.sha)}"
+        if written.sha == scene.commit:
+            reason = "" if scene.case.subject.uncommitted else "written in the tested commit"
+        span = list(range(written.first_line, written.last_line + 1))
+        rows.append(
+            (written.path, span, 0.5 ** (age / half_life), (age <= half_life and reason) or None)
+        )
+    if not rows:
+        return None
+    schema = pl.Schema(
+        {
+            "path": pl.String(),
+            "line": pl.List(pl.Int64),
+            "value": pl.Float64(),
+            "reason": pl.String(),
+        }
+    )
+    ages = pl.DataFrame(rows, schema=schema, orient="row").explode("line")
+    return lines.join(ages, on=["path", "line"], how="left")

@@ -1,0 +1,119 @@
+"""How many failing and passing tests ran each line."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from faultlens.code.roles import is_test_path
+from faultlens.store import bitmaps
+from faultlens.store.rows.tests import FAILING
+from faultlens.store.warehouse import Warehouse
+
+LINE = {"path": pl.String, "line": pl.Int64}
+# Rows unpacked at a time, to bound memory.
+_CHUNK = 1024
+
+
+class Spectra:
+    def __init__(self, warehouse: Warehouse, run_id: str) -> None:
+        coverage = warehouse.frame("run_coverage", run_id=run_id)
+        outcomes = warehouse.frame("run_outcomes", run_id=run_id)
+        self.passing = outcomes.filter(outcome="passed").height
+        # By test, and under None for a report that is not per test. Test files are included.
+        self._ran: defaultdict[str | None, dict[str, bytes]] = defaultdict(dict)
+        wanted = pl.col("outcome").is_in(FAILING) | pl.col("test_name").is_null()
+        for test, path, lines, _ in coverage.filter(wanted).iter_rows():
+            self._ran[test][path] = lines
+        passing = coverage.filter(outcome="passed").group_by("path").agg("lines")
+        self._passed = {path: _column_sums(maps) for path, maps in passing.iter_rows()}
+
+    def covers(self, test: str | None) -> bool:
+        return test in self._ran
+
+    def lines_of(self, test: str | None) -> pl.DataFrame:
+        files = [
+            pl.DataFrame({"path": path, "line": bitmaps.unpack(bitmap)}, schema=LINE)
+            for path, bitmap in self._ran.get(test, {}).items()
+            if bitmap
+        ]
+        return pl.concat(files) if files else pl.DataFrame(schema=LINE)
+
+    def counts(
+        self, weights: Mapping[str, float], frames: Mapping[str, set[tuple[str, int]]]
+    ) -> pl.DataFrame:
+        """Per line that one of these tests ran: `failed`, its weighted twin `weight`, and `passed`.
+
+        A test also ran the lines of its stack, which some tools leave out when they throw.
+        """
+        by_file: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        for test in weights:
+            ran = dict(self._ran.get(test, {}))
+            for path, line in frames.get(test, ()):
+                ran[path] = bitmaps.pack([line, *bitmaps.unpack(ran.get(path, b"")).tolist()])
+            for path, bitmap in ran.items():
+                by_file[path][test] = bitmap
+        files = [
+            pl.DataFrame(
+                schema=LINE | {"failed": pl.Int64, "weight": pl.Float64, "passed": pl.Int64}
+            )
+        ]
+        for path, tests in by_file.items():
+            maps = list(tests.values())
+            failed = _column_sums(maps)
+            lines = np.flatnonzero(failed)
+            columns = {
+                "path": [path] * len(lines),
+                "line": lines,
+                "failed": failed[lines],
+                "weight": np.array([weights[test] for test in tests]) @ _unpacked(maps)[:, lines],
+                "passed": self._passed_at(path, lines),
+            }
+            files.append(pl.DataFrame(columns, schema=files[0].schema))
+        return pl.concat(files)
+
+    def rarest_first(self) -> tuple[dict[str, int], list[int]]:
+        """Each failing test's product lines as the bits of an integer, and passing tests per bit.
+
+        The bits are ordered by that count, so the rarest line that two tests share is the lowest
+        bit of their `&`.
+        """
+        tests = [test for test in self._ran if test is not None]
+        lines = self.counts(dict.fromkeys(tests, 1), {})
+        product = [path for path in lines["path"].unique() if not is_test_path(path)]
+        lines = (
+            lines.filter(pl.col("path").is_in(product))
+            .sort("passed", "path", "line")
+            .with_row_index("bit")
+        )
+        bit_of = {}
+        for (path,), file in lines.group_by("path"):
+            bit_of[path] = np.zeros(file["line"].to_numpy().max() + 1, dtype=np.int64)
+            bit_of[path][file["line"].to_numpy()] = file["bit"].to_numpy()
+        ran = {}
+        for test in tests:
+            bits = np.zeros(lines.height, dtype=np.uint8)
+            for path in self._ran[test].keys() & bit_of.keys():
+                bits[bit_of[path][bitmaps.unpack(self._ran[test][path])]] = 1
+            ran[test] = int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+        return ran, lines["passed"].to_list()
+
+    def _passed_at(self, path: str, lines: npt.NDArray[np.intp]) -> npt.NDArray[np.int64]:
+        counts = self._passed.get(path, np.zeros(0, dtype=np.int64))
+        return np.pad(counts, (0, max(0, lines.max(initial=0) + 1 - len(counts))))[lines]
+
+
+def _unpacked(maps: Sequence[bytes], width: int = 0) -> npt.NDArray[np.uint8]:
+    width = width or max(map(len, maps))
+    packed = np.frombuffer(b"".join(bitmap.ljust(width, b"\0") for bitmap in maps), dtype=np.uint8)
+    return np.unpackbits(packed.reshape(len(maps), width), axis=1)
+
+
+def _column_sums(maps: Sequence[bytes]) -> npt.NDArray[np.int64]:
+    width = max(map(len, maps))
+    total = np.zeros(8 * width, dtype=np.int64)
+    for start in range(0, len(maps), _CHUNK):
+        total += _unpacked(maps[start : start + _CHUNK], width).sum(axis=0, dtype=np.uint16)
+    return total

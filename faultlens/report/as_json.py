@@ -1,0 +1,49 @@
+"""The JSON of a case. Users' programs read it, so a key is never renamed or removed."""
+
+from pathlib import Path
+from typing import Any
+
+from faultlens.cases.model import Attempt, Case, Verification
+from faultlens.report.summary import summarize
+
+
+def case_json(case: Case, report: Path) -> dict[str, Any]:
+    summary, subject = summarize(case), case.subject
+    reproduction, bisection, verified = case.reproduction, case.bisection, case.verified
+    return {
+        "id": case.id,
+        "verdict": case.verdict,
+        "reason": summary.reason,
+        "next_step": summary.next_step,
+        "repo": subject.repo,
+        "commit": subject.public(subject.commit),
+        "run_id": case.run_id,
+        "tests": case.tests,
+        "error": case.failures[0].headline if case.failures else None,
+        "suspects": [
+            suspect.model_dump(include={"path", "symbol", "line", "score", "reasons"})
+            for suspect in (case.ranking.suspects if case.ranking else ())
+        ],
+        "reproduction": reproduction
+        and reproduction.model_dump(include={"command", "sandbox", "tallies", "differences"}),
+        "polluters": reproduction.polluters if reproduction else [],
+        "conditions": reproduction.conditions if reproduction else {},
+        "culprit": case.culprit and case.culprit.model_dump(),
+        "bisection": bisection and bisection.model_dump(include={"reason", "candidates", "steps"}),
+        "patch": verified and verified.patch.model_dump(),
+        "verification": verified and verification_json(verified.verification),
+        "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
+        "notes": summary.notes,
+        "report": str(report),
+    }
+
+
+def verification_json(verification: Verification) -> dict[str, Any]:
+    return verification.model_dump(include={"passed", "outcome", "gates"})
+
+
+def _attempt_json(attempt: Attempt) -> dict[str, Any]:
+    return {
+        "patch": attempt.patch.model_dump(),
+        "verification": verification_json(attempt.verification),
+    }

@@ -1,0 +1,46 @@
+"""A case as Markdown, in which no text of the user's is read as markup."""
+
+import re
+
+from faultlens.cases.model import Case
+from faultlens.report.rendering import render
+
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#@$!]|(?<=:)/|(?<=www)\.")
+
+
+def markdown(case: Case) -> str:
+    return render(
+        "report.md.j2", {"md": _text, "mdprose": _prose, "code": _code, "fenced": fenced}, case
+    )
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max(3, 1 + _longest_ticks(text))
+    return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
+def _text(text: object) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(str(text).split()))
+
+
+def _prose(text: str) -> str:
+    parts = re.split(r"`([^`\n]+)`", text)
+    # Spaces are kept apart from the parts, whose own white space is folded.
+    return "".join(
+        _code(part)
+        if index % 2
+        else re.sub(r"\S.*\S|\S", lambda found: _text(found[0]), part, flags=re.DOTALL)
+        for index, part in enumerate(parts)
+    )
+
+
+def _code(text: object) -> str:
+    """Inline code. In a table a bar would end the cell even here, so tables use plain text."""
+    line = " ".join(str(text).split())
+    ticks = "`" * (1 + _longest_ticks(line))
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall(r"`+", text)), default=0)

@@ -1,0 +1,25 @@
+"""Fills the report templates."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import jinja2
+
+from faultlens.cases.model import Case
+from faultlens.report.summary import sentence, summarize
+from faultlens.wording import count, short
+
+
+def render(
+    template: str, filters: Mapping[str, Callable[..., object]], case: Case, **more: object
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        autoescape=lambda name: ".html" in (name or ""),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(short=short, count=count, sentence=sentence, **filters)
+    return environment.get_template(template).render(case=case, summary=summarize(case), **more)

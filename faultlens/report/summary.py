@@ -1,0 +1,110 @@
+"""The verdict in words: what was found, how far the evidence reaches, and what to do next."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from faultlens.cases.model import UNCOMMITTED, Case, Verdict
+from faultlens.wording import count, short, some
+
+Tone = Literal["good", "bad", "unsure"]
+
+_TITLES: dict[Verdict, tuple[str, Tone]] = {
+    "patch_verified": ("Patch verified", "good"),
+    "reproduced": ("Reproduced, with no verified patch", "bad"),
+    "environment": ("Fails only under a setting", "bad"),
+    "order_dependent": ("Depends on the order of tests", "unsure"),
+    "flaky": ("Flaky", "unsure"),
+    "not_reproduced": ("Not reproduced", "unsure"),
+    "inconclusive": ("Could not tell", "unsure"),
+    "localized": ("Ranked from the evidence", "unsure"),
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    tone: Tone
+    what_failed: str
+    reason: str
+    next_step: str
+    # What a reader must know before trusting the rest.
+    notes: list[str]
+
+
+def summarize(case: Case) -> Summary:
+    title, tone = _TITLES[case.verdict]
+    if case.verdict == "reproduced" and not case.repair:
+        title = "Reproduced"
+    parts = (case.reproduction, case.bisection, case.repair)
+    notes = [note for part in parts if part for note in part.notes]
+    if case.merged_into:
+        notes.insert(
+            0, f"Case {case.merged_into} has taken over these tests: its patch mends them."
+        )
+    return Summary(title, tone, _what_failed(case), _reason(case), _next_step(case), notes)
+
+
+def sentence(text: str) -> str:
+    """For reasons that begin with a word of ours. A test's id or a path keeps its case."""
+    first = text.partition(" ")[0]
+    text = text[0].upper() + text[1:] if first.isalpha() else text
+    return text if text.endswith(".") or "\n" in text else f"{text}."
+
+
+def _what_failed(case: Case) -> str:
+    if case.tests:
+        return some(case.tests, 2)
+    return case.failures[0].headline if case.failures else "The test suite"
+
+
+def _reason(case: Case) -> str:
+    reproduction = case.reproduction
+    if not reproduction:
+        rerun = "No rerun was asked for" if case.closed else "The tests have not been rerun yet"
+        return f"{rerun}, so the suspects are leads and not findings."
+    reason = sentence(reproduction.reason)
+    if case.may_only_be_slow:
+        return f"{reason} No version was seen to finish, so it may only be slow."
+    if case.verdict == "patch_verified" and case.verified:
+        gates = count(len(case.verified.verification.gates), "gate")
+        return f"{reason} With the patch it passes, and all {gates} passed."
+    return reason
+
+
+def _next_step(case: Case) -> str:
+    verify = f"`faultlens verify {case.id[:8]} --patch FILE`"
+    reproduction, culprit = case.reproduction, case.culprit
+    match case.verdict:
+        case "patch_verified":
+            return (
+                f"Read the patch, then apply it: `faultlens show {case.id[:8]} --format patch "
+                "| git apply`"
+            )
+        case "localized":
+            return (
+                "Read the top suspects, or investigate without `--until localize` to "
+                "rerun and bisect."
+            )
+        case "flaky":
+            return "Look for timing, randomness or shared state in the test and its top suspects."
+        case "order_dependent" if reproduction and reproduction.polluters:
+            return f"Find the state that {some(reproduction.polluters)} leaves behind."
+        case "order_dependent":
+            return "Look for state that the suite shares: no smaller set of tests makes it fail."
+        case "not_reproduced":
+            return "Compare the run that failed with the conditions here."
+        case "inconclusive" if case.may_only_be_slow:
+            return (
+                "If it is meant to be slow, raise `test_timeout_s` under [tests] in faultlens.toml."
+            )
+        case "inconclusive":
+            return "Mend that and investigate again; `faultlens doctor` checks the set-up."
+        case _ if culprit:
+            change = (
+                "your uncommitted changes"
+                if culprit.commit == UNCOMMITTED
+                else f"`git show {short(culprit.commit)}`"
+            )
+            return f"Read {change}, write a fix, and check it with {verify}."
+        case _:
+            return f"Start from the top suspect, write a fix, and check it with {verify}."

@@ -1,0 +1,1 @@
+"""Does the failure happen here, every time, and since which commit?"""

@@ -1,0 +1,242 @@
+"""Finds the commit at which a reproduced failure began."""
+
+import re
+from dataclasses import dataclass
+
+from faultlens.cases.model import Bisection, Case, Culprit, Step, Target
+from faultlens.code.roles import is_test_path
+from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.reproduce.boundary import Chain
+from faultlens.reproduce.prober import Prober
+from faultlens.reproduce.sightings import Sighting, selection, sight, steady
+from faultlens.stacks.signature import TIMEOUT
+from faultlens.wording import count, short, some
+from faultlens.workbench import Workbench
+
+_DEPENDENCIES = re.compile(
+    r"(^|/)([^/]*\.lock|[^/]*(requirements|constraints)[^/]*\.txt|pylock\.toml)$"
+)
+_COMPILED = (".c", ".cc", ".cpp", ".h", ".pyx", ".rs")
+_LATER_COMMITS_CHECKED = 8
+
+
+class _NoCulpritError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Boundary:
+    good: str
+    bad: str
+    # Commits between the two that could not be tested.
+    between: list[str]
+    prober: Prober
+
+
+def bisect(workbench: Workbench, case: Case) -> Bisection:
+    search = _Search(workbench, case)
+    try:
+        return search.run()
+    except (_NoCulpritError, CannotRunError) as why:
+        return Bisection(reason=str(why), steps=search.steps, notes=search.notes)
+
+
+class _Search:
+    def __init__(self, workbench: Workbench, case: Case) -> None:
+        self._case, self._progress = case, workbench.progress
+        self._settings = workbench.settings
+        self._bench = workbench.bench_for(case)
+        self._repository = workbench.repository(case.subject)
+        self.steps: list[Step] = []
+        self.notes: list[str] = []
+
+    def run(self) -> Bisection:
+        case = self._case
+        prober = Prober(case, self._bench, self._progress, self.steps)
+        hint = case.subject.good or (case.ranking.last_green if case.ranking else None)
+        if hint and prober.mark(hint) == "bad":
+            raise _NoCulpritError(
+                f"{short(hint)} {'was given as good' if case.subject.good else 'was green'} but "
+                "fails the same way here, so the cause may lie outside the repository: a "
+                "dependency, the date or this machine"
+            )
+        found = self._past_test_changes(self._find(prober, case.subject.commit, hint))
+        targets = self._confirm(found)
+        self._note_what_was_not_rebuilt(found.good)
+        bisection = Bisection(
+            reason=f"it fails {self._times} and its parent passes {self._times}",
+            good=found.good,
+            bad=found.bad,
+            tests=[target.test for target in targets],
+            steps=self.steps,
+            notes=self.notes,
+        )
+        if not found.between:
+            return bisection.model_copy(update={"culprit": self._culprit(found)})
+        candidates = [case.subject.public(commit) for commit in (found.bad, *found.between)]
+        reason = (
+            f"it is one of {count(len(candidates), 'commit')} after {short(found.good)}, "
+            f"all but the newest of which could not be tested: {some(list(map(short, candidates)))}"
+        )
+        return bisection.model_copy(update={"reason": reason, "candidates": candidates})
+
+    @property
+    def _times(self) -> str:
+        return f"{self._settings.repeats.confirm} of {self._settings.repeats.confirm} times"
+
+    def _find(self, prober: Prober, bad: str, hint: str | None) -> _Boundary:
+        """Along first parents, whose commits are likeliest to work, and then into a merge."""
+        limits, repository = self._settings.search, self._repository
+        since_hint = (
+            len(repository.ancestors(bad, 1 << 30, "--first-parent", f"^{hint}")) if hint else 0
+        )
+        commits = repository.ancestors(
+            bad, max(limits.max_commits, since_hint) + 1, "--first-parent"
+        )
+        chain = Chain(
+            len(commits),
+            test=lambda position: prober.mark(commits[position]),
+            has_budget=lambda: len(self.steps) < limits.max_steps,
+        )
+        if 0 < since_hint < len(commits):
+            chain.mark(since_hint)
+        chain.search(lambda position: self._touching_the_same_files(commits, position))
+        if chain.good is None:
+            raise _NoCulpritError(self._why_no_good(commits, chain))
+        found = _Boundary(
+            commits[chain.good], commits[chain.bad], commits[chain.bad + 1 : chain.good], prober
+        )
+        for branch in [] if found.between else repository.parents(found.bad)[1:]:
+            if (mark := prober.mark(branch)) == "good":
+                continue
+            try:
+                if mark == "bad":
+                    return self._find(prober, branch, found.good)
+            except _NoCulpritError:
+                pass
+            self.notes.append(
+                f"The merge brought the failure in. Its branch ({short(branch)}) could not be "
+                "narrowed down."
+            )
+        return found
+
+    def _touching_the_same_files(self, commits: list[str], position: int) -> list[int]:
+        paths = self._repository.git.changed_paths(commits[position + 1], commits[position])[:200]
+        if not paths or not position:
+            return []
+        span = f"{commits[position]}..{commits[0]}"
+        later = self._repository.git.text("rev-list", "--first-parent", span, "--", *paths).split()
+        return [commits.index(commit) for commit in later[-_LATER_COMMITS_CHECKED:]]
+
+    def _why_no_good(self, commits: list[str], chain: Chain) -> str:
+        oldest = commits[chain.bad]
+        named = short(self._case.subject.public(oldest))
+        if len(self.steps) >= self._settings.search.max_steps:
+            return f"no passing commit was found in {len(self.steps)} steps; name one with --good"
+        if chain.bad + 1 < len(commits):
+            return (
+                f"it fails as far back as {named}, and the commits tried before that "
+                "cannot be tested"
+            )
+        if oldest in self._repository.boundary:
+            return (
+                f"it fails as far back as this shallow clone goes ({named}); run `git fetch "
+                "--unshallow`"
+            )
+        if self._repository.parents(oldest):
+            return (
+                f"it fails as far back as was searched ({count(chain.bad, 'commit')}); name a "
+                "passing commit with --good"
+            )
+        return (
+            f"it fails in every commit tried, back to the first ({named}), so it may never "
+            "have passed here"
+        )
+
+    def _past_test_changes(self, found: _Boundary) -> _Boundary:
+        """A commit that makes a test stricter exposes a fault that an older commit brought in."""
+        if not any(map(is_test_path, self._repository.git.changed_paths(found.good, found.bad))):
+            return found
+        prober = Prober(self._case, self._bench, self._progress, self.steps, todays_tests_only=True)
+        exposed = short(self._case.subject.public(found.bad))
+        if (
+            found.prober.versions[found.good] != self._bench.clone.version(found.good)
+            or prober.mark(found.good) != "bad"
+        ):
+            return found
+        try:
+            older = self._find(prober, found.good, None)
+        except _NoCulpritError:
+            self.notes.append(
+                f"The test was changed ({exposed}), and as changed it passes on no older "
+                "commit that was tried."
+            )
+            return found
+        self.notes.append(f"The fault lay unseen until the tests were changed ({exposed}).")
+        return older
+
+    def _confirm(self, found: _Boundary) -> list[Target]:
+        """The targets that always pass on the good side and always fail on the bad."""
+        versions, targets = found.prober.versions, self._case.targets
+        lead, tests, times = targets[0], selection(targets), self._settings.repeats.confirm
+        for commit, wanted in ((found.good, Sighting.PASSED), (found.bad, Sighting.FAILED)):
+            label = short(self._case.subject.public(commit))
+            targets = steady(
+                self._bench.runs(versions[commit], tests),
+                targets,
+                wanted,
+                times,
+                lambda run, label=label: self._progress.doing(
+                    f"Confirming {label}: {run} of {times}"
+                ),  # type: ignore[misc]
+            )
+            if lead not in targets:
+                raise _NoCulpritError(
+                    f"the test does not come out the same each time at {label}, so the search "
+                    "cannot be trusted"
+                )
+        if lead.signature.type == TIMEOUT:
+            self._confirm_hang(versions[found.bad], lead)
+        return targets
+
+    def _confirm_hang(self, version: Version, lead: Target) -> None:
+        """The search used the short limit, which a merely slower commit would miss too."""
+        if version.tree == self._bench.head.tree:
+            return
+        self._progress.doing("Confirming the hang with the full time limit")
+        if sight(self._bench.run_patiently(version, selection([lead])), lead) != Sighting.FAILED:
+            raise _NoCulpritError(
+                f"{short(version.commit)} is slow but does finish; raise `hang_timeout_s` "
+                "under [tests] in faultlens.toml"
+            )
+
+    def _note_what_was_not_rebuilt(self, good: str) -> None:
+        changed = self._repository.git.changed_paths(good, self._case.subject.commit)
+        if listings := list(filter(_DEPENDENCIES.search, changed)):
+            self.notes.append(
+                f"{some(listings)} changed in this range, but every commit ran with the "
+                "dependencies installed now."
+            )
+        if sources := [path for path in changed if path.endswith(_COMPILED)]:
+            self.notes.append(
+                f"{some(sources)} changed in this range, but compiled code was not rebuilt "
+                "for each commit."
+            )
+
+    def _culprit(self, found: _Boundary) -> Culprit:
+        described = self._repository.git.run(
+            "log", "-1", "--format=%an%x00%as%x00%s%x00%b", found.bad
+        )
+        author, date, subject, body = described.decode(errors="replace").split("\0", 3)
+        commit = self._case.subject.public(found.bad)
+        return Culprit(
+            commit=commit,
+            confirmed=True,
+            parent=found.good,
+            subject=subject,
+            body=body.strip(),
+            author=author if commit == found.bad else "",
+            date=date if commit == found.bad else "",
+            runs=self._settings.repeats.confirm,
+        )

@@ -1,0 +1,72 @@
+"""Finds where a chain of commits turns from good to bad. It knows nothing of git or tests."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal
+
+Mark = Literal["good", "bad", "skipped"]
+
+# So many commits in a row that cannot be tested are taken for the end of what can be.
+_SKIPS_IN_A_ROW = 3
+
+
+@dataclass
+class Chain:
+    """Position 0 is the newest commit, and is bad."""
+
+    length: int
+    test: Callable[[int], Mark]
+    has_budget: Callable[[], bool]
+    marks: dict[int, Mark] = field(default_factory=lambda: {0: "bad"})
+
+    @property
+    def good(self) -> int | None:
+        """The newest good position. Whatever lies beyond it broke, and was mended, earlier."""
+        return min((at for at, mark in self.marks.items() if mark == "good"), default=None)
+
+    @property
+    def bad(self) -> int:
+        end = self.good or self.length
+        return max(at for at, mark in self.marks.items() if mark == "bad" and at < end)
+
+    def mark(self, position: int) -> Mark:
+        if position not in self.marks:
+            self.marks[position] = self.test(position)
+        return self.marks[position]
+
+    def search(self, may_have_mended: Callable[[int], Iterable[int]]) -> None:
+        """`may_have_mended` names newer positions at which a bad one might have been undone.
+
+        Bisection alone finds some boundary. If the test broke, was mended and broke again, that
+        may be the old one, and its commit innocent of today's failure.
+        """
+        self._gallop()
+        while True:
+            while (position := self._next()) is not None and self.has_budget():
+                self.mark(position)
+            newer = may_have_mended(self.bad) if self.good else ()
+            if not any(self.has_budget() and self.mark(at) == "good" for at in newer):
+                return
+
+    def _gallop(self) -> None:
+        distance, skips, last = 1, 0, self.length - 1
+        while (
+            self.good is None
+            and last not in self.marks
+            and skips < _SKIPS_IN_A_ROW
+            and self.has_budget()
+        ):
+            skips = skips + 1 if self.mark(min(distance, last)) == "skipped" else 0
+            distance *= 2
+
+    def _next(self) -> int | None:
+        bad, end = self.bad, self.good or self.length
+        known = sorted({end, *(at for at in self.marks if bad <= at < end)})
+        gaps = [(low, high) for low, high in pairwise(known) if high - low > 1]
+        # A gap beside a known result can move that result. One between two skips seldom does.
+        telling = [gap for gap in gaps if gap[0] == bad or gap[1] == self.good]
+        if not telling and self.good is None and len(known) > 4 * _SKIPS_IN_A_ROW:
+            return None
+        widest = max(telling or gaps, key=lambda gap: gap[1] - gap[0], default=None)
+        return sum(widest) // 2 if widest else None

@@ -1,0 +1,74 @@
+"""Runs the whole suite with tracing, and stores it like any other evidence."""
+
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from faultlens.execution.bench import Bench
+from faultlens.execution.results import Result
+from faultlens.ingest.evidence import Evidence, ReportedError
+from faultlens.ingest.resolve import Resolver
+from faultlens.store import bitmaps
+from faultlens.store.batches import Manifest
+from faultlens.store.rows import Row
+from faultlens.store.rows.runs import RunMetadata
+from faultlens.store.rows.tests import Coverage, TestRecord
+from faultlens.store.store import Store
+
+# The job that these runs belong to, when the last green run of the same job is looked for.
+JOB = "faultlens"
+
+
+@dataclass(frozen=True)
+class Collected:
+    run_id: str
+    # The number of tests with each outcome.
+    outcomes: dict[str, int]
+    trouble: str | None
+    # The runner started, and simply found nothing to run.
+    is_empty: bool = False
+
+
+def collect(store: Store, bench: Bench) -> Collected:
+    suite = bench.run(bench.head, None, trace=True)
+    evidence = Evidence([RunMetadata(job=JOB, runtime=suite.runtime, time_ns=time.time_ns())])
+    for position, result in enumerate(suite.results.values()):
+        evidence.rows += _rows(result, position)
+        if result.failed and result.stack:
+            evidence.errors.append(ReportedError(result.stack, "test", test_name=result.test))
+
+    project, run_id = bench.workspace.project, uuid.uuid4().hex[:16]
+    resolver = Resolver(project.repository.tree(project.commit), store.redactor)
+    manifest = Manifest(
+        batch_id=run_id,
+        slot=run_id,
+        kind="collector",
+        source=bench.runner.command,
+        run_id=run_id,
+        repo=project.repository.name,
+        commit_sha=project.commit,
+        origin="investigate",
+    )
+    store.write(manifest, resolver.rows(evidence, run_id))
+    outcomes = Counter(result.outcome for result in suite.results.values())
+    return Collected(run_id, dict(outcomes), suite.trouble, suite.is_empty)
+
+
+def _rows(result: Result, position: int) -> Iterator[Row]:
+    yield TestRecord(
+        test_name=result.test,
+        outcome=result.outcome,
+        classname=result.classname,
+        name=result.name,
+        scope=result.scope,
+        path=result.path,
+        line=result.line,
+        duration_s=result.duration_s,
+        message=result.summary,
+        details=result.details,
+        position=position,
+    )
+    for path, lines in result.lines.items():
+        yield Coverage(result.test, path, bitmaps.pack(lines), in_repo=True)

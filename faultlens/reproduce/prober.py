@@ -1,0 +1,67 @@
+"""Tries a case's tests on old commits."""
+
+from faultlens.cases.model import Case, Step
+from faultlens.code.roles import is_test_path
+from faultlens.errors import CannotRunError
+from faultlens.execution.bench import Bench
+from faultlens.execution.clone import Version
+from faultlens.progress import Progress
+from faultlens.reproduce.boundary import Mark
+from faultlens.reproduce.sightings import Sighting, describe, selection, sight
+from faultlens.wording import short
+
+
+class Prober:
+    def __init__(
+        self,
+        case: Case,
+        bench: Bench,
+        progress: Progress,
+        steps: list[Step],
+        *,
+        todays_tests_only: bool = False,
+    ) -> None:
+        self._subject, self._bench, self._progress = case.subject, bench, progress
+        self._todays_tests_only = todays_tests_only
+        self._lead = case.targets[0]
+        self._tests = selection(case.targets)
+        self._steps = steps
+        self._marks: dict[str, Mark] = {}
+        # What was run to decide each commit.
+        self.versions = {bench.head.commit: bench.head}
+
+    def mark(self, commit: str) -> Mark:
+        """Bad means the same signature. A test that is absent is carried back, and never good."""
+        if commit not in self._marks:
+            self._progress.doing(f"Bisecting: step {len(self._steps) + 1}, at {short(commit)}")
+            own = self._bench.clone.version(commit)
+            carried = self._with_todays_tests(own)
+            for version in dict.fromkeys([carried] if self._todays_tests_only else [own, carried]):
+                mark, detail = self._try(version)
+                if mark != "skipped":
+                    break
+            self._marks[commit], self.versions[commit] = mark, version
+            subject = self._bench.clone.git.text("log", "-1", "--format=%s", commit)
+            detail += "" if version == own else ", with today's tests carried back"
+            public = self._subject.public(commit)
+            self._steps.append(Step(commit=public, subject=subject, result=mark, detail=detail))
+        return self._marks[commit]
+
+    def _try(self, version: Version) -> tuple[Mark, str]:
+        try:
+            suite = self._bench.run(version, self._tests)
+        except CannotRunError as error:
+            return "skipped", str(error)
+        match sight(suite, self._lead):
+            case Sighting.PASSED:
+                return "good", "it passes"
+            case Sighting.FAILED:
+                return "bad", "it fails the same way"
+            case _:
+                return "skipped", describe(suite, self._lead)
+
+    def _with_todays_tests(self, version: Version) -> Version:
+        clone = self._bench.clone
+        then, today = clone.tree(version.tree).entries, clone.tree(self._bench.head.tree).entries
+        changed = {p: e for p, e in today.items() if is_test_path(p) and then.get(p) != e}
+        return clone.with_files(version, changed) if changed else version

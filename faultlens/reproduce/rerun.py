@@ -1,0 +1,209 @@
+"""Reruns a case's tests until it is clear what kind of failure this is."""
+
+from itertools import islice
+from typing import Any
+
+from faultlens.cases.model import Case, Reproduction, Tally, Target
+from faultlens.errors import CannotRunError
+from faultlens.execution.bench import Bench
+from faultlens.execution.results import Suite
+from faultlens.minimize import minimize
+from faultlens.reproduce.collect import JOB, collect
+from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady, tally
+from faultlens.reproduce.targets import as_seen_here, find_targets
+from faultlens.stacks.signature import TIMEOUT
+from faultlens.wording import some
+from faultlens.workbench import Workbench
+
+
+def reproduce(workbench: Workbench, case: Case) -> Reproduction:
+    try:
+        if not case.tests:
+            raise CannotRunError("the evidence names no failing test, so there is nothing to rerun")
+        return _Reruns(workbench, case, workbench.bench_for(case)).conclude()
+    except CannotRunError as error:
+        return Reproduction(outcome="inconclusive", reason=str(error))
+
+
+class _Reruns:
+    def __init__(self, workbench: Workbench, case: Case, bench: Bench) -> None:
+        self._workbench, self._case, self._bench = workbench, case, bench
+        self._repeats = workbench.settings.repeats
+        [self._run] = workbench.store.warehouse.rows("run", run_id=case.run_id)
+        workbench.progress.doing("Rerunning the failing tests")
+        self._targets = find_targets(case, bench)
+        self._alone: list[Suite] = []
+        self._elsewhere: list[Tally] = []
+
+    def conclude(self) -> Reproduction:
+        self._rerun(1)
+        self._check_runnable(self._alone[0])
+        self._rerun(self._repeats.failures)
+        if failing := self._always(Sighting.FAILED):
+            return self._reproduced(failing)
+        if not self._mixed() and self._always(Sighting.PASSED):
+            self._rerun(self._repeats.passes)
+        if mixed := self._mixed():
+            seen = tally(self._alone, mixed[0])
+            failed = seen.failed + seen.failed_otherwise
+            reason = f"it failed {failed} and passed {seen.passed} of {seen.runs} identical runs"
+            if not seen.passed:
+                reason = "it failed and then passed when the project's own plugin retried it"
+            return self._result("flaky", reason, mixed)
+        return self._in_the_whole_suite()
+
+    def _rerun(self, times: int) -> None:
+        runs = self._bench.runs(self._bench.head, selection(self._targets))
+        for suite in islice(runs, len(self._alone), times):
+            self._alone.append(suite)
+            self._recognize(suite)
+            self._workbench.progress.doing(
+                f"Rerunning the failing tests: {len(self._alone)} of {times}"
+            )
+
+    def _recognize(self, suite: Suite) -> None:
+        redactor = self._workbench.store.redactor
+        self._targets = [as_seen_here(t, suite, self._bench, redactor) for t in self._targets]
+
+    def _check_runnable(self, suite: Suite) -> None:
+        """Raises unless at least one test ran, and did not just lack something on this machine."""
+        obstacles = []
+        for target in self._targets:
+            result = suite.results.get(target.test)
+            blockers = (
+                [result] if result else [r for r in suite.results.values() if r.scope == "file"]
+            )
+            lacking = (self._bench.runner.lacks(r.stack) for r in blockers if r.stack)
+            if lack := next(filter(None, lacking), None):
+                obstacles.append(f"{target.test} cannot run here: {lack}")
+            elif sight(suite, target) == Sighting.NOT_RUN:
+                whole = None if suite.results else self._bench.run(self._bench.head, None)
+                trouble = whole and not whole.results and whole.trouble
+                obstacles.append(trouble or f"{target.test} did not run: {describe(suite, target)}")
+        if len(obstacles) == len(self._targets):
+            raise CannotRunError(obstacles[0])
+
+    def _always(self, wanted: Sighting) -> list[Target]:
+        return steady(self._alone, self._targets, wanted, len(self._alone))
+
+    def _mixed(self) -> list[Target]:
+        def is_mixed(target: Target) -> bool:
+            seen = tally(self._alone, target)
+            retried = any(target.test in suite.having("flaky") for suite in self._alone)
+            return retried or bool(seen.passed and seen.failed + seen.failed_otherwise)
+
+        return list(filter(is_mixed, self._targets))
+
+    def _reproduced(self, targets: list[Target]) -> Reproduction:
+        times, limits = len(self._alone), self._workbench.settings.tests
+        reason = f"it failed {times} of {times} times, with the reported error"
+        if targets[0].signature.type == TIMEOUT:
+            reason = (
+                f"it did not finish within {limits.test_timeout_s:g} s, "
+                f"nor within {limits.hang_timeout_s:g} s in {times} of {times} reruns"
+            )
+        traced_run, store = None, self._workbench.store
+        if not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
+            self._workbench.progress.doing("Tracing the suite, for lines that the evidence lacks")
+            traced_run = collect(store, self._bench).run_id
+        return self._result("reproduced", reason, targets, traced_run=traced_run)
+
+    def _in_the_whole_suite(self) -> Reproduction:
+        """It does not fail as reported when run alone. It may need the other tests."""
+        bench = self._bench
+        self._workbench.progress.doing("Running the whole suite")
+        whole = bench.run(bench.head, None)
+        self._recognize(whole)
+        if failing := steady([whole], self._targets, Sighting.FAILED, 1):
+            return self._order_dependent(failing[0], whole)
+        self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
+
+        lead = self._targets[0]
+        seen = tally(self._alone, lead)
+        if seen.passed < seen.runs:
+            other = next(s for s in self._alone if sight(s, lead) != Sighting.FAILED)
+            reason = f"here {describe(other, lead)}, which is not the reported error"
+            return self._result("not_reproduced", reason, self._targets)
+        reason = f"it passed {seen.passed} of {seen.runs} times alone, and in the whole suite"
+        if self._run["job"] == JOB:
+            traced = list(islice(bench.runs(bench.head, None, trace=True), 2))
+            self._elsewhere.append(seen := tally(traced, lead, "in the whole suite, traced"))
+            if seen.passed:
+                reason = "it failed in one run of the whole suite and passed in an identical one"
+                return self._result("flaky", reason, [lead])
+            reason += "; it fails only while its lines are being traced"
+        return self._result("not_reproduced", reason, self._targets)
+
+    def _order_dependent(self, victim: Target, whole: Suite) -> Reproduction:
+        bench, times = self._bench, self._repeats.failures
+
+        def fails_after(tests: list[str]) -> bool:
+            self._workbench.progress.doing(f"Looking for the polluter among {len(tests)} tests")
+            return (
+                sight(bench.run(bench.head, selection([victim], tests)), victim) == Sighting.FAILED
+            )
+
+        others = [
+            t for t, result in whole.results.items() if t != victim.test and result.scope == "test"
+        ]
+        before = others[: list(whole.results).index(victim.test)]
+        # A later test can pollute too, through what its file does on import.
+        if enough := next(filter(fails_after, filter(None, [before, others])), None):
+            polluters = minimize(enough, fails_after)
+            runs = list(islice(bench.runs(bench.head, selection([victim], polluters)), times))
+            setting, extra = f"with {some(polluters)}", {"polluters": polluters}
+        else:
+            runs = list(islice(bench.runs(bench.head, None), times))
+            setting, extra = "in the whole suite", {}
+        self._elsewhere.append(seen := tally(runs, victim, setting))
+        reason = f"it failed {seen.failed} of {seen.runs} times {setting}"
+        if seen.passed:
+            return self._result("flaky", f"{reason}, and passed {seen.passed}", [victim])
+        reason += f", and never so in {len(self._alone)} runs without the rest"
+        return self._result("order_dependent", reason, [victim], **extra)
+
+    def _result(
+        self, outcome: Any, reason: str, targets: list[Target], **more: Any
+    ) -> Reproduction:
+        runner, sandbox = self._bench.runner, self._bench.workspace.sandbox
+        notes = list(runner.notes)
+        if not sandbox.isolates:
+            notes.append(
+                "There was no sandbox: the tests ran in a scratch clone with your own rights."
+            )
+        return Reproduction(
+            outcome=outcome,
+            reason=reason,
+            targets=targets,
+            tallies=[*(tally(self._alone, target) for target in self._targets), *self._elsewhere],
+            differences=self._differences() if outcome == "not_reproduced" else [],
+            command=runner.command_for([*more.get("polluters", ()), *(t.test for t in targets)]),
+            sandbox=sandbox.name,
+            runtime=self._alone[0].runtime,
+            notes=notes,
+            **more,
+        )
+
+    def _differences(self) -> list[str]:
+        run, workspace = self._run, self._bench.workspace
+        if run["job"] == JOB:
+            return []
+        pinned = ", ".join(f"{name}={value}" for name, value in workspace.pinned.items())
+        found = [
+            f"Runtime: {run['runtime'] or 'not stated'} in the evidence, "
+            f"{self._alone[0].runtime} here.",
+            f"Time zone, locale and hash seed here: {pinned or 'the defaults of this machine'}"
+            + ("." if run["variables"] else "; the evidence does not state its own."),
+        ]
+        if self._case.subject.uncommitted:
+            found.append(
+                "The working tree has uncommitted changes; --commit names the tested commit."
+            )
+        found += (
+            f"The evidence has {label} {run[column]}, which was not set up here."
+            for column, label in (("image_digest", "the image"), ("feature_flags", "the flags"))
+            if run[column]
+        )
+        if workspace.sandbox.isolates:
+            found.append("The sandbox has no network, an empty home and none of your variables.")
+        return found

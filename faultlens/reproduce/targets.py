@@ -1,0 +1,67 @@
+"""From tests as the evidence names them to tests that the runner can be asked for."""
+
+from faultlens.cases.model import Case, Failure, Target
+from faultlens.execution.bench import Bench
+from faultlens.execution.results import Result, Suite
+from faultlens.ingest.resolve import Resolver
+from faultlens.redaction.redactor import Redactor
+from faultlens.reproduce.sightings import selection
+from faultlens.stacks.parse import read_failure
+from faultlens.stacks.signature import Signature
+
+
+def find_targets(case: Case, bench: Bench, whole: Suite | None = None) -> list[Target]:
+    """Each with its reported signature. A test that is not found keeps its reported name.
+
+    The whole suite is run only if the runner does not know the reported names, and `whole` is
+    not such a run already.
+    """
+    failures = {failure.test: failure for failure in case.failures if failure.test}
+    targets = [
+        Target(test=name, scope=failure.scope, reported_as=name, signature=failure.signature)
+        for name, failure in failures.items()
+    ]
+    if not whole and failures.keys() <= bench.run(bench.head, selection(targets)).results.keys():
+        return targets
+    suite = whole or bench.run(bench.head, None)
+    return [
+        target.model_copy(update={"test": _runners_id(failures[target.test], suite) or target.test})
+        for target in targets
+    ]
+
+
+def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor) -> Target:
+    """The target with the live signature, if this run failed as was reported.
+
+    A report's text can say less than the exception did, or say it differently. So the reported
+    signature is also compared with that of this run's own text, read by the same parser.
+    """
+    result = suite.results.get(target.test)
+    if not result or not result.signature:
+        return target
+    stacks = Resolver(bench.clone.tree(bench.head.tree), redactor).stacks
+    printed = Signature.of(stacks.stack(read_failure(result.details, None, result.summary)))
+    says_something = printed.type or printed.message
+    if result.signature.matches(target.signature) or (
+        says_something and printed.matches(target.signature)
+    ):
+        return target.model_copy(update={"signature": result.signature})
+    return target
+
+
+def _runners_id(failure: Failure, suite: Suite) -> str | None:
+    if failure.test in suite.results:
+        return failure.test
+    wanted = _dotted(failure)
+    # A report made in another folder, or with a prefix, differs in the start of its class names.
+    found = [
+        test
+        for test, result in suite.results.items()
+        if f".{_dotted(result)}".endswith(f".{wanted}") or wanted.endswith(f".{_dotted(result)}")
+    ]
+    exact = [test for test in found if _dotted(suite.results[test]) == wanted]
+    return (exact or found)[0] if len(exact or found) == 1 else None
+
+
+def _dotted(test: Failure | Result) -> str:
+    return ".".join(filter(None, [test.classname, test.name])) or test.test or ""

@@ -1,0 +1,33 @@
+"""Cases. The columns repeat parts of the document, for SQL and for the sensors."""
+
+from dataclasses import dataclass
+
+from faultlens.store.rows import Document, Row, Verbatim
+
+
+@dataclass(slots=True)
+class CaseRow(Row):
+    table = "cases"
+
+    case_id: Verbatim
+    evidence_run: Verbatim
+    verdict: Verbatim
+    # opened, localized or closed.
+    stage: Verbatim
+    unattended: bool
+    merged_into: Verbatim | None
+    tests: int
+    first_test: str | None
+    top_suspect: str | None
+    culprit: Verbatim | None
+    document: Document
+
+
+@dataclass(slots=True)
+class Triaged(Row):
+    """The service has opened the cases of a run, from the evidence written up to that time."""
+
+    table = "triaged"
+
+    evidence_run: Verbatim
+    evidence_ns: int

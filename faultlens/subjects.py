@@ -1,0 +1,78 @@
+"""Settles what an investigation is of: which commit, from which folder, with which command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from faultlens.cases.model import Subject, Until
+from faultlens.errors import FaultlensError
+from faultlens.execution.runners import PROJECT_FILES
+from faultlens.execution.snapshot import snapshot
+from faultlens.git.repository import Repository
+from faultlens.wording import short
+from faultlens.workbench import Workbench
+
+
+def subject_of_checkout(
+    workbench: Workbench,
+    folder: Path,
+    *,
+    commit: str | None,
+    good: str | None,
+    until: Until,
+    evidence: Sequence[Path],
+) -> Subject:
+    repository = workbench.registry.at(folder)
+    tested = (
+        repository.resolve(commit)
+        if commit
+        else snapshot(repository, workbench.store.home, evidence)
+    )
+    return Subject(
+        repo=repository.name,
+        commit=tested,
+        uncommitted=not commit and tested != repository.resolve("HEAD"),
+        folder=_project_folder(repository, folder),
+        command=workbench.command(repository.name),
+        good=good and _good_ancestor(repository, good, tested),
+        until=until,
+    )
+
+
+def subject_of_run(workbench: Workbench, run_id: str) -> Subject:
+    """For the service. Nothing that decides what is run comes from the evidence."""
+    runs = workbench.store.warehouse.rows("run", run_id=run_id)
+    if not runs or not runs[0]["repo"]:
+        raise FaultlensError(f"the store has no run {run_id!r} of a known repository")
+    repository = workbench.registry.named(runs[0]["repo"])
+    entry = workbench.registry.all().get(repository.name)
+    return Subject(
+        repo=repository.name,
+        commit=runs[0]["commit_sha"],
+        folder=_project_folder(repository, entry.path if entry else repository.root),
+        command=workbench.command(repository.name),
+        unattended=True,
+    )
+
+
+def _project_folder(repository: Repository, start: Path) -> str:
+    """The nearest folder at or above `start` that is a project's top."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        inside = folder.is_relative_to(repository.root)
+        if inside and any((folder / name).exists() for name in PROJECT_FILES):
+            return folder.relative_to(repository.root).as_posix()
+    return "."
+
+
+def _good_ancestor(repository: Repository, good: str, tested: str) -> str:
+    """`--good main` means where this branch left main, even if main has moved on."""
+    base = (
+        repository.git.attempt("merge-base", repository.resolve(good), tested)
+        .stdout.decode()
+        .strip()
+    )
+    if not base or base == tested:
+        raise FaultlensError(
+            f"--good {good}: that does not come before the tested commit, {short(tested)}"
+        )
+    return base

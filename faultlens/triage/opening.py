@@ -1,0 +1,81 @@
+"""Opens the cases of a run."""
+
+import uuid
+from collections.abc import Collection
+
+from faultlens.cases.model import Case, Failure, Reproduction, Subject
+from faultlens.correlate.context import trace_context
+from faultlens.hashing import digest
+from faultlens.history.log import ingest_history
+from faultlens.localize.spectra import Spectra
+from faultlens.store.batches import Manifest
+from faultlens.store.locks import locked
+from faultlens.store.rows.cases import Triaged
+from faultlens.subjects import subject_of_run
+from faultlens.triage.failures import failures_of
+from faultlens.triage.grouping import group
+from faultlens.workbench import Workbench
+
+
+def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case]:
+    """A user who asks again gets a fresh answer. The service never opens a case twice."""
+    warehouse = workbench.store.warehouse
+    standing = workbench.cases.at(subject) if subject.unattended else []
+    known = {(f.test, f.signature.id) for case in standing for f in case.failures}
+    failures = [f for f in failures_of(warehouse, run_id) if (f.test, f.signature.id) not in known]
+    taken = {case.id for case in standing}
+    cases: list[Case] = []
+    for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
+        cases.append(new_case(workbench, subject, run_id, members, taken))
+        taken.add(cases[-1].id)
+    workbench.cases.save(*cases)
+    return cases
+
+
+def triage_unattended(workbench: Workbench, run_id: str) -> list[Case]:
+    """Open the cases of a run that the service found, and record that this was done."""
+    store = workbench.store
+    [evidence] = store.warehouse.rows("evidence_time", run_id=run_id)
+    subject = subject_of_run(workbench, run_id)
+    ingest_history(
+        store, workbench.repository(subject), subject.commit, workbench.settings.history.depth
+    )
+    with locked(store.home.locks, "triage"):
+        cases = open_cases(workbench, subject, run_id)
+    manifest = Manifest(uuid.uuid4().hex, f"triaged-{run_id}", "triage")
+    store.write(manifest, [Triaged(run_id, evidence["written_ns"])])
+    return cases
+
+
+def new_case(
+    workbench: Workbench,
+    subject: Subject,
+    run_id: str,
+    failures: list[Failure],
+    taken: Collection[str],
+) -> Case:
+    lead = failures[0]
+    case_id = digest(subject.repo, subject.commit, lead.signature.id)
+    # Two causes can share a signature, as when one helper does the asserting for both.
+    while case_id in taken:
+        case_id = digest(case_id, lead.test)
+    warehouse = workbench.store.warehouse
+    trace = None
+    if lead.trace_id:
+        trace = trace_context(warehouse, trace_id=lead.trace_id)
+    elif lead.test and warehouse.rows("has_telemetry"):
+        trace = trace_context(warehouse, run_id=run_id, test_name=lead.test)
+    return Case(id=case_id, subject=subject, run_id=run_id, failures=failures, trace=trace)
+
+
+def open_unrunnable(workbench: Workbench, subject: Subject, run_id: str, reason: str) -> Case:
+    """That the tests cannot be run is a result too, and must never look like a green suite."""
+    case = Case(
+        id=digest(subject.repo, subject.commit, "cannot run"),
+        subject=subject,
+        run_id=run_id,
+        failures=[],
+        reproduction=Reproduction(outcome="inconclusive", reason=reason),
+    )
+    workbench.cases.save(case)
+    return case

@@ -1,0 +1,72 @@
+"""One patch on its way through the gates."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from faultlens.cases.model import Case, Target
+from faultlens.code.roles import is_test_path
+from faultlens.errors import CannotRunError, GitError
+from faultlens.execution.bench import Bench
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Suite
+from faultlens.reproduce.sightings import selection
+from faultlens.reproduce.targets import as_seen_here, find_targets
+from faultlens.workbench import Workbench
+
+
+class RejectedError(Exception):
+    """The gate failed, and the patch is at fault."""
+
+
+class UndecidedError(Exception):
+    """The gate failed, and that says nothing about the patch."""
+
+
+class Trial:
+    def __init__(self, workbench: Workbench, case: Case, diff: bytes) -> None:
+        self.workbench, self.case, self._diff = workbench, case, diff
+        self.times = workbench.settings.repeats.verify
+        self.mended: list[str] = []
+
+    @cached_property
+    def bench(self) -> Bench:
+        return self.workbench.bench_for(self.case)
+
+    @cached_property
+    def patched(self) -> Version:
+        try:
+            return self.bench.clone.with_patch(self.bench.head, self._diff)
+        except GitError as error:
+            causes = str(error).partition(" failed: ")[2].replace("error: ", "").splitlines()
+            raise RejectedError(f"git apply refuses it: {'; '.join(causes)}") from None
+
+    @cached_property
+    def changed(self) -> list[str]:
+        return self.bench.clone.changed_paths(self.bench.head, self.patched)
+
+    @cached_property
+    def versions(self) -> list[Version]:
+        """The patch, and if it adds tests, the patch without them.
+
+        An added test file runs code when it is imported. So the tests must pass without it too,
+        or it may be what makes them pass.
+        """
+        clone, head = self.bench.clone, self.bench.head
+        before = clone.tree(head.tree).entries
+        tests = {path: before.get(path) for path in self.changed if is_test_path(path)}
+        return [self.patched, clone.with_files(self.patched, tests)] if tests else [self.patched]
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        if not self.case.tests:
+            raise CannotRunError("the case has no failing test to judge a patch by")
+        if self.case.targets:
+            return self.case.targets
+        found = find_targets(self.case, self.bench)
+        suite = self.bench.run(self.bench.head, selection(found))
+        return [as_seen_here(t, suite, self.bench, self.workbench.store.redactor) for t in found]
+
+    def runs(self, version: Version) -> Iterator[Suite]:
+        """Runs of the failing tests, with whatever they need before them in order to fail."""
+        polluters = self.case.reproduction.polluters if self.case.reproduction else []
+        return self.bench.runs(version, selection(self.targets, polluters))

@@ -1,0 +1,16 @@
+"""Small pieces of English that reasons and reports share."""
+
+from collections.abc import Sequence
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some(names: Sequence[str], shown: int = 3) -> str:
+    listed = ", ".join(names[:shown])
+    return listed if len(names) <= shown else f"{listed} and {len(names) - shown:,} more"
+
+
+def short(commit: str) -> str:
+    return commit if commit == "uncommitted" else commit[:10]

@@ -1,0 +1,132 @@
+"""Commands on cases that are in the store."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faultlens.errors import FaultlensError, InputError
+from faultlens_pipelines.cli.options import AsJson, CaseId, Command, open_store
+from faultlens_pipelines.cli.terminal import err, out, print_json, print_table
+
+app = typer.Typer()
+
+_EXIT_STATUS = {"verified": 0, "rejected": 1, "undecided": 3}
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    PATCH = "patch"
+
+
+@app.command()
+def verify(
+    case_id: CaseId,
+    patch: Annotated[
+        Path, typer.Option(metavar="FILE", help="A diff for `git apply`; - reads standard input.")
+    ],
+    test_command: Command = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a patch through the gates. Exit status: 0 verified, 1 rejected, 3 cannot tell."""
+    from faultlens.cases.files import CaseFiles
+    from faultlens.home import Home
+    from faultlens.investigation import submit_patch
+    from faultlens.registry import Registry
+    from faultlens.report.as_json import verification_json
+    from faultlens.report.pages import write_report
+    from faultlens.workbench import Workbench
+    from faultlens_pipelines.cli.live import live_progress
+    from faultlens_pipelines.cli.summaries import print_gates
+
+    diff = _read_patch(patch)
+    case = CaseFiles(open_store()).load(case_id)
+    home = Home.locate()
+    checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
+    with (
+        live_progress() as progress,
+        Workbench(home, checkout=checkout, command=test_command, progress=progress) as workbench,
+    ):
+        case = submit_patch(workbench, case, diff, patch.name)
+        write_report(workbench, case)
+    verification = case.attempts[-1].verification
+    if as_json:
+        print_json(verification_json(verification))
+    else:
+        out.print()
+        print_gates(verification)
+    raise typer.Exit(_EXIT_STATUS[verification.outcome])
+
+
+@app.command()
+def cases(as_json: AsJson = False) -> None:
+    """List the cases, newest first."""
+    from faultlens.cases.files import CaseFiles
+    from faultlens.report.as_json import case_json
+    from faultlens.report.summary import summarize
+    from faultlens.wording import short
+
+    files = CaseFiles(open_store())
+    listed = files.listed()
+    if as_json:
+        print_json({"cases": [case_json(c, files.report_path(c)) for c in listed], "warnings": []})
+    elif listed:
+        rows = (
+            (
+                c.id,
+                c.verdict,
+                Path(c.subject.repo).name,
+                short(c.subject.public(c.subject.commit)),
+                summarize(c).what_failed,
+            )
+            for c in listed
+        )
+        print_table(("case", "verdict", "repository", "commit", "failing"), rows)
+    else:
+        err.print("There are no cases yet. `faultlens investigate` or `faultlens demo` opens one.")
+
+
+@app.command()
+def show(
+    case_id: CaseId,
+    format_: Annotated[
+        Format, typer.Option("--format", help="`patch` is the verified diff.")
+    ] = Format.TEXT,
+    as_json: AsJson = False,
+) -> None:
+    """Show one case."""
+    from faultlens.cases.files import CaseFiles
+    from faultlens.report.as_json import case_json
+    from faultlens_pipelines.cli.summaries import print_case
+
+    files = CaseFiles(open_store())
+    case = files.load(case_id)
+    if as_json:
+        print_json(case_json(case, files.report_path(case)))
+    elif format_ == Format.MARKDOWN:
+        from faultlens.report.markdown import markdown
+
+        sys.stdout.write(markdown(case))
+    elif format_ == Format.PATCH:
+        if not case.verified or not case.verified.patch.diff:
+            raise FaultlensError(f"case {case.id} has no verified patch in the store")
+        sys.stdout.buffer.write(case.verified.patch.diff.encode())
+    else:
+        print_case(case, files.report_path(case))
+
+
+def _read_patch(file: Path) -> bytes:
+    try:
+        diff = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    except OSError as error:
+        raise InputError(file, error.strerror or str(error)) from None
+    if diff.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise InputError(file, "it is UTF-16, which git cannot apply; use `git diff --output=FILE`")
+    diff = diff.removeprefix(b"\xef\xbb\xbf")
+    if not any(line.startswith((b"--- ", b"diff --git ")) for line in diff.splitlines()):
+        raise InputError(file, "this is not a unified diff; make one with `git diff`")
+    # Editors and chat windows drop the last line end, without which git calls a patch corrupt.
+    return diff if diff.endswith(b"\n") else diff + b"\n"

@@ -1,0 +1,140 @@
+"""The main job."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from faultlens_pipelines.cli.options import AsJson, Command, Folder, open_store
+from faultlens_pipelines.cli.terminal import (
+    complain,
+    err,
+    out,
+    plain,
+    print_json,
+    print_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from faultlens_pipelines.local import Outcome
+
+app = typer.Typer()
+
+
+class Stage(StrEnum):
+    LOCALIZE = "localize"
+    REPRODUCE = "reproduce"
+    VERIFY = "verify"
+
+
+@app.command()
+def investigate(
+    repo: Folder = Path(),
+    commit: Annotated[
+        str | None,
+        typer.Option(metavar="SHA", help="The commit to test.", show_default="the working tree"),
+    ] = None,
+    good: Annotated[
+        str | None, typer.Option(metavar="SHA", help="A commit where the tests passed.")
+    ] = None,
+    evidence: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Files of a failed run, in place of running the tests."),
+    ] = None,
+    test_command: Command = None,
+    until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.VERIFY,
+    as_json: AsJson = False,
+) -> None:
+    """Find the suspect lines, the culprit commit and a verified patch for what is failing."""
+    _investigate(repo, commit, good, evidence or [], test_command, until, as_json)
+
+
+@app.command()
+def demo(
+    name: Annotated[str, typer.Argument(help="The example.")] = "shop",
+    list_: Annotated[bool, typer.Option("--list", help="List the examples.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Build a small repository with a fault in it, and investigate it for real."""
+    from faultlens.demo import build, examples
+
+    if list_:
+        print_table(("example", "shows"), ((n, e.summary) for n, e in examples().items()))
+        return
+    folder = open_store().home.demos / name
+    example = build(name, folder)
+    err.print(plain(f"Built an example repository in {folder}"), soft_wrap=True)
+    evidence = [example.folder / file for file in example.evidence]
+    _investigate(folder, None, None, evidence, example.command, Stage.VERIFY, as_json)
+
+
+def _investigate(
+    folder: Path,
+    commit: str | None,
+    good: str | None,
+    evidence: Sequence[Path],
+    command: str | None,
+    until: Stage,
+    as_json: bool,
+) -> None:
+    from faultlens.git.repository import Repository
+    from faultlens_pipelines.cli.live import live_progress
+
+    # Before the slow imports, so that a wrong folder is refused at once.
+    root = Repository.find_root(folder)
+    with live_progress() as progress:
+        from faultlens.home import Home
+        from faultlens.report.as_json import case_json
+        from faultlens.subjects import subject_of_checkout
+        from faultlens.workbench import Workbench
+        from faultlens_pipelines.cli.summaries import print_case
+        from faultlens_pipelines.local import LocalJobs
+
+        with Workbench(
+            Home.locate(), checkout=root, command=command, progress=progress
+        ) as workbench:
+            subject = subject_of_checkout(
+                workbench, folder, commit=commit, good=good, until=until.value, evidence=evidence
+            )
+            with LocalJobs(workbench) as jobs:
+                outcome = jobs.investigate(subject, evidence)
+
+    if (
+        not outcome.cases
+        and not outcome.tests.keys() & {"passed", "flaky"}
+        and not outcome.problems
+    ):
+        outcome.warnings.append("no test passed or failed, so this is not a green run")
+    for warning in outcome.warnings:
+        if not any(
+            case.reproduction and case.reproduction.reason == warning for case in outcome.cases
+        ):
+            warn(warning)
+    for problem in outcome.problems:
+        complain(problem)
+    reports = [(case, workbench.cases.report_path(case)) for case in outcome.cases]
+    if as_json:
+        cases = [case_json(*pair) for pair in reports]
+        print_json(
+            {
+                "cases": cases,
+                "warnings": outcome.warnings + outcome.problems,
+                "tests": outcome.tests,
+            }
+        )
+    else:
+        for pair in reports:
+            print_case(*pair)
+    if not outcome.cases:
+        (err if as_json else out).print(_nothing_found(outcome))
+    raise typer.Exit(2 if outcome.problems else 0)
+
+
+def _nothing_found(outcome: "Outcome") -> str:
+    counts = ", ".join(f"{number:,} {name}" for name, number in sorted(outcome.tests.items()))
+    if not counts:
+        return "No tests were found, so there is nothing to investigate."
+    return f"No test failed ({counts}), so there is nothing to investigate."

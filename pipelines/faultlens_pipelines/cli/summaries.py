@@ -1,0 +1,107 @@
+"""A case on the terminal: what a tired engineer should see in ten seconds."""
+
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from faultlens.cases.model import Case, Verification
+from faultlens.report.summary import summarize
+from faultlens.wording import count, short
+from faultlens_pipelines.cli.terminal import out, plain
+
+_TONES = {"good": "green", "bad": "red", "unsure": "yellow"}
+_MARKS = {
+    "passed": ("passed", "green"),
+    "failed": ("FAILED", "bold red"),
+    "not_run": ("not run", "yellow"),
+}
+_SUSPECTS = 3
+_DIFF_LINES = 24
+
+
+def print_case(case: Case, report: Path) -> None:
+    summary = summarize(case)
+    out.print()
+    out.print(
+        Text.assemble((summary.title, f"bold {_TONES[summary.tone]}"), (f"  case {case.id}", "dim"))
+    )
+    out.print(plain(summary.reason))
+    out.print()
+    rows = Table.grid(padding=(0, 2))
+    rows.add_column(style="bold", no_wrap=True)
+    rows.add_column(overflow="fold")
+    for label, content in _rows(case):
+        rows.add_row(label, content)
+    for note in summary.notes:
+        rows.add_row("Note", plain(note, "yellow"))
+    if rows.row_count:
+        out.print(rows)
+        out.print()
+    # Outside the table, which would break a command or a path that is to be copied.
+    for label, text in (("Next", summary.next_step), ("Report", report)):
+        out.print(Text.assemble((f"{label}: ", "bold"), plain(text)), soft_wrap=True)
+
+
+def print_gates(verification: Verification) -> None:
+    rows = Table.grid(padding=(0, 2))
+    for _ in range(2):
+        rows.add_column(no_wrap=True)
+    rows.add_column(overflow="fold")
+    for gate in verification.gates:
+        rows.add_row(gate.name, Text(*_MARKS[gate.status]), plain(gate.detail))
+    out.print(rows)
+
+
+def _rows(case: Case) -> list[tuple[str, RenderableType]]:
+    rows: list[tuple[str, RenderableType]] = []
+    if case.tests:
+        more = [f"and {count(len(case.tests) - 3, 'more test')}"] if len(case.tests) > 3 else []
+        rows.append(("Failing", plain("\n".join(case.tests[:3] + more))))
+    if case.failures:
+        rows.append(("Error", plain(case.failures[0].headline[:240])))
+    if case.ranking and case.ranking.suspects:
+        rows.append(("Suspects", _suspects(case)))
+    if culprit := case.culprit:
+        rows.append(
+            ("Culprit", Text.assemble((short(culprit.commit), "cyan"), " ", plain(culprit.subject)))
+        )
+    elif case.bisection:
+        rows.append(("Culprit", plain(f"None: {case.bisection.reason}.")))
+    if case.verified:
+        patch = case.verified.patch
+        caveat = [plain(patch.caveat, "dim")] if patch.caveat else []
+        rows.append(("Patch", Group(plain(patch.summary), *_changed_lines(patch.diff), *caveat)))
+    for attempt in [] if case.verified else case.attempts:
+        stopped = next(gate for gate in attempt.verification.gates if gate.status != "passed")
+        label = attempt.verification.outcome.capitalize()
+        rows.append(
+            (label, plain(f"{attempt.patch.summary}. Gate {stopped.name}: {stopped.detail}"))
+        )
+    return rows
+
+
+def _suspects(case: Case) -> Group:
+    assert case.ranking
+    lines = []
+    for index, suspect in enumerate(case.ranking.suspects[:_SUSPECTS]):
+        place = plain(f"{suspect.path}:{suspect.line}", "cyan")
+        lines.append(
+            Text.assemble((f"{suspect.score:.2f}  ", "dim"), place, "  ", plain(suspect.symbol))
+        )
+        if index == 0:
+            lines += (plain(f"      {reason}", "dim") for reason in suspect.reasons[:3])
+    return Group(*lines)
+
+
+def _changed_lines(diff: str) -> list[Text]:
+    changed = [
+        plain(line.removesuffix("\r"), "green" if line[0] == "+" else "red")
+        for line in diff.split("\n")
+        if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
+    ]
+    left_out = len(changed) - _DIFF_LINES
+    return changed[:_DIFF_LINES] + [Text(f"and {count(left_out, 'more line')}", "dim")] * (
+        left_out > 0
+    )

@@ -1,0 +1,34 @@
+"""The one factory of Dagster definitions, for the UI, the daemon, the command line and tests."""
+
+import dagster as dg
+
+from faultlens.workbench import Workbench
+from faultlens_assets import cases, checks, evidence
+from faultlens_assets.resources import service_workbench
+from faultlens_pipelines.jobs import JOBS, nightly_refresh
+from faultlens_pipelines.sensors import SENSORS
+
+
+def make_definitions(workbench: Workbench | None = None) -> dg.Definitions:
+    """Given a workbench, every run shares it, and with it the clones and test runs made so far."""
+    return dg.Definitions(
+        assets=dg.load_assets_from_modules([evidence, cases], include_specs=True),
+        asset_checks=dg.load_asset_checks_from_modules([checks]),
+        jobs=JOBS,
+        sensors=SENSORS,
+        schedules=[nightly_refresh],
+        resources={
+            "workbench": dg.ResourceDefinition.hardcoded_resource(workbench)
+            if workbench
+            else service_workbench,
+            # Results live in the store. What an asset returns is only for its caller.
+            "io_manager": dg.mem_io_manager,
+        },
+        # A process per asset would cost seconds each. Parallelism comes from several runs at once.
+        executor=dg.in_process_executor,
+    )
+
+
+@dg.definitions
+def definitions() -> dg.Definitions:
+    return make_definitions()

@@ -1,0 +1,59 @@
+"""The jobs. The command line, the sensors and the UI all start these same ones."""
+
+import dagster as dg
+
+from faultlens_assets import cases, evidence
+
+_REPAIR = [cases.reproduction, cases.culprit, cases.patch, cases.verification, cases.conclusion]
+
+ingest_evidence = dg.define_asset_job(
+    "ingest_evidence",
+    [evidence.evidence_batches, evidence.git_history, evidence.debug_facts],
+    description="Load one delivery of files into the fact table.",
+)
+run_tests = dg.define_asset_job(
+    "run_tests",
+    [evidence.test_run, evidence.git_history, evidence.debug_facts],
+    description="Run a project's suite in the sandbox and load what it did.",
+)
+triage_run = dg.define_asset_job(
+    "triage_run", [cases.cases], description="Open one case per cause among a run's failures."
+)
+localize_case = dg.define_asset_job(
+    "localize_case",
+    [cases.suspects, cases.report],
+    description="Rank a case's suspects and write a first report. No code of the project runs.",
+)
+repair_case = dg.define_asset_job(
+    "repair_case",
+    [*_REPAIR, cases.report],
+    description="Reproduce, bisect, patch and verify a case that has been localized.",
+)
+investigate_case = dg.define_asset_job(
+    "investigate_case",
+    [cases.suspects, *_REPAIR, cases.report],
+    description="Every stage of a case in one run.",
+)
+refresh = dg.define_asset_job(
+    "refresh",
+    [evidence.git_history, evidence.debug_facts],
+    config=dg.RunConfig({"git_history": evidence.Revision(registered=True)}),
+    description="Fetch the registered repositories and load whatever is new.",
+)
+
+JOBS = (
+    ingest_evidence,
+    run_tests,
+    triage_run,
+    localize_case,
+    repair_case,
+    investigate_case,
+    refresh,
+)
+
+nightly_refresh = dg.ScheduleDefinition(
+    name="nightly_refresh",
+    job=refresh,
+    cron_schedule="0 3 * * *",
+    default_status=dg.DefaultScheduleStatus.RUNNING,
+)

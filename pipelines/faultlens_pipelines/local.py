@@ -1,0 +1,102 @@
+"""Runs the jobs in this process, on the store's own instance, so that they show in the UI."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dagster as dg
+
+from faultlens.cases.model import Case, Subject
+from faultlens.ingest.intake import Receipt
+from faultlens.reproduce.collect import Collected
+from faultlens.triage.opening import open_unrunnable
+from faultlens.workbench import Workbench
+from faultlens_assets.cases import PARTITIONS, Run
+from faultlens_assets.evidence import Files, Revision, Tested
+from faultlens_pipelines import jobs
+from faultlens_pipelines.definitions import make_definitions
+from faultlens_pipelines.instance import open_instance
+
+# The terminal has our own progress. Dagster's events still go to its event log.
+_QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
+
+
+@dataclass
+class Outcome:
+    cases: list[Case] = field(default_factory=list)
+    # The number of tests with each outcome.
+    tests: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+class LocalJobs(ExitStack):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self._workbench = workbench
+        self._definitions = make_definitions(workbench)
+        self._instance = self.enter_context(open_instance(workbench.store.home))
+
+    def ingest(self, files: Files, history: Revision) -> Receipt:
+        result = self._run(jobs.ingest_evidence.name, evidence_batches=files, git_history=history)
+        receipt: Receipt = result.output_for_node("evidence_batches")
+        receipt.warnings += _history_warnings(result)
+        return receipt
+
+    def investigate(self, subject: Subject, evidence: Sequence[Path]) -> Outcome:
+        workbench, outcome = self._workbench, Outcome()
+        # A snapshot is no part of the history.
+        history = Revision(repo=subject.repo, commit=subject.commit + "^" * subject.uncommitted)
+        if evidence:
+            files = Files(
+                paths=list(map(str, evidence)),
+                repo=subject.repo,
+                commit=subject.commit,
+                origin="investigate",
+            )
+            receipt = self.ingest(files, history)
+            outcome.warnings, outcome.problems, run_id = (
+                receipt.warnings,
+                receipt.problems,
+                receipt.run_id,
+            )
+        else:
+            run_id = self._run_tests(subject, history, outcome)
+        for row in workbench.store.warehouse.rows("run_outcomes", run_id=run_id):
+            outcome.tests[row["outcome"]] = outcome.tests.get(row["outcome"], 0) + 1
+
+        stored = workbench.store.redactor.text(subject.command or "") or None
+        terms = subject.model_copy(update={"command": stored}).model_dump_json()
+        self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
+        # Concluding one case can open another, or settle one that was waiting.
+        while case := next((c for c in workbench.cases.listed(run_id) if not c.closed), None):
+            job = jobs.localize_case if subject.until == "localize" else jobs.investigate_case
+            self._instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
+            self._run(job.name, partition=case.id)
+        outcome.cases = workbench.cases.listed(run_id)
+        return outcome
+
+    def _run_tests(self, subject: Subject, history: Revision, outcome: Outcome) -> str:
+        tested = Tested(
+            repo=subject.repo, commit=subject.commit, folder=subject.folder, unattended=False
+        )
+        result = self._run(jobs.run_tests.name, test_run=tested, git_history=history)
+        collected: Collected = result.output_for_node("test_run")
+        outcome.warnings += [*_history_warnings(result), *filter(None, [collected.trouble])]
+        failed = collected.outcomes.keys() & {"failed", "errored"}
+        if collected.trouble and not collected.is_empty and not failed:
+            open_unrunnable(self._workbench, subject, collected.run_id, collected.trouble)
+        return collected.run_id
+
+    def _run(
+        self, job: str, partition: str | None = None, **ops: dg.Config
+    ) -> dg.ExecuteInProcessResult:
+        config = dg.RunConfig(ops, loggers=_QUIET)
+        return self._definitions.resolve_job_def(job).execute_in_process(
+            config, instance=self._instance, partition_key=partition
+        )
+
+
+def _history_warnings(result: dg.ExecuteInProcessResult) -> list[str]:
+    return [text for receipt in result.output_for_node("git_history") for text in receipt.warnings]
