@@ -1,0 +1,30 @@
+"""Investigations in this process, with few repeats so that a scenario takes seconds."""
+
+import shlex
+import sys
+
+from faultlens.subjects import subject_of_checkout
+from faultlens.workbench import Workbench
+from faultlens_pipelines.local import LocalJobs
+
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest"
+FEW_REPEATS = "[repeats]\nfailures = 2\npasses = 2\nconfirm = 2\nverify = 2\n"
+
+
+def configure(home, text=FEW_REPEATS):
+    home.root.mkdir(exist_ok=True)
+    home.settings.write_text(text)
+
+
+def investigate(
+    home, folder, *, command=PYTEST, commit=None, good=None, until="verify", evidence=()
+):
+    """What `faultlens investigate` does, without the cost of starting it. Returns the outcome."""
+    if not home.settings.exists():
+        configure(home)
+    with Workbench(home, checkout=folder, command=command) as workbench:
+        subject = subject_of_checkout(
+            workbench, folder, commit=commit, good=good, until=until, evidence=evidence
+        )
+        with LocalJobs(workbench) as jobs:
+            return jobs.investigate(subject, evidence)
