@@ -86,6 +86,11 @@ def test_the_summary_alone():
     assert [record.message for record in records(evidence)] == ["KeyError: 'sku'", None]
 
 
+def test_a_very_long_line_does_not_hide_the_failures():
+    evidence = read("FAILED a.py::b\nERROR " + "a.b::" * 50_000 + "[\nFAILED a.py::c\n")
+    assert {"a.py::b", "a.py::c"} <= {record.test_name for record in records(evidence)}
+
+
 def test_a_report_of_the_same_run_is_not_doubled(project, ingest, sql):
     (project / "job.log").write_text(as_job_log(run(project, "--junitxml=junit.xml")))
     assert not ingest(project / "job.log", project / "junit.xml").problems

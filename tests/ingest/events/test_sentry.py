@@ -131,7 +131,9 @@ def test_an_envelope_with_an_attachment_a_transaction_and_logs():
     assert logs_of(evidence)[-1].body == "paid"
 
 
-@pytest.mark.parametrize("before", ["", jsonl({}, {"type": "event"})])
+@pytest.mark.parametrize(
+    "before", ["", "{}\n \n" + jsonl({"type": "event"}), jsonl({}, {"type": "event"})]
+)
 def test_a_cut_event_is_refused(before):
     with pytest.raises(InputError, match="ends in the middle"):
         read(before + json.dumps(event())[:-9])

@@ -21,6 +21,8 @@ _SUMMARY = re.compile(
     r"(?: - (?P<message>.*))?"
 )
 _VERBOSE = re.compile(r"(?P<id>\S+\.py::.+?) (?P<word>FAILED|ERROR)\b[ \[\]\d%/]*")
+# The patterns backtrack, and a log may hold a line of minified code.
+_MATCHED_LENGTH = 2000
 _OUTCOMES = {"FAILED": "failed", "ERROR": "errored"}
 
 
@@ -63,7 +65,7 @@ def read_failures(lines: Sequence[Line], evidence: Evidence) -> set[int]:
 def _sessions(lines: Sequence[Line], explained: set[int]) -> Iterator[_Session]:
     session, part, section = _Session(), None, None
     for line in lines:
-        text = line.text
+        text = line.text[:_MATCHED_LENGTH]
         if _ANY_BANNER.fullmatch(text):
             banner = BANNER.fullmatch(text)
             if banner and session.summary:
@@ -81,7 +83,7 @@ def _sessions(lines: Sequence[Line], explained: set[int]) -> Iterator[_Session]:
             elif _CAPTURED.fullmatch(text):
                 section = None
             elif section:
-                section.traceback.append(text)
+                section.traceback.append(line.text)
         elif (found := _SUMMARY.fullmatch(text)) and (
             part == "short test summary info" or ".py::" in found["id"]
         ):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from faultlens.ingest.formats.telemetry.values import whole
 from faultlens.ingest.json_documents import BrokenJsonError, parse
 
 _LINE = re.compile(rb"\s*([^\n]*)\n?")
@@ -23,7 +24,7 @@ class Item:
 
 
 def is_envelope(head: str) -> bool:
-    lines = head.lstrip().split("\n", 2)[:2]
+    lines = re.split(r"\n\s*", head.lstrip(), maxsplit=2)[:2]
     with suppress(BrokenJsonError):
         match [parse(line) for line in lines]:
             case [dict(envelope), {"type": str(), **item}]:
@@ -46,7 +47,7 @@ def items(data: bytes) -> Iterator[Item]:
             position = payload.end()
             yield Item(header["type"], payload[1], envelope)
         elif (length := header.get("length")) is not None:
-            position = min(position + max(int(length), 0), len(data))
+            position = min(position + max(whole(length), 0), len(data))
         else:
             position = _line(data, position).end()
 
