@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from faultlens.ingest.formats.telemetry.values import instant
 
 _TERMINAL_CODE = re.compile(
-    r"(?:section_(?:start|end):\d+:[^\n\x1b]{0,200}+\n?)?\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07|\(B)"
+    r"(?:section_(?:start|end):\d+:[^\n\x1b]{0,200}+\n?)?"  # GitLab folds its output with these
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07|\(B)"
 )
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z"
 _CARRIER = re.compile(
