@@ -14,3 +14,7 @@ def some(names: Sequence[str], shown: int = 3) -> str:
 
 def short(commit: str) -> str:
     return commit if commit == "uncommitted" else commit[:10]
+
+
+def every_time(runs: int) -> str:
+    return f"{runs} of {runs} times"

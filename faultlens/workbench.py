@@ -10,6 +10,7 @@ from faultlens.cases.model import Case, Subject
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.sandboxes import choose_sandbox
+from faultlens.execution.variables import Variables, admissible, flag_variables
 from faultlens.execution.workspace import Project, Workspace
 from faultlens.git.repository import Repository
 from faultlens.home import Home
@@ -38,6 +39,7 @@ class Workbench(ExitStack):
         self.progress = progress or Progress()
         # As the user typed it. A case keeps only a redacted copy.
         self._command = command
+        self._typed: dict[str, str] = {}
         self._repositories: dict[str, Repository] = {}
         self._benches: dict[tuple[object, ...], Bench] = {}
 
@@ -54,29 +56,52 @@ class Workbench(ExitStack):
         entry = self.registry.all().get(repo)
         return self._command or (entry and entry.test_command) or self.settings.tests.command
 
-    def bench_for(self, case: Case) -> Bench:
-        runs = self.store.warehouse.rows("run", run_id=case.run_id)
-        variables = json.loads(runs[0]["variables"] or "{}") if runs else {}
-        return self.bench(case.subject, {name: str(value) for name, value in variables.items()})
+    def conceal(self, text: str) -> str:
+        """The redacted form of something typed, for Dagster's records and ours to keep."""
+        redacted = self.store.redactor.text(text)
+        self._typed[redacted] = text
+        return redacted
 
-    def bench(self, subject: Subject, variables: dict[str, str]) -> Bench:
-        key = (subject.repo, subject.commit, subject.folder, *sorted(variables.items()))
+    def reveal(self, text: str) -> str:
+        return self._typed.get(text, text)
+
+    def variables(self, case: Case) -> dict[str, str]:
+        """What the evidence says the failing run had: its variables, and the flags that were on."""
+        stated: dict[str, object] = {}
+        for run in self.store.warehouse.rows("run", run_id=case.run_id):
+            for flag, value in json.loads(run["feature_flags"] or "{}").items():
+                names = flag_variables(self.repository(case.subject), case.subject.commit, flag)
+                # Code often asks only whether a variable is set, so "false" would turn it on.
+                stated |= dict.fromkeys(
+                    names if value not in (None, False, "false", "off") else (), value
+                )
+            stated |= json.loads(run["variables"] or "{}")
+        return admissible(stated)
+
+    def bench_for(self, case: Case) -> Bench:
+        found = case.reproduction.variables if case.reproduction else {}
+        return self.bench(case.subject, {**self.variables(case), **found})
+
+    def bench(self, subject: Subject, variables: Variables | None = None) -> Bench:
+        key = (subject.repo, subject.commit, subject.folder)
         if key not in self._benches:
             repository = self.repository(subject)
-            command = self._command or subject.command
-            if (
-                command
-                and PLACEHOLDER_PREFIX in command
-                and not (command := self.command(subject.repo))
-            ):
-                raise CannotRunError(
-                    "the test command held a secret, which was not stored; give --test-command"
-                )
-            project = Project(
-                repository, repository.resolve(subject.commit), subject.folder, command, variables
-            )
+            commit = repository.resolve(subject.commit)
+            project = Project(repository, commit, subject.folder, self._command_of(subject))
             sandbox = choose_sandbox(self.settings.sandbox.kind, unattended=subject.unattended)
             workspace = Workspace(project, sandbox, self.settings)
             self.callback(workspace.close)
             self._benches[key] = Bench(workspace, self.store.redactor, self.progress.counted)
-        return self._benches[key]
+        return self._benches[key].under(variables or {})
+
+    def _command_of(self, subject: Subject) -> str | None:
+        command = self._command or subject.command
+        if (
+            command
+            and PLACEHOLDER_PREFIX in command
+            and not (command := self.command(subject.repo))
+        ):
+            raise CannotRunError(
+                "the test command held a secret, which was not stored; give --test-command"
+            )
+        return command

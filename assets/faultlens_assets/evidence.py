@@ -60,7 +60,7 @@ def evidence_batches(config: Files, workbench: WorkbenchParam) -> dg.Output[Rece
         receipt = Inbox(workbench).read(config.inbox_key)
     else:
         source = workbench.registry.named(config.repo) if config.repo else None
-        paths = list(map(Path, config.paths))
+        paths = [Path(workbench.reveal(path)) for path in config.paths]
         delivery = Delivery(paths, source, config.commit, config.run_id, config.origin)
         receipt = ingest(workbench.store, delivery)
     return dg.Output(receipt, metadata=metadata.of_receipt(receipt))

@@ -25,6 +25,7 @@ Verdict = Literal[
 Status = Literal["passed", "failed", "not_run"]
 # "undecided" when the fault lay with the tests or the machine, and not with the patch.
 Outcome = Literal["verified", "rejected", "undecided"]
+Standing = Literal["supported", "rejected", "open"]
 UNCOMMITTED = "uncommitted"
 
 
@@ -122,6 +123,18 @@ class Tally(Part):
         return self.passed + self.failed + self.failed_otherwise + self.not_run
 
 
+class Entry(Part):
+    """One line of a case's ledger: an explanation, and a check that could have refuted it."""
+
+    hypothesis: str
+    observation: str
+    check: str
+    result: str
+    status: Standing
+    # "inferred" when no run of the code stands behind the result.
+    basis: Literal["measured", "inferred"] = "measured"
+
+
 class Reproduction(Part):
     outcome: Literal["reproduced", "flaky", "order_dependent", "not_reproduced", "inconclusive"]
     reason: str
@@ -131,6 +144,9 @@ class Reproduction(Part):
     polluters: list[str] = []
     # Settings that the failure needs.
     conditions: dict[str, str] = {}
+    # What was set or unset, beyond what the evidence states, to make it fail. Later runs keep it.
+    variables: dict[str, str | None] = {}
+    ledger: list[Entry] = []
     # Between the evidence and the runs here.
     differences: list[str] = []
     command: str | None = None
@@ -170,6 +186,7 @@ class Bisection(Part):
     # The targets that pass at `good` and fail at `bad`. Any others have another cause.
     tests: list[str] = []
     steps: list[Step] = []
+    ledger: list[Entry] = []
     notes: list[str] = []
 
 
@@ -255,4 +272,6 @@ class Case(Part):
             return "inconclusive"
         if self.reproduction.outcome == "reproduced" and self.verified:
             return "patch_verified"
+        if self.reproduction.outcome == "reproduced" and self.reproduction.conditions:
+            return "environment"
         return self.reproduction.outcome

@@ -1,14 +1,16 @@
 """Runs tests on versions of one project, and remembers what it saw."""
 
+import copy
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.protocol import Order, Selection
+from faultlens.execution.variables import Variables, effective
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
 from faultlens.stacks.signature import TIMEOUT
@@ -25,6 +27,20 @@ class Bench:
         self._on_count = on_count
         self._hung: set[str] = set()
         self._seen: defaultdict[object, list[Suite]] = defaultdict(list)
+        # The variables that every run of this bench has.
+        self.pinned = workspace.pinned
+        self._stated = workspace.project.variables
+
+    def under(self, variables: Variables) -> "Bench":
+        """The same clone, runner and memory of runs, with these variables set or unset."""
+        other = copy.copy(self)
+        other._stated = {**self._stated, **variables}
+        other.pinned = effective(other._stated)
+        return other
+
+    def command_for(self, tests: Collection[str]) -> str:
+        self.workspace.pinned = self.pinned
+        return self.runner.command_for(tests)
 
     def runs(self, version: Version, tests: Selection, *, trace: bool = False) -> Iterator[Suite]:
         """Run after run, each in a fresh process and a clean clone.
@@ -32,7 +48,8 @@ class Bench:
         Those already made of the same files and tests come first, so a stage that asks what an
         earlier stage asked costs nothing. Tracing can change an outcome, so only ranking uses it.
         """
-        seen = self._seen[version.tree, None if tests is None else frozenset(tests), trace]
+        chosen = None if tests is None else frozenset(tests)
+        seen = self._seen[version.tree, chosen, trace, frozenset(self.pinned.items())]
         for index in itertools.count():
             if index == len(seen):
                 seen.append(
@@ -55,6 +72,7 @@ class Bench:
         return f"`{self.runner.command}` on {suite.runtime}"
 
     def _run(self, version: Version, order: Order) -> Suite:
+        self.workspace.pinned = self.pinned
         suite = self.runner.run(version, order)
         for test, result in suite.results.items():
             if result.signature and result.signature.type == TIMEOUT:

@@ -23,7 +23,9 @@ class Repository:
     def __init__(self, root: Path, name: str, extra_objects: Path | None = None) -> None:
         self.root = root
         self.name = name
-        self.git = Git(root)
+        # A partial clone would fetch what it lacks, and so be written to. Older releases of git
+        # know only the second variable.
+        self.git = Git(root, {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""})
         if extra_objects:
             extra_objects.mkdir(parents=True, exist_ok=True)
             self.git = self.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(extra_objects))
@@ -88,6 +90,7 @@ class Tree:
 
     def __init__(self, git: Git, revision: str) -> None:
         self._git = git
+        self.checkout = git.folder
         self.revision = revision
         self._contents: dict[str, bytes | None] = {}
 

@@ -27,7 +27,7 @@ class Resolver:
     def __init__(self, tree: Tree | None, redactor: Redactor) -> None:
         self._matcher = PathMatcher(tree.entries if tree else ())
         self._scopes = PytestScopes(tree) if tree else None
-        self.stacks = StackResolver(tree, self._matcher, redactor)
+        self.stacks = StackResolver(tree, self._matcher, redactor, tree.checkout if tree else None)
 
     def rows(self, evidence: Evidence, slot: str) -> list[Row]:
         """The rows to store. What could not be matched is added to `evidence.warnings`."""

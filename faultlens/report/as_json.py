@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from faultlens.cases.ledger import whole_ledger
 from faultlens.cases.model import Attempt, Case, Verification
 from faultlens.report.summary import summarize
 
@@ -33,6 +34,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "patch": verified and verified.patch.model_dump(),
         "verification": verified and verification_json(verified.verification),
         "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
+        "ledger": [entry.model_dump() for entry in whole_ledger(case)],
         "notes": summary.notes,
         "report": str(report),
     }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from faultlens.cases.ledger import whole_ledger
 from faultlens.cases.model import Case
 from faultlens.report.summary import sentence, summarize
 from faultlens.wording import count, short
@@ -22,4 +23,6 @@ def render(
         keep_trailing_newline=True,
     )
     environment.filters.update(short=short, count=count, sentence=sentence, **filters)
-    return environment.get_template(template).render(case=case, summary=summarize(case), **more)
+    return environment.get_template(template).render(
+        case=case, summary=summarize(case), ledger=whole_ledger(case), **more
+    )

@@ -99,6 +99,11 @@ def _next_step(case: Case) -> str:
             )
         case "inconclusive":
             return "Mend that and investigate again; `faultlens doctor` checks the set-up."
+        case "environment" if not culprit:
+            return (
+                "Make the top suspect independent of that setting, and check the fix "
+                f"with {verify}."
+            )
         case _ if culprit:
             change = (
                 "your uncommitted changes"

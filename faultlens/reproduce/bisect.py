@@ -7,11 +7,12 @@ from faultlens.cases.model import Bisection, Case, Culprit, Step, Target
 from faultlens.code.roles import is_test_path
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
+from faultlens.reproduce import ledger
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.prober import Prober
 from faultlens.reproduce.sightings import Sighting, selection, sight, steady
 from faultlens.stacks.signature import TIMEOUT
-from faultlens.wording import count, short, some
+from faultlens.wording import count, every_time, short, some
 from faultlens.workbench import Workbench
 
 _DEPENDENCIES = re.compile(
@@ -37,9 +38,14 @@ class _Boundary:
 def bisect(workbench: Workbench, case: Case) -> Bisection:
     search = _Search(workbench, case)
     try:
-        return search.run()
+        found = search.run()
     except (_NoCulpritError, CannotRunError) as why:
-        return Bisection(reason=str(why), steps=search.steps, notes=search.notes)
+        found = Bisection(reason=str(why), steps=search.steps, notes=search.notes)
+    return found.model_copy(update={"ledger": ledger.of_bisection(found, _hint(case))})
+
+
+def _hint(case: Case) -> str | None:
+    return case.subject.good or (case.ranking.last_green if case.ranking else None)
 
 
 class _Search:
@@ -54,7 +60,7 @@ class _Search:
     def run(self) -> Bisection:
         case = self._case
         prober = Prober(case, self._bench, self._progress, self.steps)
-        hint = case.subject.good or (case.ranking.last_green if case.ranking else None)
+        hint = _hint(case)
         if hint and prober.mark(hint) == "bad":
             raise _NoCulpritError(
                 f"{short(hint)} {'was given as good' if case.subject.good else 'was green'} but "
@@ -83,7 +89,7 @@ class _Search:
 
     @property
     def _times(self) -> str:
-        return f"{self._settings.repeats.confirm} of {self._settings.repeats.confirm} times"
+        return every_time(self._settings.repeats.confirm)
 
     def _find(self, prober: Prober, bad: str, hint: str | None) -> _Boundary:
         """Along first parents, whose commits are likeliest to work, and then into a merge."""

@@ -1,5 +1,6 @@
 """Runs the whole suite with tracing, and stores it like any other evidence."""
 
+import json
 import time
 import uuid
 from collections import Counter
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Result
+from faultlens.hashing import digest
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.resolve import Resolver
 from faultlens.store import bitmaps
@@ -33,7 +35,16 @@ class Collected:
 
 def collect(store: Store, bench: Bench) -> Collected:
     suite = bench.run(bench.head, None, trace=True)
-    evidence = Evidence([RunMetadata(job=JOB, runtime=suite.runtime, time_ns=time.time_ns())])
+    variables = json.dumps(bench.pinned, sort_keys=True) if bench.pinned else None
+    # As `env` too, so that two outcomes under different settings are not taken for a flake.
+    about = RunMetadata(
+        job=JOB,
+        runtime=suite.runtime,
+        env=variables and digest(variables),
+        variables=variables,
+        time_ns=time.time_ns(),
+    )
+    evidence = Evidence([about])
     for position, result in enumerate(suite.results.values()):
         evidence.rows += _rows(result, position)
         if result.failed and result.stack:

@@ -1,14 +1,18 @@
 """Reruns a case's tests until it is clear what kind of failure this is."""
 
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from faultlens.cases.model import Case, Reproduction, Tally, Target
+from faultlens.cases.model import Case, Entry, Reproduction, Tally, Target
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Suite
-from faultlens.minimize import minimize
+from faultlens.execution.variables import Variables
+from faultlens.reproduce import ledger
 from faultlens.reproduce.collect import JOB, collect
+from faultlens.reproduce.conditions import Conditions, spell
+from faultlens.reproduce.order import find_polluters
 from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady, tally
 from faultlens.reproduce.targets import as_seen_here, find_targets
 from faultlens.stacks.signature import TIMEOUT
@@ -34,12 +38,17 @@ class _Reruns:
         self._targets = find_targets(case, bench)
         self._alone: list[Suite] = []
         self._elsewhere: list[Tally] = []
+        self._ledger: list[Entry] = []
+        self._conditions: dict[str, str] = {}
+        self._variables: Variables = {}
 
     def conclude(self) -> Reproduction:
         self._rerun(1)
         self._check_runnable(self._alone[0])
         self._rerun(self._repeats.failures)
         if failing := self._always(Sighting.FAILED):
+            if failing[0].signature.type != TIMEOUT:
+                self._try_settings(failing[0], Conditions.explain)
             return self._reproduced(failing)
         if not self._mixed() and self._always(Sighting.PASSED):
             self._rerun(self._repeats.passes)
@@ -49,8 +58,27 @@ class _Reruns:
             reason = f"it failed {failed} and passed {seen.passed} of {seen.runs} identical runs"
             if not seen.passed:
                 reason = "it failed and then passed when the project's own plugin retried it"
-            return self._result("flaky", reason, mixed)
+            steadied = self._try_settings(mixed[0], Conditions.steadying_seed)
+            return steadied or self._result("flaky", reason, mixed)
         return self._in_the_whole_suite()
+
+    def _try_settings(
+        self, target: Target, search: Callable[[Conditions], Variables | None]
+    ) -> Reproduction | None:
+        """If the search finds a setting under which it always fails, that is the reproduction."""
+        stated = self._workbench.variables(self._case)
+        conditions = Conditions(self._workbench, self._bench, target, stated)
+        change = search(conditions)
+        self._ledger += conditions.ledger
+        self._conditions = conditions.needed
+        if not change:
+            return None
+        self._elsewhere = [tally(self._alone, target, f"without {spell(change)}")]
+        self._bench, self._variables = self._bench.under(change), change
+        self._targets, self._alone = [conditions.target], []
+        self._rerun(self._repeats.failures)
+        failing = self._always(Sighting.FAILED)
+        return self._reproduced(failing) if failing else None
 
     def _rerun(self, times: int) -> None:
         runs = self._bench.runs(self._bench.head, selection(self._targets))
@@ -102,6 +130,8 @@ class _Reruns:
                 f"it did not finish within {limits.test_timeout_s:g} s, "
                 f"nor within {limits.hang_timeout_s:g} s in {times} of {times} reruns"
             )
+        if self._conditions:
+            reason += f", but only with {spell(self._conditions)}"
         traced_run, store = None, self._workbench.store
         if not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
             self._workbench.progress.doing("Tracing the suite, for lines that the evidence lacks")
@@ -119,6 +149,8 @@ class _Reruns:
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
         lead = self._targets[0]
+        if self._run["job"] != JOB and (provoked := self._try_settings(lead, Conditions.provoke)):
+            return provoked
         seen = tally(self._alone, lead)
         if seen.passed < seen.runs:
             other = next(s for s in self._alone if sight(s, lead) != Sighting.FAILED)
@@ -135,32 +167,19 @@ class _Reruns:
         return self._result("not_reproduced", reason, self._targets)
 
     def _order_dependent(self, victim: Target, whole: Suite) -> Reproduction:
-        bench, times = self._bench, self._repeats.failures
-
-        def fails_after(tests: list[str]) -> bool:
-            self._workbench.progress.doing(f"Looking for the polluter among {len(tests)} tests")
-            return (
-                sight(bench.run(bench.head, selection([victim], tests)), victim) == Sighting.FAILED
-            )
-
-        others = [
-            t for t, result in whole.results.items() if t != victim.test and result.scope == "test"
-        ]
-        before = others[: list(whole.results).index(victim.test)]
-        # A later test can pollute too, through what its file does on import.
-        if enough := next(filter(fails_after, filter(None, [before, others])), None):
-            polluters = minimize(enough, fails_after)
-            runs = list(islice(bench.runs(bench.head, selection([victim], polluters)), times))
-            setting, extra = f"with {some(polluters)}", {"polluters": polluters}
-        else:
-            runs = list(islice(bench.runs(bench.head, None), times))
-            setting, extra = "in the whole suite", {}
+        bench, doing = self._bench, self._workbench.progress.doing
+        polluters = find_polluters(
+            bench, victim, whole, lambda tests: doing(f"Looking for the polluter: {tests} tests")
+        )
+        tests = selection([victim], polluters) if polluters else None
+        setting = f"with {some(polluters)}" if polluters else "in the whole suite"
+        runs = list(islice(bench.runs(bench.head, tests), self._repeats.failures))
         self._elsewhere.append(seen := tally(runs, victim, setting))
         reason = f"it failed {seen.failed} of {seen.runs} times {setting}"
         if seen.passed:
             return self._result("flaky", f"{reason}, and passed {seen.passed}", [victim])
         reason += f", and never so in {len(self._alone)} runs without the rest"
-        return self._result("order_dependent", reason, [victim], **extra)
+        return self._result("order_dependent", reason, [victim], polluters=polluters)
 
     def _result(
         self, outcome: Any, reason: str, targets: list[Target], **more: Any
@@ -171,13 +190,20 @@ class _Reruns:
             notes.append(
                 "There was no sandbox: the tests ran in a scratch clone with your own rights."
             )
+        tallies = [*(tally(self._alone, target) for target in self._targets), *self._elsewhere]
+        own = [seen for seen in tallies if seen.test == targets[0].test]
         return Reproduction(
             outcome=outcome,
             reason=reason,
             targets=targets,
-            tallies=[*(tally(self._alone, target) for target in self._targets), *self._elsewhere],
+            tallies=tallies,
+            conditions=self._conditions,
+            variables=dict(self._variables),
+            ledger=[*ledger.of_reruns(outcome, own), *self._ledger],
             differences=self._differences() if outcome == "not_reproduced" else [],
-            command=runner.command_for([*more.get("polluters", ()), *(t.test for t in targets)]),
+            command=self._bench.command_for(
+                [*more.get("polluters", ()), *(t.test for t in targets)]
+            ),
             sandbox=sandbox.name,
             runtime=self._alone[0].runtime,
             notes=notes,
@@ -188,7 +214,7 @@ class _Reruns:
         run, workspace = self._run, self._bench.workspace
         if run["job"] == JOB:
             return []
-        pinned = ", ".join(f"{name}={value}" for name, value in workspace.pinned.items())
+        pinned = ", ".join(f"{name}={value}" for name, value in self._bench.pinned.items())
         found = [
             f"Runtime: {run['runtime'] or 'not stated'} in the evidence, "
             f"{self._alone[0].runtime} here.",
@@ -199,11 +225,15 @@ class _Reruns:
             found.append(
                 "The working tree has uncommitted changes; --commit names the tested commit."
             )
-        found += (
-            f"The evidence has {label} {run[column]}, which was not set up here."
-            for column, label in (("image_digest", "the image"), ("feature_flags", "the flags"))
-            if run[column]
-        )
+        if run["image_digest"]:
+            found.append(
+                f"The evidence ran in the image {run['image_digest']}; these runs did not."
+            )
+        if run["feature_flags"]:
+            found.append(
+                f"The evidence has the flags {run['feature_flags']}. They were set here only "
+                "where the code names a variable for them."
+            )
         if workspace.sandbox.isolates:
             found.append("The sandbox has no network, an empty home and none of your variables.")
         return found

@@ -40,7 +40,8 @@ def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor)
     if not result or not result.signature:
         return target
     stacks = Resolver(bench.clone.tree(bench.head.tree), redactor).stacks
-    printed = Signature.of(stacks.stack(read_failure(result.details, None, result.summary)))
+    details, summary = (text and redactor.text(text) for text in (result.details, result.summary))
+    printed = Signature.of(stacks.stack(read_failure(details, None, summary)))
     says_something = printed.type or printed.message
     if result.signature.matches(target.signature) or (
         says_something and printed.matches(target.signature)

@@ -26,6 +26,10 @@ _VOLATILE = re.compile(
 )
 # How a runner words and shortens the two sides of a comparison depends on its verbosity.
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure")
+_LIBRARY = re.compile(
+    r"(site|dist)-packages|node_modules|/lib/python\d|^node:|^<|/pkg/mod/|/src/(runtime|testing)/"
+    r"|^(javax?|jdk|sun|junit|org/(junit|opentest4j|assertj|hamcrest|testng))/"
+)
 _MESSAGE_LENGTH = 160
 # The error of a test that ran past its time limit.
 TIMEOUT = "TestTimeout"
@@ -94,7 +98,8 @@ class Signature:
 
 def _site(stack: Stack) -> Frame | None:
     for raised in stack.exceptions:
-        if not raised.incomplete:
+        # Python prints the innermost frame last, so a cut takes it. The others print it first.
+        if not (raised.incomplete and stack.language == "python"):
             for frame in raised.frames:
                 if frame.in_repo or (frame.in_repo is None and not _is_library(frame.path)):
                     return frame
@@ -103,4 +108,4 @@ def _site(stack: Stack) -> Frame | None:
 
 def _is_library(path: str) -> bool:
     """A guess, for frames that had no commit to be matched to."""
-    return bool(re.search(r"(site|dist)-packages|node_modules|/lib/python\d|^node:|^<", path))
+    return bool(_LIBRARY.search(path))

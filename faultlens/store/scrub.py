@@ -65,7 +65,7 @@ def _scrub_batch(store: Store, batch: Batch, discarded: Path, result: Scrubbed) 
     result.examined += 1
     old = batch.tables()
     new = redact_tables(old, store.redactor)
-    manifest = store._redacted(batch.manifest)
+    manifest = store.redacted(batch.manifest)
     if new is old and manifest == batch.manifest:
         return
     # It keeps its id, by which ingest knows that it has the file already.

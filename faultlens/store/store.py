@@ -44,10 +44,10 @@ class Store:
         from faultlens.store.columns import to_tables
 
         tables = redact_tables(to_tables(rows), self.redactor)
-        self.batches.write(self._redacted(manifest), tables)
+        self.batches.write(self.redacted(manifest), tables)
         return {name: len(table) for name, table in tables.items()}
 
-    def _redacted(self, manifest: Manifest) -> Manifest:
+    def redacted(self, manifest: Manifest) -> Manifest:
         redact = self.redactor.text
         return dataclasses.replace(
             manifest,

@@ -39,6 +39,7 @@ class LocalJobs(ExitStack):
         self._instance = self.enter_context(open_instance(workbench.store.home))
 
     def ingest(self, files: Files, history: Revision) -> Receipt:
+        files = files.model_copy(update={"paths": list(map(self._workbench.conceal, files.paths))})
         result = self._run(jobs.ingest_evidence.name, evidence_batches=files, git_history=history)
         receipt: Receipt = result.output_for_node("evidence_batches")
         receipt.warnings += _history_warnings(result)
@@ -66,7 +67,7 @@ class LocalJobs(ExitStack):
         for row in workbench.store.warehouse.rows("run_outcomes", run_id=run_id):
             outcome.tests[row["outcome"]] = outcome.tests.get(row["outcome"], 0) + 1
 
-        stored = workbench.store.redactor.text(subject.command or "") or None
+        stored = subject.command and workbench.conceal(subject.command)
         terms = subject.model_copy(update={"command": stored}).model_dump_json()
         self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
         # Concluding one case can open another, or settle one that was waiting.

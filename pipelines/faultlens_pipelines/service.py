@@ -1,7 +1,6 @@
 """`faultlens serve`: the HTTP routes, with Dagster's UI and daemon as child processes."""
 
 import contextlib
-import fcntl
 import os
 import signal
 import socket
@@ -20,6 +19,7 @@ from faultlens.home import Home
 from faultlens_pipelines.http import make_app
 from faultlens_pipelines.instance import open_instance
 from faultlens_pipelines.sensors import UNFINISHED, WORK_TAG
+from faultlens_pipelines.upkeep import sole_service
 
 # The Dagster UI has no login.
 _HOST = "127.0.0.1"
@@ -33,7 +33,7 @@ def serve(home: Home, port: int, ui_port: int, on_ready: Callable[[str, str], No
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_only_service(home))
+        stack.enter_context(sole_service(home))
         listener = stack.enter_context(_listen(port, "--port"))
         _listen(ui_port, "--ui-port").close()
         _fail_abandoned_runs(home)
@@ -63,17 +63,6 @@ def serve(home: Home, port: int, ui_port: int, on_ready: Callable[[str, str], No
                 threading.Thread(target=server.run, args=([listener],), daemon=True).start()
                 on_ready(address, f"http://{_HOST}:{ui_port}")
         server.should_exit = True
-
-
-@contextlib.contextmanager
-def _only_service(home: Home) -> Iterator[None]:
-    home.locks.mkdir(parents=True, exist_ok=True)
-    with (home.locks / "service.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise FaultlensError(f"{home.root}: this store is being served already") from None
-        yield
 
 
 def _listen(port: int, option: str) -> socket.socket:

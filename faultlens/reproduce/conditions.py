@@ -1,0 +1,170 @@
+"""Does the failure depend on a setting? Each is changed alone, with all else left as it is."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from faultlens.cases.model import Entry, Standing, Target
+from faultlens.execution.bench import Bench
+from faultlens.execution.results import Scope
+from faultlens.execution.variables import LOCALE, PINNED, Variables
+from faultlens.minimize import minimize
+from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady
+from faultlens.reproduce.targets import as_seen_here
+from faultlens.wording import every_time, some
+from faultlens.workbench import Workbench
+
+# One on each side of UTC, as a date can roll over either way.
+_ZONES = ("UTC", "America/Los_Angeles", "Asia/Tokyo")
+_NO_LOCALE: Variables = dict.fromkeys(LOCALE)
+_UTF8: Variables = {**_NO_LOCALE, "LC_ALL": "C.UTF-8"}
+# Left to itself, Python turns the C locale into UTF-8.
+_ASCII: Variables = {**_NO_LOCALE, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+_SEEDS = 6
+
+
+@dataclass(frozen=True)
+class _Factor:
+    name: str
+    # Its value in the runs so far.
+    now: dict[str, str]
+    alternatives: list[Variables]
+
+
+@dataclass
+class Conditions:
+    """Tries settings on one test, and keeps what it finds."""
+
+    workbench: Workbench
+    bench: Bench
+    target: Target
+    # The variables that the evidence states, which need not be guessed at.
+    stated: Mapping[str, str]
+    needed: dict[str, str] = field(default_factory=dict)
+    ledger: list[Entry] = field(default_factory=list)
+
+    def explain(self) -> None:
+        """It always fails. Which setting, changed, makes it always pass?"""
+        for factor in (*self._factors(), *self._variables()):
+            change = next(
+                (c for c in factor.alternatives if self._always(c, Sighting.PASSED)), None
+            )
+            if change is None:
+                suite = self.bench.under(factor.alternatives[0]).run(self.bench.head, self._tests)
+                same = sight(suite, self.target) == Sighting.FAILED
+                result = "it fails all the same" if same else describe(suite, self.target)
+                self._record(factor, factor.alternatives, result, "rejected" if same else "open")
+            else:
+                self.needed |= factor.now
+                self._record(factor, [change], f"it passed {self._times}", "supported")
+
+    def provoke(self) -> Variables | None:
+        """It does not fail as reported. Does it always, under a setting that the evidence omits?"""
+        for factor in self._factors():
+            if self.stated.keys() & factor.alternatives[0].keys():
+                continue
+            for change in factor.alternatives:
+                bench = self.bench.under(change)
+                suite = bench.run(bench.head, self._tests)
+                self.target = as_seen_here(self.target, suite, bench, self.workbench.store.redactor)
+                if self._always(change, Sighting.FAILED):
+                    self.needed |= {name: value for name, value in change.items() if value}
+                    self._record(
+                        factor, [change], f"it failed as reported {self._times}", "supported"
+                    )
+                    return change
+            self._record(factor, factor.alternatives, "it does not fail as reported", "rejected")
+        return None
+
+    def steadying_seed(self) -> Variables | None:
+        """It passes and fails. Is that only Python's random order of sets?"""
+        if not self._is_python or "PYTHONHASHSEED" in self.bench.pinned:
+            return None
+        seeds: list[Variables] = [{"PYTHONHASHSEED": str(seed)} for seed in range(_SEEDS)]
+        factor = _Factor("hash seed", {"PYTHONHASHSEED": "random"}, seeds)
+        first: dict[Sighting, Variables] = {}
+        for seed in seeds:
+            first.setdefault(
+                sight(self.bench.under(seed).run(self.bench.head, self._tests), self.target), seed
+            )
+            if first.keys() >= {Sighting.PASSED, Sighting.FAILED}:
+                break
+        else:
+            self._record(factor, seeds, "no two of them came out differently", "open")
+            return None
+        pair = [first[Sighting.FAILED], first[Sighting.PASSED]]
+        if not self._always(pair[0], Sighting.FAILED) or not self._always(pair[1], Sighting.PASSED):
+            self._record(factor, pair, "it varies under a fixed seed too", "rejected")
+            return None
+        self.needed |= {name: value or "" for name, value in pair[0].items()}
+        result = f"it failed {self._times} with the first, and passed {self._times} with the second"
+        self._record(factor, pair, result, "supported")
+        return pair[0]
+
+    def _factors(self) -> Iterator[_Factor]:
+        pinned = self.bench.pinned
+        zone = pinned.get("TZ", time.tzname[0])
+        is_utc = re.fullmatch(r":?(Etc/)?(UTC|GMT)0?", zone)
+        yield _Factor(
+            "time zone", {"TZ": zone}, [{"TZ": z} for z in _ZONES[bool(is_utc) :] if z != zone]
+        )
+
+        locale = {name: pinned[name] for name in LOCALE if name in pinned}
+        others = [c for c in (_UTF8, _ASCII) if {k: v for k, v in c.items() if v} != locale]
+        yield _Factor("locale", locale or {"LC_ALL": ""}, others)
+
+        if self._is_python and (seed := pinned.get("PYTHONHASHSEED")):
+            seeds: list[Variables] = [{"PYTHONHASHSEED": s} for s in "012" if s != seed]
+            yield _Factor("hash seed", {"PYTHONHASHSEED": seed}, seeds)
+
+    def _variables(self) -> Iterator[_Factor]:
+        """A build can state hundreds, so those that matter are found by halving."""
+        stated = {name: value for name, value in self.bench.pinned.items() if name not in PINNED}
+        if not stated:
+            return
+
+        def passes_without(names: list[str]) -> bool:
+            suite = self.bench.under(dict.fromkeys(names)).run(self.bench.head, self._tests)
+            return sight(suite, self.target) == Sighting.PASSED
+
+        names = sorted(stated)
+        names = minimize(names, passes_without) if passes_without(names) else names
+        yield _Factor(
+            "flags or variables", {name: stated[name] for name in names}, [dict.fromkeys(names)]
+        )
+
+    @property
+    def _tests(self) -> dict[str, Scope]:
+        return selection([self.target])
+
+    @property
+    def _is_python(self) -> bool:
+        return (self.bench.run(self.bench.head, self._tests).runtime or "").startswith("Python")
+
+    @property
+    def _times(self) -> str:
+        return every_time(self.workbench.settings.repeats.confirm)
+
+    def _always(self, change: Variables, wanted: Sighting) -> bool:
+        self.workbench.progress.doing(f"Trying other settings: {spell(change)}")
+        runs = self.bench.under(change).runs(self.bench.head, self._tests)
+        return bool(steady(runs, [self.target], wanted, self.workbench.settings.repeats.confirm))
+
+    def _record(
+        self, factor: _Factor, tried: list[Variables], result: str, status: Standing
+    ) -> None:
+        self.ledger.append(
+            Entry(
+                hypothesis=f"It depends on the {factor.name}",
+                observation=f"It ran with {spell(factor.now)}",
+                check=f"Rerun with {', then '.join(map(spell, tried))}",
+                result=result,
+                status=status,
+            )
+        )
+
+
+def spell(variables: Variables) -> str:
+    given = [f"{name}={value}" for name, value in variables.items() if value]
+    return some(given, 4) if given else f"{some(list(variables), 4)} unset"
