@@ -64,6 +64,11 @@ class Home:
         return self.root / "mirrors"
 
     @property
+    def environments(self) -> Path:
+        """What set-up commands have installed. Any of it can be deleted, and is then made again."""
+        return self.root / "environments"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 

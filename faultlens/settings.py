@@ -14,6 +14,11 @@ Duration = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Formula = Literal["ochiai", "tarantula", "dstar"]
 
 
+def is_pinned(image: str) -> bool:
+    """A tag can be moved to other content. A digest or an id cannot."""
+    return bool(re.fullmatch(r"((\w[\w.:/-]*@)?sha256:)?[0-9a-f]{64}", image, re.ASCII))
+
+
 class Section(BaseModel):
     # A misspelt key must not silently leave the default in force.
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
@@ -25,6 +30,8 @@ class Testing(Section):
     test_timeout_s: Duration = 60
     hang_timeout_s: Duration = 3
     suite_timeout_s: Duration = 3600
+    setup: str | None = None
+    setup_timeout_s: Duration = 3600
 
 
 class Repeats(Section):
@@ -46,10 +53,28 @@ class Search(Section):
 
 
 class Isolation(Section):
-    kind: Literal["auto", "bubblewrap", "none"] = "auto"
+    kind: Literal["auto", "bubblewrap", "podman", "docker", "none"] = "auto"
+    image: str | None = None
+    runtime: str | None = None
     visible: list[str] = []
     read_only: list[str] = []
     pass_env: list[str] = []
+    # What the set-up command alone is given, such as a registry's address and token.
+    setup_env: list[str] = []
+    setup_files: list[str] = []
+    memory_mb: Count = 8192
+    processes: Count = 4096
+    output_mb: Count = 512
+    disk_mb: Count = 8192
+
+    @field_validator("image")
+    @classmethod
+    def _pinned(cls, image: str | None) -> str | None:
+        if image is not None and not is_pinned(image):
+            raise ValueError(
+                f"{image!r} is not pinned; give NAME@sha256:DIGEST or the image's full id"
+            )
+        return image
 
 
 class History(Section):

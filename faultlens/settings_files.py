@@ -10,9 +10,14 @@ from faultlens.settings import Settings, load_settings
 # Each would let the author of a commit reach outside the sandbox of whoever investigates it.
 _NOT_FROM_A_COMMIT = (
     ("sandbox", "kind"),
+    ("sandbox", "image"),
+    ("sandbox", "runtime"),
     ("sandbox", "read_only"),
     ("sandbox", "pass_env"),
+    ("sandbox", "setup_env"),
+    ("sandbox", "setup_files"),
     ("tests", "python"),
+    ("tests", "setup"),
 )
 
 

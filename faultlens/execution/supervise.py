@@ -1,4 +1,4 @@
-"""Runs a command under deadlines that it cannot switch off."""
+"""Runs a command under deadlines and limits that it cannot switch off."""
 
 import contextlib
 import os
@@ -9,6 +9,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import psutil
+
+from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Launch
 
 _KEPT_OUTPUT = 1 << 16
@@ -21,39 +24,91 @@ class Exit:
     status: int | None
     # The end of standard output and standard error, interleaved.
     output: str
+    # The limit that it was ended for, worded to follow the command's name. Such a run is trouble,
+    # and says nothing about the test that it was in: neither that it failed nor that it hung.
+    limit: str | None = None
 
 
-def supervise(launch: Launch, *, give_up: Callable[[], bool]) -> Exit:
+def supervise(launch: Launch, limits: Limits, *, give_up: Callable[[], bool]) -> Exit:
     """`give_up` is asked a few times a second. Nothing that the command started outlives it."""
-    process = subprocess.Popen(
-        launch.argv,
-        env=launch.env,
-        cwd=launch.cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    assert process.stdout
-    pipe, output, asked = [process.stdout], b"", time.monotonic()
-    try:
-        while True:
-            if not pipe:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    process.wait(_POLL_S)
-            status = process.poll()
-            if pipe and select.select(pipe, [], [], _POLL_S if status is None else 0)[0]:
-                chunk = os.read(process.stdout.fileno(), _KEPT_OUTPUT)
-                output, pipe = (output + chunk)[-_KEPT_OUTPUT:], pipe if chunk else []
-            if status is not None:
-                break
-            if time.monotonic() - asked >= _POLL_S:
-                asked = time.monotonic()
-                if give_up():
+    with contextlib.closing(_Running(launch)) as running:
+        status, limit, looked = None, None, time.monotonic()
+        while not limit and (status := running.listen()) is None:
+            limit = limits.passed_by_output(running.printed)
+            if not limit and time.monotonic() - looked >= _POLL_S:
+                looked = time.monotonic()
+                # Measured first, so that a command stalled by its own size is not said to hang.
+                limit = limits.passed_by(running.family(), launch.in_memory)
+                gave_up = give_up()
+                limit = limit or limits.passed_by_time()
+                if gave_up:
                     break
-    finally:
+    output = running.output.decode(errors="replace")
+    return Exit(status, f"{output}\nThe command {limit}.\n" if limit else output, limit)
+
+
+class _Running:
+    def __init__(self, launch: Launch) -> None:
+        user, group = launch.identity or (None, None)
+        self._detached = launch.detached
+        self._process = subprocess.Popen(
+            launch.argv,
+            env=launch.env,
+            cwd=launch.cwd,
+            stdin=subprocess.PIPE if launch.detached else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            user=user,
+            group=group,
+            extra_groups=[] if launch.identity else None,
+        )
+        assert self._process.stdout
+        self._pipe: int | None = self._process.stdout.fileno()
+        self._top = None if launch.detached else self._process.pid
+        self._family: list[psutil.Process] = []
+        self.output = b""
+        self.printed = 0
+
+    def listen(self) -> int | None:
+        """Waits a moment for output. Returns the exit status once there is one."""
+        if self._pipe is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_POLL_S)
+        status = self._process.poll()
+        patience = _POLL_S if status is None else 0
+        if self._pipe is not None and select.select([self._pipe], [], [], patience)[0]:
+            chunk = os.read(self._pipe, _KEPT_OUTPUT)
+            self.output = (self.output + chunk)[-_KEPT_OUTPUT:]
+            self.printed += len(chunk)
+            self._pipe = self._pipe if chunk else None
+        return status
+
+    def family(self) -> list[psutil.Process]:
+        """Eldest first. Without a sandbox an orphan leaves the tree, but keeps its session."""
+        if self._detached and not self._top:
+            self._top = self._detached.find_pid()
+        found = [process for process in self._family if process.is_running()]
+        if self._top:
+            with contextlib.suppress(psutil.Error):
+                found += [top := psutil.Process(self._top), *top.children(recursive=True)]
+            for pid in psutil.pids():
+                with contextlib.suppress(OSError, psutil.Error):
+                    found += [psutil.Process(pid)] if os.getsid(pid) == self._top else []
+        self._family = list(dict.fromkeys(found))
+        return self._family
+
+    def close(self) -> None:
+        cut_short = self._process.poll() is None
+        # A container's processes are its engine's to end.
+        strays = [] if self._detached else self.family() if cut_short else self._family
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        process.stdout.close()
-    return Exit(status, output.decode(errors="replace"))
+            os.killpg(self._process.pid, signal.SIGKILL)
+        for process in strays:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            pipe.close()
+        if self._detached and (cut_short or self._process.returncode < 0):
+            self._detached.remove()

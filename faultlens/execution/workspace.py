@@ -10,6 +10,7 @@ from pathlib import Path
 
 from faultlens.execution import untracked
 from faultlens.execution.clone import ScratchClone, Version
+from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
 from faultlens.execution.supervise import Exit, supervise
 from faultlens.execution.variables import Variables, effective
@@ -70,7 +71,10 @@ class Workspace:
         files = dataclasses.replace(self.files, lent=list(filter(self._has_room, self.files.lent)))
         if not (self.clone.root / job.folder).is_dir():
             return Exit(1, f"the folder {job.folder} does not exist in this commit")
-        return supervise(self.sandbox.prepare(job, files), give_up=give_up)
+        timeout = ("suite_timeout_s", self.settings.tests.suite_timeout_s)
+        launch = self.sandbox.prepare(job, files, isolation)
+        limits = Limits(isolation, timeout, [files.clone, files.exchange])
+        return supervise(launch, limits, give_up=give_up)
 
     def in_home(self, relative: str) -> Path:
         """Where a package cache such as `.m2/repository` is, for a runner's toolchain."""

@@ -1,23 +1,32 @@
 """Linux namespaces through bubblewrap: no network, no home, no writing to the user's files."""
 
-import os
 import shutil
 import subprocess
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from faultlens.execution.sandboxes.job import Files, Job, Launch
-from faultlens.execution.sensitive import is_sensitive
+from faultlens.execution.sandboxes.mounts import (
+    SYSTEM,
+    Mount,
+    in_memory,
+    is_system,
+    masks,
+    mounts_for,
+)
+from faultlens.execution.sandboxes.nobody import stand_in
+from faultlens.settings import Isolation
 
 _ISOLATE = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
-_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
 # Not all of /etc: it holds package managers' credentials and services' configuration.
 _ETC = (
     "alternatives", "fonts", "group", "hosts", "java*", "ld.so.*", "locale.alias", "localtime",
     "mime.types", "nsswitch.conf", "os-release", "passwd", "pki/ca-trust", "pki/tls/certs",
     "protocols", "python3*", "services", "ssl/certs", "ssl/openssl.cnf", "timezone",
+    "maven/m2.conf", "maven/logging",
 )  # fmt: skip
+_NETWORK = ("--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf")
+_SYSTEM_PREFIXES = (Path("/usr"), Path("/usr/local"))
 
 
 class Bubblewrap:
@@ -32,48 +41,35 @@ class Bubblewrap:
         # other absolute path then lead to the version under test, and not back to the original.
         return files.checkout
 
-    def prepare(self, job: Job, files: Files) -> Launch:
-        root, home = files.checkout, Path(job.env["HOME"])
-        mounts: dict[Path, tuple[str, ...]] = {home: ("--tmpfs",)} if home.parents else {}
-        for path in job.toolchain:
-            exposes_more = any(kept.is_relative_to(path) for kept in (home, root, Path("/tmp")))
-            if not exposes_more and not path.is_relative_to(root) and not _is_system(path):
-                mounts.update(_read_only(path, path))
-        mounts[files.exchange] = ("--bind", str(files.exchange))
-        mounts[root] = ("--bind", str(files.clone))
-        # Git runs on this folder outside the sandbox, and would obey a configuration left there.
-        mounts[root / ".git"] = ("--ro-bind", str(files.clone / ".git"))
-        for lent in files.lent:
-            mounts.update(_read_only(root / lent, root / lent))
-
+    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
         argv = [shutil.which("bwrap") or "bwrap", *_ISOLATE, *_system_mounts()]
-        for target in sorted(mounts, key=lambda target: len(target.parts)):
-            argv += [*mounts[target], str(target)]
-        argv += ["--chdir", str(root / job.folder), "/bin/sh", "-c", job.command]
-        return Launch(argv, job.env, files.clone)
+        if job.is_setup:
+            argv += _NETWORK
+        if ids := stand_in(job):
+            # Only what the command sees changes: our files become that user's.
+            argv += ["--unshare-user", "--uid", str(ids[0]), "--gid", str(ids[1])]
+        installed = {path.resolve() for path in (*_SYSTEM_PREFIXES, *job.toolchain)}
+        mounts = [mask for path in filter(is_system, installed) for mask in masks(path, path)]
+        mounts += mounts_for(job, files, settings)
+        for mount in mounts:
+            argv += _arguments(mount)
+        argv += ["--chdir", str(files.checkout / job.folder), "/bin/sh", "-c", job.command]
+        return Launch(argv, job.env, files.clone, in_memory=[Path("/"), *in_memory(mounts)])
 
 
-def _read_only(source: Path, target: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
-    if not source.exists():
-        return
-    yield target, ("--ro-bind", str(source))
-    # A virtual environment may keep an index's password in its own pip.conf.
-    for child in source.iterdir() if source.is_dir() and source.name != "site-packages" else ():
-        if is_sensitive(child.name) and not child.is_symlink():
-            yield target / child.name, ("--tmpfs",) if child.is_dir() else ("--ro-bind", os.devnull)
-
-
-def _is_system(path: Path) -> bool:
-    return any(path.is_relative_to(f"/{folder}") for folder in _SYSTEM)
+def _arguments(mount: Mount) -> list[str]:
+    if not mount.source:
+        return ["--tmpfs", str(mount.target)]
+    return ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
 
 
 @cache
 def _system_mounts() -> list[str]:
-    argv = ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"]
+    argv = ["--proc", "/proc", "--dev", "/dev"]
     etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern)]
-    for path in (*(Path("/", folder) for folder in _SYSTEM), *etc):
+    for path in (*SYSTEM, *etc):
         # Libraries read the zone's name from where /etc/localtime points.
-        if path.is_symlink() and _is_system(path.resolve()):
+        if path.is_symlink() and is_system(path.resolve()):
             argv += ["--symlink", str(path.resolve()), str(path)]
         elif path.exists():
             argv += ["--ro-bind", str(path), str(path)]

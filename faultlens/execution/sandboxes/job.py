@@ -1,9 +1,11 @@
 """What a sandbox is asked to run, and what makes something a sandbox."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from faultlens.settings import Isolation
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,14 @@ class Files:
     lent: Sequence[str]
     # The only place, besides the clone, where what a command writes outlives it.
     exchange: Path
+    # Where a set-up command has run, its clone and its home folder lend in place of the user's.
+    setup_clone: Path | None = None
+    setup_home: Path | None = None
+
+    @property
+    def lender(self) -> Path:
+        """The folder in which the `lent` paths are found from outside the sandbox."""
+        return self.setup_clone or self.checkout
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,10 @@ class Job:
     folder: str
     env: Mapping[str, str]
     toolchain: Sequence[Path]
+    # For programs such as PostgreSQL, which refuse to run as root.
+    unprivileged: bool = False
+    # The set-up command has the network, the `setup_files`, and `Files.setup_home` as its home.
+    is_setup: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,21 @@ class Launch:
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
+    # The user and group ids to start it under, if not our own.
+    identity: tuple[int, int] | None = None
+    # Folders that are held in memory, as the command sees them.
+    in_memory: Sequence[Path] = ()
+    # Where `argv` is only a client, and the command is not among its descendants.
+    detached: "Detached | None" = None
+
+
+@dataclass(frozen=True)
+class Detached:
+    """A command that an engine runs for us. It must end when its standard input is closed."""
+
+    # None until it has started.
+    find_pid: Callable[[], int | None]
+    remove: Callable[[], object]
 
 
 class Sandbox(Protocol):
@@ -43,4 +72,4 @@ class Sandbox(Protocol):
     def root(self, files: Files) -> Path:
         """Where a command finds the clone."""
 
-    def prepare(self, job: Job, files: Files) -> Launch: ...
+    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch: ...

@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 from faultlens.execution.sandboxes.job import Files, Job, Launch
+from faultlens.execution.sandboxes.nobody import hand_over, stand_in
+from faultlens.settings import Isolation
 
 
 class Unisolated:
@@ -16,14 +18,23 @@ class Unisolated:
     def root(self, files: Files) -> Path:
         return files.clone
 
-    def prepare(self, job: Job, files: Files) -> Launch:
+    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
         for lent in files.lent:
             (files.clone / lent).parent.mkdir(parents=True, exist_ok=True)
-            (files.clone / lent).symlink_to(files.checkout / lent)
+            (files.clone / lent).symlink_to(files.lender / lent)
         # Emptied for each run, so that one run leaves nothing for the next to find.
         fresh = {"HOME": files.exchange / "home", "TMPDIR": files.exchange / "tmp"}
         for folder in fresh.values():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(exist_ok=True)
         env = {**job.env, **{name: str(folder) for name, folder in fresh.items()}}
-        return Launch(["/bin/sh", "-c", job.command], env, files.clone / job.folder)
+        if job.is_setup and files.setup_home:
+            env["HOME"] = str(files.setup_home)
+            for given in (Path(path).expanduser() for path in settings.setup_files):
+                if given.is_relative_to(Path.home()):
+                    link = files.setup_home / given.relative_to(Path.home())
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(given)
+        if ids := stand_in(job):
+            hand_over(files, *ids)
+        return Launch(["/bin/sh", "-c", job.command], env, files.clone / job.folder, ids)
