@@ -8,9 +8,11 @@ from typing import Literal
 
 from faultlens.errors import CannotRunError, FaultlensError
 from faultlens.execution.sandboxes import choose_sandbox
+from faultlens.execution.sandboxes.container import Container, check_engine
 from faultlens.git.command import Git
 from faultlens.git.repository import Repository
 from faultlens.home import Home
+from faultlens.settings import Isolation
 from faultlens.subjects import subject_of_checkout
 from faultlens.workbench import Workbench
 
@@ -37,7 +39,8 @@ def examine(home: Home, folder: Path, command: str | None) -> Iterator[Finding]:
         with Workbench(home, checkout=root, command=command) as workbench:
             workbench.store.warehouse.refresh()
             yield Finding("store", "ok", str(home.root))
-            yield _sandbox(workbench)
+            step = "sandbox"
+            yield _sandbox(workbench.settings.sandbox)
             if root is None:
                 yield Finding("repository", "warning", absent)
                 return
@@ -66,10 +69,12 @@ def _git() -> Finding:
     return Finding("git", "ok", version)
 
 
-def _sandbox(workbench: Workbench) -> Finding:
+def _sandbox(settings: Isolation) -> Finding:
     try:
-        sandbox = choose_sandbox(workbench.settings.sandbox.kind, unattended=True)
+        sandbox = choose_sandbox(settings.kind, unattended=True)
     except CannotRunError as error:
+        if settings.kind != "auto":
+            raise
         detail = str(error).partition(". To run")[0]
         return Finding(
             "sandbox",
@@ -81,4 +86,7 @@ def _sandbox(workbench: Workbench) -> Finding:
         return Finding(
             "sandbox", "warning", "turned off in faultlens.toml: tests run with your own rights"
         )
+    if isinstance(sandbox, Container):
+        check_engine(sandbox.name, settings.image, settings.runtime)
+        return Finding("sandbox", "ok", f"{sandbox.name} with {settings.image}")
     return Finding("sandbox", "ok", sandbox.name)

@@ -1,5 +1,6 @@
 """A scratch clone that holds only the ancestors of one commit."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -11,6 +12,9 @@ from pathlib import Path
 from faultlens.errors import GitError
 from faultlens.git.command import Git
 from faultlens.git.repository import SUBMODULE_MODE, Entry, Repository, Tree
+
+# Without it, git would download into the user's repository whatever a partial clone lacks.
+_NO_FETCH = "--missing=allow-any"
 
 
 @dataclass(frozen=True)
@@ -77,13 +81,16 @@ class ScratchClone:
         if self.git.attempt("clean", "-ffdxq", *keep).returncode:
             subprocess.run(["chmod", "-R", "u+rwX", self.root], check=False)
             self.git.run("clean", "-ffdxq", *keep)
+        if version != self._present:
+            self._change_submodules(self.tree(version.tree))
         if self.git.attempt("read-tree", "--reset", "-u", version.tree).returncode:
             # A partial clone lacks some files' content. The tests may well not need them.
             self.git.run("read-tree", "--reset", version.tree)
             self.git.attempt("checkout-index", "--all", "--force", "--index")
         if version != self._present:
             self.git.run("update-ref", "--no-deref", "HEAD", version.commit)
-            self._fill_submodules(self.tree(version.tree))
+        for path, commit in self._submodules.items():
+            self._fill_submodule(path, commit)
         self._present = version
 
     def _derive(self, base: Version, *command: str, stdin: bytes) -> Version:
@@ -100,30 +107,44 @@ class ScratchClone:
         listing = "--format=%(objectname) %(refname)"
         tags = source.text("for-each-ref", f"--merged={commit}", listing, "refs/tags").splitlines()
         wanted = "\n".join([commit, *(tag.split()[0] for tag in tags), ""])
-        options = ("--revs", "--stdout", "--quiet", "--missing=allow-any", "--delta-base-offset")
-        pack = self.root / ".git" / "objects" / "pack" / "pack-history.pack"
-        with pack.open("wb") as file:
-            file.writelines(source.stream("pack-objects", *options, stdin=wanted.encode()))
-        self.git.run("index-pack", str(pack))
+        try:
+            self._copy_objects(wanted.encode(), "--revs", _NO_FETCH)
+        except GitError:
+            # A partial clone may lack old folders too, which only this slower walk passes over.
+            present = source.run(
+                "rev-list", "--objects", _NO_FETCH, "--stdin", stdin=wanted.encode()
+            )
+            self._copy_objects(present)
         if self._source.boundary:
             (self.root / ".git" / "shallow").write_text("\n".join([*self._source.boundary, ""]))
         (self.root / ".git" / "packed-refs").write_bytes(
             os.fsencode("".join(f"{tag}\n" for tag in tags))
         )
 
-    def _fill_submodules(self, tree: Tree) -> None:
-        """From the user's own checkouts of them. One that they lack stays empty."""
+    def _copy_objects(self, wanted: bytes, *options: str) -> None:
+        command = ("pack-objects", "--stdout", "--quiet", "--delta-base-offset", *options)
+        pack = self.root / ".git" / "objects" / "pack" / "pack-history.pack"
+        with pack.open("wb") as file:
+            file.writelines(self._source.git.stream(*command, stdin=wanted))
+        self.git.run("index-pack", str(pack))
+
+    def _change_submodules(self, tree: Tree) -> None:
         wanted = {p: e.object_id for p, e in tree.entries.items() if e.mode == SUBMODULE_MODE}
-        for path, commit in wanted.items() - self._submodules.items():
-            target = self.root / path
-            if not (self._source.root / path / ".git").exists() or target.is_symlink():
-                continue
-            shutil.rmtree(target, ignore_errors=True)
-            target.mkdir(parents=True, exist_ok=True)
-            git = Git(self._source.root / path, {"GIT_INDEX_FILE": str(self._scratch / "index")})
-            try:
-                git.run("read-tree", commit)
-                git.run("checkout-index", "--all", f"--prefix={target}/")
-            except GitError:
-                continue
+        for path, _ in self._submodules.items() - wanted.items():
+            if (target := self.root / path).resolve() == target:
+                shutil.rmtree(target, ignore_errors=True)
         self._submodules = wanted
+
+    def _fill_submodule(self, path: str, commit: str) -> None:
+        """From the user's own checkout of it. One that they lack stays empty."""
+        target, source = self.root / path, self._source.root / path / ".git"
+        if not source.exists() or target.resolve() != target:
+            return
+        target.mkdir(parents=True, exist_ok=True)
+        # An index of its own, so that only what a run has changed is written again.
+        index = self._scratch / f"index-{hashlib.sha256(os.fsencode(path)).hexdigest()}"
+        git = Git(target, self.git.env).using(
+            GIT_DIR=str(source), GIT_WORK_TREE=str(target), GIT_INDEX_FILE=str(index)
+        )
+        if git.attempt("read-tree", "--reset", "-u", commit).returncode == 0:
+            git.attempt("clean", "-ffdxq")

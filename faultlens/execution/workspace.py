@@ -10,11 +10,13 @@ from pathlib import Path
 
 from faultlens.execution import untracked
 from faultlens.execution.clone import ScratchClone, Version
-from faultlens.execution.limits import Limits
+from faultlens.execution.launching import run_job
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
-from faultlens.execution.supervise import Exit, supervise
+from faultlens.execution.setup_command import Installed, Setup
+from faultlens.execution.supervise import Exit
 from faultlens.execution.variables import Variables, effective
 from faultlens.git.repository import Repository
+from faultlens.home import Home
 from faultlens.settings import Settings
 
 
@@ -31,54 +33,52 @@ class Project:
 
 
 class Workspace:
-    def __init__(self, project: Project, sandbox: Sandbox, settings: Settings) -> None:
+    def __init__(
+        self, project: Project, sandbox: Sandbox, settings: Settings, home: Home | None = None
+    ) -> None:
+        """Runs the set-up command, if there is one and `home` does not hold its result yet."""
         self.project = project
         self.sandbox = sandbox
         self.settings = settings
+        repository = project.repository
+        self.installed: Installed | None = None
+        if command := settings.tests.setup:
+            setup = Setup(command, repository, project.commit, project.folder, sandbox, settings)
+            self.installed = setup.installed(home or Home.locate())
         self._scratch = tempfile.TemporaryDirectory(prefix="faultlens-", ignore_cleanup_errors=True)
         scratch = Path(self._scratch.name).resolve()
-        self.clone = ScratchClone(project.repository, project.commit, scratch)
-        lent = untracked.environment(project.repository, settings.sandbox.visible)
-        self.files = Files(self.clone.root, project.repository.root, lent, scratch / "exchange")
-        self.files.exchange.mkdir()
+        self.clone = ScratchClone(repository, project.commit, scratch)
+        exchange = scratch / "exchange"
+        exchange.mkdir()
+        if made := self.installed:
+            self.files = Files(
+                self.clone.root, repository.root, made.lent, exchange, made.clone, made.home
+            )
+        else:
+            lent = untracked.environment(repository, settings.sandbox.visible)
+            self.files = Files(self.clone.root, repository.root, lent, exchange)
         self.root = sandbox.root(self.files)
         # For runners whose compiled files cannot go beside their read-only sources.
-        self.bytecode = self.files.exchange / "bytecode"
+        self.bytecode = exchange / "bytecode"
         self._last: Version | None = None
         self.pinned = effective(project.variables)
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
+        """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
         self.clone.check_out(version)
         compiled = self.bytecode / self.root.relative_to("/")
         # The tested code can write here, so a link that it left must not be followed.
         if version != self._last and compiled.resolve() == compiled:
             shutil.rmtree(compiled, ignore_errors=True)
         self._last = version
-        isolation = self.settings.sandbox
-        env = {
-            "HOME": str(Path.home()),
-            "PATH": os.environ.get("PATH", os.defpath),
-            **{
-                name: os.environ[name]
-                for name in ("USER", *isolation.pass_env)
-                if name in os.environ
-            },
-            **self.pinned,
-            **job.env,
-        }
-        toolchain = [*job.toolchain, *(Path(path).expanduser() for path in isolation.read_only)]
-        job = dataclasses.replace(job, env=env, toolchain=toolchain)
+        toolchain = [*job.toolchain, *(self.installed.toolchain if self.installed else ())]
+        job = dataclasses.replace(job, env={**self.pinned, **job.env}, toolchain=toolchain)
         files = dataclasses.replace(self.files, lent=list(filter(self._has_room, self.files.lent)))
-        if not (self.clone.root / job.folder).is_dir():
-            return Exit(1, f"the folder {job.folder} does not exist in this commit")
-        timeout = ("suite_timeout_s", self.settings.tests.suite_timeout_s)
-        launch = self.sandbox.prepare(job, files, isolation)
-        limits = Limits(isolation, timeout, [files.clone, files.exchange])
-        return supervise(launch, limits, give_up=give_up)
+        return run_job(self.sandbox, job, files, self.settings, give_up)
 
     def in_home(self, relative: str) -> Path:
         """Where a package cache such as `.m2/repository` is, for a runner's toolchain."""
-        return Path.home() / relative
+        return self.installed.in_home(relative) if self.installed else Path.home() / relative
 
     def close(self) -> None:
         self._scratch.cleanup()

@@ -2,17 +2,20 @@
 
 from faultlens.errors import CannotRunError
 from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
+from faultlens.execution.sandboxes.container import Container
 from faultlens.execution.sandboxes.job import Sandbox
 from faultlens.execution.sandboxes.unisolated import Unisolated
 
 # Best first.
 SANDBOXES: tuple[Sandbox, ...] = (Bubblewrap(), Unisolated())
+# These need an image, so `auto` never picks one.
+CONTAINERS: tuple[Sandbox, ...] = (Container("podman"), Container("docker"))
 
 
 def choose_sandbox(kind: str, *, unattended: bool) -> Sandbox:
     """Unattended work runs other people's commits, so it drops isolation only on request."""
     obstacles = []
-    for sandbox in SANDBOXES:
+    for sandbox in SANDBOXES if kind == "auto" else (*SANDBOXES, *CONTAINERS):
         if kind == sandbox.name or (kind == "auto" and (sandbox.isolates or not unattended)):
             if not (obstacle := sandbox.obstacle()):
                 return sandbox

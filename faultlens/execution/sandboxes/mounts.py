@@ -1,6 +1,6 @@
 """What an isolated command sees of this machine, whichever sandbox isolates it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ SYSTEM = tuple(
     Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
 )
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"))
+_ALTERNATIVES = Path("/etc/alternatives")
 _BLANKS = Path(__file__).with_name("blanks")
 
 
@@ -29,13 +30,12 @@ def mounts_for(job: Job, files: Files, settings: Isolation) -> list[Mount]:
     mounts = [Mount(folder, writable=True) for folder in _TEMPORARY]
     if home.parents:
         mounts.append(Mount(home, files.setup_home if job.is_setup else None, writable=True))
-    for path in job.toolchain:
-        exposes_more = any(kept.is_relative_to(path) for kept in (home, root, *_TEMPORARY))
+    for path in _mountable(job.toolchain, kept=(home, root, *_TEMPORARY)):
         if files.setup_home and path.is_relative_to(files.setup_home):
             # Also where it was made, since what was installed may refer to it by that path.
             for target in (path, home / path.relative_to(files.setup_home)):
                 mounts += _read_only(path, target)
-        elif not exposes_more and not path.is_relative_to(root) and not is_system(path):
+        elif not path.is_relative_to(root) and not is_system(path):
             mounts += _read_only(path, path)
     if job.is_setup:
         given = (Path(path).expanduser().absolute() for path in settings.setup_files)
@@ -68,6 +68,15 @@ def masks(source: Path, target: Path) -> Iterator[Mount]:
             blank = _BLANKS / ("settings.xml" if secret.suffix == ".xml" else "empty")
             place = target / real.relative_to(source.resolve())
             yield Mount(place, None if real.is_dir() else blank)
+
+
+def _mountable(toolchain: Sequence[Path], kept: Sequence[Path]) -> Iterator[Path]:
+    """Leaves out a folder that would show one of `kept` along with a tool."""
+    narrow = {path for path in toolchain if not any(k.is_relative_to(path.resolve()) for k in kept)}
+    for path in sorted(narrow):
+        # Nothing can be mounted on a link that is visible already, but what it leads to can be.
+        is_visible = path.parent == _ALTERNATIVES or narrow.intersection(path.parents)
+        yield path.resolve() if is_visible else path
 
 
 def _read_only(source: Path, target: Path) -> Iterator[Mount]:

@@ -1,0 +1,36 @@
+"""Starts a job in a sandbox, with a clean environment and under the user's limits."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from faultlens.execution.limits import Limits
+from faultlens.execution.sandboxes.job import Files, Job, Sandbox
+from faultlens.execution.supervise import Exit, supervise
+from faultlens.settings import Settings
+
+
+def run_job(
+    sandbox: Sandbox, job: Job, files: Files, settings: Settings, give_up: Callable[[], bool]
+) -> Exit:
+    if not (files.clone / job.folder).is_dir():
+        return Exit(1, f"the folder {job.folder} does not exist in this commit")
+    isolation = settings.sandbox
+    passed = ["USER", *isolation.pass_env]
+    written = [files.clone, files.exchange]
+    timeout = ("suite_timeout_s", settings.tests.suite_timeout_s)
+    if job.is_setup and files.setup_home:
+        passed += isolation.setup_env
+        written.append(files.setup_home)
+        timeout = ("setup_timeout_s", settings.tests.setup_timeout_s)
+    env = {
+        "HOME": str(Path.home()),
+        "PATH": os.environ.get("PATH", os.defpath),
+        **{name: os.environ[name] for name in passed if name in os.environ},
+        **job.env,
+    }
+    toolchain = [*job.toolchain, *(Path(path).expanduser() for path in isolation.read_only)]
+    job = dataclasses.replace(job, env=env, toolchain=toolchain)
+    launch = sandbox.prepare(job, files, isolation)
+    return supervise(launch, Limits(isolation, timeout, written), give_up=give_up)
