@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from faultlens.code.paths import PathMatcher
+from faultlens.correlate.code_paths import resolve_code_paths
 from faultlens.git.repository import Tree
 from faultlens.hashing import digest
 from faultlens.ingest.error_rows import StackResolver
@@ -34,6 +35,7 @@ class Resolver:
         if self._scopes:
             self._place_coverage(evidence)
             self._place_tests(evidence, self._scopes)
+            resolve_code_paths(evidence.rows, self._matcher)
         rows = list(evidence.rows)
         for position, error in enumerate(evidence.errors):
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))

@@ -44,7 +44,8 @@ FROM (
         FROM (
             SELECT run_id, list(DISTINCT test_name) AS test_names,
                    stored.name_parts(concat_ws('.', classname, split_part(name, '[', 1))) AS parts
-            FROM test_records WHERE scope = 'test' AND outcome <> 'skipped' GROUP BY run_id, parts
+            FROM main.test_records WHERE scope = 'test' AND outcome <> 'skipped'
+            GROUP BY run_id, parts
         )
     )
     GROUP BY run_id, short_name HAVING count(*) = 1
@@ -54,7 +55,7 @@ FROM (
 CREATE OR REPLACE VIEW stored.coverage_names AS
 SELECT c.run_id, c.test_name AS reported, coalesce(i.test_name, s.test_name) AS test_name
 FROM (SELECT DISTINCT run_id, test_name FROM stored.coverage) c
-ANTI JOIN test_records t ON t.run_id = c.run_id AND t.test_name = c.test_name
+ANTI JOIN main.test_records t ON t.run_id = c.run_id AND t.test_name = c.test_name
 LEFT JOIN stored.test_ids i ON i.run_id = c.run_id AND i.alias = c.test_name
 LEFT JOIN stored.test_short_names s
     ON s.run_id = c.run_id AND s.short_name = array_to_string(stored.name_parts(c.test_name), '.');

@@ -158,7 +158,10 @@ class PythonRunner:
         # A command that sets its own path would otherwise drop the collector from it.
         command = re.sub(r"\bPYTHONPATH=", 'PYTHONPATH="$FAULTLENS_PYTHONPATH":', self.command)
         programs = filter(None, map(shutil.which, shlex.split(self.command)[:1]))
-        toolchain = [*python.toolchain, *(Path(program).absolute() for program in programs)]
+        toolchain = python.toolchain
+        for program in map(Path, programs):
+            if program.is_absolute() and not any(map(program.is_relative_to, toolchain)):
+                toolchain.append(program)
         return Job(
             command.replace(checkout, str(workspace.root)), workspace.project.folder, env, toolchain
         )

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from faultlens.ingest.formats.events.log_lines import Line
 from faultlens.ingest.formats.telemetry.conventions import Attributes, is_join_key
 from faultlens.ingest.formats.telemetry.log_records import severity
 from faultlens.ingest.formats.telemetry.values import DATE_TIME, instant
+from faultlens.stacks.parse import continuation_lines
 
 _LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|PANIC"
 _HEADER = re.compile(
@@ -60,9 +62,11 @@ def group(lines: Sequence[Line]) -> Iterator[Record]:
     or is part of a stack trace.
     """
     record, last = None, ""
-    for line, following in zip(lines, [*lines[1:], Line(0, "")], strict=True):
+    in_trace = continuation_lines([line.text for line in lines])
+    for index, (line, following) in enumerate(pairwise([*lines, Line(0, "")])):
         header = has_header(line.text) or bool(_JSON_START.match(line.text))
-        if record and not header and _belongs(record, last, line, following.text):
+        goes_on = record and (index in in_trace or _belongs(record, last, line, following.text))
+        if record and goes_on and not header:
             record.lines.append(line.text)
         elif line.text:
             if record:

@@ -1,0 +1,94 @@
+"""Commands on reproduction plans."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faultlens_pipelines.cli.options import AsJson, CaseId, Folder, open_store
+from faultlens_pipelines.cli.terminal import out, plain, print_json, warn
+
+app = typer.Typer()
+plan = typer.Typer(help="Show, check and run reproduction plans.", no_args_is_help=True)
+app.add_typer(plan, name="plan")
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A plan, as YAML.")]
+
+# The title of each finding, and the exit status.
+_FINDINGS = {
+    "reproduced": ("Reproduced", 0),
+    "passed": ("Passed", 1),
+    "failed_otherwise": ("Failed, but not as expected", 1),
+    "not_run": ("Could not tell", 3),
+}
+
+
+@plan.command()
+def show(case_id: CaseId) -> None:
+    """Print the plan that reproduces a case."""
+    from faultlens.cases.files import CaseFiles
+    from faultlens.home import Home
+    from faultlens.plans.files import as_yaml
+    from faultlens.registry import Registry
+    from faultlens.replay.planning import plan_of
+    from faultlens.workbench import Workbench
+
+    case, home = CaseFiles(open_store()).load(case_id), Home.locate()
+    checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
+    with Workbench(home, checkout=checkout) as workbench:
+        derived, lacks = plan_of(workbench, case)
+    for lack in lacks:
+        warn(lack)
+    commit = case.subject.public(case.subject.commit)
+    sys.stdout.buffer.write(f"# Case {case.id}, at {commit}\n{as_yaml(derived)}".encode())
+
+
+@plan.command()
+def lint(file: File) -> None:
+    """Check a plan without running it."""
+    from faultlens.plans.files import load_plan
+    from faultlens.wording import count
+
+    steps = count(len(load_plan(file).steps), "step")
+    out.print(plain(f"{file}: {steps}, and no problems."), soft_wrap=True)
+
+
+@plan.command()
+def run(
+    file: File,
+    repo: Folder = Path(),
+    commit: Annotated[
+        str | None,
+        typer.Option(metavar="SHA", help="The commit to run.", show_default="the working tree"),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a plan once. Exit status: 0 it showed the expected failure, 1 not, 3 cannot tell."""
+    from faultlens.errors import InputError
+    from faultlens.git.repository import Repository
+    from faultlens.home import Home
+    from faultlens.plans.files import load_plan
+    from faultlens.replay.once import run_once
+    from faultlens.subjects import subject_of_checkout
+    from faultlens.workbench import Workbench
+
+    given = load_plan(file)
+    if not given.action:
+        raise InputError(file, "it is only a set-up; end it with a request, call, check or tests")
+    with Workbench(Home.locate(), checkout=Repository.find_root(repo), plan=given) as workbench:
+        subject = subject_of_checkout(
+            workbench, repo, commit=commit, good=None, until="reproduce", evidence=[file]
+        )
+        judged, isolated = run_once(workbench, subject, given)
+    if not isolated:
+        warn("there was no sandbox: the plan ran in a scratch clone with your own rights")
+    title, status = _FINDINGS[judged.finding]
+    if as_json:
+        seen = {"status": judged.status, "database_errors": judged.database_errors}
+        print_json({"finding": judged.finding, "detail": str(judged), **seen})
+    else:
+        out.print(plain(f"{title}: {judged}"), soft_wrap=True)
+        for error in judged.database_errors:
+            out.print(plain(f"PostgreSQL logged: {error}"), soft_wrap=True)
+    raise typer.Exit(status)

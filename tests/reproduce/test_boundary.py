@@ -1,0 +1,37 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faultlens.reproduce.boundary import Chain
+
+
+def search(marks, may_have_mended=lambda _: ()):
+    chain = Chain(len(marks), marks.__getitem__, lambda: True)
+    chain.search(may_have_mended)
+    return chain
+
+
+@given(st.integers(1, 500), st.integers(1, 500))
+def test_the_boundary_is_found_in_logarithmic_steps(bad, good):
+    chain = search(["bad"] * bad + ["good"] * good)
+    assert (chain.bad, chain.good) == (bad - 1, bad)
+    assert len(chain.marks) <= 2 * bad.bit_length() + 2
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.sets(st.integers(1, 59), max_size=10))
+def test_with_skips_only_untestable_commits_are_left_in_doubt(bad, good, skipped):
+    marks = ["skipped" if n in skipped else "bad" if n < bad else "good" for n in range(bad + good)]
+    chain = search(marks)
+    if chain.good is not None:
+        assert (marks[chain.bad], marks[chain.good]) == ("bad", "good")
+        assert set(marks[chain.bad + 1 : chain.good]) <= {"skipped"}
+
+
+def test_a_good_commit_between_the_bad_and_the_untestable_past_is_found():
+    chain = search(["bad"] * 9 + ["good"] * 2 + ["skipped"] * 500)
+    assert (chain.bad, chain.good) == (8, 9)
+
+
+def test_a_mended_break_gives_way_to_the_later_one():
+    marks = ["bad"] * 3 + ["good"] + ["bad"] * 6 + ["good"]
+    assert search(marks).bad == 9
+    assert search(marks, lambda bad: [3] if bad > 3 else []).bad == 2
