@@ -1,10 +1,14 @@
 """Starts a job in a sandbox, with a clean environment and under the user's limits."""
 
+import contextlib
 import dataclasses
 import os
+import shlex
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
+from faultlens.errors import CannotRunError
 from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
 from faultlens.execution.supervise import Exit, supervise
@@ -31,6 +35,15 @@ def run_job(
         **job.env,
     }
     toolchain = [*job.toolchain, *(Path(path).expanduser() for path in isolation.read_only)]
-    job = dataclasses.replace(job, env=env, toolchain=toolchain)
+    # A sandbox that fails to start exits as a failing test does. This file tells the two apart.
+    started = files.exchange / f"started-{uuid.uuid4().hex}"
+    command = f": > {shlex.quote(str(started))}\n{job.command}"
+    job = dataclasses.replace(job, command=command, env=env, toolchain=toolchain)
     launch = sandbox.prepare(job, files, isolation)
-    return supervise(launch, Limits(isolation, timeout, written), give_up=give_up)
+    exit_ = supervise(launch, Limits(isolation, timeout, written), give_up=give_up)
+    if exit_.status and not started.exists():
+        said = exit_.output.strip().rpartition("\n")[2]
+        raise CannotRunError(f"the sandbox did not start the command: {said}")
+    with contextlib.suppress(OSError):
+        started.unlink()
+    return exit_

@@ -91,7 +91,8 @@ class _Running:
         found = [process for process in self._family if process.is_running()]
         if self._top:
             with contextlib.suppress(psutil.Error):
-                found += [top := psutil.Process(self._top), *top.children(recursive=True)]
+                top = psutil.Process(self._top)
+                found += [top, *top.children(recursive=True)]
             for pid in psutil.pids():
                 with contextlib.suppress(OSError, psutil.Error):
                     found += [psutil.Process(pid)] if os.getsid(pid) == self._top else []

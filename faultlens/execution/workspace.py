@@ -78,7 +78,7 @@ class Workspace:
 
     def in_home(self, relative: str) -> Path:
         """Where a package cache such as `.m2/repository` is, for a runner's toolchain."""
-        return self.installed.in_home(relative) if self.installed else Path.home() / relative
+        return (self.files.setup_home or Path.home()) / relative
 
     def close(self) -> None:
         self._scratch.cleanup()

@@ -37,6 +37,7 @@ def image(tmp_path_factory):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CONTAINERS_STORAGE_CONF", str(folder / "storage.conf"))
+        patch.setenv("XDG_DATA_HOME", str(folder))
         patch.setenv("CONTAINERS_CONF", str(folder / "containers.conf"))
         done = subprocess.run(
             ["podman", "import", "--quiet", folder / "root.tar"], capture_output=True, text=True

@@ -1,9 +1,13 @@
 """What sandboxed code cannot do. Each check is first shown to work where nothing stops it."""
 
+import os
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from faultlens.errors import CannotRunError
 
 pytestmark = pytest.mark.parametrize("kind", ["bubblewrap", "podman"])
 MARKER = "marker-" + "4f1c"
@@ -88,3 +92,12 @@ def test_a_toolchain_shows_no_credentials(kind, workspace, project, user_home):
 def test_an_odd_path_is_still_the_checkouts(kind, workspace, project):
     odd = project.path.rename(project.path.with_name('it\'s a, "b" $x é'))
     assert workspace(odd, kind).sh("pwd; cat app.txt").output == f"{odd}\none\n"
+
+
+def test_a_sandbox_that_cannot_start_is_no_failing_test(kind, workspace, project):
+    box = workspace(project.path, kind)
+    assert box.sh("if then").status == 2
+
+    # No sandbox can mount anything within the /proc of another process tree.
+    with pytest.raises(CannotRunError, match="the sandbox did not start the command"):
+        box.sh("true", toolchain=[Path(f"/proc/{os.getpid()}/fdinfo")])

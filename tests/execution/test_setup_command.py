@@ -140,10 +140,12 @@ def test_an_entry_that_a_killed_process_left_is_made_again(workspace, project, r
 
 def test_a_link_that_it_left_does_not_lend_the_users_files(workspace, project, user_home):
     (user_home / "papers/repository").mkdir(parents=True)
+    (user_home / "papers/repository/notes").write_text("private")
     setup = f"ln -s {user_home}/papers node_modules; ln -s {user_home}/papers ~/.m2"
 
     box = workspace(project.path, tests={"setup": setup})
 
     assert box.files.lent == []
-    with pytest.raises(CannotRunError, match="a link out of its home"):
-        box.in_home(".m2/repository")
+    cache = box.in_home(".m2/repository")
+    assert (cache / "notes").read_text() == "private"
+    assert "private" not in box.sh(f"cat {cache}/notes ~/.m2/*/notes", toolchain=[cache]).output

@@ -54,7 +54,7 @@ class Container:
         return files.checkout
 
     def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
-        check_engine(self.name, settings.image, settings.runtime)
+        has_cgroups = check_engine(self.name, settings.image, settings.runtime)
         uid, gid = stand_in(job) or (os.geteuid(), os.getegid())
         # Without its capabilities even root cannot write to what an earlier job was handed.
         if files.exchange.stat().st_uid != uid:
@@ -74,8 +74,7 @@ class Container:
         argv = [
             *_run(self.name, settings.runtime, network=job.is_setup),
             *("--interactive", f"--name={name}", f"--user={uid}:{gid}"),
-            f"--memory={settings.memory_mb + settings.disk_mb + _HEADROOM}m",
-            f"--pids-limit={settings.processes + _HEADROOM}",
+            *(_kernel_limits(settings) if has_cgroups else ()),
             *(_argument(self.name, mount, settings.disk_mb + _HEADROOM) for mount in mounts),
             *(str(settings.image), str(_SCRIPT)),
         ]
@@ -87,17 +86,28 @@ class Container:
 
 
 @cache
-def check_engine(engine: str, image: str | None, runtime: str | None) -> None:
-    """Starts one container, so that an engine's failure is never taken for the tests'."""
+def check_engine(engine: str, image: str | None, runtime: str | None) -> bool:
+    """Starts a container, or says why not. Returns whether the kernel can set limits on one."""
     if not image:
         raise CannotRunError(f"{engine} needs `image` under [sandbox] in faultlens.toml")
-    trial = _ask(*_run(engine, runtime, network=False), image, "-c", ":")
+    run = _run(engine, runtime, network=False)
+    trial = _ask(*run, *_kernel_limits(Isolation()), image, "-c", ":")
+    if not trial.returncode and not trial.stderr:
+        return True
+    trial = _ask(*run, image, "-c", ":")
     if trial.returncode:
-        said = trial.stderr.strip().rpartition("\n")[2]
+        said = "; ".join(trial.stderr.strip().splitlines()[-3:])
         raise CannotRunError(
             f"{engine} cannot start a shell in the image {image} ({said}). "
             "Faultlens pulls no image itself"
         )
+    return False
+
+
+def _kernel_limits(settings: Isolation) -> list[str]:
+    # Files in /tmp count as memory there.
+    memory = settings.memory_mb + settings.disk_mb + _HEADROOM
+    return [f"--memory={memory}m", f"--pids-limit={settings.processes + _HEADROOM}"]
 
 
 def _run(engine: str, runtime: str | None, *, network: bool) -> list[str]:

@@ -30,7 +30,8 @@ def mounts_for(job: Job, files: Files, settings: Isolation) -> list[Mount]:
     mounts = [Mount(folder, writable=True) for folder in _TEMPORARY]
     if home.parents:
         mounts.append(Mount(home, files.setup_home if job.is_setup else None, writable=True))
-    for path in _mountable(job.toolchain, kept=(home, root, *_TEMPORARY)):
+    toolchain = [path for path in job.toolchain if not _leads_out(path, files.setup_home)]
+    for path in _mountable(toolchain, kept=(home, root, *_TEMPORARY)):
         if files.setup_home and path.is_relative_to(files.setup_home):
             # Also where it was made, since what was installed may refer to it by that path.
             for target in (path, home / path.relative_to(files.setup_home)):
@@ -68,6 +69,13 @@ def masks(source: Path, target: Path) -> Iterator[Mount]:
             blank = _BLANKS / ("settings.xml" if secret.suffix == ".xml" else "empty")
             place = target / real.relative_to(source.resolve())
             yield Mount(place, None if real.is_dir() else blank)
+
+
+def _leads_out(path: Path, folder: Path | None) -> bool:
+    """A link that a set-up command left could lead to any of the user's files."""
+    return bool(
+        folder and path.is_relative_to(folder) and not path.resolve().is_relative_to(folder)
+    )
 
 
 def _mountable(toolchain: Sequence[Path], kept: Sequence[Path]) -> Iterator[Path]:
