@@ -1,6 +1,6 @@
 """Test reports and descriptions of a run."""
 
-from faultlens.ingest.formats.reports import junit, run
+from faultlens.ingest.formats.reports import bundle, junit, run
 
 # A run file comes first, so that its commit is believed before one in a report's properties.
-FORMATS = (run.FORMAT, junit.FORMAT)
+FORMATS = (bundle.FORMAT, run.FORMAT, junit.FORMAT)
