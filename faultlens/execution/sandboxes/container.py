@@ -126,7 +126,8 @@ def _script(command: str, env: Mapping[str, str], folder: Path) -> str:
         for name, value in env.items()
     )
     start = f"cd {shlex.quote(str(folder))} && exec /bin/sh -c {shlex.quote(command)}"
-    return "\n".join([_TETHER, f"unset {' '.join(_PROXIES)}", *exports, start, ""])
+    # The engine carries the two streams apart, and would splice their lines.
+    return "\n".join([_TETHER, "exec 2>&1", f"unset {' '.join(_PROXIES)}", *exports, start, ""])
 
 
 def _argument(engine: str, mount: Mount, size_mb: int) -> str:
