@@ -1,0 +1,106 @@
+"""Reads what the agent wrote, and ties it to the tests of the build's own report."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from faultlens.execution.results import Result
+from faultlens.execution.runners.watchdog import Tail
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.signature import TIMEOUT
+
+# What a test is made to throw once it has taken a process down, with its place in the plan's list.
+FATAL = re.compile(r"faultlens-fatal-(\d+)")
+
+
+@dataclass
+class Node:
+    """A test or a container, as JUnit itself knows it."""
+
+    key: str
+    position: int
+    owner: str | None
+    method: str | None
+    # By package and file name.
+    lines: dict[str, list[int]] = field(default_factory=dict)
+
+
+@dataclass
+class _Process:
+    tail: Tail
+    running: dict[str, Node] = field(default_factory=dict)
+    foreign: dict[str, str] = field(default_factory=dict)
+    runs_tests: bool = False
+
+
+class Journal:
+    def __init__(self, folder: Path, redactor: Redactor) -> None:
+        self._folder, self._redactor = folder, redactor
+        self._processes: dict[Path, _Process] = {}
+        self._nodes: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
+        self._started = self._finished = 0
+        self.java: str | None = None
+        # The tests that took a process down, each with a stack trace that says how.
+        self.fatal: dict[str, str] = {}
+        # The project's classes that came from a package cache, each with its archive.
+        self.foreign: dict[str, str] = {}
+        self.unobserved: list[str] = []
+
+    def follow(self) -> int:
+        """Reads what is new. Returns the number of tests finished."""
+        for file in sorted(self._folder.glob("*")):
+            process = self._processes.setdefault(file, _Process(Tail(file)))
+            for event in process.tail.news():
+                self._note(event, process)
+        return self._finished
+
+    def close(self) -> None:
+        """Once every process has ended."""
+        self.follow()
+        # The build tool itself may use a released copy of the project.
+        for process in (process for process in self._processes.values() if process.runs_tests):
+            self.foreign |= process.foreign
+            if process.running:
+                self.fatal[[*process.running][-1]] = (
+                    "ProcessDied: the test process died in this test"
+                )
+
+    def nodes(self, result: Result) -> list[Node]:
+        """Several where tests share a name, and none where the report's name is not JUnit's."""
+        if result.scope == "file":
+            return self._nodes.get((result.test, ""), [])
+        return self._nodes.get((result.classname or "", _plain(result.name or "")), [])
+
+    def _note(self, event: dict[str, Any], process: _Process) -> None:
+        match event["event"]:
+            case "hello":
+                self.java, process.runs_tests = event["java"], True
+            case "start":
+                process.running[event["key"]] = self._start(event)
+            case "result" | "end" if node := process.running.pop(event["key"], None):
+                node.lines = event["lines"] or {}
+                self._finished += event["event"] == "result"
+            case "hang":
+                headline = f"{TIMEOUT}: still running after {event['limit']:g} s"
+                self.fatal[event["key"]] = f"{headline}\n{event['frames']}"
+                process.running.clear()
+            case "foreign":
+                process.foreign[event["name"].replace("/", ".")] = event["origin"]
+            case "unobserved":
+                self.unobserved.append(event["cause"])
+
+    def _start(self, event: dict[str, Any]) -> Node:
+        self._started += 1
+        node = Node(event["key"], self._started, event["owner"], event["method"])
+        # Maven reports a test by its name and Gradle by its title.
+        names = (event["name"], event["title"]) if node.method else ("",)
+        for name in {_plain(self._redactor.text(name or "")) for name in names}:
+            self._nodes[self._redactor.text(node.owner or ""), name].append(node)
+        return node
+
+
+def _plain(name: str) -> str:
+    """Versions of Surefire differ in the brackets and spaces around parameters."""
+    return re.sub(r"[(){}\s]", "", name)

@@ -1,0 +1,225 @@
+"""Runs a project's own Maven or Gradle command, and reads the reports that it writes."""
+
+import dataclasses
+import os
+import re
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from faultlens.code.paths import PathMatcher
+from faultlens.errors import CannotRunError, InputError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Result, Suite, member_prefixes
+from faultlens.execution.runners.jvm.command import with_program
+from faultlens.execution.runners.jvm.compiled import Compiled
+from faultlens.execution.runners.jvm.compiler import EVERYTHING, compile_error
+from faultlens.execution.runners.jvm.journal import FATAL, Journal
+from faultlens.execution.runners.jvm.observer import Observer
+from faultlens.execution.runners.jvm.selection import Selector
+from faultlens.execution.runners.jvm.tool import BuildTool
+from faultlens.execution.runners.phrases import as_typed, lacks_network, trouble
+from faultlens.execution.runners.protocol import Order, Selection
+from faultlens.execution.runners.reports import is_report, read_reports
+from faultlens.execution.sandboxes.job import Job
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Workspace
+from faultlens.git.repository import Tree
+from faultlens.ingest.resolve import Resolver
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Stack
+from faultlens.stacks.parse import read_failure
+
+# A test that takes its process down must not hide the tests after it.
+_MAX_RESTARTS = 5
+# A project's test data may be reports too, and the build copies it to these folders.
+_REPORT = re.compile(r"(?!(.*/)?(target/(test-)?classes|build/resources)/)(.*/)?TEST-[^/]*\.xml")
+_NO_DOCKER = "Could not find a valid Docker environment"
+
+
+class JvmRunner:
+    def __init__(self, workspace: Workspace, redactor: Redactor, tool: BuildTool) -> None:
+        self._workspace, self._redactor, self._tool = workspace, redactor, tool
+        self.command, self.notes = tool.command, tool.notes
+        self._observer = Observer(tool)
+        self._selector = Selector(tool.tree)
+        self._compiled = Compiled(workspace.clone, tool.COMPILED)
+        # JUnit's own keys of the tests that have run.
+        self._keys: defaultdict[str, set[str]] = defaultdict(set)
+
+    def run(self, version: Version, order: Order) -> Suite:
+        fatal: dict[str, str] = {}
+        for _ in range(1 + _MAX_RESTARTS):
+            exit_, journal = self._attempt(version, order, fatal)
+            if exit_.status is None or journal.fatal.keys() <= fatal.keys():
+                break
+            fatal |= journal.fatal
+        for name, archive in journal.foreign.items():
+            raise CannotRunError(
+                f"the tests load {name} from {archive} and not from the repository, so no run "
+                "of them would say anything about a commit or a patch; build its module too"
+            )
+        tree = self._workspace.clone.tree(version.tree)
+        try:
+            reported = read_reports(self._reports(), tree, self._redactor)
+        except InputError as error:
+            return Suite({}, self._trouble(exit_, f"left a broken report ({error})"))
+        results = self._observed(reported.values(), journal, [*fatal.values()], tree)
+        if exit_.status == 0:
+            self._compiled.keep(version)
+        elif error := compile_error(exit_.output, tree, self._redactor):
+            results[EVERYTHING] = error
+        if order.trace:
+            self._explain_missing_lines(journal, has_run=bool(reported))
+        return self._suite(_selected(results, order.tests), exit_, journal)
+
+    def command_for(self, tests: Collection[str]) -> str:
+        picks = self._selector.picks(tests)
+        arguments = map(shlex.quote, self._tool.selecting(picks) if picks else [])
+        command = " ".join([self.command, *arguments])
+        return as_typed(self._workspace, self._workspace.project.folder, command)
+
+    def lacks(self, stack: Stack) -> str | None:
+        """A dependency that is not cached stops the build, so it is a run's `trouble`."""
+        if any(_NO_DOCKER in (raised.message or "") for raised in stack.exceptions):
+            return "it needs a container engine, which it cannot reach here"
+        return lacks_network(self._workspace, stack)
+
+    def _attempt(
+        self, version: Version, order: Order, fatal: Collection[str]
+    ) -> tuple[Exit, Journal]:
+        workspace, tool, limits = self._workspace, self._tool, self._workspace.settings.tests
+        picks = None if order.tests is None else self._selector.picks(order.tests)
+        with tempfile.TemporaryDirectory(
+            dir=workspace.files.exchange, ignore_cleanup_errors=True
+        ) as folder:
+            plan = Path(folder)
+            parts: dict[str, Collection[object]] = {
+                "limits": [limits.test_timeout_s, limits.hang_timeout_s],
+                "hung": [key for test in order.hung for key in self._keys[test]],
+                "fatal": fatal,
+                "trace": ["yes"] if order.trace and self._observer.can_trace else [],
+            }
+            invocation = tool.invocation(plan, picks, self._observer.option(plan, version, parts))
+            # Our arguments must follow the user's, wherever in their command the tool is run.
+            program, ours = shlex.quote(str(tool.program)), shlex.join(invocation.arguments)
+            command = (
+                self._compiled.restoring(version, plan, workspace.root)
+                + with_program(self.command, tool.PROGRAM, shlex.quote(str(plan / "build")))
+            ).replace(str(workspace.files.checkout) + "/", f"{workspace.root}/")
+            (plan / "build").write_text(f'#!/bin/sh\nexec {program} "$@" {ours}\n', "utf-8")
+            (plan / "build").chmod(0o755)
+            env = {
+                "JAVA_HOME": str(tool.java_home),
+                "PATH": os.pathsep.join([str(tool.java_home / "bin"), os.environ.get("PATH", "")]),
+                **invocation.env,
+            }
+            toolchain = [*tool.toolchain(), *self._observer.libraries]
+            job = Job(command, workspace.project.folder, env, toolchain)
+            journal = Journal(plan / "journals", self._redactor)
+
+            def keep_up() -> bool:
+                """Never gives up: the agent times each test, and the workspace the whole run."""
+                order.on_progress(journal.follow())
+                return False
+
+            exit_ = workspace.run(version, job, keep_up)
+            journal.close()
+            return exit_, journal
+
+    def _reports(self) -> list[Path]:
+        clone = self._workspace.clone
+        names = filter(_REPORT.fullmatch, clone.git.names("ls-files", "-z", "--others"))
+        return list(filter(is_report, (clone.root / name for name in names)))
+
+    def _observed(
+        self, reported: Collection[Result], journal: Journal, fatal: list[str], tree: Tree
+    ) -> dict[str, Result]:
+        """With their lines and their true errors, in the order that they ran."""
+        matcher, stacks = PathMatcher(tree.entries), Resolver(tree, self._redactor).stacks
+        results, position = [], 0
+        for result in reported:
+            lines: defaultdict[str, set[int]] = defaultdict(set)
+            for node in journal.nodes(result):
+                position = node.position
+                self._keys[result.test].add(node.key)
+                if node.owner:
+                    self._selector.learn(result.test, node.owner, node.method)
+                for file, numbers in node.lines.items():
+                    if path := matcher.match(file):
+                        lines[path].update(numbers)
+            result = dataclasses.replace(result, lines={p: sorted(n) for p, n in lines.items()})
+            if (stand_in := FATAL.search(result.details or "")) and int(stand_in[1]) < len(fatal):
+                trace = self._redactor.text(fatal[int(stand_in[1])])
+                summary = trace.partition("\n")[0]
+                stack = stacks.stack(read_failure(trace, *summary.split(": ", 1)))
+                result = dataclasses.replace(
+                    result, outcome="errored", stack=stack, summary=summary, details=trace
+                )
+            results.append((position, result))
+        return {result.test: result for _, result in sorted(results, key=lambda pair: pair[0])}
+
+    def _explain_missing_lines(self, journal: Journal, *, has_run: bool) -> None:
+        fetch = self._tool.fetching_jacoco()
+        if not self._observer.can_trace:
+            note = (
+                f"no lines were collected, since JaCoCo is not in the cache; `{fetch}` fetches it"
+            )
+        elif journal.unobserved:
+            note = f"some lines were not collected ({journal.unobserved[0]}); try `{fetch}`"
+        elif has_run and not journal.java:
+            note = "no lines were collected, since the tests are not run through JUnit 4 or later"
+        else:
+            return
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def _suite(self, results: dict[str, Result], exit_: Exit, journal: Journal) -> Suite:
+        has_built = exit_.status == 0 or bool(results)
+        runtime = f"Java {journal.java or self._stated_java()}".strip() if has_built else None
+        if exit_.limit:
+            what = exit_.limit
+        elif EVERYTHING in results:
+            what = "could not compile the project"
+        elif exit_.status and (missing := self._tool.NOT_CACHED.search(exit_.output)):
+            why = (
+                f"`{self.command}` needs something that is not in ~/{self._tool.CACHE}, and tests "
+                f"run offline. Run it once in {self._workspace.files.checkout} with the network "
+                f"on, to fetch that. It printed: {missing[1][:400]}"
+            )
+            return Suite(results, self._redactor.text(why), runtime)
+        elif exit_.status or journal.fatal:
+            what = f"ended with status {exit_.status} before all tests had run"
+        elif not results:
+            return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
+        else:
+            return Suite(results, None, runtime)
+        return Suite(results, self._trouble(exit_, what), runtime)
+
+    def _stated_java(self) -> str:
+        release = self._tool.java_home / "release"
+        found = release.is_file() and re.search(r'JAVA_VERSION="(.*)"', release.read_text("utf-8"))
+        return found[1] if found else ""
+
+    def _trouble(self, exit_: Exit, what: str) -> str:
+        """Both tools end with advice that is the same for every failure, so the cause is sought."""
+        lines = exit_.output.strip().splitlines()
+        causes = (i for i, line in enumerate(lines) if re.search(r"BUILD FAILURE|went wrong", line))
+        start = next(causes, None)
+        if start is not None:
+            exit_ = dataclasses.replace(exit_, output="\n".join(lines[start : start + 12]))
+        return self._redactor.text(trouble(self.command, what, exit_))
+
+
+def _selected(results: dict[str, Result], tests: Selection) -> dict[str, Result]:
+    """A build selects whole methods, and so runs more than was asked for."""
+    if tests is None:
+        return results
+    within = tuple(p for t, scope in tests.items() if scope == "file" for p in member_prefixes(t))
+    return {
+        test: result
+        for test, result in results.items()
+        if test in tests or result.scope == "file" or test.startswith(within)
+    }
