@@ -3,9 +3,15 @@
 A stage that has nothing to go on passes the case along as it is, so every case reaches its report.
 """
 
+from contextlib import suppress
+
 from faultlens.cases.model import Attempt, Case, Patch
+from faultlens.errors import CannotRunError
 from faultlens.localize.ranking import rank
 from faultlens.patch import propose
+from faultlens.plans.model import Request
+from faultlens.replay.distilling import Distiller, with_test_tried
+from faultlens.replay.reproducing import in_plain_words, reproduce_replay, with_replay
 from faultlens.reproduce.bisect import bisect
 from faultlens.reproduce.rerun import reproduce
 from faultlens.triage.regrouping import regroup
@@ -26,7 +32,10 @@ def localize(workbench: Workbench, case: Case) -> Case:
 def rerun(workbench: Workbench, case: Case) -> Case:
     if case.closed or case.reproduction:
         return case
-    reproduction = reproduce(workbench, case)
+    if case.tests or not case.failures:
+        reproduction = reproduce(workbench, case)
+    else:
+        case, reproduction = reproduce_replay(workbench, case)
     outcome = reproduction.outcome.replace("_", " ").capitalize()
     workbench.progress.found(f"{outcome}: {reproduction.reason.splitlines()[0]}")
     return workbench.cases.update(case, reproduction=reproduction)
@@ -39,6 +48,15 @@ def find_culprit(workbench: Workbench, case: Case) -> Case:
     culprit = bisection.culprit
     workbench.progress.found(f"Culprit: {short(culprit.commit)}" if culprit else "No culprit")
     return workbench.cases.update(case, bisection=bisection)
+
+
+def cut_down(workbench: Workbench, case: Case) -> Case:
+    replay = case.replay
+    if case.closed or not case.bisection or not replay or not isinstance(replay.action, Request):
+        return case
+    minimal = Distiller(workbench, case).minimal()
+    workbench.progress.found(f"Smallest request: {minimal.summary}")
+    return workbench.cases.update(case, replay=replay.model_copy(update={"minimal": minimal}))
 
 
 def find_patches(workbench: Workbench, case: Case) -> Case:
@@ -65,7 +83,10 @@ def submit_patch(workbench: Workbench, case: Case, diff: bytes, name: str) -> Ca
 
 def _try_patch(workbench: Workbench, case: Case, patch: Patch, diff: bytes) -> Case:
     """The attempt is the last of the returned case's."""
-    verification = verify(workbench, case, diff)
+    # A production error that was only ranked has not been given its replay yet.
+    with suppress(CannotRunError):
+        case = with_replay(workbench, case)
+    verification = in_plain_words(workbench, case, verify(workbench, case, diff), diff)
     workbench.progress.found(f"Patch {verification.outcome}")
     earlier = [attempt for attempt in case.attempts if attempt.patch.diff != patch.diff]
     attempts = [*earlier, Attempt(patch=patch, verification=verification)]
@@ -76,6 +97,6 @@ def conclude(workbench: Workbench, case: Case) -> Case:
     """Regroup the tests by what was measured, and rank again with all that is known by now."""
     if case.closed:
         return case
-    case = regroup(workbench, case)
+    case = with_test_tried(workbench, case) if case.replay else regroup(workbench, case)
     workbench.progress.doing("Ranking suspects again")
     return workbench.cases.update(case, ranking=rank(workbench, case), closed=True)

@@ -77,6 +77,15 @@ class Isolation(Section):
         return image
 
 
+class Replaying(Section):
+    postgres: Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")] | None = None
+    setup: list[Annotated[str, Field(min_length=1)]] = []
+    start: str | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    ready: Annotated[str, Field(pattern=r"^(port|/[!-~]*)$")] = "port"
+    max_trials: Count = 100
+
+
 class History(Section):
     depth: Count = 2000
     quarantine: list[str] = []
@@ -105,6 +114,7 @@ class Settings(Section):
     ranking: Ranking = Ranking()
     search: Search = Search()
     sandbox: Isolation = Isolation()
+    replay: Replaying = Replaying()
     history: History = History()
     redaction: Redaction = Redaction()
     # Service name to repository name.

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from faultlens.bundle.reading import bundled_commit
 from faultlens.cases.model import Subject, Until
 from faultlens.errors import FaultlensError
 from faultlens.execution.runners import PROJECT_FILES
 from faultlens.execution.snapshot import snapshot
 from faultlens.git.repository import Repository
+from faultlens.plans.files import redacted
 from faultlens.wording import short
 from faultlens.workbench import Workbench
 
@@ -22,6 +24,8 @@ def subject_of_checkout(
     evidence: Sequence[Path],
 ) -> Subject:
     repository = workbench.registry.at(folder)
+    commit = commit or bundled_commit(evidence, repository)
+    plan = workbench.plan and redacted(workbench.plan, workbench.store.redactor)
     tested = (
         repository.resolve(commit)
         if commit
@@ -31,8 +35,10 @@ def subject_of_checkout(
         repo=repository.name,
         commit=tested,
         uncommitted=not commit and tested != repository.resolve("HEAD"),
-        folder=_project_folder(repository, folder),
+        folder=(plan and plan.folder) or _project_folder(repository, folder),
         command=workbench.command(repository.name),
+        plan=plan,
+        plan_is_redacted=plan != workbench.plan,
         good=good and _good_ancestor(repository, good, tested),
         until=until,
     )

@@ -1,6 +1,7 @@
 """What every stage works with: the store, the settings and the scratch clones."""
 
 import json
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -9,14 +10,18 @@ from faultlens.cases.files import CaseFiles
 from faultlens.cases.model import Case, Subject
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
-from faultlens.execution.sandboxes import choose_sandbox
+from faultlens.execution.sandboxes import CONTAINERS, choose_sandbox
 from faultlens.execution.variables import Variables, admissible, flag_variables
-from faultlens.execution.workspace import Project, Workspace
+from faultlens.execution.workspace import Project
 from faultlens.git.repository import Repository
 from faultlens.home import Home
+from faultlens.plans.model import Plan, Step, Tests
+from faultlens.plans.stage import Stage
 from faultlens.progress import Progress
 from faultlens.redaction.redactor import PLACEHOLDER_PREFIX
 from faultlens.registry import Registry
+from faultlens.replay.runner import ReplayRunner
+from faultlens.replay.service import service_plan
 from faultlens.settings_files import settings_for
 from faultlens.store.store import Store
 
@@ -28,6 +33,7 @@ class Workbench(ExitStack):
         *,
         checkout: Path | None = None,
         command: str | None = None,
+        plan: Plan | None = None,
         progress: Progress | None = None,
     ) -> None:
         """Only the command line gives `checkout`: the service reads no repository's settings."""
@@ -37,8 +43,10 @@ class Workbench(ExitStack):
         self.registry = Registry(home)
         self.cases = CaseFiles(self.store)
         self.progress = progress or Progress()
-        # As the user typed it. A case keeps only a redacted copy.
-        self._command = command
+        # As the user gave them. A case keeps only redacted copies.
+        self.plan = plan
+        planned = plan.action.command if plan and isinstance(plan.action, Tests) else None
+        self._command = command or planned
         self._typed: dict[str, str] = {}
         self._repositories: dict[str, Repository] = {}
         self._benches: dict[tuple[object, ...], Bench] = {}
@@ -65,34 +73,78 @@ class Workbench(ExitStack):
     def reveal(self, text: str) -> str:
         return self._typed.get(text, text)
 
+    def plan_for(self, subject: Subject) -> Plan | None:
+        """The operator's plan: as it was given now, or else as the case has kept it."""
+        return self.plan or subject.plan
+
+    def service_plan(self, subject: Subject) -> Plan:
+        tree = self.repository(subject).tree(subject.commit)
+        return service_plan(self.settings.replay, tree, subject.folder, self.plan_for(subject))
+
     def variables(self, case: Case) -> dict[str, str]:
-        """What the evidence says the failing run had: its variables, and the flags that were on."""
+        """What the failing run had: its variables, and the flags that were on. A plan wins."""
+        runs = self.store.warehouse.rows("run", run_id=case.run_id)
+        run = runs[0] if runs else {}
+        flags = json.loads(run.get("feature_flags") or "{}")
         stated: dict[str, object] = {}
-        for run in self.store.warehouse.rows("run", run_id=case.run_id):
-            for flag, value in json.loads(run["feature_flags"] or "{}").items():
-                names = flag_variables(self.repository(case.subject), case.subject.commit, flag)
-                # Code often asks only whether a variable is set, so "false" would turn it on.
-                stated |= dict.fromkeys(
-                    names if value not in (None, False, "false", "off") else (), value
-                )
-            stated |= json.loads(run["variables"] or "{}")
-        return admissible(stated)
+        for flag, value in (flags | (case.replay.flags if case.replay else {})).items():
+            names = flag_variables(self.repository(case.subject), case.subject.commit, flag)
+            # Code often asks only whether a variable is set, so "false" would turn it on.
+            stated |= dict.fromkeys(
+                names if value not in (None, False, "false", "off") else (), value
+            )
+        stated |= json.loads(run.get("variables") or "{}")
+        plan = self.plan_for(case.subject)
+        return admissible(stated) | (plan.variables if plan else {})
 
     def bench_for(self, case: Case) -> Bench:
         found = case.reproduction.variables if case.reproduction else {}
-        return self.bench(case.subject, {**self.variables(case), **found})
+        variables = {**self.variables(case), **found}
+        if not case.replay:
+            return self.bench(case.subject, variables)
+        if (case.id,) not in self._benches:
+            plan, redactor = self.service_plan(case.subject), self.store.redactor
+            # What the case has kept of the operator's own action is redacted.
+            action = (case.replay.is_given and plan.action) or case.replay.action
+            plan = plan.ending_in(action, case.replay.expect)
+            stage = self.stage(case.subject, plan.dependencies)
+            runner = ReplayRunner(stage, redactor, plan, case.failures[0].stack, case.id)
+            self._benches[case.id,] = Bench(stage, redactor, self.progress.counted, runner)
+        return self._benches[case.id,].under(variables)
 
     def bench(self, subject: Subject, variables: Variables | None = None) -> Bench:
         key = (subject.repo, subject.commit, subject.folder)
         if key not in self._benches:
-            repository = self.repository(subject)
-            commit = repository.resolve(subject.commit)
-            project = Project(repository, commit, subject.folder, self._command_of(subject))
-            sandbox = choose_sandbox(self.settings.sandbox.kind, unattended=subject.unattended)
-            workspace = Workspace(project, sandbox, self.settings)
-            self.callback(workspace.close)
-            self._benches[key] = Bench(workspace, self.store.redactor, self.progress.counted)
+            plan = self.plan_for(subject)
+            stage = self.stage(subject, plan.setup if plan else [])
+            self._benches[key] = Bench(stage, self.store.redactor, self.progress.counted)
         return self._benches[key].under(variables or {})
+
+    def stage(self, subject: Subject, before_tests: Sequence[Step]) -> Stage:
+        """A new scratch clone, in the sandbox that the settings choose."""
+        if subject.plan_is_redacted and not self.plan:
+            raise CannotRunError("the plan held a secret, which was not stored; give --plan")
+        plan, settings = self.plan_for(subject), self.settings
+        repository = self.repository(subject)
+        project = Project(
+            repository,
+            repository.resolve(subject.commit),
+            subject.folder,
+            self._command_of(subject),
+            plan.variables if plan else {},
+        )
+        sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
+        if plan and plan.image:
+            if sandbox not in CONTAINERS:
+                raise CannotRunError(
+                    'the plan names an image, which needs `kind = "podman"` or `"docker"` '
+                    "under [sandbox] in faultlens.toml"
+                )
+            isolation = settings.sandbox.model_copy(update={"image": plan.image})
+            settings = settings.model_copy(update={"sandbox": isolation})
+        stage = Stage(project, sandbox, settings, self.store.home, before_tests)
+        self.callback(stage.close)
+        return stage
 
     def _command_of(self, subject: Subject) -> str | None:
         command = self._command or subject.command

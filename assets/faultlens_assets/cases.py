@@ -58,6 +58,13 @@ def culprit(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[culprit], partitions_def=PARTITIONS, group_name="case")
+def minimal_request(context: Context, workbench: WorkbenchParam) -> Result:
+    """For an error from production, the least request that causes it, and a test that sends it."""
+    case = investigation.cut_down(workbench, case_of(context, workbench))
+    return dg.MaterializeResult(metadata=metadata.of_minimal(case))
+
+
+@dg.asset(deps=[minimal_request], partitions_def=PARTITIONS, group_name="case")
 def patch(context: Context, workbench: WorkbenchParam) -> Result:
     """Candidate patches, none of them trusted yet."""
     case = investigation.find_patches(workbench, case_of(context, workbench))

@@ -82,6 +82,13 @@ def of_bisection(case: Case) -> Metadata:
     return {"culprit": culprit, "reason": found.reason, **steps}
 
 
+def of_minimal(case: Case) -> Metadata:
+    if not (found := case.minimal):
+        return {"request": "none to shrink"}
+    test = {"test": dg.MetadataValue.md(fenced(found.test.source))} if found.test else {}
+    return {"request": found.request.request, "summary": found.summary, **test}
+
+
 def of_repair(case: Case) -> Metadata:
     patches = case.repair.candidates if case.repair else []
     diffs = {f"diff ({p.source})": dg.MetadataValue.md(fenced(p.diff, "diff")) for p in patches}

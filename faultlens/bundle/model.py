@@ -192,7 +192,7 @@ class Bundle(Part):
     inputs: list[Input] = []
     provenance: Provenance
     hashes: dict[str, Hex] = Field(
-        description="For every other key, the SHA-256 of its value as compact JSON with sorted keys."
+        description="For each other key, the SHA-256 of its value as compact, key-sorted JSON."
     )
 
 

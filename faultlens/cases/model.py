@@ -5,9 +5,10 @@ It is stored as JSON, so a field may be added with a default but never renamed o
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from faultlens.correlate.model import TraceContext
+from faultlens.plans.model import Call, Check, Expect, Plan, Request
 from faultlens.stacks.model import Stack
 from faultlens.stacks.signature import TIMEOUT, Signature
 
@@ -42,6 +43,9 @@ class Subject(Part):
     uncommitted: bool = False
     folder: str = "."
     command: str | None = None
+    # The operator's plan. If redaction changed it, it must be given again in order to run.
+    plan: Plan | None = None
+    plan_is_redacted: bool = False
     # A commit that the user says was good.
     good: str | None = None
     until: Until = "verify"
@@ -56,7 +60,7 @@ class Subject(Part):
 class Failure(Part):
     """A failure as the evidence reported it."""
 
-    # None for an error from production.
+    # None for an error from production, until its replay stands in for a test.
     test: str | None
     scope: Literal["test", "file"] = "test"
     classname: str | None = None
@@ -64,6 +68,8 @@ class Failure(Part):
     path: str | None = None
     details: str | None = None
     trace_id: str | None = None
+    # For a request that failed without a stack trace, the span or log record that shows it.
+    record_id: str | None = None
     stack: Stack
 
     @property
@@ -222,6 +228,41 @@ class Attempt(Part):
     verification: Verification
 
 
+class FailingTest(Part):
+    path: str
+    # It adds the file. Unlike other text, a diff is stored exactly.
+    diff: str
+    command: str
+    # None until a patch has been verified.
+    passes_with_patch: bool | None = None
+
+    @property
+    def source(self) -> str:
+        added = self.diff.partition("\n@@")[2].split("\n")[1:]
+        return "".join(f"{line[1:]}\n" for line in added if line.startswith("+"))
+
+
+class Minimal(Part):
+    request: Request
+    # The environment variables of the flags that it needs.
+    flags: dict[str, str]
+    summary: str
+    test: FailingTest | None = None
+    notes: list[str] = []
+
+
+class Replay(Part):
+    """What stands in for a test where the evidence has none. The set-up is not kept with it."""
+
+    action: Request | Call | Check
+    expect: Expect
+    # The feature flags as the evidence names them.
+    flags: dict[str, JsonValue] = {}
+    # It comes from the operator's plan, and not from the evidence.
+    is_given: bool = False
+    minimal: Minimal | None = None
+
+
 class Case(Part):
     id: str
     subject: Subject
@@ -229,6 +270,7 @@ class Case(Part):
     # Empty only when the suite could not be run at all.
     failures: list[Failure]
     trace: TraceContext | None = None
+    replay: Replay | None = None
     ranking: Ranking | None = None
     reproduction: Reproduction | None = None
     bisection: Bisection | None = None
@@ -242,6 +284,10 @@ class Case(Part):
     @property
     def tests(self) -> list[str]:
         return [failure.test for failure in self.failures if failure.test]
+
+    @property
+    def minimal(self) -> Minimal | None:
+        return self.replay.minimal if self.replay else None
 
     @property
     def culprit(self) -> Culprit | None:

@@ -9,7 +9,7 @@ from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite
 from faultlens.execution.runners import choose_runner
-from faultlens.execution.runners.protocol import Order, Selection
+from faultlens.execution.runners.protocol import Order, Runner, Selection
 from faultlens.execution.variables import Variables, effective
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
@@ -18,11 +18,15 @@ from faultlens.stacks.signature import TIMEOUT
 
 class Bench:
     def __init__(
-        self, workspace: Workspace, redactor: Redactor, on_count: Callable[[int], None]
+        self,
+        workspace: Workspace,
+        redactor: Redactor,
+        on_count: Callable[[int], None],
+        runner: Runner | None = None,
     ) -> None:
         self.workspace = workspace
         self.clone = workspace.clone
-        self.runner = choose_runner(workspace, redactor)
+        self.runner = runner or choose_runner(workspace, redactor)
         self.head = self.clone.version(workspace.project.commit)
         self._on_count = on_count
         self._hung: set[str] = set()

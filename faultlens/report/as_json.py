@@ -27,6 +27,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         ],
         "reproduction": reproduction
         and reproduction.model_dump(include={"command", "sandbox", "tallies", "differences"}),
+        "replay": _replay_json(case),
         "polluters": reproduction.polluters if reproduction else [],
         "conditions": reproduction.conditions if reproduction else {},
         "culprit": case.culprit and case.culprit.model_dump(),
@@ -42,6 +43,15 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
 
 def verification_json(verification: Verification) -> dict[str, Any]:
     return verification.model_dump(include={"passed", "outcome", "gates"})
+
+
+def _replay_json(case: Case) -> dict[str, Any] | None:
+    if not (replay := case.replay):
+        return None
+    found = replay.model_dump(include={"action", "expect", "flags", "minimal"})
+    if replay.minimal and replay.minimal.test:
+        found["minimal"]["test"]["source"] = replay.minimal.test.source
+    return found
 
 
 def _attempt_json(attempt: Attempt) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import jinja2
 
 from faultlens.cases.ledger import whole_ledger
 from faultlens.cases.model import Case
+from faultlens.report.requests import spell_request, spell_test
 from faultlens.report.summary import sentence, summarize
 from faultlens.wording import count, short
 
@@ -22,6 +23,7 @@ def render(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters.update(spell_request=spell_request, spell_test=spell_test)
     environment.filters.update(short=short, count=count, sentence=sentence, **filters)
     return environment.get_template(template).render(
         case=case, summary=summarize(case), ledger=whole_ledger(case), **more

@@ -35,7 +35,7 @@ def summarize(case: Case) -> Summary:
     title, tone = _TITLES[case.verdict]
     if case.verdict == "reproduced" and not case.repair:
         title = "Reproduced"
-    parts = (case.reproduction, case.bisection, case.repair)
+    parts = (case.reproduction, case.bisection, case.minimal, case.repair)
     notes = [note for part in parts if part for note in part.notes]
     if case.merged_into:
         notes.insert(
@@ -91,6 +91,11 @@ def _next_step(case: Case) -> str:
             return f"Find the state that {some(reproduction.polluters)} leaves behind."
         case "order_dependent":
             return "Look for state that the suite shares: no smaller set of tests makes it fail."
+        case "not_reproduced" if case.replay:
+            return (
+                f"Add what it lacks to the plan from `faultlens plan show {case.id[:8]}`, "
+                "and investigate with --plan."
+            )
         case "not_reproduced":
             return "Compare the run that failed with the conditions here."
         case "inconclusive" if case.may_only_be_slow:

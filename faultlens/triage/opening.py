@@ -8,6 +8,8 @@ from faultlens.correlate.context import trace_context
 from faultlens.hashing import digest
 from faultlens.history.log import ingest_history
 from faultlens.localize.spectra import Spectra
+from faultlens.plans.model import Tests
+from faultlens.replay.symptoms import failed_requests
 from faultlens.store.batches import Manifest
 from faultlens.store.locks import locked
 from faultlens.store.rows.cases import Triaged
@@ -21,8 +23,14 @@ def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case
     """A user who asks again gets a fresh answer. The service never opens a case twice."""
     warehouse = workbench.store.warehouse
     standing = workbench.cases.at(subject) if subject.unattended else []
-    known = {(f.test, f.signature.id) for case in standing for f in case.failures}
-    failures = [f for f in failures_of(warehouse, run_id) if (f.test, f.signature.id) not in known]
+    known = {
+        (None if case.replay else f.test, f.signature.id)
+        for case in standing
+        for f in case.failures
+    }
+    failures = [
+        f for f in _failures(workbench, subject, run_id) if (f.test, f.signature.id) not in known
+    ]
     taken = {case.id for case in standing}
     cases: list[Case] = []
     for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
@@ -30,6 +38,16 @@ def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case
         taken.add(cases[-1].id)
     workbench.cases.save(*cases)
     return cases
+
+
+def _failures(workbench: Workbench, subject: Subject, run_id: str) -> list[Failure]:
+    warehouse = workbench.store.warehouse
+    failures = failures_of(warehouse, run_id)
+    if not warehouse.rows("run_outcomes", run_id=run_id):
+        return failures + failed_requests(workbench.store, run_id)
+    action = subject.plan.action if subject.plan else None
+    named = [f for f in failures if isinstance(action, Tests) and f.test in action.tests]
+    return named or failures
 
 
 def triage_unattended(workbench: Workbench, run_id: str) -> list[Case]:

@@ -4,7 +4,14 @@ import dagster as dg
 
 from faultlens_assets import cases, evidence
 
-_REPAIR = [cases.reproduction, cases.culprit, cases.patch, cases.verification, cases.conclusion]
+_REPAIR = [
+    cases.reproduction,
+    cases.culprit,
+    cases.minimal_request,
+    cases.patch,
+    cases.verification,
+    cases.conclusion,
+]
 
 ingest_evidence = dg.define_asset_job(
     "ingest_evidence",

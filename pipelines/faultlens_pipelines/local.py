@@ -9,6 +9,8 @@ import dagster as dg
 
 from faultlens.cases.model import Case, Subject
 from faultlens.ingest.intake import Receipt
+from faultlens.plans.model import Tests
+from faultlens.replay.once import record_run
 from faultlens.reproduce.collect import Collected
 from faultlens.triage.opening import open_unrunnable
 from faultlens.workbench import Workbench
@@ -62,6 +64,8 @@ class LocalJobs(ExitStack):
                 receipt.problems,
                 receipt.run_id,
             )
+        elif (plan := workbench.plan) and plan.action and not isinstance(plan.action, Tests):
+            run_id = record_run(workbench, subject, plan)
         else:
             run_id = self._run_tests(subject, history, outcome)
         for row in workbench.store.warehouse.rows("run_outcomes", run_id=run_id):

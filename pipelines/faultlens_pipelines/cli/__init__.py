@@ -7,10 +7,12 @@ import typer
 
 from faultlens.errors import FaultlensError
 from faultlens_pipelines.cli import (
+    bundle,
     cases,
     evidence,
     history,
     investigate,
+    plan,
     scrub,
     service,
     store,
@@ -26,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (investigate, cases, evidence, traces, store, scrub, history, service):
+for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub, history, service):
     app.add_typer(module.app)
 
 

@@ -9,6 +9,7 @@ import typer
 
 from faultlens.errors import FaultlensError, InputError
 from faultlens_pipelines.cli.options import AsJson, CaseId, Command, open_store
+from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.terminal import err, out, print_json, print_table
 
 app = typer.Typer()
@@ -20,6 +21,7 @@ class Format(StrEnum):
     TEXT = "text"
     MARKDOWN = "markdown"
     PATCH = "patch"
+    TEST = "test"
 
 
 @app.command()
@@ -29,12 +31,14 @@ def verify(
         Path, typer.Option(metavar="FILE", help="A diff for `git apply`; - reads standard input.")
     ],
     test_command: Command = None,
+    plan: PlanFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Put a patch through the gates. Exit status: 0 verified, 1 rejected, 3 cannot tell."""
     from faultlens.cases.files import CaseFiles
     from faultlens.home import Home
     from faultlens.investigation import submit_patch
+    from faultlens.plans.files import load_plan
     from faultlens.registry import Registry
     from faultlens.report.as_json import verification_json
     from faultlens.report.pages import write_report
@@ -42,13 +46,15 @@ def verify(
     from faultlens_pipelines.cli.live import live_progress
     from faultlens_pipelines.cli.summaries import print_gates
 
-    diff = _read_patch(patch)
+    diff, given = _read_patch(patch), load_plan(plan) if plan else None
     case = CaseFiles(open_store()).load(case_id)
     home = Home.locate()
     checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
     with (
         live_progress() as progress,
-        Workbench(home, checkout=checkout, command=test_command, progress=progress) as workbench,
+        Workbench(
+            home, checkout=checkout, command=test_command, plan=given, progress=progress
+        ) as workbench,
     ):
         case = submit_patch(workbench, case, diff, patch.name)
         write_report(workbench, case)
@@ -93,7 +99,10 @@ def cases(as_json: AsJson = False) -> None:
 def show(
     case_id: CaseId,
     format_: Annotated[
-        Format, typer.Option("--format", help="`patch` is the verified diff.")
+        Format,
+        typer.Option(
+            "--format", help="`patch` is the verified diff; `test` adds the written test."
+        ),
     ] = Format.TEXT,
     as_json: AsJson = False,
 ) -> None:
@@ -114,6 +123,10 @@ def show(
         if not case.verified or not case.verified.patch.diff:
             raise FaultlensError(f"case {case.id} has no verified patch in the store")
         sys.stdout.buffer.write(case.verified.patch.diff.encode())
+    elif format_ == Format.TEST:
+        if not case.minimal or not case.minimal.test:
+            raise FaultlensError(f"no test was written for case {case.id}")
+        sys.stdout.buffer.write(case.minimal.test.diff.encode())
     else:
         print_case(case, files.report_path(case))
 

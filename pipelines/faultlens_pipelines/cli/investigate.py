@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from faultlens_pipelines.cli.options import AsJson, Command, Folder, open_store
+from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.terminal import (
     complain,
     err,
@@ -45,11 +46,12 @@ def investigate(
         typer.Option(metavar="PATH", help="Files of a failed run, in place of running the tests."),
     ] = None,
     test_command: Command = None,
+    plan: PlanFile = None,
     until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.VERIFY,
     as_json: AsJson = False,
 ) -> None:
     """Find the suspect lines, the culprit commit and a verified patch for what is failing."""
-    _investigate(repo, commit, good, evidence or [], test_command, until, as_json)
+    _investigate(repo, commit, good, evidence or [], test_command, until, as_json, plan)
 
 
 @app.command()
@@ -79,12 +81,15 @@ def _investigate(
     command: str | None,
     until: Stage,
     as_json: bool,
+    plan_file: Path | None = None,
 ) -> None:
     from faultlens.git.repository import Repository
+    from faultlens.plans.files import load_plan
     from faultlens_pipelines.cli.live import live_progress
 
     # Before the slow imports, so that a wrong folder is refused at once.
     root = Repository.find_root(folder)
+    plan = load_plan(plan_file) if plan_file else None
     with live_progress() as progress:
         from faultlens.home import Home
         from faultlens.report.as_json import case_json
@@ -94,10 +99,12 @@ def _investigate(
         from faultlens_pipelines.local import LocalJobs
 
         with Workbench(
-            Home.locate(), checkout=root, command=command, progress=progress
+            Home.locate(), checkout=root, command=command, plan=plan, progress=progress
         ) as workbench:
+            # Like the evidence, a plan that lies in the checkout is no change to the project.
+            apart = [*evidence, *filter(None, [plan_file])]
             subject = subject_of_checkout(
-                workbench, folder, commit=commit, good=good, until=until.value, evidence=evidence
+                workbench, folder, commit=commit, good=good, until=until.value, evidence=apart
             )
             with LocalJobs(workbench) as jobs:
                 outcome = jobs.investigate(subject, evidence)

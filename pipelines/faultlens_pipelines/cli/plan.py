@@ -14,6 +14,9 @@ plan = typer.Typer(help="Show, check and run reproduction plans.", no_args_is_he
 app.add_typer(plan, name="plan")
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A plan, as YAML.")]
+PlanFile = Annotated[
+    Path | None, typer.Option("--plan", metavar="FILE", help="A reproduction plan to follow.")
+]
 
 # The title of each finding, and the exit status.
 _FINDINGS = {

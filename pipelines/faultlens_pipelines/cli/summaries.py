@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from faultlens.cases.model import Case, Verification
+from faultlens.report.requests import spell_request
 from faultlens.report.summary import summarize
 from faultlens.wording import count, short
 from faultlens_pipelines.cli.terminal import out, plain
@@ -69,6 +70,11 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
         )
     elif case.bisection:
         rows.append(("Culprit", plain(f"None: {case.bisection.reason}.")))
+    if minimal := case.minimal:
+        rows.append(("Request", plain(spell_request(minimal))))
+        if minimal.test:
+            show = f"faultlens show {case.id[:8]} --format test"
+            rows.append(("Test", plain(f"{minimal.test.path}, from `{show}`")))
     if case.verified:
         patch = case.verified.patch
         caveat = [plain(patch.caveat, "dim")] if patch.caveat else []

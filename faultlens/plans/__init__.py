@@ -1,0 +1,1 @@
+"""Reproduction plans: the language, its linter, and running one in the sandbox."""

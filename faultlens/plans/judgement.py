@@ -1,0 +1,90 @@
+"""Whether a run of a plan showed the expected failure, another one, or none."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from faultlens.execution.clone import Version
+from faultlens.plans.model import Expect, ExpectedError, Plan
+from faultlens.plans.observation import Observation, observe
+from faultlens.plans.stage import Seen, Stage
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Raised, Stack
+from faultlens.stacks.signature import Signature
+
+Finding = Literal["reproduced", "failed_otherwise", "passed", "not_run"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Its text is redacted."""
+
+    finding: Finding
+    # How the last step ended, such as "HTTP 500", and what else there is to say of it.
+    ending: str
+    detail: str = ""
+    status: int | None = None
+    exit: int | None = None
+    # The expected error, as it was raised here.
+    stack: Stack | None = None
+    database_errors: list[str] = field(default_factory=list)
+    # What a command printed.
+    printed: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.ending, self.detail]))
+
+
+def judge(stage: Stage, version: Version, plan: Plan, redactor: Redactor) -> Judgement:
+    """Runs the plan once."""
+    seen, expect = stage.perform(version, plan), plan.expect
+    if seen.trouble:
+        return Judgement("not_run", "the set-up failed", redactor.text(seen.trouble))
+    found = observe(seen, stage.clone.tree(version.tree), redactor)
+    stack = next((s for s in found.stacks if expect.error and is_the_error(s, expect.error)), None)
+    missing = _missing(expect, seen, found, stack)
+    went_wrong = bool(seen.silence or seen.exit or (seen.status or 0) >= 500)
+
+    finding: Finding
+    if not str(missing) and (went_wrong or str(expect)):
+        finding, detail = "reproduced", str(expect.model_copy(update={"status": None}))
+    elif went_wrong or stack:
+        other = next((headline(s) for s in found.stacks if not stack), None)
+        finding, detail = "failed_otherwise", other or (str(missing) and f"it lacks {missing}")
+    else:
+        finding, detail = "passed", ""
+    ending = (
+        f"HTTP {seen.status}" if seen.status else seen.silence or f"exit status {seen.exit or 0}"
+    )
+    printed = redactor.text(seen.answer) if seen.exit is not None else ""
+    return Judgement(
+        finding, ending, detail, seen.status, seen.exit, stack, found.database_errors, printed
+    )
+
+
+def is_the_error(stack: Stack, expected: ExpectedError) -> bool:
+    """A plan may give only the type. A stack that says nothing is never a match."""
+    seen, wanted = Signature.of(stack), Signature.of(expected.stack)
+    if wanted.type and not wanted.message:
+        seen = Signature(seen.type, "", seen.path, seen.function, seen.statement)
+    return bool(seen.type or seen.message) and seen.matches(wanted)
+
+
+def _missing(expect: Expect, seen: Seen, found: Observation, stack: Stack | None) -> Expect:
+    log, span = _masked(expect.log or ""), _masked(expect.span or "")
+    has_log = any(log in _masked(line) or (expect.log or "") in line for line in found.logs)
+    return Expect(
+        error=None if stack else expect.error,
+        status=None if expect.status == seen.status else expect.status,
+        log=None if has_log else expect.log,
+        span=None if span in map(_masked, found.failed_spans) else expect.span,
+    )
+
+
+def _masked(text: str) -> str:
+    """Without the numbers and ids that differ from run to run."""
+    return Signature.of(Stack([Raised(None, text)])).message
+
+
+def headline(stack: Stack | None) -> str:
+    raised = stack.exceptions[0] if stack else Raised(None, None)
+    return ": ".join(filter(None, [raised.type, (raised.message or "").strip().partition("\n")[0]]))

@@ -1,0 +1,100 @@
+"""A runner that adds a plan's action to the project's own tests, as one more of them."""
+
+import dataclasses
+from collections.abc import Collection
+from functools import cached_property
+
+from faultlens.code.roles import is_test_path
+from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Result, Suite
+from faultlens.execution.runners import choose_runner
+from faultlens.execution.runners.protocol import Order, Runner
+from faultlens.execution.runners.python.interpreter import Interpreter
+from faultlens.plans.judgement import Judgement, judge
+from faultlens.plans.model import Action, Call, Plan, Request
+from faultlens.plans.stage import Stage
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Raised, Stack
+from faultlens.stacks.signature import Signature
+
+_SET_UP = "the service"
+
+
+def name_of(action: Action | None) -> str:
+    """What a plan's action is called among the tests."""
+    match action:
+        case Request(request=line):
+            return f"replay {line.partition('?')[0]}"
+        case Call(call=function):
+            return f"call {function}"
+    return "the plan's check"
+
+
+class ReplayRunner:
+    def __init__(
+        self, stage: Stage, redactor: Redactor, plan: Plan, reported: Stack, case_id: str
+    ) -> None:
+        """`reported` stands for the failure where the plan expects no error of its own."""
+        self._stage, self._redactor = stage, redactor
+        self.plan, self._reported, self._case_id = plan, reported, case_id
+        self.test = redactor.text(name_of(plan.action))
+        self.command = stage.project.command or (plan.service.start if plan.service else "")
+        self.notes: list[str] = []
+        # The latest run on each version.
+        self.judged: dict[str, Judgement] = {}
+
+    def run(self, version: Version, order: Order) -> Suite:
+        own = Suite({})
+        others = order.tests and {t: scope for t, scope in order.tests.items() if t != self.test}
+        if order.tests is None or others:
+            own = self._own_tests(version, dataclasses.replace(order, tests=others))
+        if order.tests is not None and self.test not in order.tests:
+            return own
+        result, python = self._result(version), self.python
+        runtime = own.runtime or (python and "Python {}.{}.{}".format(*python.version))
+        return Suite({**own.results, result.test: result}, own.trouble, runtime)
+
+    @property
+    def python(self) -> Interpreter | None:
+        return self._stage.tools(self.plan.steps).python
+
+    def try_plan(self, version: Version, plan: Plan) -> Judgement:
+        return judge(self._stage, version, plan, self._redactor)
+
+    def command_for(self, tests: Collection[str]) -> str:
+        return f"faultlens plan show {self._case_id[:8]} > plan.yaml\nfaultlens plan run plan.yaml"
+
+    def lacks(self, stack: Stack) -> str | None:
+        return None
+
+    def _result(self, version: Version) -> Result:
+        judged = self.judged[version.tree] = self.try_plan(version, self.plan)
+        other = Stack([Raised(judged.ending, judged.detail or "not the expected failure")])
+        match judged.finding:
+            case "passed":
+                return Result(self.test, "passed")
+            case "reproduced":
+                raised = judged.stack or self._reported
+                is_alike = Signature.of(raised).matches(Signature.of(self._reported))
+                return Result(self.test, "failed", stack=raised if is_alike else self._reported)
+            case "failed_otherwise":
+                return Result(self.test, "failed", stack=other)
+            case "not_run":
+                return Result(_SET_UP, "errored", scope="file", stack=other)
+
+    def _own_tests(self, version: Version, order: Order) -> Suite:
+        files = self._stage.clone.tree(version.tree).entries
+        if not self._stage.project.command and not any(map(is_test_path, files)):
+            return Suite({})
+        try:
+            runner = self._own
+        except CannotRunError as error:
+            return Suite({}, f"the project's own tests cannot be run: {error}")
+        suite = runner.run(version, order)
+        self.command, self.notes = runner.command, runner.notes
+        return Suite({}, runtime=suite.runtime) if suite.is_empty else suite
+
+    @cached_property
+    def _own(self) -> Runner:
+        return choose_runner(self._stage, self._redactor)

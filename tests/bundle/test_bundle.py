@@ -1,0 +1,153 @@
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+
+import faultlens_examples
+from faultlens import demo
+from faultlens.bundle import model
+from faultlens.bundle.reading import bundled_commit
+from faultlens.bundle.writing import make_bundle, write_bundle
+from faultlens.errors import InputError
+from faultlens.home import Home
+from faultlens.ingest import intake
+from faultlens.registry import Registry
+from faultlens.settings import Redaction
+from faultlens.store.rows import runs, telemetry, tests
+from faultlens.store.store import Store
+from support.projects import investigate
+from support.repos import Repo
+
+TRACES = faultlens_examples.ROOT / "checkout" / "traces.jsonl"
+PASSWORD = "hun" + "ter2-x9Qp"
+STACK = 'Traceback (most recent call last):\n  File "/ci/cart.py", line 2, in total\nOSError'
+CART = "def total(prices):\n    return sum(prices)\n"
+TEST = """
+    from cart import total
+
+    def test_total():
+        assert total([1, 2]) == 3
+
+    def test_nothing():
+        assert total([]) == 0
+"""
+
+
+def clone(repo, tmp_path):
+    repo.git("clone", "-q", ".", str(tmp_path / "elsewhere" / "copy"))
+    return Repo(tmp_path / "elsewhere" / "copy")
+
+
+@pytest.fixture
+def written(store, ingest, repo, tmp_path):
+    repo.commit("Start", {"cart.py": CART})
+    failed = {
+        "name": "total",
+        "outcome": "failed",
+        "message": f"no login to postgres://shop:{PASSWORD}@db/shop",
+        "stack": STACK,
+        "coverage": {"cart.py": [1, 2]},
+    }
+    run = {"faultlens_run": 1, "variables": {"TZ": "Asia/Tokyo"}, "tests": [failed]}
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    logs = faultlens_examples.ROOT / "locale" / "service.jsonl"
+    receipt = ingest(tmp_path / "run.json", TRACES, logs, repo=repo)
+    write_bundle(make_bundle(store, receipt.run_id), tmp_path / "bundle.json")
+    return tmp_path / "bundle.json"
+
+
+def test_the_published_schema_is_the_models():
+    published = Path(__file__).parents[2] / "docs" / "bundle.schema.json"
+    assert json.loads(published.read_text()) == model.schema(), "run `faultlens bundle --schema`"
+
+
+@pytest.mark.parametrize(
+    ("part", "row"),
+    [
+        (model.Test, tests.TestRecord),
+        (model.Span, telemetry.Span),
+        (model.Log, telemetry.Log),
+        (model.Environment, runs.RunMetadata),
+    ],
+)
+def test_no_column_of_the_store_is_left_behind(part, row):
+    assert {field.name for field in dataclasses.fields(row)} - {"commit_sha"} <= {
+        *part.model_fields
+    }
+
+
+def test_it_holds_no_secret_and_no_path_of_this_machine(written, tmp_path):
+    text = written.read_text()
+    assert not [word for word in (PASSWORD, "buyer@", "SPRING", str(tmp_path)) if word in text]
+    assert json.loads(text)["provenance"]["redactions"]["url"] >= 1
+
+
+def test_another_store_reads_the_same_evidence_from_it(written, store, repo, tmp_path):
+    other = Store(Home(tmp_path / "other"), Redaction())
+    copy = Registry(other.home).at(clone(repo, tmp_path).path)
+    receipt = intake.ingest(other, intake.Delivery([written], copy))
+    assert (receipt.problems, receipt.commit) == ([], repo.git("rev-parse", "HEAD"))
+    for query in (
+        "SELECT commit_sha, variables FROM runs",
+        "SELECT test_name, outcome, message FROM test_results",
+        "SELECT test_name, path, line FROM covered_lines",
+        "SELECT type, message, signature, request::JSON ->> 'url' FROM errors",
+        "SELECT path, line, symbol, in_repo FROM frames",
+        "SELECT span_id, name, attributes::JSON ->> 'url.path', feature_flags, ts FROM spans",
+        "SELECT body, severity, payload_fingerprint FROM logs",
+    ):
+        here, there = (s.warehouse.ask(f"{query} ORDER BY ALL")[1] for s in (store, other))
+        assert here == there != []
+
+
+def rehashed(document):
+    document["hashes"] = model.hashes_of(document)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda d: d["tests"][0].update(outcome="passed"), "the hash of tests does not hold"),
+        (lambda d: d.pop("spans"), "the hash of spans does not hold"),
+        (lambda d: d.update(hashes=None), "does not hold"),
+        (lambda d: d.update(faultlens_bundle=2), "bundle format 2 is unknown"),
+        (lambda d: rehashed(d.update(command="make") or d), "command: unknown key"),
+        (lambda d: rehashed(d["tests"][0].update(line=1 << 40) or d), "tests.0.line"),
+    ],
+)
+def test_a_changed_or_later_bundle_is_refused(written, ingest, change, cause):
+    document = json.loads(written.read_text())
+    change(document)
+    written.write_text(json.dumps(document))
+    receipt = ingest(written)
+    assert not receipt.files
+    assert cause in receipt.problems[0]
+    assert receipt.problems[0].startswith(str(written))
+
+
+def test_its_layout_does_not_count(written, ingest):
+    document = json.loads(written.read_text())
+    written.write_text(json.dumps(document, indent=4, sort_keys=True), encoding="utf-16")
+    assert [file.format for file in ingest(written).files] == ["bundle"]
+
+
+def test_a_bundle_of_another_repository_is_refused(written, store, tmp_path):
+    demo.build("locale", tmp_path / "badges")
+    with pytest.raises(InputError, match="of the repository project, which shares no history"):
+        bundled_commit([written], Registry(store.home).at(tmp_path / "badges"))
+
+
+def test_another_machine_investigates_from_it_alone(home, repo, cli, tmp_path):
+    repo.commit("Start", {"cart.py": CART, "test_cart.py": TEST})
+    broken = repo.commit(
+        "Skip the first", {"cart.py": CART.replace("(prices)\n", "(prices[1:])\n")}
+    )
+    [case] = investigate(home, repo.path, until="localize").cases
+    cli("bundle", case.id[:6], "-o", tmp_path / "b.json")
+
+    copy = clone(repo, tmp_path)
+    copy.commit("Mend it since", {"cart.py": CART})
+    [found] = investigate(Home(tmp_path / "other"), copy.path, evidence=[tmp_path / "b.json"]).cases
+    assert (found.subject.commit, found.verdict) == (broken, "patch_verified")
+    assert found.culprit.commit == broken

@@ -1,0 +1,93 @@
+"""Errors from production, from the evidence to the verdict."""
+
+import subprocess
+
+import pytest
+
+from faultlens.investigation import submit_patch
+from faultlens.report.as_json import case_json
+from faultlens.report.markdown import markdown
+from faultlens.workbench import Workbench
+from support.projects import FEW_REPEATS, configure, investigate
+from support.services import BAD, GOOD, KEEP_BODIES, PACKAGE, SERVER, sentry_event
+
+ORDER = {"currency": "eur", "sale": True, "note": "by noon"}
+
+
+@pytest.fixture
+def case_of(home, repo, tmp_path):
+    repo.commit("Start", {"server.js": SERVER, "price.js": GOOD, "package.json": PACKAGE})
+    repo.commit("Add sales", {"price.js": BAD})
+    configure(home, FEW_REPEATS + KEEP_BODIES)
+
+    def run(**event):
+        evidence = [sentry_event(tmp_path / "event.json", **{"data": ORDER, **event})]
+        [case] = investigate(home, repo.path, command=None, evidence=evidence).cases
+        return case
+
+    return run
+
+
+def test_an_event_becomes_a_culprit_a_small_request_a_test_and_a_patch(case_of, home, repo):
+    case = case_of()
+    assert (case.verdict, case.culprit.subject) == ("patch_verified", "Add sales")
+    replay = case_json(case, home.root)["replay"]
+    # `{}` fails the same way, but on the good commit too.
+    assert replay["minimal"]["request"]["body"] == {"currency": "eur", "sale": True}
+    test = replay["minimal"]["test"]
+    assert test["passes_with_patch"]
+    assert test["source"] in markdown(case)
+    assert "no tests of its own" in case.verified.verification.gates[-1].detail
+
+    repo.git("apply", stdin=test["diff"].encode())
+    ran = subprocess.run(["node", "--test"], cwd=repo.path, capture_output=True, text=True)
+    assert ran.returncode == 1
+    assert "answered 500" in ran.stdout
+
+    def verify(old, new):
+        repo.edit("price.js", old, new)
+        diff = repo.git("diff").encode() + b"\n"
+        repo.git("checkout", "price.js")
+        with Workbench(home, checkout=repo.path) as workbench:
+            later = submit_patch(workbench, workbench.cases.load(case.id), diff, "fix.diff")
+        return later.attempts[-1].verification
+
+    assert "HTTP 200" in verify("undefined", '"usd"').gates[3].detail
+    assert "HTTP 500: TypeError" in verify("undefined", "0").gates[3].detail
+    assert verify("undefined", "0").outcome == "rejected"
+
+
+def test_a_failure_for_another_reason_is_not_reproduced(case_of):
+    case = case_of(message="Cannot read properties of null (reading 'id')")
+    assert (case.verdict, case.bisection) == ("not_reproduced", None)
+    assert "reading 'toUpperCase'" in case.reproduction.reason
+
+
+def test_what_redaction_removed_is_named(case_of):
+    case = case_of(headers={"Authorization": "Bearer " + "k3Jx9" * 6})
+    assert case.verdict == "not_reproduced"
+    assert "(HTTP 401). Redaction removed the header authorization" in case.reproduction.reason
+
+
+def test_a_service_that_does_not_start_is_inconclusive(case_of, repo):
+    repo.commit("Need a queue", {"server.js": 'throw new Error("no queue");'})
+    case = case_of()
+    assert case.verdict == "inconclusive"
+    assert "no queue" in case.reproduction.reason
+
+
+def test_a_shown_plan_can_be_edited_linted_run_and_investigated(case_of, cli, repo, tmp_path):
+    case = case_of(data=None)
+    assert case.verdict == "inconclusive"
+    shown = cli("plan", "show", case.id)
+    assert "was not captured" in shown.stderr
+    plan = tmp_path / "plan.yaml"
+    body = "POST /price\n  body: {currency: eur, sale: true}\n"
+    plan.write_text(shown.stdout.replace("POST /price\n", body))
+
+    assert "no problems" in cli("plan", "lint", plan).stdout
+    older = cli("plan", "run", plan, "--commit", "HEAD^", "--json", cwd=repo.path, status=1)
+    assert (older.json["finding"], older.json["status"]) == ("passed", 200)
+    done = cli("investigate", "--plan", plan, "--until", "reproduce", "--json", cwd=repo.path)
+    [found] = done.json["cases"]
+    assert (found["verdict"], found["culprit"]["subject"]) == ("reproduced", "Add sales")
