@@ -1,7 +1,8 @@
 """The functions and module-level statements of a source file, found with tree-sitter."""
 
 import importlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
@@ -9,11 +10,15 @@ from pathlib import PurePosixPath
 from tree_sitter import Language, Node, Parser
 
 MODULE = "<module>"
+# Of `exports.total` and `Cart.prototype.add`, the parts that nobody calls them by.
+_INCIDENTAL = re.compile(r"^(module\.)?exports\.|\.prototype(?=\.)")
+_LONGEST_LABEL = 60
 
 
 @dataclass(frozen=True)
 class Symbol:
     # Qualified within its file: `Cart.total`, `TAX_RATE`, or `<module>` for a nameless statement.
+    # A callback is named by its call: `app.post("/checkout")`.
     name: str
     first_line: int
     last_line: int
@@ -33,6 +38,10 @@ class Grammar:
     containers: frozenset[str]
     # Nodes that give a statement its name, with the field that holds it.
     bindings: tuple[tuple[str, str], ...]
+    # Statements that hold bindings, as Go's `const (...)` does.
+    groups: frozenset[str]
+    # Parts of a container's body that hold more of its statements.
+    sections: frozenset[str] = frozenset()
     # Nodes that only wrap a definition, as decorators and `export` do.
     wrappers: frozenset[str] = frozenset()
     entry: str = "language"
@@ -44,13 +53,20 @@ def _script(module: str, entry: str, *suffixes: str) -> Grammar:
         suffixes,
         functions=frozenset({
             "function_declaration", "generator_function_declaration", "method_definition",
-            "function_expression", "arrow_function",
+            "function_expression", "generator_function", "arrow_function",
         }),
-        containers=frozenset({"class_declaration", "abstract_class_declaration", "class"}),
+        containers=frozenset({
+            "class_declaration", "abstract_class_declaration", "class", "internal_module",
+        }),
         bindings=(
             ("variable_declarator", "name"), ("assignment_expression", "left"), ("pair", "key"),
             ("field_definition", "property"), ("public_field_definition", "name"),
+            ("enum_declaration", "name"),
         ),
+        groups=frozenset({
+            "export_statement", "expression_statement", "lexical_declaration",
+            "variable_declaration",
+        }),
         wrappers=frozenset({"export_statement"}),
         entry=entry,
     )  # fmt: skip
@@ -63,23 +79,41 @@ GRAMMARS = (
         functions=frozenset({"function_definition"}),
         containers=frozenset({"class_definition"}),
         bindings=(("assignment", "left"), ("augmented_assignment", "left")),
+        groups=frozenset({"expression_statement"}),
         wrappers=frozenset({"decorated_definition"}),
     ),
     Grammar(
         "tree_sitter_java",
         (".java",),
-        functions=frozenset({"method_declaration", "constructor_declaration"}),
+        functions=frozenset(
+            {
+                "method_declaration",
+                "constructor_declaration",
+                "compact_constructor_declaration",
+                "lambda_expression",
+            }
+        ),
         containers=frozenset(
             f"{kind}_declaration" for kind in ("class", "interface", "enum", "record")
         ),
-        bindings=(("variable_declarator", "name"),),
+        bindings=(("variable_declarator", "name"), ("enum_constant", "name")),
+        groups=frozenset({"field_declaration", "constant_declaration"}),
+        sections=frozenset({"enum_body_declarations"}),
     ),
     Grammar(
         "tree_sitter_go",
         (".go",),
-        functions=frozenset({"function_declaration", "method_declaration"}),
+        functions=frozenset({"function_declaration", "method_declaration", "func_literal"}),
         containers=frozenset(),
-        bindings=(("var_spec", "name"), ("const_spec", "name"), ("type_spec", "name")),
+        bindings=(
+            ("var_spec", "name"),
+            ("const_spec", "name"),
+            ("type_spec", "name"),
+            ("short_var_declaration", "left"),
+        ),
+        groups=frozenset(
+            {"const_declaration", "var_declaration", "var_spec_list", "type_declaration"}
+        ),
     ),
     _script("tree_sitter_javascript", "language", ".js", ".jsx", ".mjs", ".cjs"),
     _script("tree_sitter_typescript", "language_typescript", ".ts", ".mts", ".cts"),
@@ -116,7 +150,7 @@ def parse(path: str, content: bytes) -> Node:
 def outline(path: str, content: bytes | None) -> Outline:
     if not content or not is_source(path):
         return Outline([])
-    return Outline(list(_walk(_BY_SUFFIX[PurePosixPath(path).suffix], parse(path, content))))
+    return Outline(_merged(_walk(_BY_SUFFIX[PurePosixPath(path).suffix], parse(path, content))))
 
 
 @cache
@@ -126,50 +160,124 @@ def _language(grammar: Grammar) -> Language:
 
 def _walk(grammar: Grammar, root: Node) -> Iterator[Symbol]:
     # A stack rather than recursion: generated code nests deeper than Python's limit.
-    stack = [(child, "", True) for child in reversed(root.named_children)]
+    stack = [(child, "", True, False) for child in reversed(root.named_children)]
     while stack:
-        node, scope, is_statement = stack.pop()
+        node, scope, is_statement, in_function = stack.pop()
         if "comment" in node.type:
             continue
         children, hold_statements = node.named_children, False
-        name = _definition_name(grammar, node)
-        if name:
+        body = node.child_by_field_name("body")
+        if name := _definition_name(grammar, node, in_function):
             scope = f"{scope}{name}."
             is_function = node.type in grammar.functions
             outer = node.parent if node.parent and node.parent.type in grammar.wrappers else node
             yield Symbol(scope[:-1], *_lines(outer), is_function=is_function)
-            body = node.child_by_field_name("body")
+            in_function |= is_function
             if body and not is_function:
                 children, hold_statements = body.named_children, True
+        elif node.type in grammar.sections:
+            hold_statements = True
         elif is_statement:
-            bound = _bound_name(grammar, node)
-            name = f"{scope}{bound}" if bound else scope[:-1] or MODULE
-            yield Symbol(name, *_lines(node), is_binding=bool(bound))
-        stack.extend((child, scope, hold_statements) for child in reversed(children))
+            yield from _statement(grammar, node, scope)
+        elif body and node.type in grammar.functions and not (in_function or _is_one_line(node)):
+            # It has no name because it is called at once, and so holds a module of its own.
+            children, hold_statements = body.named_children, body.type.endswith("block")
+        stack.extend((child, scope, hold_statements, in_function) for child in reversed(children))
 
 
-def _definition_name(grammar: Grammar, node: Node) -> str | None:
+def _merged(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """A statement that only names or wraps a definition is one symbol with it."""
+    merged: list[Symbol] = []
+    for symbol in symbols:
+        last = merged[-1] if merged else None
+        if last and last.is_binding and symbol.is_function and last.name == symbol.name:
+            symbol = Symbol(symbol.name, last.first_line, last.last_line, is_function=True)
+        is_wrapper = last and not last.is_function and last.first_line == symbol.first_line
+        if last and is_wrapper and last.last_line == symbol.last_line and not symbol.is_binding:
+            merged.pop()
+        merged.append(symbol)
+    return merged
+
+
+def _statement(grammar: Grammar, statement: Node, scope: str) -> Iterator[Symbol]:
+    bound = list(_bindings(grammar, statement))
+    if len(bound) != 1:
+        yield Symbol(scope[:-1] or MODULE, *_lines(statement))
+    for name, node in bound:
+        lines = _lines(statement if len(bound) == 1 else node)
+        yield Symbol(f"{scope}{name}", *lines, is_binding=True)
+
+
+def _bindings(grammar: Grammar, node: Node) -> Iterator[tuple[str, Node]]:
+    if name := _bound_name(grammar, node):
+        is_import = _text(node.child_by_field_name("value")).startswith("require(")
+        if name.replace("$", "_").isidentifier() and not is_import:
+            yield name, node
+    elif node.type in grammar.groups:
+        for child in node.named_children:
+            yield from _bindings(grammar, child)
+
+
+def _definition_name(grammar: Grammar, node: Node, in_function: bool) -> str | None:
     if node.type not in grammar.functions and node.type not in grammar.containers:
         return None
     name = _text(node.child_by_field_name("name"))
-    if not name and node.parent and (field := dict(grammar.bindings).get(node.parent.type)):
-        name = _text(node.parent.child_by_field_name(field))
     if receiver := _text(node.child_by_field_name("receiver")):
-        name = f"{receiver.strip('()').split('[')[0].replace('*', ' ').split()[-1]}.{name}"
-    return name
+        return f"{receiver.strip('()').split('[')[0].replace('*', ' ').split()[-1]}.{name}"
+    if name:
+        return name if in_function else _owner(grammar, node) + name
+    # A line belongs to one symbol, and most of this one is the enclosing function's.
+    if in_function and _is_one_line(node):
+        return None
+    return _given_name(grammar, node, in_function)
 
 
-def _bound_name(grammar: Grammar, statement: Node) -> str | None:
-    fields = dict(grammar.bindings)
-    for node in (statement, *statement.named_children):
-        if node.type in fields:
-            name = _text(node.child_by_field_name(fields[node.type]))
-            return name if name.isidentifier() else None
-    return None
+def _given_name(grammar: Grammar, node: Node, in_function: bool) -> str | None:
+    """For a function without a name: what it is assigned to, or the call that it is passed to."""
+    holder = node.parent
+    if holder and holder.type == "expression_list":
+        holder = holder.parent
+    if not holder:
+        return None
+    if name := _bound_name(grammar, holder):
+        return name if in_function else _owner(grammar, holder) + name
+    if holder.type in grammar.wrappers:
+        return "default"
+    if holder.type not in ("arguments", "argument_list") or not (call := holder.parent):
+        return None
+    parts = (_text(call.child_by_field_name(field)) for field in ("object", "name", "function"))
+    # Of a chain of calls, only the last.
+    callee = re.split(r"[^\w$.]", ".".join(filter(None, parts)))[-1].lstrip(".")
+    first = holder.named_children[0]
+    if "string" in first.type:
+        label = " ".join(_text(first)[1:-1].split())[:_LONGEST_LABEL]
+        return f'{callee}("{label}")'
+    # In `RATES = names.map((name) => ...)`, it is the constant that matters.
+    if in_function or not callee or _is_one_line(node):
+        return None
+    return (call.parent and _bound_name(grammar, call.parent)) or f"{callee}()"
+
+
+def _owner(grammar: Grammar, member: Node) -> str:
+    """The name of the object literal that it stands in, and a dot."""
+    literal = member.parent
+    holder = literal.parent if literal and literal.type == "object" else None
+    name = holder and _bound_name(grammar, holder)
+    return f"{name}." if name and name != "module.exports" else ""
+
+
+def _bound_name(grammar: Grammar, node: Node) -> str | None:
+    field = dict(grammar.bindings).get(node.type)
+    name = _text(node.child_by_field_name(field)) if field else ""
+    return _INCIDENTAL.sub("", name.strip("\"'")) or None
 
 
 def _text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def _is_one_line(node: Node) -> bool:
+    return node.start_point[0] == node.end_point[0]
 
 
 def _lines(node: Node) -> tuple[int, int]:

@@ -1,21 +1,124 @@
-"""The test runners that Faultlens can drive."""
+"""The test runners that Faultlens can drive, and the choice among them."""
 
+import posixpath
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+
+from faultlens.code.roles import is_test_path
 from faultlens.errors import CannotRunError
+from faultlens.execution.runners import jvm
+from faultlens.execution.runners.command import CommandRunner
+from faultlens.execution.runners.fallback import FirstThatFits
+from faultlens.execution.runners.go import command as go
+from faultlens.execution.runners.go.runner import GoRunner
+from faultlens.execution.runners.node import manifest as node
+from faultlens.execution.runners.node.runner import NodeRunner
 from faultlens.execution.runners.protocol import Runner, RunnerFactory
-from faultlens.execution.runners.python import layout as python_layout
+from faultlens.execution.runners.python import layout as python
 from faultlens.execution.runners.python.runner import python_runner
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
 
-RUNNERS: tuple[RunnerFactory, ...] = (python_runner,)
-# The files that mark the top of a project, which is where its tests are run from.
-PROJECT_FILES = (*python_layout.PROJECT_FILES,)
+
+@dataclass(frozen=True)
+class Language:
+    runner: RunnerFactory
+    # The files that mark the top of a project, which is where its tests are run from.
+    project_files: tuple[str, ...]
+    suffixes: tuple[str, ...]
+    # Whether a command names one of the runner's tools.
+    is_named_in: Callable[[str], object]
+    # The runner watches through the environment, and so sees its tool behind any script.
+    sees_through_scripts: bool = False
 
 
-def choose_runner(workspace: Workspace, redactor: Redactor) -> Runner:
-    for factory in RUNNERS:
-        if runner := factory(workspace, redactor):
+def _naming(tools: str) -> Callable[[str], object]:
+    return re.compile(rf"(?<![\w.-])({tools})(?![\w/-]|\.(?![cm]?js\b))").search
+
+
+_NODE = Language(
+    NodeRunner,
+    node.PROJECT_FILES,
+    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+    _naming(r"jest|vitest|(node|tsx) (\S+ )*?--test"),
+    sees_through_scripts=True,
+)
+LANGUAGES = (
+    Language(
+        python_runner,
+        python.PROJECT_FILES,
+        (".py",),
+        _naming(r"pytest|py\.test|unittest"),
+        sees_through_scripts=True,
+    ),
+    _NODE,
+    Language(GoRunner, go.PROJECT_FILES, (".go",), go.GoTest.parse),
+    Language(
+        jvm.jvm_runner, jvm.PROJECT_FILES, (".java", ".kt", ".groovy"), _naming("mvnw?|gradlew?")
+    ),
+)
+PROJECT_FILES = tuple(name for language in LANGUAGES for name in language.project_files)
+
+
+def choose_runner(
+    workspace: Workspace, redactor: Redactor, failing: Collection[str] = ()
+) -> Runner:
+    """`failing` holds files that the evidence names. They decide in a mixed repository."""
+    project, present = workspace.project, _present(workspace, failing)
+    manifest = node.Manifest.of(workspace.clone.tree(project.commit), project.folder)
+    if command := project.command:
+        named = [language for language in LANGUAGES if language.is_named_in(command)]
+        if runner := _first_runner(named, workspace, redactor):
             return runner
-    raise CannotRunError(
-        "this repository has no Python files, and Faultlens reruns only pytest and unittest suites"
+        script = manifest.spelled_out(command)
+        watchers = [language for language in present if language.sees_through_scripts]
+        watchers = [language for language in watchers if language.is_named_in(script)] or watchers
+    elif present[:1] == [_NODE] and manifest.has_test_script:
+        command, watchers = manifest.test_command, [_NODE]
+    elif runner := _first_runner(present, workspace, redactor):
+        return runner
+    else:
+        raise CannotRunError(
+            "this is not a Python, Node, Go, Maven or Gradle project; "
+            "say how its tests are run with --test-command"
+        )
+    return FirstThatFits(
+        workspace.clone.version(project.commit),
+        [
+            *(partial(language.runner, workspace, redactor) for language in watchers),
+            partial(CommandRunner, workspace, redactor, command),
+        ],
     )
+
+
+def _first_runner(
+    languages: list[Language], workspace: Workspace, redactor: Redactor
+) -> Runner | None:
+    return next(
+        filter(None, (language.runner(workspace, redactor) for language in languages)), None
+    )
+
+
+def _present(workspace: Workspace, failing: Collection[str]) -> list[Language]:
+    """The languages of the project's folder, the likeliest first."""
+    folder = PurePosixPath(workspace.project.folder)
+    entries = workspace.clone.tree(workspace.project.commit).entries
+    files = [path for path in entries if PurePosixPath(path).is_relative_to(folder)]
+
+    def likelihood(language: Language) -> tuple[int, ...]:
+        sources = [path for path in files if path.endswith(language.suffixes)]
+        tests = sum(map(is_test_path, sources))
+        return (
+            sum(path.endswith(language.suffixes) for path in failing),
+            bool(tests) and any(str(folder / name) in entries for name in language.project_files),
+            tests,
+            len(sources),
+            sum(posixpath.basename(path) in language.project_files for path in files),
+        )
+
+    likelihoods = {language: likelihood(language) for language in LANGUAGES}
+    present = [language for language in LANGUAGES if any(likelihoods[language])]
+    return sorted(present, key=likelihoods.__getitem__, reverse=True)

@@ -19,6 +19,8 @@ def toolchain_of(program: str) -> list[Path]:
     while links[-1].is_symlink():
         links.append(Path(os.path.normpath(links[-1].parent.resolve() / links[-1].readlink())))
     paths = {*links, *_installation(links[-1].resolve())}
+    # A virtual environment's Python is a link, and finds its packages beside that link.
+    paths |= {link.parent.parent for link in links if (link.parent.parent / "pyvenv.cfg").is_file()}
     return sorted(path for path in paths if not paths.intersection(path.parents))
 
 

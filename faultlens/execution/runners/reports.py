@@ -19,8 +19,8 @@ from faultlens.store.rows.tests import TestRecord
 
 def written_reports(clone: ScratchClone) -> list[Path]:
     """The reports that the last run created or changed in the clone, in the order of writing."""
-    names = clone.git.names("ls-files", "-z", "--others", "--modified", "--", "*.xml")
-    reports = filter(is_report, (clone.root / name for name in names))
+    names = clone.git.names("ls-files", "-z", "--others", "--modified")
+    reports = filter(is_report, (clone.root / name for name in names if name.endswith(".xml")))
     return sorted(reports, key=lambda file: (file.stat().st_mtime_ns, file))
 
 

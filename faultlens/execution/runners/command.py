@@ -1,0 +1,170 @@
+"""Runs any command. Its tests are those of the JUnit XML that it writes, or else it is the test."""
+
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Collection
+from pathlib import Path
+
+from faultlens.errors import CannotRunError, InputError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Result, Suite, member_prefixes
+from faultlens.execution.runners import phrases, reports
+from faultlens.execution.runners.go import command as go
+from faultlens.execution.runners.node import runner as node
+from faultlens.execution.runners.programs import toolchain_of
+from faultlens.execution.runners.protocol import Order
+from faultlens.execution.sandboxes.job import Job
+from faultlens.execution.supervise import Exit
+from faultlens.execution.untracked import is_virtualenv
+from faultlens.execution.workspace import Workspace
+from faultlens.git.repository import Tree
+from faultlens.ingest.resolve import Resolver
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Raised, Stack
+from faultlens.stacks.parse import find_stacks
+
+_RUNTIME = "the shell"
+# What a script may call without the command naming it.
+_LIKELY_PROGRAMS = ("python3", "java", *node.PROGRAMS)
+# The shell's statuses for a program that is not executable or not there, and make's word of them.
+_NOT_STARTED = (126, 127)
+_MAKE_NOT_STARTED = re.compile(r"^g?make\S*: \*\*\* (.*Error 12[67]$|No (rule|targets))", re.M)
+_MISSING = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([@\w][^']*)'")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_ERROR = re.compile(r"error|fail|fatal|panic|assert|exception|expected|not ok|differ", re.I)
+# Lines that are the same whatever went wrong: a wrapper's last words, and totals.
+_SAYS_NOTHING = re.compile(
+    r"g?make\S*: |npm (ERR!|error|notice)|.*\b(ELIFECYCLE|exit (code|status))\b|\W*FAIL(ED)?\W*$"
+    r"|.*(\b\d+ (\w+ )?(fail|error|pass)|\b(fail|error|pass)\w*[:=]? ?\d+(\W*$|[,;)]))",
+    re.IGNORECASE,
+)
+_DETAILS_KEPT = 8000
+
+
+class CommandRunner:
+    def __init__(self, workspace: Workspace, redactor: Redactor, command: str) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        self.command = command
+        self.notes: list[str] = []
+        self._head = workspace.clone.version(workspace.project.commit)
+        self._words = re.findall(r"[\w./~+-]+", command)
+        self._job = self._make_job()
+        # Whether it writes no report at the commit under investigation. None until that has run.
+        self._is_the_test: bool | None = None
+
+    def run(self, version: Version, order: Order) -> Suite:
+        if self._is_the_test is None and version != self._head:
+            self.run(self._head, Order())
+        exit_ = self._workspace.run(version, self._job, lambda: False)
+        if exit_.status in _NOT_STARTED or (
+            exit_.status and _MAKE_NOT_STARTED.search(exit_.output)
+        ):
+            raise CannotRunError(self._trouble("could not be started", exit_))
+        if exit_.status is None:
+            return Suite({}, self._trouble(exit_.limit or "was ended", exit_), _RUNTIME)
+        tree, trouble = self._workspace.clone.tree(version.tree), None
+        files = reports.written_reports(self._workspace.clone)
+        self._settle(is_the_test=not files)
+        try:
+            results = reports.read_reports(files, tree, self._redactor)
+        except InputError as error:
+            return Suite({}, self._trouble(f"wrote a broken report, {error}", exit_), _RUNTIME)
+        order.on_progress(len(results))
+        if self._is_the_test:
+            reports.add(results, self._as_a_test(exit_, tree))
+        elif exit_.status and not any(result.failed for result in results.values()):
+            what = f"ended with status {exit_.status}, though no report shows a failure"
+            trouble = self._trouble(what, exit_)
+        elif not results:
+            return Suite({}, f"`{self.command}` reported no tests", _RUNTIME, is_empty=bool(files))
+        return Suite(_chosen(results, order), trouble, _RUNTIME)
+
+    def command_for(self, tests: Collection[str]) -> str:
+        return phrases.as_typed(self._workspace, self._workspace.project.folder, self.command)
+
+    def lacks(self, stack: Stack) -> str | None:
+        if missing := _MISSING.search(stack.exceptions[0].message or ""):
+            name = missing[1] or missing[2]
+            files = self._workspace.clone.tree(self._head.tree).entries
+            # A module of the project's own that cannot be found is a real failure.
+            own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.\w+$)")
+            if not any(map(own.search, files)):
+                return f"the module {name} is not installed"
+        return phrases.lacks_network(self._workspace, stack)
+
+    def _settle(self, *, is_the_test: bool) -> None:
+        if self._is_the_test is not None:
+            return
+        self._is_the_test = is_the_test
+        command = self._redactor.text(self.command)
+        self.notes.append(
+            f"`{command}` wrote no JUnit XML, so it counts as one test. The gates know only its "
+            "exit status, and cannot tell whether it still runs all the tests that it ran before."
+            if is_the_test
+            else f"`{command}` cannot be asked for single tests, so every rerun ran all of them."
+        )
+
+    def _as_a_test(self, exit_: Exit, tree: Tree) -> Result:
+        output, folder = _COLOUR.sub("", exit_.output), self._workspace.project.folder
+        named = (posixpath.normpath(posixpath.join(folder, word)) for word in self._words)
+        test = self._redactor.text(self.command)
+        script = next(filter(tree.__contains__, named), None)
+        if not exit_.status:
+            return Result(test, "passed", name=test, path=script)
+        told = Stack([Raised(f"ExitStatus{exit_.status}", _last_error(output))])
+        stack = Resolver(tree, self._redactor).stacks.stack([told, *find_stacks(output)][-1])
+        return Result(
+            test,
+            "failed",
+            name=test,
+            path=script,
+            stack=stack,
+            summary=(stack.exceptions[0].message or "").partition("\n")[0],
+            details=self._redactor.text(output)[-_DETAILS_KEPT:],
+        )
+
+    def _make_job(self) -> Job:
+        workspace, files = self._workspace, self._workspace.files
+        folder = Path(workspace.project.folder)
+        near = [path for path in files.lent if folder.is_relative_to(Path(path).parent)]
+        environments = [path for path in near if is_virtualenv(files.lender / path)]
+        path = [workspace.root / path / "bin" for path in environments]
+        path += (workspace.root / p / ".bin" for p in near if Path(p).name == "node_modules")
+        programs = [
+            *_LIKELY_PROGRAMS,
+            *self._words,
+            *(str(files.lender / path / "bin" / "python") for path in environments),
+        ]
+        env, toolchain = dict(node.OFFLINE), list[Path]()
+        if any(file.endswith("go.mod") for file in workspace.clone.tree(self._head.tree).entries):
+            for_go, toolchain = go.offline(workspace)
+            env |= for_go
+        toolchain += (folder for program in programs for folder in toolchain_of(program))
+        command = self.command.replace(str(files.checkout), str(workspace.root))
+        first = shlex.quote("".join(f"{folder}{os.pathsep}" for folder in path))
+        return Job(f'PATH={first}"$PATH"\n{command}', workspace.project.folder, env, toolchain)
+
+    def _trouble(self, what: str, exit_: Exit) -> str:
+        return self._redactor.text(phrases.trouble(self.command, what, exit_))
+
+
+def _chosen(results: dict[str, Result], order: Order) -> dict[str, Result]:
+    """An error of a whole file stays, since it may be why a chosen test is missing."""
+    if order.tests is None:
+        return results
+    files = [test for test, scope in order.tests.items() if scope == "file"]
+    prefixes = tuple(prefix for file in files for prefix in member_prefixes(file))
+    return {
+        test: result
+        for test, result in results.items()
+        if test in order.tests or test.startswith(prefixes) or result.scope == "file"
+    }
+
+
+def _last_error(output: str) -> str:
+    lines = [line.strip()[:1000] for line in output.splitlines() if line.strip()]
+    telling = [line for line in lines if not _SAYS_NOTHING.match(line)]
+    errors = list(filter(_ERROR.search, telling))
+    return (errors or telling or lines or ["it printed nothing"])[-1]

@@ -1,0 +1,1 @@
+"""`go test`, followed through its own JSON events."""

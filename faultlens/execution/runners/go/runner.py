@@ -1,0 +1,234 @@
+"""Runs `go test` with the project's flags, again and again until no crash hides a test."""
+
+import posixpath
+import re
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+
+from faultlens.code.paths import PathMatcher
+from faultlens.errors import CannotRunError, InputError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Result, Suite
+from faultlens.execution.runners import budget, phrases, reports
+from faultlens.execution.runners.folders import folder_with
+from faultlens.execution.runners.go.command import GoTest, offline, pattern
+from faultlens.execution.runners.go.events import Events, Reader
+from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.watchdog import Tail, Watchdog
+from faultlens.execution.sandboxes.job import Job
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Workspace
+from faultlens.ingest.formats.coverage import go_profile
+from faultlens.ingest.sources import Source
+from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
+from faultlens.stacks.model import Stack
+from faultlens.store import bitmaps
+from faultlens.store.rows.tests import Coverage
+
+_MAX_RESTARTS = 50
+_NOT_DOWNLOADED = re.compile(r"module lookup disabled by GOPROXY=off|go/pkg/mod\S*: read-only")
+
+
+class GoRunner:
+    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        self._folder = folder_with(workspace, "go.mod", "go.work")
+        self.command = workspace.project.command or "go test ./..."
+        parsed = GoTest.parse(self.command)
+        assert parsed
+        self._go = parsed
+        self.notes: list[str] = []
+        self._runtime: str | None = None
+        self._listings: dict[str, dict[str, str]] = {}
+
+    def run(self, version: Version, order: Order) -> Suite:
+        packages = self._packages(version)
+        chosen: dict[str, list[str]] = {path: [] for path in packages}
+        if order.tests is not None:
+            chosen = {p: names for p, names in _by_package(order.tests).items() if p in packages}
+        results, trouble = self._run(version, order, chosen)
+        if not results and not trouble:
+            return Suite({}, f"`{self.command}` found no tests", self._runtime, is_empty=True)
+        suite = Suite(results, trouble and self._redactor.text(trouble), self._runtime)
+        if order.trace and (traced := budget.worth_tracing(suite)):
+            return budget.with_lines(suite, self._trace(version, traced))
+        return suite
+
+    def command_for(self, tests: Collection[str]) -> str:
+        chosen = _by_package(tests)
+        names = dict.fromkeys(name for names in chosen.values() for name in names)
+        line = self._go.line(chosen, **({"run": pattern(names)} if all(chosen.values()) else {}))
+        variables = (f"{name}={shlex.quote(value)}" for name, value in self._go.variables.items())
+        return phrases.as_typed(self._workspace, self._folder, " ".join([*variables, line]))
+
+    def lacks(self, stack: Stack) -> str | None:
+        if _NOT_DOWNLOADED.search(stack.exceptions[0].message or ""):
+            return "a module that go.mod requires is not downloaded; run `go mod download`"
+        return phrases.lacks_network(self._workspace, stack)
+
+    def _packages(self, version: Version) -> dict[str, str]:
+        """The import paths that the command covers, each with its folder in the repository."""
+        if version.tree not in self._listings:
+            with self._scratch() as scratch:
+                file = Path(scratch, "packages")
+                listing = self._go.listing("{{.ImportPath}} {{.Dir}}")
+                script = f"{{ go env GOVERSION && {listing}; }} > {shlex.quote(str(file))}"
+                exit_ = self._shell(version, [script])
+                if exit_.status != 0:
+                    trouble = phrases.trouble(self.command, "cannot list its packages", exit_)
+                    raise CannotRunError(self._redactor.text(trouble))
+                go, *lines = file.read_text(errors="replace").splitlines()
+            self._runtime = f"Go {go.removeprefix('go')}"
+            folders = (line.partition(" ")[::2] for line in lines)
+            self._listings[version.tree] = {
+                path: posixpath.relpath(folder, self._workspace.root)
+                for path, folder in folders
+                if folder
+            }
+        return self._listings[version.tree]
+
+    def _run(
+        self, version: Version, order: Order, left: Mapping[str, list[str]]
+    ) -> tuple[dict[str, Result], str | None]:
+        """`left` has the names to run in each package. No names stand for all."""
+        tree = self._workspace.clone.tree(version.tree)
+        reader = Reader(tree, self._redactor, self._folder, self._packages(version))
+        watchdog = Watchdog(self._workspace.settings.tests, order)
+        results: dict[str, list[Result]] = {path: [] for path in left}
+        done: defaultdict[str, list[str]] = defaultdict(list)
+        trouble = None
+        for attempt in range(1 + _MAX_RESTARTS):
+            if not left or trouble:
+                break
+            events, exit_ = self._attempt(version, self._lines(left, done), watchdog)
+            overdue = () if exit_.limit else watchdog.overdue
+            found = {path: reader.conclude(path, events, exit_, overdue) for path in left}
+            for path, conclusion in found.items():
+                results[path] += conclusion.results
+                done[path] += conclusion.done
+            left = {
+                path: names
+                for path, names in left.items()
+                if found[path].is_unfinished and not (names and set(names) <= set(done[path]))
+            }
+            is_stuck = attempt == _MAX_RESTARTS or not any(c.done for c in found.values())
+            if left and (exit_.limit or watchdog.complaint or is_stuck):
+                what = exit_.limit or watchdog.complaint or "ended before all tests had run"
+                trouble = phrases.trouble(self.command, what, exit_)
+        merged: dict[str, Result] = {}
+        for result in (result for package in results.values() for result in package):
+            reports.add(merged, result)
+        return merged, trouble
+
+    def _lines(self, left: Mapping[str, list[str]], done: Mapping[str, list[str]]) -> list[str]:
+        """Packages that take the same filters share a command, and so run side by side."""
+        alike = defaultdict(list)
+        for path, names in left.items():
+            skipped = filter(None, [self._go.flags.get("skip"), pattern(done.get(path, ()))])
+            alike[pattern(names), "|".join(skipped)].append(path)
+        return [
+            self._go.line(
+                paths,
+                json=None,
+                count="1",
+                # Go's own limit is on a whole package. Ours is on each test.
+                timeout="0",
+                **{name: value for name, value in (("run", run), ("skip", skip)) if value},
+            )
+            for (run, skip), paths in alike.items()
+        ]
+
+    def _attempt(
+        self, version: Version, lines: list[str], watchdog: Watchdog
+    ) -> tuple[Events, Exit]:
+        events = Events(self._redactor)
+        with self._scratch() as scratch:
+            file = Path(scratch, "events")
+            tail = Tail(file)
+
+            def catch_up() -> None:
+                for event in tail.news():
+                    events.follow(event)
+
+            def give_up() -> bool:
+                catch_up()
+                return watchdog.give_up(events.finished, events.running())
+
+            exit_ = self._shell(version, [f"exec > {shlex.quote(str(file))}", *lines], give_up)
+            catch_up()
+        return events, exit_
+
+    def _trace(self, version: Version, tests: list[Result]) -> dict[str, dict[str, list[int]]]:
+        """Each package is built once, and a script starts its binary once for each test."""
+        packages, limits = self._packages(version), self._workspace.settings.tests
+        matcher = PathMatcher(self._workspace.clone.tree(version.tree).entries)
+
+        def locate(file: str) -> str | None:
+            path, _, name = file.rpartition("/")
+            return matcher.match(f"{packages[path]}/{name}" if path in packages else file)
+
+        # A name with a secret in it cannot be asked for.
+        tests = [result for result in tests if PLACEHOLDER_PREFIX not in result.test]
+        with self._scratch() as scratch:
+            scripts: defaultdict[str, str] = defaultdict(str)
+            for number, result in enumerate(tests):
+                # Ended by its own limit, a test still writes its profile.
+                limit_s = limits.hang_timeout_s + 10 * (result.duration_s or 0)
+                flags = [
+                    f"-test.run={pattern([result.name or ''])}",
+                    f"-test.timeout={limit_s:.3f}s",
+                    f"-test.coverprofile={scratch}/{number}",
+                    # In the folder that `go test` gives, the counts of all runs would add up.
+                    "-test.gocoverdir=",
+                ]
+                scripts[result.classname or ""] += f'"$@" {shlex.join(flags)} >/dev/null 2>&1\n'
+            lines = []
+            for number, (path, script) in enumerate(scripts.items()):
+                (file := Path(scratch, f"{number}.sh")).write_text(script)
+                covered = ",".join(dict.fromkeys(["./...", *self._go.packages]))
+                lines.append(
+                    self._go.line([path], coverpkg=covered, exec=f"sh '{file}'", vet="off")
+                )
+            self._shell(version, lines)
+            return {
+                result.test: _profile(Path(scratch, str(number)), locate)
+                for number, result in enumerate(tests)
+            }
+
+    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(dir=self._workspace.files.exchange)
+
+    def _shell(
+        self, version: Version, lines: list[str], give_up: Callable[[], bool] = lambda: False
+    ) -> Exit:
+        env, toolchain = offline(self._workspace)
+        job = Job("\n".join(lines), self._folder, env | self._go.variables, toolchain)
+        return self._workspace.run(version, job, give_up)
+
+
+def _by_package(tests: Iterable[str]) -> dict[str, list[str]]:
+    """No names stand for a whole package. A name with a secret is reached through its parent."""
+    chosen = defaultdict(list)
+    for path, _, name in (test.partition("::") for test in tests):
+        shown, is_redacted, _ = name.partition(PLACEHOLDER_PREFIX)
+        chosen[path].append(shown.rpartition("/")[0] if is_redacted else name)
+    return {path: names if all(names) else [] for path, names in chosen.items()}
+
+
+def _profile(file: Path, locate: Callable[[str], str | None]) -> dict[str, list[int]]:
+    """A test that panics leaves none."""
+    if file.is_symlink() or not file.is_file():
+        return {}
+    try:
+        rows = go_profile.FORMAT.read(Source(file.name, file)).rows
+    except InputError:
+        return {}
+    return {
+        path: lines
+        for row in rows
+        if isinstance(row, Coverage) and (path := locate(row.path))
+        if (lines := bitmaps.unpack(row.lines).tolist())
+    }

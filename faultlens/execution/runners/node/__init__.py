@@ -1,0 +1,1 @@
+"""Jest, Vitest and node:test, observed by the scripts in `collector`."""

@@ -1,0 +1,86 @@
+// Reads the plan, and writes what happens as lines of JSON, one file for each process.
+//
+// An id is a file's path in the repository, then the titles down to the test, joined by "::".
+"use strict";
+
+// Taken now, since tests replace such functions with mocks.
+const { openSync, readFileSync, writeSync } = require("fs");
+const { join, relative } = require("path");
+const { threadId } = require("worker_threads");
+
+const plan = JSON.parse(readFileSync(process.env.FAULTLENS_PLAN, "utf8"));
+const done = new Set(plan.done);
+// The tests that are running, each with whether another has run beside it.
+const running = new Map();
+let descriptor, tracer;
+let failures = 0;
+
+function write(event) {
+  descriptor ??= openSync(join(plan.journal, `${process.pid}-${threadId}`), "a");
+  writeSync(descriptor, JSON.stringify(event) + "\n");
+}
+
+const idOf = (file, titles = []) => [relative(plan.root, file), ...titles].join("::");
+const isWithin = (id, outer) => id === outer || id.startsWith(`${outer}::`);
+
+// A chosen test needs what it stands in, and runs what stands in it.
+function wants(id) {
+  if (done.has(id)) return false;
+  if (!plan.select) return true;
+  return (
+    plan.select.some((chosen) => isWithin(id, chosen) || isWithin(chosen, id)) ||
+    plan.prefixes.some((prefix) => id.startsWith(prefix) || isWithin(prefix, id))
+  );
+}
+
+function hello(tool) {
+  process.env.FAULTLENS_IN_TEST = "1";
+  write({ event: "hello", tool, node: process.versions.node });
+}
+
+// Before the file loads: V8 counts blocks only in code that it compiles afterwards.
+function open(file) {
+  if (plan.trace) tracer ??= require("./tracer.cjs").start(plan.root);
+  write({ event: "enter", id: idOf(file) });
+}
+
+const close = (file) => write({ event: "leave", id: idOf(file) });
+// For a file that another process opened.
+const over = (file) => write({ event: "over", id: idOf(file) });
+
+function start(id) {
+  const beside = [...running.keys()].filter((other) => !isWithin(id, other));
+  for (const other of beside) running.set(other, true);
+  running.set(id, beside.length > 0);
+  write({ event: "enter", id });
+  tracer?.reset();
+}
+
+function stop(id) {
+  if (!running.has(id)) return;
+  // The lines of tests that ran at the same time cannot be told apart.
+  const lines = running.get(id) ? undefined : tracer?.take();
+  running.delete(id);
+  write({ event: "leave", id, lines });
+}
+
+const isInTest = () => running.size > 0;
+const hasFailed = () => failures > 0;
+const end = () => write({ event: "end" });
+
+function result(fields) {
+  if (["failed", "errored"].includes(fields.outcome)) failures += 1;
+  write({ event: "result", ...fields });
+}
+
+// In `jest unit && jest api`, a failure that is on record must not keep the rest from running.
+function goOnAfterFailures(isOnRecord = hasFailed) {
+  const exit = process.reallyExit;
+  process.reallyExit = (status) => exit(isOnRecord() ? 0 : status);
+  process.on("exit", () => isOnRecord() && (process.exitCode = 0));
+}
+
+module.exports = {
+  ...{ plan, idOf, wants, isInTest, hasFailed, goOnAfterFailures },
+  ...{ hello, open, close, over, start, stop, result, end },
+};

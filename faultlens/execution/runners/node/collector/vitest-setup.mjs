@@ -1,0 +1,26 @@
+// Runs in Vitest's worker before each test file: skips what was not chosen, and marks the rest.
+import { createRequire } from "node:module";
+import { afterAll, beforeAll, beforeEach, expect } from "vitest";
+
+const journal = createRequire(process.env.FAULTLENS_PLAN)("./collector/journal.cjs");
+const file = expect.getState().testPath;
+const ids = new Map();
+
+function choose(suite, titles) {
+  for (const task of suite.tasks) {
+    ids.set(task.id, journal.idOf(file, [...titles, task.name]));
+    if (!journal.wants(ids.get(task.id))) task.mode = "skip";
+    if (task.tasks) choose(task, [...titles, task.name]);
+  }
+}
+
+journal.open(file);
+// The suite was the first argument until Vitest 4.1, which insists on a pattern in that place.
+beforeAll(function ({}, suite) {
+  choose(suite ?? arguments[0], []);
+});
+beforeEach(({ task, onTestFinished }) => {
+  journal.start(ids.get(task.id));
+  onTestFinished(() => journal.stop(ids.get(task.id)));
+});
+afterAll(() => journal.close(file));

@@ -1,0 +1,148 @@
+"""Reads what the collector writes."""
+
+import dataclasses
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from faultlens.execution.results import Result
+from faultlens.execution.runners import phrases, reports
+from faultlens.execution.runners.watchdog import Tail
+from faultlens.execution.supervise import Exit
+from faultlens.git.repository import Tree
+from faultlens.ingest.resolve import Resolver
+from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Frame, Raised, Stack
+from faultlens.stacks.parse import read_failure
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Where Babel, and where Node, esbuild, oxc and TypeScript, say that a file does not compile.
+_PLACE = re.compile(r"([^\s:\[(]+\.[cm]?[jt]sx?)(?:: .*\((\d+):\d+\)|:(\d+))")
+
+
+@dataclass
+class _Process:
+    tail: Tail
+    # The file and the tests that it is in, outermost first, and when that last changed.
+    within: list[str] = field(default_factory=list)
+    since: float = 0
+    # It started a test tool, which has not come to its end.
+    is_unfinished: bool = False
+    results: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Journal:
+    """The events of one or more attempts at a run."""
+
+    def __init__(self, tree: Tree, redactor: Redactor) -> None:
+        self._tree, self._redactor = tree, redactor
+        self._stacks = Resolver(tree, redactor).stacks
+        self._processes: dict[Path, _Process] = {}
+        # Vitest's worker never leaves a file that ran no test. Its main process tells.
+        self._over: set[str] = set()
+        self.results: dict[str, Result] = {}
+        self.lines: dict[str, dict[str, list[int]]] = {}
+        # Ids as the collector knows them, before redaction.
+        self.done: list[str] = []
+        self.finished = 0
+        self.tool: str | None = None
+        self.node: str | None = None
+        self.is_complete = False
+
+    def catch_up(self, folder: Path) -> dict[str, float]:
+        """Returns what each process is at work on, and since when."""
+        for file in folder.iterdir():
+            process = self._processes.setdefault(file, _Process(Tail(file)))
+            for event in process.tail.news():
+                self._follow(process, event)
+        return {
+            self._redactor.text(process.within[-1]): process.since
+            for process in self._processes.values()
+            if process.within and process.within[-1] not in self._over
+        }
+
+    def conclude(self, exit_: Exit, overdue: Collection[str]) -> bool:
+        """Ends an attempt. Returns whether a test cut it short, so that others may be left."""
+        processes, self._processes = list(self._processes.values()), {}
+        self.is_complete = bool(processes) and not any(p.is_unfinished for p in processes)
+        # Files may run side by side, so their order is that of their names.
+        for process in sorted(processes, key=lambda p: [e["id"] for e in p.results[:1]]):
+            for event in process.results:
+                self._add(event, self._stack(event, exit_))
+        known = len(self.done)
+        for id_ in (process.within[-1] for process in processes if process.within):
+            is_late = self._redactor.text(id_) in overdue
+            has_died = exit_.status is not None and ("::" in id_ or not self.is_complete)
+            if id_ not in self.done and (is_late or has_died):
+                scope = "test" if "::" in id_ else "file"
+                event = {"id": id_, "outcome": "errored", "scope": scope}
+                self._add(event, phrases.timed_out() if is_late else phrases.died())
+        return len(self.done) > known
+
+    def _follow(self, process: _Process, event: dict[str, Any]) -> None:
+        process.since = time.monotonic()
+        match event:
+            case {"event": "hello", "tool": tool, "node": node}:
+                self.tool, self.node, process.is_unfinished = tool, node, True
+            case {"event": "enter", "id": id_}:
+                process.within.append(id_)
+            case {"event": "leave", "id": id_} if id_ in process.within:
+                process.within.remove(id_)
+                self.finished += "::" in id_
+                self._add_lines(id_, event.get("lines", {}))
+            case {"event": "over", "id": id_}:
+                self._over.add(id_)
+            case {"event": "result"}:
+                process.results.append(event)
+            case {"event": "end"}:
+                process.is_unfinished = False
+
+    def _add_lines(self, id_: str, lines: dict[str, list[int]]) -> None:
+        known = self.lines.setdefault(self._redactor.text(id_), {})
+        for path in filter(self._tree.__contains__, lines):
+            known[path] = sorted({*known.get(path, ()), *lines[path]})
+
+    def _add(self, event: dict[str, Any], stack: Stack | None) -> None:
+        texts = {
+            key: self._redactor.text(_COLOUR.sub("", str(event[key]))) if event.get(key) else None
+            for key in ("classname", "name", "message", "details")
+        }
+        result = Result(
+            test=self._redactor.text(event["id"]),
+            outcome=event["outcome"],
+            scope=event.get("scope", "test"),
+            classname=texts["classname"],
+            name=texts["name"],
+            path=event["id"].partition("::")[0],
+            duration_s=(event.get("ms") or 0) / 1000,
+            stack=stack,
+            summary=texts["message"] or (texts["details"] or "").partition("\n")[0] or None,
+            details=texts["details"],
+        )
+        reports.add(self.results, result)
+        self.done.append(event["id"])
+
+    def _stack(self, event: dict[str, Any], exit_: Exit) -> Stack | None:
+        if event["outcome"] not in ("failed", "errored"):
+            return None
+        details = _COLOUR.sub("", event.get("details") or "")
+        stack = self._stacks.stack(read_failure(details, event.get("type"), event.get("message")))
+        raised, *causes = stack.exceptions
+        if event.get("scope") != "file" or (raised.frames and raised.frames[0].in_repo):
+            return stack
+        # A compiler names the place in its message. Node only prints it, for an ES module.
+        text = raised.message or ""
+        text += f"\n{details}\n{exit_.output}" if raised.type == "SyntaxError" else ""
+        frames = [*self._named_in(text)[:1], *raised.frames]
+        return Stack([dataclasses.replace(raised, frames=frames), *causes], stack.language)
+
+    def _named_in(self, text: str) -> list[Frame]:
+        lines = (line for line in text.splitlines() if not line.lstrip("# ").startswith("at "))
+        places = [place for line in lines for place in _PLACE.findall(line[:1000])]
+        frames = [Frame(unquote(path), int(one or other)) for path, one, other in places]
+        resolved = self._stacks.stack(Stack([Raised(None, None, frames)]))
+        return [frame for frame in resolved.exceptions[0].frames if frame.in_repo]

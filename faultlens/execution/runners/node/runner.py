@@ -1,0 +1,201 @@
+"""Runs a Node project's own test command with the collector loaded into it."""
+
+import json
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.execution.results import Suite
+from faultlens.execution.runners import budget, phrases
+from faultlens.execution.runners.folders import folder_with
+from faultlens.execution.runners.node.journal import Journal
+from faultlens.execution.runners.node.manifest import Manifest
+from faultlens.execution.runners.programs import toolchain_of
+from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.watchdog import Watchdog
+from faultlens.execution.sandboxes.job import Job
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Workspace
+from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
+from faultlens.stacks.model import Stack
+
+PROGRAMS = ("node", "npm", "npx", "pnpm", "yarn")
+OFFLINE = {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
+# Test scripts often start with one. It would slow every rerun, and stop some before any test.
+_LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
+_MAX_RESTARTS = 20
+_MISSING = re.compile(
+    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) """
+    r"""['"]?((?:@[\w.-]+/)?\w[\w.-]*)"""
+)
+
+
+class NodeRunner:
+    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        self._tree = workspace.clone.tree(workspace.project.commit)
+        self._folder = folder_with(workspace, "package.json")
+        manifest = Manifest.of(self._tree, self._folder)
+        self._declared = manifest.dependencies | Manifest.of(self._tree, ".").dependencies
+        self.command = workspace.project.command or manifest.test_command
+        words = set(re.findall(r"[\w.-]+", manifest.spelled_out(self.command)))
+        self.notes = [
+            f"{linter}, which `{self.command}` also runs, was left out"
+            for linter in _LINTERS
+            if linter in words
+        ]
+        self._tool: str | None = None
+        self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
+        self._job = self._make_job()
+        self._refuse_foreign_code()
+
+    def run(self, version: Version, order: Order) -> Suite:
+        suite, _ = self._run(version, order, trace=False)
+        if not order.trace or not (chosen := budget.worth_tracing(suite)):
+            return suite
+        again = Order(dict.fromkeys((result.test for result in chosen), "test"), hung=order.hung)
+        traced, lines = self._run(version, again, trace=True)
+        # The lines of a test that went another way this time explain nothing.
+        alike = [r.test for r in chosen if r.test in traced.having(r.outcome)]
+        return budget.with_lines(suite, {test: lines.get(test, {}) for test in alike})
+
+    def command_for(self, tests: Collection[str]) -> str:
+        ids = [test.split("::") for test in tests]
+        folder = PurePosixPath(self._folder)
+        files = dict.fromkeys(
+            str(file.relative_to(folder) if file.is_relative_to(folder) else file)
+            for file in (PurePosixPath(parts[0]) for parts in ids)
+        )
+        # Every tool and version takes the last title as a filter. A redacted one cannot be typed.
+        titles = [parts[-1].partition(PLACEHOLDER_PREFIX)[0] if parts[1:] else "" for parts in ids]
+        pattern = "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", title) for title in titles)
+        if self._tool == "node:test":
+            # Its options must stand before the files, so they cannot be added to a script.
+            command = "node --test"
+            words = [*([f"--test-name-pattern={pattern}"] if all(titles) else []), *files]
+        else:
+            command = self.command + (
+                " --" if re.match(r"npm (?!.* --( |$))", self.command) else ""
+            )
+            words = [*files, *(["-t", pattern] if all(titles) else [])]
+        return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")
+
+    def lacks(self, stack: Stack) -> str | None:
+        missing = _MISSING.search(stack.exceptions[0].message or "")
+        if missing and missing[1] in self._declared and not self._is_installed(missing[1]):
+            return f"the package {missing[1]} is required by package.json but not installed"
+        return phrases.lacks_network(self._workspace, stack)
+
+    def _run(
+        self, version: Version, order: Order, *, trace: bool
+    ) -> tuple[Suite, dict[str, dict[str, list[int]]]]:
+        journal = Journal(self._workspace.clone.tree(version.tree), self._redactor)
+        watchdog = Watchdog(self._workspace.settings.tests, order)
+        for _ in range(1 + _MAX_RESTARTS):
+            with tempfile.TemporaryDirectory(dir=self._exchange) as folder:
+                self._write_plan(version, order, folder, journal.done, trace=trace)
+                exit_ = self._attempt(version, journal, watchdog, Path(folder))
+            is_cut_short = journal.conclude(exit_, () if exit_.limit else watchdog.overdue)
+            is_answered = order.tests and order.tests.keys() <= journal.results.keys()
+            complaint = exit_.limit or watchdog.complaint
+            if not is_cut_short or is_answered or complaint:
+                break
+        self._tool = journal.tool or self._tool
+        runtime = journal.node and f"Node {journal.node}"
+        fault = None if is_answered else complaint or _fault(journal, exit_, is_cut_short)
+        if not fault and not journal.results:
+            return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True), {}
+        trouble = fault and self._redactor.text(phrases.trouble(self.command, fault, exit_))
+        return Suite(journal.results, trouble, runtime), journal.lines
+
+    def _attempt(
+        self, version: Version, journal: Journal, watchdog: Watchdog, folder: Path
+    ) -> Exit:
+        def give_up() -> bool:
+            running = journal.catch_up(folder)
+            return watchdog.give_up(journal.finished, running)
+
+        exit_ = self._workspace.run(version, self._job, give_up)
+        journal.catch_up(folder)
+        return exit_
+
+    def _write_plan(
+        self, version: Version, order: Order, journal: str, done: list[str], *, trace: bool
+    ) -> None:
+        tests = order.tests
+        plan = {
+            "root": str(self._workspace.root),
+            "journal": journal,
+            # A transform can depend on files that are not in its key, such as a Babel plugin.
+            "cache": str(self._exchange / "cache" / version.tree),
+            "select": None if tests is None else list(tests),
+            # The collector knows a test with a secret in its id only by the part before it.
+            "prefixes": [
+                test.partition(PLACEHOLDER_PREFIX)[0]
+                for test in tests or ()
+                if PLACEHOLDER_PREFIX in test
+            ],
+            "done": done,
+            "trace": trace,
+            "linters": _LINTERS,
+        }
+        (self._exchange / "plan.json").unlink(missing_ok=True)
+        (self._exchange / "plan.json").write_text(json.dumps(plan))
+
+    def _make_job(self) -> Job:
+        workspace, collector = self._workspace, self._exchange / "collector"
+        shutil.copytree(Path(__file__).with_name("collector"), collector)
+        (collector / "node").chmod(0o755)
+        preload = f"--require {json.dumps(str(collector / 'preload.cjs'), ensure_ascii=False)}"
+        env = {
+            **OFFLINE,
+            "NODE_OPTIONS": preload,
+            "FAULTLENS_PRELOAD": preload,
+            "FAULTLENS_PLAN": str(self._exchange / "plan.json"),
+        }
+        path = [collector, *(workspace.root / folder / ".bin" for folder in self._module_folders())]
+        script = [
+            'FAULTLENS_NODE=$(command -v node) || { echo "node: not found"; exit 127; }',
+            f'export FAULTLENS_NODE PATH={shlex.quote(":".join(map(str, path)))}:"$PATH"',
+            self.command.replace(str(workspace.files.checkout), str(workspace.root)),
+        ]
+        programs = [*PROGRAMS, *self.command.split()[:1]]
+        toolchain = [folder for program in programs for folder in toolchain_of(program)]
+        return Job("\n".join(script), self._folder, env, toolchain)
+
+    def _module_folders(self) -> list[PurePosixPath]:
+        folder = PurePosixPath(self._folder)
+        return [place / "node_modules" for place in (folder, *folder.parents)]
+
+    def _is_installed(self, package: str) -> bool:
+        lender = self._workspace.files.lender
+        return any((lender / folder / package).exists() for folder in self._module_folders())
+
+    def _refuse_foreign_code(self) -> None:
+        """A workspace's packages are links. Only a sandbox makes them lead into the clone."""
+        lender = self._workspace.files.lender
+        if self._workspace.sandbox.isolates:
+            return
+        for folder in self._module_folders():
+            for target in ((lender / folder / name).resolve() for name in self._declared):
+                if target.is_relative_to(lender) and "node_modules" not in target.parts:
+                    raise CannotRunError(
+                        f"without a sandbox the tests would import {target} and not the clone's, "
+                        "so no run of them would say anything about a commit or a patch"
+                    )
+
+
+def _fault(journal: Journal, exit_: Exit, is_cut_short: bool) -> str | None:
+    ended = f"ended with status {exit_.status}"
+    if not journal.tool:
+        return f"{ended} without running Jest, Vitest or node:test"
+    if is_cut_short or not journal.is_complete:
+        return f"{ended} before all tests had run"
+    if exit_.status and not any(result.failed for result in journal.results.values()):
+        return f"{ended}, though no test failed"
+    return None

@@ -1,0 +1,44 @@
+"""What several runners say, and recognise, in the same words."""
+
+import re
+import shlex
+
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Workspace
+from faultlens.stacks.model import Raised, Stack
+from faultlens.stacks.signature import TIMEOUT
+
+_NO_NETWORK = re.compile(
+    r"network is unreachable|failure in name resolution|could not resolve host"
+    r"|ENETUNREACH|getaddrinfo (EAI_AGAIN|ENOTFOUND)|dial tcp: lookup \S+ on ",
+    re.IGNORECASE,
+)
+
+
+def trouble(command: str, what: str, exit_: Exit) -> str:
+    last = "\n".join(exit_.output.strip().splitlines()[-12:])
+    return f"`{command}` {what}." + (f" It printed:\n{last}" if last else "")
+
+
+def as_typed(workspace: Workspace, folder: str, command: str) -> str:
+    """With the folder and the variables that it ran under."""
+    variables = [f"{name}={shlex.quote(value)}" for name, value in workspace.pinned.items()]
+    if variables and re.search(r"[;&|]\s", command):
+        command = f"sh -c {shlex.quote(command)}"
+    place = "" if folder == "." else f"cd {shlex.quote(folder)} && "
+    return place + " ".join([*variables, command])
+
+
+def lacks_network(workspace: Workspace, stack: Stack) -> str | None:
+    messages = (raised.message or "" for raised in stack.exceptions)
+    if workspace.sandbox.isolates and any(map(_NO_NETWORK.search, messages)):
+        return "it needs the network, which the sandbox does not have"
+    return None
+
+
+def timed_out() -> Stack:
+    return Stack([Raised(TIMEOUT, "still running when its process was ended")])
+
+
+def died() -> Stack:
+    return Stack([Raised("ProcessDied", "the test process died in this test")])
