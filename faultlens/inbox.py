@@ -49,15 +49,15 @@ class Inbox:
         except FaultlensError as error:
             problem = self._workbench.store.redactor.text(f"{folder}: {error}")
             receipt = Receipt("", None, None, problems=[problem])
-        unread = receipt.problems + [text for text in receipt.warnings if "passed over" in text]
-        for file in filter(Path.is_file, folder.rglob("*")) if receipt.files else ():
-            if not any(
-                text.startswith(self._workbench.store.redactor.text(str(file))) for text in unread
-            ):
+        unread = receipt.problems + receipt.passed_over
+        read = [file.name for file in receipt.files]
+        for file in list(filter(Path.is_file, folder.rglob("*"))):
+            name = self._workbench.store.redactor.text(str(file))
+            if _mentions(read, name) and not _mentions(unread, name):
                 file.unlink()
-        if unread:
+        if any(not path.is_dir() for path in folder.rglob("*")):
             self.refused.mkdir(exist_ok=True)
-            (folder / "why.txt").write_text("\n".join(unread) + "\n")
+            (folder / "why.txt").write_text("\n".join(unread or ["This is no evidence."]) + "\n")
             folder.rename(self.refused / folder.name)
         else:
             shutil.rmtree(folder)
@@ -110,6 +110,11 @@ class Inbox:
         else:
             target.parent.mkdir()
             paths[0].parent.rename(target)
+
+
+def _mentions(texts: list[str], file: str) -> bool:
+    """A text begins with the name of a file, or of a member of it."""
+    return any(text == file or text.startswith((f"{file}:", f"{file}!")) for text in texts)
 
 
 def _has_settled(paths: list[Path]) -> bool:

@@ -52,6 +52,8 @@ class Receipt:
     files: list[FileReceipt] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    # Every file that is no evidence, of which the warnings list only the first few.
+    passed_over: list[str] = field(default_factory=list)
 
     @property
     def rows(self) -> Counter[str]:
@@ -63,13 +65,13 @@ def ingest(store: Store, delivery: Delivery) -> Receipt:
         intake = _Intake(store, delivery, found.sources)
         receipt = intake.receipt
         receipt.problems += map(str, found.refused)
-        links = [
+        receipt.passed_over += (
             f"{name}: passed over: links and devices are not read" for name in found.not_followed
-        ]
-        intake.load(passed_over=links)
+        )
+        intake.load()
     receipt.warnings += _join_warnings(store, delivery, receipt)
-    receipt.warnings = [store.redactor.text(text) for text in receipt.warnings]
-    receipt.problems = [store.redactor.text(text) for text in receipt.problems]
+    for texts in (receipt.warnings, receipt.problems, receipt.passed_over):
+        texts[:] = map(store.redactor.text, texts)
     for file in receipt.files:
         file.name = store.redactor.text(file.name)
     return receipt
@@ -85,8 +87,8 @@ class _Intake:
         self._notes: list[str] = []
         self.receipt = self._identify()
 
-    def load(self, passed_over: list[str]) -> None:
-        receipt, repository = self.receipt, self._repository
+    def load(self) -> None:
+        receipt, repository, passed_over = self.receipt, self._repository, self.receipt.passed_over
         tree = repository.tree(receipt.commit) if repository and receipt.commit else None
         resolver = Resolver(tree, self._store.redactor)
         # Later metadata wins, so what a run file states outweighs a report's properties.

@@ -111,7 +111,7 @@ class Conditions:
         )
 
         locale = {name: pinned[name] for name in LOCALE if name in pinned}
-        others = [c for c in (_UTF8, _ASCII) if {k: v for k, v in c.items() if v} != locale]
+        others = [c for c in (_UTF8, _ASCII) if {*filter(None, c.values())} != {*locale.values()}]
         yield _Factor("locale", locale or {"LC_ALL": ""}, others)
 
         if self._is_python and (seed := pinned.get("PYTHONHASHSEED")):

@@ -81,4 +81,4 @@ def _counts(seen: Tally) -> str:
         (seen.not_run, "did not run"),
     )
     counts = " and ".join(f"{what} {number}" for number, what in parts if number)
-    return f"{seen.setting}, it {counts} of {count(seen.runs, 'time')}"
+    return f"run {seen.setting}, it {counts} of {count(seen.runs, 'time')}"

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from importlib.metadata import entry_points
 
 import dagster as dg
 import uvicorn
@@ -40,7 +41,7 @@ def serve(home: Home, port: int, ui_port: int, on_ready: Callable[[str, str], No
         address = f"http://{_HOST}:{listener.getsockname()[1]}"
         write_file(home.address, address.encode())
         ui = (
-            "dagster_webserver",
+            "dagster-webserver",
             "--host",
             _HOST,
             "--port",
@@ -50,7 +51,7 @@ def serve(home: Home, port: int, ui_port: int, on_ready: Callable[[str, str], No
         )
         children = {
             "UI": stack.enter_context(_child(home, *ui)),
-            "daemon": stack.enter_context(_child(home, "dagster.daemon", "run")),
+            "daemon": stack.enter_context(_child(home, "dagster-daemon", "run")),
         }
         server = uvicorn.Server(uvicorn.Config(make_app(home), log_level="warning"))
         started = False
@@ -88,9 +89,12 @@ def _fail_abandoned_runs(home: Home) -> None:
 
 
 @contextlib.contextmanager
-def _child(home: Home, module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+def _child(home: Home, program: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     env = {**os.environ, "FAULTLENS_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
-    command = [sys.executable, "-m", module, *arguments, *_CODE]
+    # Through its entry point, since the script itself need not be on PATH.
+    [entry] = entry_points(group="console_scripts", name=program)
+    start = f"from {entry.module} import {entry.attr} as main; main()"
+    command = [sys.executable, "-c", start, *arguments, *_CODE]
     # In the store's folder, so that no module of the user's current one is imported by mistake.
     child = subprocess.Popen(
         command, env=env, cwd=home.dagster, stdout=sys.stderr, start_new_session=True

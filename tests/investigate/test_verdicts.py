@@ -55,7 +55,9 @@ def test_failures_that_look_alike_are_split_once_their_causes_differ(home, repo)
     tests = """
         import pytest, prices
 
-        @pytest.mark.parametrize("name, arguments, wanted", [("discount", (250, 10), 225), ("net", (120,), 100)])
+        CASES = [("discount", (250, 10), 225), ("net", (120,), 100)]
+
+        @pytest.mark.parametrize("name, arguments, wanted", CASES)
         def test_each(name, arguments, wanted):
             assert getattr(prices, name)(*arguments) == wanted
     """

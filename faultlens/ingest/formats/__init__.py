@@ -1,5 +1,5 @@
 """The evidence formats. The first that recognizes a file reads it, so the loosest come last."""
 
-from faultlens.ingest.formats import coverage, events, reports, telemetry
+from faultlens.ingest.formats import coverage, events, forge, reports, telemetry
 
-FORMATS = (*reports.FORMATS, *coverage.FORMATS, *telemetry.FORMATS, *events.FORMATS)
+FORMATS = (*reports.FORMATS, *forge.FORMATS, *coverage.FORMATS, *telemetry.FORMATS, *events.FORMATS)

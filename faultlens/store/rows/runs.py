@@ -12,6 +12,9 @@ class RunMetadata(Row):
     # The commit that was tested. For a pull request that is often a merge, and not its head.
     commit_sha: str | None = None
     head_sha: str | None = None
+    # As the forge names it, such as `owner/name`.
+    head_repo: str | None = None
+    pull_request: int | None = None
     branch: str | None = None
     job: str | None = None
     runtime: str | None = None
@@ -21,3 +24,13 @@ class RunMetadata(Row):
     # Environment variables of the run, such as TZ, LANG and PYTHONHASHSEED.
     variables: Json | None = None
     time_ns: int | None = None
+
+
+@dataclass(slots=True)
+class PullRequest(Row):
+    table = "pull_requests"
+
+    base_repo: str | None
+    number: int
+    head_repo: str | None
+    head_sha: str

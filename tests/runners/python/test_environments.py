@@ -14,6 +14,7 @@ from support.projects import configure
 FILES = {
     ".gitignore": ".venv\n",
     "pyproject.toml": "",
+    "__main__.py": "",
     "src/kettle/__init__.py": "BOILS_AT = 100\n",
     "tests/test_kettle.py": """
         import unittest

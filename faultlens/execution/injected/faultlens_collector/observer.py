@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import json
 import os
 import pprint
@@ -43,6 +44,10 @@ class Observer:
         return cls(runner, json.loads(Path(os.environ[PLAN]).read_text(encoding="utf-8")))
 
     def __init__(self, runner: str, plan: dict[str, Any]) -> None:
+        # What exists by now is the runner's own and lives to the end. Leaving it out of garbage
+        # collection shortens a small run, of which an investigation makes dozens.
+        if hasattr(gc, "freeze"):
+            gc.freeze()
         self.plan = plan
         self._pid = _getpid()
         self._journal = os.open(

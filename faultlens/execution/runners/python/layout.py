@@ -13,6 +13,7 @@ _REQUIREMENTS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|[^/]*requirements[^/]*\.(txt|in)"
     r"|requirements/[^/]+\.(txt|in))$"
 )
+_NEVER_THE_PROJECTS = {"__main__", "__init__", *sys.stdlib_module_names}
 _NEEDS_PYTEST = re.compile(rb"^(import pytest|from pytest |def test|async def test)", re.MULTILINE)
 
 
@@ -28,7 +29,7 @@ def importable(tree: Tree) -> dict[str, dict[str, set[str]]]:
         if file.suffix == ".py" and root is not None:
             inside = file.relative_to(root)
             name = inside.parts[0].removesuffix(".py")
-            if name.isidentifier() and name not in sys.stdlib_module_names:
+            if name.isidentifier() and name not in _NEVER_THE_PROJECTS:
                 found[name].setdefault(str(root), set()).add(str(inside))
     return dict(found)
 

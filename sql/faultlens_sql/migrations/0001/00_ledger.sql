@@ -30,6 +30,8 @@ CREATE TABLE stored.run_metadata (
     run_id VARCHAR,
     commit_sha VARCHAR,
     head_sha VARCHAR,
+    head_repo VARCHAR,
+    pull_request BIGINT,
     branch VARCHAR,
     job VARCHAR,
     runtime VARCHAR,
@@ -38,4 +40,14 @@ CREATE TABLE stored.run_metadata (
     feature_flags VARCHAR,
     variables VARCHAR,
     time_ns BIGINT
+);
+
+-- One row per head that a pull request was seen to have.
+CREATE TABLE stored.pull_requests (
+    batch BIGINT NOT NULL,
+    run_id VARCHAR,
+    base_repo VARCHAR,
+    number BIGINT NOT NULL,
+    head_repo VARCHAR,
+    head_sha VARCHAR NOT NULL
 );

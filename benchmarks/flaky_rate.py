@@ -1,0 +1,39 @@
+"""How often is a test that fails one time in three called flaky, and left without a culprit?
+
+Run as `python benchmarks/flaky_rate.py [INVESTIGATIONS]`. Each has the default repeat counts and
+shares no test run with another.
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from faultlens.demo import build
+from faultlens.home import Home
+from faultlens.subjects import subject_of_checkout
+from faultlens.workbench import Workbench
+from faultlens_pipelines.local import LocalJobs
+
+
+def main(investigations: int) -> None:
+    results: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, home = Path(scratch, "project"), Home(Path(scratch, "home"))
+        example = build("flaky", folder)
+        evidence = [example.folder / file for file in example.evidence]
+        for _ in range(investigations):
+            with (
+                Workbench(home, command=example.command) as workbench,
+                LocalJobs(workbench) as jobs,
+            ):
+                subject = subject_of_checkout(
+                    workbench, folder, commit=None, good=None, until="verify", evidence=evidence
+                )
+                [case] = jobs.investigate(subject, evidence).cases
+            results[f"{case.verdict}, {'a' if case.culprit else 'no'} culprit"] += 1
+            print(dict(results), flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 50)

@@ -1,0 +1,116 @@
+"""The command line's contract, through the real command."""
+
+import hashlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from faultlens.settings import Settings
+from faultlens_pipelines.cli import app
+from support.projects import PYTEST, configure
+from support.shop import FAILING, FILES, break_discount, idle
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def fingerprint(folder):
+    return {
+        p: p.is_file() and hashlib.sha256(p.read_bytes()).hexdigest() for p in folder.rglob("*")
+    }
+
+
+def test_investigate_show_and_verify(cli, home, repo, tmp_path):
+    configure(home)
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    idle(repo)
+    repo.write({"scratch.txt": "not committed"})
+    before = fingerprint(repo.path)
+
+    [case] = cli("investigate", "--test-command", PYTEST, "--json", cwd=repo.path).json["cases"]
+    assert fingerprint(repo.path) == before
+    assert (case["verdict"], case["tests"]) == ("patch_verified", [FAILING])
+    assert (case["culprit"]["commit"], case["culprit"]["confirmed"]) == (culprit, True)
+    assert case["suspects"][0].keys() == {"path", "symbol", "line", "score", "reasons"}
+    assert case["patch"]["source"] == "revert"
+    assert [(gate["name"], gate["status"]) for gate in case["verification"]["gates"]] == [
+        (name, "passed")
+        for name in ("applies", "oracle_intact", "fails_before", "passes_after", "full_suite")
+    ]
+    assert "the test that is outdated" in Path(case["report"]).read_text()
+
+    prefix, patch = case["id"][:6], tmp_path / "fix.patch"
+    assert cli("show", prefix, "--json").json == case == cli("cases", "--json").json["cases"][0]
+    assert "Patch verified" in cli("show", prefix).stdout
+    assert cli("sql", "SELECT verdict FROM cases", "--json").json == [{"verdict": "patch_verified"}]
+
+    patch.write_text(cli("show", prefix, "--format", "patch").stdout)
+    assert cli("verify", prefix, "--patch", patch, "--json").json["passed"]
+    assert not cli(
+        "verify", prefix, "--patch", patch, "--test-command", "no-such-runner", "--json", status=3
+    ).json["passed"]
+    patch.write_text(case["patch"]["diff"].replace("cents - saving", "cents"))
+    assert "FAILED" in cli("verify", prefix, "--patch", patch, status=1).stdout
+    assert cli("show", prefix, "--json").json["patch"] == case["patch"]
+    assert fingerprint(repo.path) == before
+
+
+@pytest.mark.parametrize(
+    ("files", "said"), [(FILES, "No test failed (3 passed)"), ({"a.py": ""}, "No tests were found")]
+)
+def test_with_nothing_failing_it_says_why(cli, repo, files, said):
+    repo.commit("Start", files)
+    assert said in cli("investigate", "--repo", repo.path, "--test-command", PYTEST).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["investigate"], "not a git repository"),
+        (["investigate", "--repo", "project"], "no commits yet"),
+        (["show", "abc"], "no case id starts with 'abc'"),
+        (["verify", "abc", "--patch", "nowhere.diff"], "nowhere.diff: No such file"),
+        (["verify", "abc", "--patch", "project/.git/HEAD"], "not a unified diff"),
+        (["sql", "SELEKT"], "the query failed"),
+        (["demo", "nothing"], "there is no example"),
+    ],
+)
+def test_bad_input_is_named(cli, repo, arguments, said):
+    assert said in cli(*arguments, status=2).stderr
+
+
+def test_a_misspelt_setting_is_named(cli, home):
+    configure(home, "[repeats]\nfailure = 3\n")
+    assert "faultlens.toml: repeats.failure: no such setting" in cli("cases", status=2).stderr
+
+
+def test_commands_that_only_read_import_neither_dagster_nor_polars(home):
+    program = (
+        "import sys; from faultlens_pipelines.cli import app\n"
+        "for line in (['cases'], ['sql', 'FROM cases']): app(line, standalone_mode=False)\n"
+        "assert not {'dagster', 'polars'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def commands(group, prefix="faultlens"):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}"
+
+
+def test_every_command_and_setting_is_documented():
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    assert [name for name in commands(typer.main.get_command(app)) if name not in manual] == []
+    documented = set(re.findall(r"`([\w.]+)`", (DOCS / "settings.md").read_text()))
+    settings = {
+        f"{section}.{key}" for section, keys in Settings().model_dump().items() for key in keys
+    }
+    assert settings <= documented

@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import yaml
+
+import faultlens_pipelines
+from faultlens.cases.model import Case, Subject
+from faultlens.inbox import Inbox
+from faultlens.workbench import Workbench
+from faultlens_pipelines import jobs, sensors
+from faultlens_pipelines.definitions import make_definitions
+from faultlens_pipelines.instance import open_instance
+from support.shop import FILES
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_lineage_graph():
+    definitions = make_definitions()
+    dg.Definitions.validate_loadable(definitions)
+    graph = {
+        spec.key.to_user_string(): sorted(dep.asset_key.to_user_string() for dep in spec.deps)
+        for spec in definitions.resolve_all_asset_specs()
+    }
+    assert graph == {
+        "ci_files": [],
+        "repository": [],
+        "evidence_batches": ["ci_files"],
+        "test_run": ["repository"],
+        "git_history": ["repository"],
+        "debug_facts": ["evidence_batches", "git_history", "test_run"],
+        "cases": ["debug_facts"],
+        "suspects": ["cases"],
+        "reproduction": ["suspects"],
+        "culprit": ["reproduction"],
+        "patch": ["culprit"],
+        "verification": ["patch"],
+        "conclusion": ["verification"],
+        "report": ["conclusion", "suspects"],
+    }
+
+
+def test_the_checkout_and_the_wheel_configure_dagster_alike():
+    packaged = Path(faultlens_pipelines.__file__).with_name("dagster.yaml")
+    assert (ROOT / "dagster.yaml").read_text() == packaged.read_text()
+    [location] = yaml.safe_load((ROOT / "workspace.yaml").read_text())["load_from"]
+    assert location["python_module"]["module_name"] == make_definitions.__module__
+
+
+@pytest.fixture
+def workbench(home):
+    with Workbench(home) as workbench:
+        yield workbench
+
+
+@pytest.fixture
+def instance(home, workbench):
+    with open_instance(home) as instance:
+        yield instance
+
+
+def test_the_nightly_refresh_fetches_a_mirror(workbench, instance, repo, sql):
+    repo.commit("Start", FILES)
+    workbench.registry.add("org/prices", f"file://{repo.path}", None)
+    repo.commit("Later")
+    job = make_definitions(workbench).resolve_job_def(jobs.nightly_refresh.job_name)
+    assert job.execute_in_process(instance=instance).success
+    assert sql("SELECT repo, subject FROM commits ORDER BY ts") == [
+        ("org/prices", "Start"),
+        ("org/prices", "Later"),
+    ]
+
+
+def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(workbench, instance):
+    subject = Subject(repo="gone", commit="0" * 40, unattended=True)
+    workbench.cases.save(
+        *(Case(id=f"case{n}", subject=subject, run_id="r", failures=[]) for n in range(3))
+    )
+    definitions, cursor, asked = make_definitions(workbench), None, []
+    job = definitions.resolve_job_def(jobs.localize_case.name)
+    for _ in range(8):
+        context = dg.build_sensor_context(
+            instance, cursor, resources={"workbench": workbench}, definitions=definitions
+        )
+        result = sensors.opened_case(context)
+        cursor = result.cursor
+        assert len(result.run_requests) <= 2
+        for request in result.run_requests:
+            asked.append(request.run_key)
+            instance.create_run_for_job(job, tags=request.tags, status=dg.DagsterRunStatus.FAILURE)
+    assert sorted(asked) == [f"case{n}/{attempt}" for n in range(3) for attempt in (1, 2, 3)]
+
+
+def test_the_inbox_keeps_files_that_it_cannot_place(workbench, home, monkeypatch):
+    inbox = Inbox(workbench)
+    home.inbox.mkdir()
+    (home.inbox / "junit.xml").write_text("<testsuite/>")
+    assert inbox.take() == []
+    monkeypatch.setattr("faultlens.inbox._SETTLED_S", 0)
+    [key] = inbox.take()
+    assert "faultlens repo add" in inbox.read(key).problems[0]
+    assert [path.read_text() for path in inbox.refused.rglob("junit.xml")] == ["<testsuite/>"]
+    assert inbox.take() == []
