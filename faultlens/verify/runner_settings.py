@@ -44,7 +44,7 @@ def settings_in(path: str, content: bytes | None) -> object:
     read = next((read for pattern, read in _READERS.items() if re.fullmatch(pattern, name)), None)
     try:
         return (read and read(source)) or None
-    except (ValueError, AttributeError, configparser.Error, ElementTree.ParseError):
+    except (ValueError, AttributeError, TypeError, RecursionError, configparser.Error, SyntaxError):
         # Of a file that cannot be read, any part may matter.
         return source
 

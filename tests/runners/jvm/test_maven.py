@@ -69,6 +69,7 @@ def test_a_hang_and_an_exit_hide_no_other_test(shared_shop):
     version = shared_shop.edited(
         bench,
         (PRICE, "if (percent == 0)", "while (percent == 10) {}\n if (percent == 0)"),
+        ("pom.xml", "<argLine>", "<testFailureIgnore>false</testFailureIgnore><argLine>"),
         (PRICE, "return cents + ", "System.exit(3); return cents + "),
     )
     suite = bench.run(version, None)

@@ -80,6 +80,12 @@ class Maven(BuildTool):
     def fetching_jacoco(self) -> str:
         return f"{self.word} org.jacoco:jacoco-maven-plugin:0.8.14:help"
 
+    def only_tests_failed(self, output: str) -> bool:
+        """A POM can insist that failing tests fail the build."""
+        goals = re.findall(r"(?m)^\[ERROR\] Failed to execute goal .*", output)
+        has_skipped = re.search(r"(?m)^\[INFO\] .* SKIPPED$", output)
+        return bool(goals) and not has_skipped and all("test failures" in goal for goal in goals)
+
     def _settings(self) -> str:
         """Version ranges resolve through files named for the mirror, so its name is kept."""
         cache = self.workspace.in_home(self.CACHE)

@@ -56,7 +56,8 @@ class JvmRunner:
             if exit_.status is None or journal.fatal.keys() <= fatal.keys():
                 break
             fatal |= journal.fatal
-        for name, archive in journal.foreign.items():
+        if journal.foreign:
+            name, archive = min(journal.foreign.items())
             raise CannotRunError(
                 f"the tests load {name} from {archive} and not from the repository, so no run "
                 "of them would say anything about a commit or a patch; build its module too"
@@ -67,10 +68,12 @@ class JvmRunner:
         except InputError as error:
             return Suite({}, self._trouble(exit_, f"left a broken report ({error})"))
         results = self._observed(reported.values(), journal, [*fatal.values()], tree)
-        if exit_.status == 0:
+        # A command may hide the build's status, as a pipe does.
+        may_have_failed = exit_.status != 0 or not reported
+        if may_have_failed and (failure := compile_error(exit_.output, tree, self._redactor)):
+            results[EVERYTHING] = failure
+        elif reported and exit_.status == 0:
             self._compiled.keep(version)
-        elif error := compile_error(exit_.output, tree, self._redactor):
-            results[EVERYTHING] = error
         if order.trace:
             self._explain_missing_lines(journal, has_run=bool(reported))
         return self._suite(_selected(results, order.tests), exit_, journal)
@@ -178,30 +181,27 @@ class JvmRunner:
 
     def _suite(self, results: dict[str, Result], exit_: Exit, journal: Journal) -> Suite:
         has_built = exit_.status == 0 or bool(results)
-        runtime = f"Java {journal.java or self._stated_java()}".strip() if has_built else None
+        runtime = f"Java {journal.java or self._tool.java_version}" if has_built else None
         if exit_.limit:
             what = exit_.limit
         elif EVERYTHING in results:
             what = "could not compile the project"
-        elif exit_.status and (missing := self._tool.NOT_CACHED.search(exit_.output)):
+        elif (exit_.status or not results) and (
+            missing := self._tool.NOT_CACHED.search(exit_.output)
+        ):
             why = (
                 f"`{self.command}` needs something that is not in ~/{self._tool.CACHE}, and tests "
                 f"run offline. Run it once in {self._workspace.files.checkout} with the network "
                 f"on, to fetch that. It printed: {missing[1][:400]}"
             )
             return Suite(results, self._redactor.text(why), runtime)
-        elif exit_.status or journal.fatal:
+        elif journal.fatal or (exit_.status and not self._tool.only_tests_failed(exit_.output)):
             what = f"ended with status {exit_.status} before all tests had run"
         elif not results:
             return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
         else:
             return Suite(results, None, runtime)
         return Suite(results, self._trouble(exit_, what), runtime)
-
-    def _stated_java(self) -> str:
-        release = self._tool.java_home / "release"
-        found = release.is_file() and re.search(r'JAVA_VERSION="(.*)"', release.read_text("utf-8"))
-        return found[1] if found else ""
 
     def _trouble(self, exit_: Exit, what: str) -> str:
         """Both tools end with advice that is the same for every failure, so the cause is sought."""

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from faultlens.code.paths import PathMatcher
 from faultlens.git.repository import Tree
 
-SOURCES = (".java", ".kt", ".groovy", ".scala")
+# More might not fit into one argument of a command.
+_MOST_PICKS = 400
+_SOURCES = (".java", ".kt", ".groovy", ".scala")
 _CLASS = re.compile(r"[\w$]+(\.[\w$]+)*")
 # After the name may come the types of its parameters, and which invocation it is.
 _METHOD = re.compile(r"([^\W\d][\w$]*)([(\[{].*)?", re.DOTALL)
@@ -40,14 +42,16 @@ class Selector:
             if not (found := self._seen.get(test) or self._from_name(test)):
                 return None
             picks |= found
-        return picks
+        if len(picks) > _MOST_PICKS:
+            picks = {Pick(pick.owner) for pick in picks}
+        return picks if len(picks) <= _MOST_PICKS else None
 
     def _from_name(self, test: str) -> set[Pick]:
         owner, _, name = test.partition("::")
         if not _CLASS.fullmatch(owner):
             return set()
         stem = owner.partition("$")[0].replace(".", "/")
-        files = [file for suffix in SOURCES for file in self._matcher.candidates(stem + suffix)]
+        files = [file for suffix in _SOURCES for file in self._matcher.candidates(stem + suffix)]
         if not files and "." not in owner:
             return set()
         # A name that the class does not declare is inherited, or is a display name.

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import shutil
+import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -48,7 +49,7 @@ class BuildTool(ABC):
         assert found
         self.word = found["word"]
         self.program = self._find_program()
-        self.java_home = _java_home()
+        self.java_home, self.java_version = _find_java()
 
     @abstractmethod
     def default_command(self) -> str: ...
@@ -68,6 +69,10 @@ class BuildTool(ABC):
     @abstractmethod
     def fetching_jacoco(self) -> str:
         """The command that puts JaCoCo into its cache."""
+
+    def only_tests_failed(self, output: str) -> bool:
+        """Whether a build that failed has still run all its tests."""
+        return False
 
     def in_folder(self, name: str) -> str:
         return posixpath.normpath(posixpath.join(self.workspace.project.folder, name))
@@ -109,9 +114,15 @@ class BuildTool(ABC):
         return [*self.installation(), *java, self.workspace.in_home(self.CACHE)]
 
 
-def _java_home() -> Path:
-    if (stated := os.environ.get("JAVA_HOME")) and Path(stated, "bin", "java").exists():
-        return Path(stated).resolve()
-    if not (java := shutil.which("java")):
-        raise CannotRunError("java is not on PATH; install a JDK, or set JAVA_HOME")
-    return Path(java).resolve().parent.parent
+def _find_java() -> tuple[Path, str]:
+    """Its home and version. It is asked, since the program on PATH may only stand in for it."""
+    home = os.environ.get("JAVA_HOME")
+    if not (java := shutil.which(f"{home}/bin/java" if home else "java")):
+        raise CannotRunError("java was not found; install a JDK, or set JAVA_HOME to one")
+    question = [java, "-XshowSettings:properties", "-version"]
+    answer = subprocess.run(question, capture_output=True, text=True, errors="replace").stderr
+    found = dict(re.findall(r"(?m)^ +java\.(home|version) = (.*)$", answer))
+    if len(found) < 2:
+        raise CannotRunError(f"{java} does not start: {answer.strip()}")
+    # Java 8 names the runtime within its JDK.
+    return Path(found["home"].removesuffix("/jre")), found["version"]
