@@ -1,5 +1,6 @@
 """Finds the Python that a project's tests are run with."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -15,7 +16,7 @@ from faultlens.errors import CannotRunError
 from faultlens.execution.untracked import is_virtualenv
 
 _OLDEST = (3, 7)
-_PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
+PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
 # Tools that keep a project's environment outside its folder.
 _MANAGERS = {
     "poetry.lock": ("poetry", "env", "info", "--executable"),
@@ -92,11 +93,16 @@ def _is_within(program: Path, folders: Collection[Path]) -> bool:
     return any(program.parent.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
-def _own_environments(folder: Path, lent: Collection[Path]) -> Iterator[str]:
+def environments_for(folder: Path, lent: Collection[Path]) -> list[Path]:
     environments = [p for p in lent if is_virtualenv(p) and folder.is_relative_to(p.parent)]
     active = os.environ.get("VIRTUAL_ENV")
     # The active one, then the nearest, then the conventional name.
     environments.sort(key=lambda p: (str(p) != active, -len(p.parts), p.name != ".venv", p.name))
+    return environments
+
+
+def _own_environments(folder: Path, lent: Collection[Path]) -> Iterator[str]:
+    environments = environments_for(folder, lent)
     yield from (str(path / "bin" / "python") for path in environments)
     for marker, question in _MANAGERS.items():
         if not environments and (folder / marker).exists() and shutil.which(question[0]):
@@ -105,43 +111,54 @@ def _own_environments(folder: Path, lent: Collection[Path]) -> Iterator[str]:
                 yield answer.stdout.strip()
 
 
-def _named_in(command: str, folder: Path, search: str) -> Iterator[str]:
-    """The interpreter that a command names, itself or in the first line of its `pytest`."""
+def words_of(command: str) -> list[str]:
     try:
-        words = shlex.split(command)
+        return shlex.split(command)
     except ValueError as error:
         raise CannotRunError(f"the test command cannot be read: {error}") from None
-    for word in words:
+
+
+def _named_in(command: str, folder: Path, search: str) -> Iterator[str]:
+    """The interpreter that a command names, itself or in the first line of its `pytest`."""
+    for word in words_of(command):
         program = shutil.which(
             str(folder / Path(word).expanduser()) if "/" in word else word, path=search
         )
-        if program and _PYTHON.fullmatch(Path(word).name):
+        if program and PYTHON.fullmatch(Path(word).name):
             yield program
         elif program and Path(word).name in ("pytest", "py.test"):
             with Path(program).open(errors="replace") as script:
                 first = script.readline().removeprefix("#!").strip()
-            if _PYTHON.fullmatch(Path(first).name) and Path(first).is_file():
+            if PYTHON.fullmatch(Path(first).name) and Path(first).is_file():
                 yield first
             elif sibling := shutil.which("python3", path=Path(program).parent):
                 yield sibling
 
 
 def _probe(executable: str, folder: Path, packages: Collection[str]) -> Interpreter:
-    script = Path(__file__).with_name("probe.py").read_text(encoding="utf-8")
     try:
         done = subprocess.run(
-            [executable, "-B", "-c", script, *packages],
+            [executable, *probe_arguments(packages)],
             cwd=folder if folder.is_dir() else None,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             timeout=60,
         )
-        found = Interpreter.model_validate_json(done.stdout.strip().rpartition(b"\n")[2])
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CannotRunError(f"{executable} does not start: {error}") from None
-    except ValidationError:
-        found = None
-    if not found or found.version < _OLDEST:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise CannotRunError(f"{executable} is not a working Python 3.7 or later. {said}".strip())
-    return found
+    return read_probe(executable, done.stdout.decode(errors="replace"))
+
+
+def probe_arguments(packages: Collection[str]) -> list[str]:
+    return ["-B", "-c", Path(__file__).with_name("probe.py").read_text(encoding="utf-8"), *packages]
+
+
+def read_probe(executable: str, output: str) -> Interpreter:
+    """An environment may print anything as it starts and ends, so the answer is looked for."""
+    lines = output.strip().split("\n")
+    for line in reversed(lines):
+        with contextlib.suppress(ValidationError):
+            if (found := Interpreter.model_validate_json(line)).version >= _OLDEST:
+                return found
+    raise CannotRunError(f"{executable} is not a working Python 3.7 or later. {lines[-1]}".strip())

@@ -15,7 +15,7 @@ from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite, member_prefixes
 from faultlens.execution.runners.protocol import Order
 from faultlens.execution.runners.python import layout
-from faultlens.execution.runners.python.interpreter import find_interpreter
+from faultlens.execution.runners.python.inside import python_of
 from faultlens.execution.runners.python.journal import Journal
 from faultlens.execution.runners.python.watch import Watch
 from faultlens.execution.sandboxes.job import Job
@@ -44,17 +44,10 @@ def python_runner(workspace: Workspace, redactor: Redactor) -> "PythonRunner | N
 class PythonRunner:
     def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
         self._workspace, self._redactor = workspace, redactor
-        project, files = workspace.project, workspace.files
+        project = workspace.project
         self._tree = workspace.clone.tree(project.commit)
         self._packages = layout.importable(self._tree)
-        self._python = find_interpreter(
-            files.checkout,
-            files.checkout / project.folder,
-            chosen=workspace.settings.tests.python,
-            command=project.command,
-            lent=[files.checkout / path for path in files.lent],
-            packages=self._packages,
-        )
+        self._python = python_of(workspace, self._packages)
         self.notes: list[str] = []
         self.command = project.command or self._default_command()
         self._kind = "pytest"
