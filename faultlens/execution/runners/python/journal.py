@@ -51,7 +51,7 @@ class Journal:
                         self._add(event, _stack(event))
                     case other:
                         running, ended = None, ended or other == "end"
-            if running:
+            if running and not exit_.limit:
                 stack = _death(exit_)
                 self._add(running | {"outcome": "errored", "details": exit_.output}, stack)
             complete, interrupted = complete and ended, interrupted or bool(running)

@@ -66,7 +66,7 @@ class PythonRunner:
             exit_ = self._workspace.run(version, self._job, watch.give_up)
             complete, interrupted = journal.read(folder, exit_)
             shutil.rmtree(folder, ignore_errors=True)
-            if not interrupted or watch.is_late:
+            if not interrupted or watch.is_late or exit_.limit:
                 break
         self._refuse_foreign_code(journal.foreign)
         self._kind = journal.runner or self._kind
@@ -76,7 +76,7 @@ class PythonRunner:
         whole = complete and journal.results and exit_.status not in _CUT_SHORT
         return Suite(
             journal.results,
-            None if whole else self._trouble(journal, exit_, watch.complaint),
+            None if whole else self._trouble(journal, exit_, exit_.limit or watch.complaint),
             runtime,
         )
 
