@@ -85,11 +85,15 @@ class CommandRunner:
         return phrases.as_typed(self._workspace, self._workspace.project.folder, self.command)
 
     def lacks(self, stack: Stack) -> str | None:
-        if missing := _MISSING.search(stack.exceptions[0].message or ""):
+        raised = stack.exceptions[0]
+        is_ours = any(frame.in_repo for frame in raised.frames)
+        if (raised.message or "").startswith("Cannot find module '.") and not is_ours:
+            return "a program that the command starts cannot find its own files in the sandbox"
+        if missing := _MISSING.search(raised.message or ""):
             name = missing[1] or missing[2]
             files = self._workspace.clone.tree(self._head.tree).entries
             # A module of the project's own that cannot be found is a real failure.
-            own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.\w+$)")
+            own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.(py|[jt]s)$)")
             if not any(map(own.search, files)):
                 return f"the module {name} is not installed"
         return phrases.lacks_network(self._workspace, stack)

@@ -9,7 +9,7 @@ _SHARED = (".local", ".config", ".cargo", "go")
 
 
 def toolchain_of(program: str) -> list[Path]:
-    """Its links and the folder that it was installed to, outermost paths only.
+    """The folders that it and its links were installed to, outermost paths only.
 
     Empty if there is no such program. Never the home folder, nor a folder that holds it.
     """
@@ -18,15 +18,14 @@ def toolchain_of(program: str) -> list[Path]:
     links = [Path(found).absolute()]
     while links[-1].is_symlink():
         links.append(Path(os.path.normpath(links[-1].parent.resolve() / links[-1].readlink())))
-    paths = {*links, *_installation(links[-1].resolve())}
-    # A virtual environment's Python is a link, and finds its packages beside that link.
-    paths |= {link.parent.parent for link in links if (link.parent.parent / "pyvenv.cfg").is_file()}
+    # A link counts too: a virtual environment's Python finds its packages beside it.
+    paths = set(map(_installation, [*links, links[-1].resolve()]))
     return sorted(path for path in paths if not paths.intersection(path.parents))
 
 
-def _installation(program: Path) -> list[Path]:
+def _installation(program: Path) -> Path:
     """`PREFIX/bin/program` finds its libraries in PREFIX, and a version manager's shim does too."""
     home = Path.home().resolve()
     prefix = program.parent.parent
     is_wide = home.is_relative_to(prefix) or prefix in (home / name for name in _SHARED)
-    return [prefix if program.parent.name in ("bin", "shims") and not is_wide else program]
+    return prefix if program.parent.name in ("bin", "shims") and not is_wide else program

@@ -3,7 +3,7 @@ import pytest
 from faultlens.errors import CannotRunError
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.programs import toolchain_of
-from support.benches import bench_on, outcomes
+from support.benches import bench_on, outcomes, run_suite
 from support.projects import PYTEST
 from support.tools import need
 from support.versions import changed
@@ -94,3 +94,17 @@ def test_a_toolchain_is_never_the_home_folder(tmp_path, monkeypatch, program, sh
     monkeypatch.setenv("PATH", str(file.parent))
 
     assert toolchain_of("tool") == [tmp_path / shown]
+
+
+def test_a_linked_program_finds_its_own_files_in_the_sandbox(home, repo, tmp_path, monkeypatch):
+    package = tmp_path / "prefix/lib/tool"
+    for folder in (package / "bin", tmp_path / "prefix/bin"):
+        folder.mkdir(parents=True)
+    (package / "data").touch()
+    (package / "bin/tool").write_text('#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../data"')
+    (package / "bin/tool").chmod(0o755)
+    (tmp_path / "prefix/bin/tool").symlink_to("../lib/tool/bin/tool")
+    monkeypatch.setenv("PATH", str(tmp_path / "prefix/bin"), prepend=":")
+    repo.commit("Start", {"README": ""})
+
+    assert outcomes(run_suite(home, repo, "tool")) == {"tool": "passed"}

@@ -29,10 +29,10 @@ OFFLINE = {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
 # Test scripts often start with one. It would slow every rerun, and stop some before any test.
 _LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
 _MAX_RESTARTS = 20
-_MISSING = re.compile(
-    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) """
-    r"""['"]?((?:@[\w.-]+/)?\w[\w.-]*)"""
+_NOT_FOUND = re.compile(
+    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['"]?"""
 )
+_MISSING = re.compile(_NOT_FOUND.pattern + r"((?:@[\w.-]+/)?\w[\w.-]*)")
 
 
 class NodeRunner:
@@ -52,9 +52,9 @@ class NodeRunner:
         self._tool: str | None = None
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
         self._job = self._make_job()
-        self._refuse_foreign_code()
 
     def run(self, version: Version, order: Order) -> Suite:
+        self._refuse_foreign_code()
         suite, _ = self._run(version, order, trace=False)
         if not order.trace or not (chosen := budget.worth_tracing(suite)):
             return suite
@@ -86,7 +86,10 @@ class NodeRunner:
         return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")
 
     def lacks(self, stack: Stack) -> str | None:
-        missing = _MISSING.search(stack.exceptions[0].message or "")
+        message = (stack.exceptions[0].message or "").partition("\n")[0]
+        if _NOT_FOUND.search(message) and (built := self._built_folder_in(message)):
+            return f"it imports from {built}, which is not committed; build it in the test command"
+        missing = _MISSING.search(message)
         if missing and missing[1] in self._declared and not self._is_installed(missing[1]):
             return f"the package {missing[1]} is required by package.json but not installed"
         return phrases.lacks_network(self._workspace, stack)
@@ -171,6 +174,16 @@ class NodeRunner:
     def _module_folders(self) -> list[PurePosixPath]:
         folder = PurePosixPath(self._folder)
         return [place / "node_modules" for place in (folder, *folder.parents)]
+
+    def _built_folder_in(self, message: str) -> str | None:
+        """A folder that the user's checkout has and the commit lacks, such as `dist`."""
+        checkout = self._workspace.files.checkout
+        for name in re.findall(r"/(\w[\w.-]*)", message.replace(str(self._workspace.root), "")):
+            folder = str(PurePosixPath(self._folder, name))
+            is_committed = any(path.startswith(f"{folder}/") for path in self._tree.entries)
+            if name != "node_modules" and (checkout / folder).is_dir() and not is_committed:
+                return folder
+        return None
 
     def _is_installed(self, package: str) -> bool:
         lender = self._workspace.files.lender

@@ -59,14 +59,15 @@ function configure(config) {
 
 function observeFiles({ default: Runner }) {
   return class extends Runner {
-    async runTests(files, watcher, options) {
+    async runTests(files, ...rest) {
       this.on("test-file-start", ([{ path }]) => journal.open(path));
       this.on("test-file-success", ([{ path }, result]) => report(path, result));
       this.on("test-file-failure", ([{ path }, error]) => report(path, { testExecError: error }));
       // Jest's own order depends on how long each file took the last time.
       const chosen = files.filter(({ path }) => journal.wants(journal.idOf(path)));
       chosen.sort((one, other) => (one.path < other.path ? -1 : 1));
-      await super.runTests(chosen, watcher, { ...options, serial: true });
+      const options = { ...rest.pop(), serial: true };
+      await super.runTests(chosen, ...rest, options);
       journal.end();
       journal.goOnAfterFailures();
     }

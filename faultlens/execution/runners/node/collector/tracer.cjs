@@ -8,7 +8,7 @@ const { dirname, relative, resolve } = require("path");
 const { fileURLToPath } = require("url");
 
 // Comments, and the getters that Vite writes for exports and maps to a file's first line.
-const NOT_CODE = /^\s*(\/\/|\/\*|\*|(Object\.defineProperty\()?__vite_ssr_export(s|Name)__)/;
+const NOT_CODE = /^\s*(\/\/|\/\*|\*)|defineProperty\(__vite_ssr_exports__|__vite_ssr_exportName__\(/;
 const pathOf = (url) => (url.startsWith("file:") ? fileURLToPath(url) : url.split("?")[0]);
 
 exports.start = (root) => {
