@@ -11,7 +11,12 @@ from faultlens.localize.ranking import rank
 from faultlens.patch import propose
 from faultlens.plans.model import Request
 from faultlens.replay.distilling import Distiller, with_test_tried
-from faultlens.replay.reproducing import in_plain_words, reproduce_replay, with_replay
+from faultlens.replay.reproducing import (
+    for_a_request,
+    in_plain_words,
+    reproduce_replay,
+    with_replay,
+)
 from faultlens.reproduce.bisect import bisect
 from faultlens.reproduce.rerun import reproduce
 from faultlens.triage.regrouping import regroup
@@ -54,6 +59,9 @@ def cut_down(workbench: Workbench, case: Case) -> Case:
     replay = case.replay
     if case.closed or not case.bisection or not replay or not isinstance(replay.action, Request):
         return case
+    # With no stack trace and no good commit, nothing would keep it from becoming another fault.
+    if not replay.expect.error and not case.bisection.good:
+        return case
     minimal = Distiller(workbench, case).minimal()
     workbench.progress.found(f"Smallest request: {minimal.summary}")
     return workbench.cases.update(case, replay=replay.model_copy(update={"minimal": minimal}))
@@ -62,7 +70,8 @@ def cut_down(workbench: Workbench, case: Case) -> Case:
 def find_patches(workbench: Workbench, case: Case) -> Case:
     if case.closed or not case.bisection or case.subject.until != "verify":
         return case
-    return workbench.cases.update(case, repair=propose(workbench, case))
+    repair = propose(workbench, case)
+    return workbench.cases.update(case, repair=for_a_request(repair) if case.replay else repair)
 
 
 def verify_patches(workbench: Workbench, case: Case) -> Case:

@@ -24,7 +24,9 @@ class Part(BaseModel):
 
 class Repository(Part):
     name: str
-    first_commits: list[Commit] = Field([], description="They tell one repository from another.")
+    first_commits: list[Commit] = Field(
+        default=[], description="They tell one repository from another."
+    )
 
 
 class Environment(Part):
@@ -172,8 +174,8 @@ class Provenance(Part):
     written_at: datetime
     run_id: str
     case_id: str | None = None
-    files: list[File] = Field([], description="What the evidence was read from.")
-    redactions: dict[str, int] = Field({}, description="The number of values removed, by rule.")
+    files: list[File] = Field(default=[], description="What the evidence was read from.")
+    redactions: dict[str, int] = Field(default={}, description="Values removed, by rule.")
 
 
 class Bundle(Part):

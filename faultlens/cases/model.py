@@ -311,10 +311,22 @@ class Case(Part):
         return ran_out and not (self.bisection and self.bisection.good) and not self.verified
 
     @property
+    def may_be_another_fault(self) -> bool:
+        """Behind a blanket handler a missing database looks just like the fault that was reported.
+
+        So without a stack trace, the request must have been seen to be served here as well.
+        """
+        replay, found = self.replay, self.reproduction
+        if not replay or replay.expect.error or replay.is_given or not found:
+            return False
+        was_served = found.conditions or (self.bisection and self.bisection.good) or self.verified
+        return found.outcome == "reproduced" and not was_served
+
+    @property
     def verdict(self) -> Verdict:
         if not self.reproduction:
             return "localized"
-        if self.may_only_be_slow:
+        if self.may_only_be_slow or self.may_be_another_fault:
             return "inconclusive"
         if self.reproduction.outcome == "reproduced" and self.verified:
             return "patch_verified"

@@ -5,10 +5,12 @@ It is run as a script by a bare interpreter, so it imports only the standard lib
 
 import base64
 import contextlib
+import errno
 import gzip
 import http.client
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -18,8 +20,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 _LOOPBACK = "127.0.0.1"
@@ -144,7 +147,7 @@ class Driver:
         self._env["PORT"] = str(self._port)
         env = self._env | step["variables"]
         # The shell passes no signal on, so it must give way to a plain command.
-        is_plain = not set(step["start"]) & set(";&|\n(")
+        is_plain = not re.search(r"[;&|\n(]|^exec ", step["start"])
         command = f"exec env {step['start']}" if is_plain else step["start"]
         self._services.append(Process(["/bin/sh", "-c", command], env, self._scratch))
 
@@ -209,9 +212,10 @@ class Driver:
 
     def _receive(self) -> None:
         Receiver.exports = self._exports
-        server = ThreadingHTTPServer((_LOOPBACK, 0), Receiver)
+        server = ThreadingTCPServer((_LOOPBACK, 0), Receiver)
+        server.daemon_threads = True
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"{_LOOPBACK}:{server.server_port}"
+        address = f"{_LOOPBACK}:{server.server_address[1]}"
         self._env |= {
             "SENTRY_DSN": f"http://faultlens@{address}/1",
             "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}",
@@ -270,11 +274,15 @@ def _await(process: Process, is_ready: Callable[[], bool], what: str, limit: flo
 
 def _free_port(wanted: int) -> int:
     """Without a sandbox a port may be another program's, which must never get the request."""
-    try:
-        with socket.create_server((_LOOPBACK, wanted)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        raise StepError(f"port {wanted} cannot be used: {os.strerror(error.errno or 0)}") from None
+    for family, address in ((socket.AF_INET, _LOOPBACK), (socket.AF_INET6, "::1")):
+        try:
+            with socket.create_server((address, wanted), family=family) as probe:
+                wanted = probe.getsockname()[1]
+        except OSError as error:
+            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                cause = os.strerror(error.errno)
+                raise StepError(f"port {wanted} cannot be used: {cause}") from None
+    return wanted
 
 
 def main(folder: Path) -> int:

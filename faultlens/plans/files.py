@@ -28,7 +28,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # A payload is JSON, which has no dates.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def load_plan(file: Path) -> Plan:

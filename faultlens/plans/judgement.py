@@ -45,7 +45,7 @@ def judge(stage: Stage, version: Version, plan: Plan, redactor: Redactor) -> Jud
     went_wrong = bool(seen.silence or seen.exit or (seen.status or 0) >= 500)
 
     finding: Finding
-    if not str(missing) and (went_wrong or str(expect)):
+    if not str(missing) and str(expect):
         finding, detail = "reproduced", str(expect.model_copy(update={"status": None}))
     elif went_wrong or stack:
         other = next((headline(s) for s in found.stacks if not stack), None)
@@ -71,7 +71,10 @@ def is_the_error(stack: Stack, expected: ExpectedError) -> bool:
 
 def _missing(expect: Expect, seen: Seen, found: Observation, stack: Stack | None) -> Expect:
     log, span = _masked(expect.log or ""), _masked(expect.span or "")
-    has_log = any(log in _masked(line) or (expect.log or "") in line for line in found.logs)
+    has_words = any(map(str.isalpha, log))
+    has_log = any(
+        (expect.log or "") in line or (has_words and log in _masked(line)) for line in found.logs
+    )
     return Expect(
         error=None if stack else expect.error,
         status=None if expect.status == seen.status else expect.status,

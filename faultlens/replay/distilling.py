@@ -67,11 +67,11 @@ class Distiller:
             )
 
         least = shrink(whole, suffices)
-        summary = f"{least.size} of the request's {count(whole.size, 'part')} are enough to fail so"
+        summary = f"{least.size} of {count(whole.size, 'part')} kept; it fails the same way"
         if self._good and accepted:
-            summary += f", and {short(self._good.commit)} still answers them with {accepted.ending}"
+            summary += f", and {short(self._good.commit)} still answers it with {accepted.ending}"
         else:
-            summary += "; no good commit is known, so they may not make a valid request"
+            summary += "; no good commit is known, so it may no longer be a valid request"
         if accepted and (accepted.status or 0) >= 400:
             self._notes.append(
                 f"The last good commit refuses the request ({accepted.ending}), so the culprit "
@@ -106,7 +106,7 @@ class Distiller:
         }
         python = self._runner.python
         folder, tree = self._case.subject.folder, bench.clone.tree(bench.head.tree)
-        written = draft(plan, kept, tree, folder, python and python.executable.name)
+        written = draft(plan, kept, tree, folder, python.executable.name if python else None)
         if not written:
             self._notes.append("A test is written only for Node and Python projects.")
             return None

@@ -1,6 +1,5 @@
 """Derives the plan of a case."""
 
-import dataclasses
 from collections.abc import Iterator
 
 from faultlens.cases.model import Case, Failure, Replay
@@ -21,7 +20,7 @@ _NO_START = (
 
 def plan_of(workbench: Workbench, case: Case) -> tuple[Plan, list[str]]:
     """The plan, and what it still lacks in order to run."""
-    subject, lacks = case.subject, []
+    subject, lacks = case.subject, list[str]()
     if case.replay or (case.failures and not case.tests):
         replay, lacks = (case.replay, []) if case.replay else derive(workbench, case)
         case = case.model_copy(update={"replay": replay})
@@ -58,6 +57,8 @@ def derive(workbench: Workbench, case: Case) -> tuple[Replay | None, list[str]]:
     if not found.request:
         return None, lacks
     expect = _expected(failure, found.symptoms)
+    if not str(expect):
+        lacks.append("the error has no type, message or status by which to know it again")
     return Replay(action=found.request, expect=expect, flags=found.flags), lacks
 
 
@@ -103,8 +104,13 @@ def _error_of(failure: Failure) -> ExpectedError | None:
     signature = failure.signature
     if signature.type in (SYMPTOM, PLANNED) or not (signature.type or signature.message):
         return None
-    said = {"type": signature.type or None, "message": signature.message and _first_line(failure)}
-    return ExpectedError(**dataclasses.asdict(signature) | said)
+    return ExpectedError(
+        type=signature.type or None,
+        message=signature.message and _first_line(failure),
+        path=signature.path,
+        function=signature.function,
+        statement=signature.statement,
+    )
 
 
 def _first_line(failure: Failure) -> str:

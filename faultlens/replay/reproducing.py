@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 
-from faultlens.cases.model import Case, Reproduction, Verification
+from faultlens.cases.model import Case, Repair, Reproduction, Verification
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.variables import flag_variables
+from faultlens.patch.revert import CAVEAT
 from faultlens.plans.model import Action, Request
 from faultlens.redaction.redactor import PLACEHOLDER_PREFIX
 from faultlens.replay.planning import derive
@@ -15,6 +16,7 @@ from faultlens.reproduce.rerun import reproduce
 from faultlens.wording import count, some
 from faultlens.workbench import Workbench
 
+_REVERT = "This is a revert, not a fix of intent. What the change was meant to do may be lost."
 _NO_TESTS = "the project has no tests of its own, so nothing shows what else a patch breaks"
 
 
@@ -57,8 +59,19 @@ def reproduce_replay(workbench: Workbench, case: Case) -> tuple[Case, Reproducti
                 f". Redaction removed {some(removed)}, which the failure may need: put working "
                 "values in the plan that `faultlens plan show` prints, and give that as --plan"
             )
-        notes.append("The service started with none of the data and none of the other services.")
-    return case, found.model_copy(update={"reason": reason, "notes": notes})
+        notes.append("The service had only the data and the other services that its plan gives it.")
+    # No other test ran where this failed.
+    ledger = [entry for entry in found.ledger if not entry.hypothesis.startswith("Another test")]
+    return case, found.model_copy(update={"reason": reason, "notes": notes, "ledger": ledger})
+
+
+def for_a_request(repair: Repair) -> Repair:
+    """A test can be outdated by a deliberate change. A server error cannot."""
+    candidates = [
+        patch.model_copy(update={"caveat": _REVERT}) if patch.caveat == CAVEAT else patch
+        for patch in repair.candidates
+    ]
+    return repair.model_copy(update={"candidates": candidates})
 
 
 def in_plain_words(

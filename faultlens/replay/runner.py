@@ -1,6 +1,7 @@
 """A runner that adds a plan's action to the project's own tests, as one more of them."""
 
 import dataclasses
+import re
 from collections.abc import Collection
 from functools import cached_property
 
@@ -19,6 +20,10 @@ from faultlens.stacks.model import Raised, Stack
 from faultlens.stacks.signature import Signature
 
 _SET_UP = "the service"
+_NO_CONNECTION = re.compile(
+    "ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|fetch failed|[Cc]onnection refused"
+    "|Network is unreachable|failure in name resolution|Name or service not known"
+)
 
 
 def name_of(action: Action | None) -> str:
@@ -52,7 +57,7 @@ class ReplayRunner:
         if order.tests is not None and self.test not in order.tests:
             return own
         result, python = self._result(version), self.python
-        runtime = own.runtime or (python and "Python {}.{}.{}".format(*python.version))
+        runtime = own.runtime or ("Python {}.{}.{}".format(*python.version) if python else None)
         return Suite({**own.results, result.test: result}, own.trouble, runtime)
 
     @property
@@ -66,6 +71,12 @@ class ReplayRunner:
         return f"faultlens plan show {self._case_id[:8]} > plan.yaml\nfaultlens plan run plan.yaml"
 
     def lacks(self, stack: Stack) -> str | None:
+        """In the sandbox a connection fails whatever the code does, so that shows nothing."""
+        if any(_NO_CONNECTION.search(raised.message or "") for raised in stack.exceptions):
+            return (
+                "the service connects to something that is not there; start that under [replay] "
+                "in faultlens.toml, or in a plan"
+            )
         return None
 
     def _result(self, version: Version) -> Result:

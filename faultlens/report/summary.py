@@ -65,6 +65,11 @@ def _reason(case: Case) -> str:
     reason = sentence(reproduction.reason)
     if case.may_only_be_slow:
         return f"{reason} No version was seen to finish, so it may only be slow."
+    if case.may_be_another_fault:
+        return (
+            f"{reason} But there is no stack trace, and no version was seen to serve the request, "
+            "so here it may fail only for lack of data or of another service."
+        )
     if case.verdict == "patch_verified" and case.verified:
         gates = count(len(case.verified.verification.gates), "gate")
         return f"{reason} With the patch it passes, and all {gates} passed."
@@ -91,10 +96,10 @@ def _next_step(case: Case) -> str:
             return f"Find the state that {some(reproduction.polluters)} leaves behind."
         case "order_dependent":
             return "Look for state that the suite shares: no smaller set of tests makes it fail."
-        case "not_reproduced" if case.replay:
+        case "not_reproduced" | "inconclusive" if case.replay:
             return (
-                f"Add what it lacks to the plan from `faultlens plan show {case.id[:8]}`, "
-                "and investigate with --plan."
+                f"Add what is lacking under [replay] in faultlens.toml, or to the plan from "
+                f"`faultlens plan show {case.id[:8]}`, and investigate again."
             )
         case "not_reproduced":
             return "Compare the run that failed with the conditions here."

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -12,12 +13,16 @@ from faultlens.bundle.writing import make_bundle, write_bundle
 from faultlens.errors import InputError
 from faultlens.home import Home
 from faultlens.ingest import intake
+from faultlens.investigation import localize, rerun
 from faultlens.registry import Registry
+from faultlens.reproduce.collect import collect
 from faultlens.settings import Redaction
 from faultlens.store.rows import runs, telemetry, tests
 from faultlens.store.store import Store
-from support.projects import investigate
+from support.benches import bench_on
+from support.projects import PYTEST, configure
 from support.repos import Repo
+from support.services import cases_from
 
 TRACES = faultlens_examples.ROOT / "checkout" / "traces.jsonl"
 PASSWORD = "hun" + "ter2-x9Qp"
@@ -72,9 +77,9 @@ def test_the_published_schema_is_the_models():
     ],
 )
 def test_no_column_of_the_store_is_left_behind(part, row):
-    assert {field.name for field in dataclasses.fields(row)} - {"commit_sha"} <= {
-        *part.model_fields
-    }
+    # The commit has its own key, and a bundle must not choose where a report is posted.
+    apart = {"commit_sha", "pull_request", "head_repo"}
+    assert {field.name for field in dataclasses.fields(row)} - apart <= {*part.model_fields}
 
 
 def test_it_holds_no_secret_and_no_path_of_this_machine(written, tmp_path):
@@ -105,29 +110,27 @@ def rehashed(document):
     document["hashes"] = model.hashes_of(document)
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda d: d["tests"][0].update(outcome="passed"), "the hash of tests does not hold"),
-        (lambda d: d.pop("spans"), "the hash of spans does not hold"),
-        (lambda d: d.update(hashes=None), "does not hold"),
-        (lambda d: d.update(faultlens_bundle=2), "bundle format 2 is unknown"),
-        (lambda d: rehashed(d.update(command="make") or d), "command: unknown key"),
-        (lambda d: rehashed(d["tests"][0].update(line=1 << 40) or d), "tests.0.line"),
-    ],
-)
-def test_a_changed_or_later_bundle_is_refused(written, ingest, change, cause):
-    document = json.loads(written.read_text())
-    change(document)
-    written.write_text(json.dumps(document))
-    receipt = ingest(written)
-    assert not receipt.files
-    assert cause in receipt.problems[0]
-    assert receipt.problems[0].startswith(str(written))
+CHANGES = [
+    (lambda d: d["tests"][0].update(outcome="passed"), "the hash of tests does not hold"),
+    (lambda d: d.pop("spans"), "the hash of spans does not hold"),
+    (lambda d: d.update(hashes=None), "does not hold"),
+    (lambda d: d.update(faultlens_bundle=2), "bundle format 2 is unknown"),
+    (lambda d: rehashed(d.update(command="make") or d), "command: unknown key"),
+    (lambda d: rehashed(d["tests"][0].update(line=1 << 40) or d), "tests.0.line"),
+]
 
 
-def test_its_layout_does_not_count(written, ingest):
+def test_a_changed_or_later_bundle_is_refused(written, ingest):
     document = json.loads(written.read_text())
+    for change, cause in CHANGES:
+        change(changed := deepcopy(document))
+        written.write_text(json.dumps(changed))
+        receipt = ingest(written)
+        assert not receipt.files
+        assert cause in receipt.problems[0]
+        assert receipt.problems[0].startswith(str(written))
+
+    # Its layout does not count.
     written.write_text(json.dumps(document, indent=4, sort_keys=True), encoding="utf-16")
     assert [file.format for file in ingest(written).files] == ["bundle"]
 
@@ -138,16 +141,18 @@ def test_a_bundle_of_another_repository_is_refused(written, store, tmp_path):
         bundled_commit([written], Registry(store.home).at(tmp_path / "badges"))
 
 
-def test_another_machine_investigates_from_it_alone(home, repo, cli, tmp_path):
+def test_another_machine_investigates_from_it_alone(home, store, repo, cli, tmp_path):
     repo.commit("Start", {"cart.py": CART, "test_cart.py": TEST})
     broken = repo.commit(
         "Skip the first", {"cart.py": CART.replace("(prices)\n", "(prices[1:])\n")}
     )
-    [case] = investigate(home, repo.path, until="localize").cases
-    cli("bundle", case.id[:6], "-o", tmp_path / "b.json")
+    with bench_on(home, repo) as bench:
+        cli("bundle", collect(store, bench).run_id, "-o", tmp_path / "b.json")
 
     copy = clone(repo, tmp_path)
     copy.commit("Mend it since", {"cart.py": CART})
-    [found] = investigate(Home(tmp_path / "other"), copy.path, evidence=[tmp_path / "b.json"]).cases
-    assert (found.subject.commit, found.verdict) == (broken, "patch_verified")
-    assert found.culprit.commit == broken
+    configure(other := Home(tmp_path / "other"))
+    with cases_from(other, copy, tmp_path / "b.json", command=PYTEST) as (workbench, [case]):
+        case = rerun(workbench, localize(workbench, case))
+    assert (case.subject.commit, case.verdict) == (broken, "reproduced")
+    assert case.ranking.suspects[0].symbol == "total"

@@ -4,13 +4,9 @@ import json
 
 import pytest
 
-from faultlens.ingest.intake import Delivery, ingest
 from faultlens.replay.planning import plan_of
-from faultlens.subjects import subject_of_checkout
-from faultlens.triage.opening import open_cases
-from faultlens.workbench import Workbench
 from support.projects import configure
-from support.services import BAD, KEEP_BODIES, PACKAGE, sentry_event
+from support.services import BAD, KEEP_BODIES, PACKAGE, cases_from, sentry_event
 
 POST = {"http.request.method": "POST", "url.path": "/price", "http.response.status_code": 500}
 BODY = {"http.request.body.content": '{"sale": true}'}
@@ -43,12 +39,7 @@ def plans(home, repo, tmp_path):
     def derive(*records, file=tmp_path / "evidence.json"):
         if records:
             file.write_text("\n".join(map(json.dumps, records)))
-        with Workbench(home, checkout=repo.path) as workbench:
-            subject = subject_of_checkout(
-                workbench, repo.path, commit="HEAD", good=None, until="verify", evidence=()
-            )
-            delivery = Delivery([file], workbench.repository(subject), subject.commit)
-            cases = open_cases(workbench, subject, ingest(workbench.store, delivery).run_id)
+        with cases_from(home, repo, file) as (workbench, cases):
             return [plan_of(workbench, case) for case in cases]
 
     return derive

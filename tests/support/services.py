@@ -1,10 +1,13 @@
 """A small real service, and evidence of it."""
 
 import json
+from contextlib import contextmanager
 
+from faultlens.ingest.intake import Delivery, ingest
 from faultlens.plans.files import load_plan
 from faultlens.replay.once import run_once
 from faultlens.subjects import subject_of_checkout
+from faultlens.triage.opening import open_cases
 from faultlens.workbench import Workbench
 
 # Its handler is blanket: the error goes to the output, and the client sees only the status.
@@ -44,6 +47,17 @@ def sentry_event(file, *, message=MESSAGE, **request):
     }
     file.write_text(json.dumps(event))
     return file
+
+
+@contextmanager
+def cases_from(home, repo, file, **options):
+    """The workbench and the cases that a file opens, without the cost of Dagster's jobs."""
+    with Workbench(home, checkout=repo.path, **options) as workbench:
+        subject = subject_of_checkout(
+            workbench, repo.path, commit=None, good=None, until="verify", evidence=[file]
+        )
+        delivery = Delivery([file], workbench.repository(subject), subject.commit)
+        yield workbench, open_cases(workbench, subject, ingest(workbench.store, delivery).run_id)
 
 
 def run_plan(home, repo, text, commit=None):

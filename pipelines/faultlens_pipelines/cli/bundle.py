@@ -42,7 +42,8 @@ def bundle(
     made = make_bundle(store, case.run_id if case else name, case)
     output = output or Path(f"{(case.id if case else name).replace('/', '-')}.faultlens.json")
     write_bundle(made, output)
-    parts = {"test": made.tests, "error": made.errors, "span": made.spans, "log record": made.logs}
-    held = ", ".join(count(len(items), noun) for noun, items in parts.items() if items)
+    sizes = map(len, (made.tests, made.errors, made.spans, made.logs))
+    nouns = ("test", "error", "span", "log record")
+    held = ", ".join(count(size, noun) for size, noun in zip(sizes, nouns, strict=True) if size)
     at = f" at {short(made.commit)}" if made.commit else ""
     err.print(plain(f"Wrote {output}: {held or 'no results'}{at}."), soft_wrap=True)
