@@ -32,7 +32,6 @@ _LIKELY_PROGRAMS = ("python3", "java", *node.PROGRAMS)
 _NOT_STARTED = (126, 127)
 _MAKE_NOT_STARTED = re.compile(r"^g?make\S*: \*\*\* (.*Error 12[67]$|No (rule|targets))", re.M)
 _MISSING = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([@\w][^']*)'")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(r"error|fail|fatal|panic|assert|exception|expected|not ok|differ", re.I)
 # Lines that are the same whatever went wrong: a wrapper's last words, and totals.
 _SAYS_NOTHING = re.compile(
@@ -111,7 +110,7 @@ class CommandRunner:
         )
 
     def _as_a_test(self, exit_: Exit, tree: Tree) -> Result:
-        output, folder = _COLOUR.sub("", exit_.output), self._workspace.project.folder
+        output, folder = phrases.plain(exit_.output), self._workspace.project.folder
         named = (posixpath.normpath(posixpath.join(folder, word)) for word in self._words)
         test = self._redactor.text(self.command)
         script = next(filter(tree.__contains__, named), None)

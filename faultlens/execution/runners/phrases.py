@@ -8,6 +8,7 @@ from faultlens.execution.workspace import Workspace
 from faultlens.stacks.model import Raised, Stack
 from faultlens.stacks.signature import TIMEOUT
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NO_NETWORK = re.compile(
     r"network is unreachable|failure in name resolution|could not resolve host"
     r"|ENETUNREACH|getaddrinfo (EAI_AGAIN|ENOTFOUND)|dial tcp: lookup \S+ on ",
@@ -15,8 +16,12 @@ _NO_NETWORK = re.compile(
 )
 
 
+def plain(output: str) -> str:
+    return _COLOUR.sub("", output)
+
+
 def trouble(command: str, what: str, exit_: Exit) -> str:
-    last = "\n".join(exit_.output.strip().splitlines()[-12:])
+    last = "\n".join(plain(exit_.output).strip().splitlines()[-12:])
     return f"`{command}` {what}." + (f" It printed:\n{last}" if last else "")
 
 

@@ -225,3 +225,17 @@ def test_a_failure_does_not_keep_the_rest_of_a_script_from_running(project):
 
     assert outcomes(suite)["is plural"] == "failed"
     assert outcomes(suite)["stands alone"] == "passed"
+
+
+@pytest.mark.parametrize("project", ["vitest"], indirect=True)
+def test_a_rejection_that_nothing_awaits_is_an_error_of_its_file(project):
+    test = """it("forgets", async () => {
+      Promise.reject(new RangeError("late"));
+      await new Promise((resolve) => setTimeout(resolve));
+    });"""
+    version = changed(project.bench, {FILE: project.tool.head + test})
+
+    suite = project.bench.run(version, {FILE: "file"})
+
+    assert outcomes(suite) == {"forgets": "passed", FILE: "errored"}
+    assert suite.results[FILE].signature.type == "RangeError"

@@ -19,7 +19,6 @@ from faultlens.redaction.redactor import Redactor
 from faultlens.stacks.model import Frame, Raised, Stack
 from faultlens.stacks.parse import read_failure
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # Where Babel, and where Node, esbuild, oxc and TypeScript, say that a file does not compile.
 _PLACE = re.compile(r"([^\s:\[(]+\.[cm]?[jt]sx?)(?:: .*\((\d+):\d+\)|:(\d+))")
 
@@ -69,10 +68,13 @@ class Journal:
         """Ends an attempt. Returns whether a test cut it short, so that others may be left."""
         processes, self._processes = list(self._processes.values()), {}
         self.is_complete = bool(processes) and not any(p.is_unfinished for p in processes)
+        # The death of a worker is an unhandled error too, and its test answers for that.
+        is_in_test = any("::" in id_ for process in processes for id_ in process.within)
         # Files may run side by side, so their order is that of their names.
         for process in sorted(processes, key=lambda p: [e["id"] for e in p.results[:1]]):
             for event in process.results:
-                self._add(event, self._stack(event, exit_))
+                if not (is_in_test and event.get("unhandled")):
+                    self._add(event, self._stack(event, exit_))
         known = len(self.done)
         for id_ in (process.within[-1] for process in processes if process.within):
             is_late = self._redactor.text(id_) in overdue
@@ -108,7 +110,7 @@ class Journal:
 
     def _add(self, event: dict[str, Any], stack: Stack | None) -> None:
         texts = {
-            key: self._redactor.text(_COLOUR.sub("", str(event[key]))) if event.get(key) else None
+            key: self._redactor.text(phrases.plain(str(event[key]))) if event.get(key) else None
             for key in ("classname", "name", "message", "details")
         }
         result = Result(
@@ -129,7 +131,7 @@ class Journal:
     def _stack(self, event: dict[str, Any], exit_: Exit) -> Stack | None:
         if event["outcome"] not in ("failed", "errored"):
             return None
-        details = _COLOUR.sub("", event.get("details") or "")
+        details = phrases.plain(event.get("details") or "")
         stack = self._stacks.stack(read_failure(details, event.get("type"), event.get("message")))
         raised, *causes = stack.exceptions
         if event.get("scope") != "file" or (raised.frames and raised.frames[0].in_repo):

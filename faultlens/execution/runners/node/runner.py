@@ -130,7 +130,8 @@ class NodeRunner:
     def _write_plan(
         self, version: Version, order: Order, journal: str, done: list[str], *, trace: bool
     ) -> None:
-        tests = order.tests
+        # "." is an error that belongs to no file.
+        tests = None if "." in (order.tests or ()) else order.tests
         plan = {
             "root": str(self._workspace.root),
             "journal": journal,
@@ -209,6 +210,5 @@ def _fault(journal: Journal, exit_: Exit, is_cut_short: bool) -> str | None:
         return f"{ended} without running Jest, Vitest or node:test"
     if is_cut_short or not journal.is_complete:
         return f"{ended} before all tests had run"
-    if exit_.status and not any(result.failed for result in journal.results.values()):
-        return f"{ended}, though no test failed"
-    return None
+    # The collector ends a tool with status 0 once its failures are on record.
+    return f"{ended} for another reason than a failing test" if exit_.status else None

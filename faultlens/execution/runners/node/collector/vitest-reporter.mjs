@@ -29,17 +29,25 @@ export default class Reporter {
     journal.over(module.moduleId);
   }
 
-  onTestRunEnd(modules) {
-    this.onFinished(modules.map((module) => module.task));
+  onTestRunEnd(modules, errors) {
+    this.onFinished(modules.map((module) => module.task), errors);
   }
 
   // Vitest 2 calls only this one, and Vitest 3 both.
-  onFinished(files = []) {
+  onFinished(files = [], errors = []) {
     if (this.hasReported) return;
     this.hasReported = true;
     for (const file of files) this.report(file, file.filepath, []);
+    for (const error of errors) this.reportUnhandled(error);
     journal.end();
     journal.goOnAfterFailures();
+  }
+
+  // Such as a rejection that nothing awaited. It fails the run though every test may pass.
+  reportUnhandled(error) {
+    const id = error.VITEST_TEST_PATH ? journal.idOf(error.VITEST_TEST_PATH) : ".";
+    const details = describe(error);
+    journal.result({ id, outcome: "errored", scope: "file", details, unhandled: true });
   }
 
   report(task, file, titles) {

@@ -1,6 +1,7 @@
 // Puts our reporter on Vitest's command line, in place of the options that would get in the way.
 "use strict";
 
+const childProcess = require("child_process");
 const fs = require("fs");
 const { syncBuiltinESMExports } = require("module");
 const { join } = require("path");
@@ -20,13 +21,25 @@ exports.install = () => {
     ...["--run", "--bail=0", "--coverage.enabled=false", "--no-cache", "--no-file-parallelism"],
     ...["--reporter=dot", `--reporter=${join(__dirname, "vitest-reporter.mjs")}`],
   );
+  keepOutOfNodeModules();
+};
 
-  // Vite bundles its configuration into node_modules, which is the user's own and read-only.
-  // Refused in this way, it writes beside the configuration instead.
+// That folder is the user's own, and read-only.
+function keepOutOfNodeModules() {
+  // Vite bundles its configuration there. Refused in this way, it writes beside it instead.
   const mkdir = fs.promises.mkdir;
   fs.promises.mkdir = async (folder, ...rest) => {
     if (!/\/\.vite-temp\/?$/.test(folder)) return mkdir(folder, ...rest);
     throw Object.assign(new Error(`EACCES: ${folder}`), { code: "EACCES" });
   };
+  // With --typecheck, tsc is told to keep its state there.
+  const spawn = childProcess.spawn;
+  const moved = (word) => {
+    const isState = /\/node_modules\/.*\.tsbuildinfo$/.test(word);
+    return isState ? join(journal.plan.cache, "vitest.tsbuildinfo") : word;
+  };
+  childProcess.spawn = (program, words, ...rest) => {
+    return spawn(program, Array.isArray(words) ? words.map(moved) : words, ...rest);
+  };
   syncBuiltinESMExports();
-};
+}
