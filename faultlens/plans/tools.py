@@ -1,12 +1,12 @@
 """Finds the programs that a plan's commands need, so that the sandbox can show them."""
 
-import os
 import re
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from posixpath import normpath
 
 from faultlens.errors import CannotRunError
 from faultlens.execution.runners.programs import toolchain_of
@@ -18,6 +18,7 @@ from faultlens.plans.model import Call, Check, Postgres, Run, Start, Step
 # A word at the start of a command, after any variables that are set for it.
 _PROGRAM = re.compile(r"(?:^|[;&|(\n])\s*(?:exec\s+|\w+=\S*\s+)*([\w./+-]+)")
 _NODE = {"node", "npm", "npx", "yarn", "pnpm"}
+_FOR_PYTHON = (*layout.PROJECT_FILES, "requirements.txt")
 _SCRIPT = re.compile(r"\.[cm]?js:")
 # Debian and Red Hat keep the server's programs off the path.
 _POSTGRES = ("lib/postgresql/*/bin/initdb", "pgsql-*/bin/initdb")
@@ -44,12 +45,14 @@ def find_tools(workspace: Workspace, steps: Sequence[Step]) -> Tools:
     tree = workspace.clone.tree(workspace.project.commit)
     commands = [command for step in steps if (command := _command(step))]
     programs = {program for command in commands for program in _PROGRAM.findall(command)}
-    if os.path.normpath(f"{folder}/package.json") in tree or programs & _NODE:
+    top = {name for name in (*_FOR_PYTHON, "package.json") if normpath(f"{folder}/{name}") in tree}
+    # A command such as `gunicorn` or `next` does not show its language, but the project does.
+    has_python = any(path.endswith(".py") for path in tree.entries) and top != {"package.json"}
+    needs_python = "python" in " ".join(programs) or (has_python and not programs & _NODE)
+    if "package.json" in top or programs & _NODE:
         programs.add("node")
-        tools.path += (workspace.root / top / "node_modules" / ".bin" for top in (folder, "."))
-    if "python" in " ".join(programs) or (
-        "node" not in programs and any(path.endswith(".py") for path in tree.entries)
-    ):
+        tools.path += (workspace.root / place / "node_modules" / ".bin" for place in (folder, "."))
+    if needs_python:
         _add_python(tools, workspace, layout.importable(tree))
     if any(isinstance(step, Postgres) for step in steps):
         tools.path.append((initdb := _initdb()).parent)

@@ -15,6 +15,8 @@ from faultlens.home import Home
 from faultlens.ingest import intake
 from faultlens.investigation import localize, rerun
 from faultlens.registry import Registry
+from faultlens.replay.once import run_once
+from faultlens.replay.planning import plan_of
 from faultlens.reproduce.collect import collect
 from faultlens.settings import Redaction
 from faultlens.store.rows import runs, telemetry, tests
@@ -154,5 +156,8 @@ def test_another_machine_investigates_from_it_alone(home, store, repo, cli, tmp_
     configure(other := Home(tmp_path / "other"))
     with cases_from(other, copy, tmp_path / "b.json", command=PYTEST) as (workbench, [case]):
         case = rerun(workbench, localize(workbench, case))
+        plan, _ = plan_of(workbench, case)
+        assert plan.action.tests == case.tests
+        assert run_once(workbench, case.subject, plan)[0].finding == "reproduced"
     assert (case.subject.commit, case.verdict) == (broken, "reproduced")
     assert case.ranking.suspects[0].symbol == "total"
