@@ -21,6 +21,11 @@ _OPTIONS = (
 )  # fmt: skip
 # A module that holds none of the selected tests is no error.
 _ANY_MODULE = ("-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false")
+# Plugins that only inspect the project. They can take longer than a few tests do.
+_CHECKS = (
+    "enforcer.skip", "rat.skip", "checkstyle.skip", "pmd.skip", "cpd.skip", "spotbugs.skip",
+    "spotless.check.skip", "animal.sniffer.skip", "japicmp.skip", "maven.javadoc.skip",
+)  # fmt: skip
 _RUNS_FAILSAFE = re.compile(r"\b(verify|integration-test|install)\b")
 _INTEGRATION_TEST = re.compile(r"(^|\.)(IT\w*|\w*IT|\w*ITCase)(\$|$)")
 
@@ -64,7 +69,7 @@ class Maven(BuildTool):
         if re.search(r"\s(-pl|--projects)\b", self.command):
             arguments.append("--also-make")
         if picks is not None:
-            arguments += self.selecting(picks)
+            arguments += [*self.selecting(picks), *(f"-D{check}=true" for check in _CHECKS)]
         # Java finds the home folder without HOME, and Maven would read the settings there.
         env = {"MAVEN_OPTS": f"{QUICK_START} -Duser.home={plan}", "MAVEN_SKIP_RC": "1"}
         # A POM's own argLine overrides one on the command line.
@@ -82,9 +87,10 @@ class Maven(BuildTool):
 
     def only_tests_failed(self, output: str) -> bool:
         """A POM can insist that failing tests fail the build."""
-        goals = re.findall(r"(?m)^\[ERROR\] Failed to execute goal .*", output)
-        has_skipped = re.search(r"(?m)^\[INFO\] .* SKIPPED$", output)
-        return bool(goals) and not has_skipped and all("test failures" in goal for goal in goals)
+        summary, *goals = output.split("[ERROR] Failed to execute goal ")
+        if not goals or re.search(r"(?m)^\[INFO\] .* SKIPPED$", summary):
+            return False
+        return all("individual test results" in goal and " fork" not in goal for goal in goals)
 
     def _settings(self) -> str:
         """Version ranges resolve through files named for the mirror, so its name is kept."""

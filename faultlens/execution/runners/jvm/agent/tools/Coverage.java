@@ -14,10 +14,7 @@ import org.jacoco.core.data.ExecutionDataStore;
 import org.jacoco.core.instr.Instrumenter;
 import org.objectweb.asm.Opcodes;
 
-/**
- * Lines per test, through JaCoCo's library. Each probe is analysed once, so the cost grows with
- * the code that runs and hardly with the number of tests.
- */
+/** Lines per test, through JaCoCo's library. */
 public final class Coverage implements Agent.Tracer {
     private final Map<Long, Traced> classes = new ConcurrentHashMap<>();
 
@@ -54,7 +51,7 @@ public final class Coverage implements Agent.Tracer {
         final String name;
         final byte[] code;
         final boolean[] probes;
-        final BitSet[] linesOfProbe;
+        final Map<BitSet, BitSet> linesOfProbes = new HashMap<>();
         String file;
 
         Traced(long id, String name, byte[] code, int count) {
@@ -62,26 +59,39 @@ public final class Coverage implements Agent.Tracer {
             this.name = name;
             this.code = code;
             probes = new boolean[count];
-            linesOfProbe = new BitSet[count];
         }
 
         BitSet harvest() throws IOException {
-            BitSet lines = new BitSet();
+            BitSet hit = new BitSet();
             for (int probe = 0; probe < probes.length; probe++) {
                 if (probes[probe]) {
                     probes[probe] = false;
-                    if (linesOfProbe[probe] == null) {
-                        linesOfProbe[probe] = analyse(probe);
-                    }
-                    lines.or(linesOfProbe[probe]);
+                    hit.set(probe);
                 }
+            }
+            if (hit.isEmpty() || linesOfProbes.size() < probes.length) {
+                return hit.isEmpty() ? hit : lines(hit);
+            }
+            // Tests take many ways through this class. Probe by probe, the cost stops growing.
+            BitSet lines = new BitSet();
+            for (int probe : hit.stream().toArray()) {
+                BitSet one = new BitSet();
+                one.set(probe);
+                lines.or(lines(one));
             }
             return lines;
         }
 
-        private BitSet analyse(int probe) throws IOException {
+        private BitSet lines(BitSet hit) throws IOException {
+            if (!linesOfProbes.containsKey(hit)) {
+                linesOfProbes.put(hit, analyse(hit));
+            }
+            return linesOfProbes.get(hit);
+        }
+
+        private BitSet analyse(BitSet hit) throws IOException {
             ExecutionData only = new ExecutionData(id, name, probes.length);
-            only.getProbes()[probe] = true;
+            hit.stream().forEach(probe -> only.getProbes()[probe] = true);
             ExecutionDataStore store = new ExecutionDataStore();
             store.put(only);
             BitSet lines = new BitSet();
