@@ -42,7 +42,7 @@ def bundle(
     made = make_bundle(store, case.run_id if case else name, case)
     output = output or Path(f"{(case.id if case else name).replace('/', '-')}.faultlens.json")
     write_bundle(made, output)
-    sizes = map(len, (made.tests, made.errors, made.spans, made.logs))
+    sizes = (len(made.tests), len(made.errors), len(made.spans), len(made.logs))
     nouns = ("test", "error", "span", "log record")
     held = ", ".join(count(size, noun) for size, noun in zip(sizes, nouns, strict=True) if size)
     at = f" at {short(made.commit)}" if made.commit else ""
