@@ -64,6 +64,15 @@ def test_a_compile_error_stands_for_every_test(shared_shop, bench, traced):
     assert len(traced.members(error.test)) == len(traced.results)
 
 
+def test_a_class_that_cannot_be_set_up_is_selected_whole(shared_shop, bench):
+    hook = "class PriceTest { @BeforeAll static void open() { throw new IllegalStateException(); }"
+    version = shared_shop.edited(bench, (PRICE_TEST, "class PriceTest {", hook))
+    suite = bench.run(version, {"shop.PriceTest": "file"})
+    assert [(r.test, r.scope, r.signature.function) for r in suite.results.values()] == [
+        ("shop.PriceTest", "file", "open")
+    ]
+
+
 def test_a_hang_and_an_exit_hide_no_other_test(shared_shop):
     bench = shared_shop.bench("cd core && mvn test", test_timeout_s=4.0)
     version = shared_shop.edited(
