@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from faultlens.cases.files import CaseFiles
@@ -23,6 +23,7 @@ from faultlens.registry import Registry
 from faultlens.replay.runner import ReplayRunner
 from faultlens.replay.service import service_plan
 from faultlens.settings_files import settings_for
+from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.store import Store
 
 
@@ -101,7 +102,7 @@ class Workbench(ExitStack):
         found = case.reproduction.variables if case.reproduction else {}
         variables = {**self.variables(case), **found}
         if not case.replay:
-            return self.bench(case.subject, variables)
+            return self.bench(case.subject, variables, self._failing_files(case))
         if (case.id,) not in self._benches:
             plan, redactor = self.service_plan(case.subject), self.store.redactor
             # What the case has kept of the operator's own action is redacted.
@@ -112,12 +113,30 @@ class Workbench(ExitStack):
             self._benches[case.id,] = Bench(stage, redactor, self.progress.counted, runner)
         return self._benches[case.id,].under(variables)
 
-    def bench(self, subject: Subject, variables: Variables | None = None) -> Bench:
-        key = (subject.repo, subject.commit, subject.folder)
+    def _failing_files(self, case: Case) -> list[str]:
+        """Nothing for a run of our own, whose runner is chosen already and has its runs in mind."""
+        runs = self.store.warehouse.rows("run", run_id=case.run_id)
+        if runs and runs[0]["job"] == OWN_JOB:
+            return []
+        frames = (
+            f for failure in case.failures for e in failure.stack.exceptions for f in e.frames
+        )
+        return [
+            *filter(None, (f.path for f in case.failures)),
+            *(f.path for f in frames if f.in_repo),
+        ]
+
+    def bench(
+        self, subject: Subject, variables: Variables | None = None, failing: Sequence[str] = ()
+    ) -> Bench:
+        languages = frozenset(PurePosixPath(path).suffix for path in failing)
+        key = (subject.repo, subject.commit, subject.folder, languages)
         if key not in self._benches:
             plan = self.plan_for(subject)
             stage = self.stage(subject, plan.setup if plan else [])
-            self._benches[key] = Bench(stage, self.store.redactor, self.progress.counted)
+            self._benches[key] = Bench(
+                stage, self.store.redactor, self.progress.counted, failing=failing
+            )
         return self._benches[key].under(variables or {})
 
     def stage(self, subject: Subject, before_tests: Sequence[Step]) -> Stage:

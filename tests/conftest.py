@@ -13,6 +13,7 @@ from faultlens.registry import Registry
 from faultlens.settings import Redaction
 from faultlens.store.store import Store
 from support.repos import Repo
+from support.tools import need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -79,3 +80,21 @@ def public_files():
     if not folder.is_dir():
         pytest.skip("the public test files are not beside this checkout")
     return folder
+
+
+# What the tests under a path need, beyond Python and git.
+NEEDS = {
+    "execution/": ["bwrap"],
+    "plans/test_running.py": ["bwrap", "node", "psql"],
+    "replay/test_cases.py": ["bwrap", "node"],
+    "runners/jvm/test_maven.py": ["bwrap", "mvn", "bin/jvm-caches-filled"],
+    "runners/jvm/test_gradle.py": ["bwrap", "gradle", "bin/jvm-caches-filled"],
+    "test_examples.py::test_an_example_ends_in_its_verdict[java]": ["bin/jvm-caches-filled"],
+}
+
+
+def pytest_runtest_setup(item):
+    for prefix, programs in NEEDS.items():
+        if item.nodeid.startswith(f"tests/{prefix}"):
+            for program in programs:
+                need(program)

@@ -15,8 +15,8 @@ from faultlens.bundle import model
 from faultlens.cases.model import Case
 from faultlens.errors import FaultlensError, InputError
 from faultlens.registry import Registry
-from faultlens.reproduce.collect import JOB
 from faultlens.store import bitmaps
+from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.runs import run_rows
 from faultlens.store.store import Store
 
@@ -53,7 +53,9 @@ def make_bundle(store: Store, run_id: str, case: Case | None = None) -> model.Bu
         repository=run["repo"] and _repository(store, run["repo"], run["commit_sha"]),
         commit=run["commit_sha"],
         # That job means "run on this very machine", which the next one must not believe.
-        environment=_part(model.Environment, stated | ({"job": None} if run["job"] == JOB else {})),
+        environment=_part(
+            model.Environment, stated | ({"job": None} if run["job"] == OWN_JOB else {})
+        ),
         tests=[_part(model.Test, row) for row in rows["test_records"]],
         aliases=[_part(model.Alias, row) for row in rows["test_aliases"]],
         coverage=[

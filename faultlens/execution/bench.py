@@ -23,10 +23,12 @@ class Bench:
         redactor: Redactor,
         on_count: Callable[[int], None],
         runner: Runner | None = None,
+        failing: Collection[str] = (),
     ) -> None:
+        """`failing` holds files that the evidence names, which choose the runner if need be."""
         self.workspace = workspace
         self.clone = workspace.clone
-        self.runner = runner or choose_runner(workspace, redactor)
+        self.runner = runner or choose_runner(workspace, redactor, failing)
         self.head = self.clone.version(workspace.project.commit)
         self._on_count = on_count
         self._hung: set[str] = set()

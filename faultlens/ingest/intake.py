@@ -164,8 +164,10 @@ class _Intake:
     def _load(self, source: Source, format_: Format, resolver: Resolver) -> None:
         receipt = self.receipt
         slot = digest(source.digest, receipt.run_id, length=32)
+        # Loading a file again once bodies are kept must replace the batch that dropped them.
+        terms = (format_.version, self._store.redactor.keeps_request_bodies)
         manifest = Manifest(
-            batch_id=digest(slot, receipt.repo, receipt.commit, format_.version, length=32),
+            batch_id=digest(slot, receipt.repo, receipt.commit, *terms, length=32),
             slot=slot,
             kind=format_.name,
             version=format_.version,

@@ -64,7 +64,9 @@ class Stage(Workspace):
     def perform(self, version: Version, plan: Plan) -> Seen:
         job = Job("", self.project.folder, {"PYTHONUNBUFFERED": "1"}, [])
         exit_, seen = self._drive(version, job, plan.steps, [], watch_for(plan.expect), bool)
-        return seen or Seen(trouble=f"the plan was cut short: {exit_.output.strip()[-600:]}")
+        if seen and not exit_.limit:
+            return seen
+        return Seen(trouble=f"the plan was cut short: {exit_.output.strip()[-600:]}")
 
     def tools(self, steps: Sequence[Step]) -> Tools:
         """Finding them starts programs, so it is done once for all requests to one service."""

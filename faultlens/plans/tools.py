@@ -11,7 +11,8 @@ from posixpath import normpath
 from faultlens.errors import CannotRunError
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.python import layout
-from faultlens.execution.runners.python.interpreter import Interpreter, find_interpreter
+from faultlens.execution.runners.python.inside import python_of
+from faultlens.execution.runners.python.interpreter import Interpreter
 from faultlens.execution.workspace import Workspace
 from faultlens.plans.model import Call, Check, Postgres, Run, Start, Step
 
@@ -73,15 +74,7 @@ def _command(step: Step) -> str | None:
 def _add_python(
     tools: Tools, workspace: Workspace, packages: dict[str, dict[str, set[str]]]
 ) -> None:
-    files = workspace.files
-    python = tools.python = find_interpreter(
-        files.checkout,
-        files.checkout / workspace.project.folder,
-        chosen=workspace.settings.tests.python,
-        command=workspace.project.command,
-        lent=[files.checkout / path for path in files.lent],
-        packages=packages,
-    )
+    python = tools.python = python_of(workspace, packages)
     tools.mounted += python.toolchain
     tools.path.append(python.executable.parent)
     # An installed copy of the project must not run in place of the version under test.

@@ -118,8 +118,7 @@ def _lack(request: Request, said: Record, *, had_a_body: bool) -> str | None:
     if had_a_body:
         return (
             f"the body of {request.request} was not kept. Set `keep_request_bodies = true` under "
-            "[redaction] in faultlens.toml, and load the evidence into a store that does not "
-            "hold it yet"
+            "[redaction] in faultlens.toml, and give the evidence again"
         )
     sizes = (v for k, v in said.get("headers", {}).items() if k.lower().endswith("length"))
     if request.method in _WITH_A_BODY and not any(size in (0, "0", ["0"]) for size in sizes):

@@ -15,12 +15,9 @@ from faultlens.ingest.resolve import Resolver
 from faultlens.store import bitmaps
 from faultlens.store.batches import Manifest
 from faultlens.store.rows import Row
-from faultlens.store.rows.runs import RunMetadata
+from faultlens.store.rows.runs import OWN_JOB, RunMetadata
 from faultlens.store.rows.tests import Coverage, TestRecord
 from faultlens.store.store import Store
-
-# The job that these runs belong to, when the last green run of the same job is looked for.
-JOB = "faultlens"
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ def collect(store: Store, bench: Bench) -> Collected:
     variables = json.dumps(bench.pinned, sort_keys=True) if bench.pinned else None
     # As `env` too, so that two outcomes under different settings are not taken for a flake.
     about = RunMetadata(
-        job=JOB,
+        job=OWN_JOB,
         runtime=suite.runtime,
         env=variables and digest(variables),
         variables=variables,

@@ -5,17 +5,18 @@ from itertools import islice
 from typing import Any
 
 from faultlens.cases.model import Case, Entry, Reproduction, Tally, Target
-from faultlens.errors import CannotRunError
+from faultlens.errors import CannotRunError, GitError, InputError
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Suite
 from faultlens.execution.variables import Variables
 from faultlens.reproduce import ledger
-from faultlens.reproduce.collect import JOB, collect
+from faultlens.reproduce.collect import collect
 from faultlens.reproduce.conditions import Conditions, spell
 from faultlens.reproduce.order import find_polluters
 from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady, tally
 from faultlens.reproduce.targets import as_seen_here, find_targets
 from faultlens.stacks.signature import TIMEOUT
+from faultlens.store.rows.runs import OWN_JOB
 from faultlens.wording import some
 from faultlens.workbench import Workbench
 
@@ -25,7 +26,7 @@ def reproduce(workbench: Workbench, case: Case) -> Reproduction:
         if not case.tests:
             raise CannotRunError("the evidence names no failing test, so there is nothing to rerun")
         return _Reruns(workbench, case, workbench.bench_for(case)).conclude()
-    except CannotRunError as error:
+    except (CannotRunError, GitError, InputError) as error:
         return Reproduction(outcome="inconclusive", reason=str(error))
 
 
@@ -149,7 +150,9 @@ class _Reruns:
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
         lead = self._targets[0]
-        if self._run["job"] != JOB and (provoked := self._try_settings(lead, Conditions.provoke)):
+        if self._run["job"] != OWN_JOB and (
+            provoked := self._try_settings(lead, Conditions.provoke)
+        ):
             return provoked
         seen = tally(self._alone, lead)
         if seen.passed < seen.runs:
@@ -157,7 +160,7 @@ class _Reruns:
             reason = f"here {describe(other, lead)}, which is not the reported error"
             return self._result("not_reproduced", reason, self._targets)
         reason = f"it passed {seen.passed} of {seen.runs} times alone, and in the whole suite"
-        if self._run["job"] == JOB:
+        if self._run["job"] == OWN_JOB:
             traced = list(islice(bench.runs(bench.head, None, trace=True), 2))
             self._elsewhere.append(seen := tally(traced, lead, "in the whole suite, traced"))
             if seen.passed:
@@ -212,7 +215,7 @@ class _Reruns:
 
     def _differences(self) -> list[str]:
         run, workspace = self._run, self._bench.workspace
-        if run["job"] == JOB:
+        if run["job"] == OWN_JOB:
             return []
         pinned = ", ".join(f"{name}={value}" for name, value in self._bench.pinned.items())
         found = [

@@ -4,7 +4,7 @@ from faultlens.cases.model import Case, Failure, Target
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Result, Suite
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
+from faultlens.redaction.redactor import PLACEHOLDER, Redactor
 from faultlens.reproduce.sightings import selection
 from faultlens.stacks.parse import read_failure
 from faultlens.stacks.signature import Signature
@@ -53,6 +53,11 @@ def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor)
 def _runners_id(failure: Failure, suite: Suite) -> str | None:
     if failure.test in suite.results:
         return failure.test
+    # Evidence from a bundle was redacted with another key, so its placeholders differ from ours.
+    shape = PLACEHOLDER.sub("", failure.test or "")
+    alike = [t for t, r in suite.results.items() if r.failed and PLACEHOLDER.sub("", t) == shape]
+    if len(alike) == 1:
+        return alike[0]
     wanted = _dotted(failure)
     # A report made in another folder, or with a prefix, differs in the start of its class names.
     found = [

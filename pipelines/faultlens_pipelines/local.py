@@ -59,11 +59,8 @@ class LocalJobs(ExitStack):
                 origin="investigate",
             )
             receipt = self.ingest(files, history)
-            outcome.warnings, outcome.problems, run_id = (
-                receipt.warnings,
-                receipt.problems,
-                receipt.run_id,
-            )
+            outcome.warnings, outcome.problems = receipt.warnings, receipt.problems
+            run_id = receipt.run_id
         elif (plan := workbench.plan) and plan.action and not isinstance(plan.action, Tests):
             run_id = record_run(workbench, subject, plan)
         else:
@@ -98,9 +95,12 @@ class LocalJobs(ExitStack):
         self, job: str, partition: str | None = None, **ops: dg.Config
     ) -> dg.ExecuteInProcessResult:
         config = dg.RunConfig(ops, loggers=_QUIET)
-        return self._definitions.resolve_job_def(job).execute_in_process(
-            config, instance=self._instance, partition_key=partition
-        )
+        try:
+            return self._definitions.resolve_job_def(job).execute_in_process(
+                config, instance=self._instance, partition_key=partition
+            )
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None
 
 
 def _history_warnings(result: dg.ExecuteInProcessResult) -> list[str]:

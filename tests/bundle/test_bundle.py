@@ -31,9 +31,11 @@ PASSWORD = "hun" + "ter2-x9Qp"
 STACK = 'Traceback (most recent call last):\n  File "/ci/cart.py", line 2, in total\nOSError'
 CART = "def total(prices):\n    return sum(prices)\n"
 TEST = """
+    import pytest
     from cart import total
 
-    def test_total():
+    @pytest.mark.parametrize("buyer", ["ann@example.com"])
+    def test_total(buyer):
         assert total([1, 2]) == 3
 
     def test_nothing():
@@ -157,7 +159,7 @@ def test_another_machine_investigates_from_it_alone(home, store, repo, cli, tmp_
     with cases_from(other, copy, tmp_path / "b.json", command=PYTEST) as (workbench, [case]):
         case = rerun(workbench, localize(workbench, case))
         plan, _ = plan_of(workbench, case)
-        assert plan.action.tests == case.tests
+        assert plan.action.tests == [case.targets[0].test]
         assert run_once(workbench, case.subject, plan)[0].finding == "reproduced"
     assert (case.subject.commit, case.verdict) == (broken, "reproduced")
     assert case.ranking.suspects[0].symbol == "total"

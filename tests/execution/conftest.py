@@ -12,6 +12,7 @@ from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.workspace import Project, Workspace
 from faultlens.git.repository import Repository
 from faultlens.settings import Settings
+from support.tools import need
 
 PROGRAMS = ["sh", "bash", "cat", "env", "head", "id", "ln", "mkdir", "setsid", "sleep", "tail"]
 
@@ -19,6 +20,8 @@ PROGRAMS = ["sh", "bash", "cat", "env", "head", "id", "ln", "mkdir", "setsid", "
 @pytest.fixture(scope="session")
 def image(tmp_path_factory):
     """The id of an image made from this machine's own programs, in a Podman store of our own."""
+    need("podman")
+    need("runc")
     folder = tmp_path_factory.mktemp("podman")
     programs = {f"bin/{name}": shutil.which(name) for name in PROGRAMS}
     needed = subprocess.run(["ldd", *programs.values()], capture_output=True, text=True).stdout

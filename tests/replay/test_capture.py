@@ -77,6 +77,13 @@ def test_failed_spans_without_an_exception_make_one_case_for_each_cause(plans, r
     assert sorted(plan.expect.span for plan, _ in plans(*records)) == expected
 
 
+def test_the_same_file_gives_its_body_once_bodies_are_kept(plans, home):
+    configure(home, "")
+    assert plans(span(1, POST | BODY | RAISED))[0][1]
+    configure(home, KEEP_BODIES)
+    assert plans()[0][0].action.body == {"sale": True}
+
+
 def test_a_request_that_was_refused_is_no_case(plans):
     assert plans(span(1, POST | BODY | {"http.response.status_code": 404})) == []
 

@@ -2,15 +2,17 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
-from faultlens.stacks.model import Raised, Stack
+from faultlens.stacks.model import Frame, Raised, Stack
 from faultlens.stacks.signature import TIMEOUT
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NO_NETWORK = re.compile(
     r"network is unreachable|failure in name resolution|could not resolve host"
+    r"|name or service not known"
     r"|ENETUNREACH|getaddrinfo (EAI_AGAIN|ENOTFOUND)|dial tcp: lookup \S+ on ",
     re.IGNORECASE,
 )
@@ -45,5 +47,5 @@ def timed_out() -> Stack:
     return Stack([Raised(TIMEOUT, "still running when its process was ended")])
 
 
-def died() -> Stack:
-    return Stack([Raised("ProcessDied", "the test process died in this test")])
+def died(frames: Iterable[Frame] = ()) -> Stack:
+    return Stack([Raised("ProcessDied", "the test process died in this test", list(frames))])

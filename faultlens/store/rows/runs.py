@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from faultlens.store.rows import Json, Row
 
+# The job of the runs that Faultlens makes itself.
+OWN_JOB = "faultlens"
+
 
 @dataclass(slots=True)
 class RunMetadata(Row):

@@ -42,7 +42,7 @@ def passes_after(trial: Trial) -> str:
 
 def _sightings(trial: Trial, version: Version, setting: str) -> Iterator[tuple[int, Suite, Target]]:
     for number, suite in enumerate(islice(trial.runs(version), trial.times), 1):
-        trial.workbench.progress.doing(f"Verifying {setting}: {number} of {trial.times}")
+        trial.workbench.progress.doing(f"Verifying: {setting}, {number} of {trial.times}")
         yield from ((number, suite, target) for target in trial.targets)
 
 

@@ -28,6 +28,9 @@ def oracle_intact(trial: Trial) -> str:
         bench.runner.command,
         trial.case.subject.folder,
     )
+    lent = tuple(f"{path}/" for path in bench.workspace.files.lent)
+    if covering := [path for path in trial.changed if f"{path}/".startswith(lent)]:
+        raise RejectedError(f"{some(covering)}: it would replace the installed environment")
     after = bench.clone.tree(trial.patched.tree)
     if objections := [
         f"{path}: {objection}"

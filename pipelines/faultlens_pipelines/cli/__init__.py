@@ -1,5 +1,6 @@
 """The command line. Each module holds a few commands, and imports what they need when they run."""
 
+import io
 import signal
 import sys
 
@@ -35,8 +36,11 @@ for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub,
 def main() -> None:
     # So that a cancelled CI job, like Ctrl-C, leaves no scratch clone and no test process behind.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A test's name must not end the program just because the terminal cannot spell it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except FaultlensError as error:
+    except (FaultlensError, OSError) as error:
         complain(str(error))
         sys.exit(2)

@@ -144,4 +144,8 @@ def _nothing_found(outcome: "Outcome") -> str:
     counts = ", ".join(f"{number:,} {name}" for name, number in sorted(outcome.tests.items()))
     if not counts:
         return "No tests were found, so there is nothing to investigate."
+    if outcome.warnings or outcome.problems:
+        return (
+            f"No failing test was seen ({counts}). Mind the messages above before calling it green."
+        )
     return f"No test failed ({counts}), so there is nothing to investigate."

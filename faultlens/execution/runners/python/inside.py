@@ -73,7 +73,8 @@ def _probe_inside(
     search = os.pathsep.join([*map(str, own), *os.get_exec_path()])
     command = shlex.join([program, *probe_arguments(packages)])
     job = Job(command, project.folder, {"PATH": search}, shown)
-    exit_ = workspace.run(workspace.clone.version(project.commit), job, lambda: False)
+    # Not through a subclass: the steps that a plan puts before the tests need this answer first.
+    exit_ = Workspace.run(workspace, workspace.clone.version(project.commit), job, lambda: False)
     found = read_probe(f"{program} in the sandbox", exit_.output)
     return _Confined(**dict(found), shown=shown)
 

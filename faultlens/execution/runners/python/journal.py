@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from faultlens.execution.results import Result
+from faultlens.execution.runners import phrases
 from faultlens.execution.supervise import Exit
 from faultlens.git.repository import Tree
 from faultlens.ingest.pytest_ids import junit_names
@@ -15,7 +16,6 @@ from faultlens.ingest.resolve import Resolver
 from faultlens.redaction.redactor import Redactor
 from faultlens.stacks.model import Frame, Raised, Stack
 from faultlens.stacks.parse import read_failure
-from faultlens.stacks.signature import TIMEOUT
 
 _DUMPED_FRAME = re.compile(r'^  File "(.+)", line (\d+) in (\S+)$', re.MULTILINE)
 
@@ -114,7 +114,7 @@ def _stack(event: dict[str, Any]) -> Stack | None:
 def _death(exit_: Exit) -> Stack:
     """For a test whose process never reported on it. `faulthandler` may have said where it was."""
     if exit_.status is None:
-        return Stack([Raised(TIMEOUT, "still running when its process was ended")], "python")
+        return phrases.timed_out()
     dump = exit_.output.partition("Current thread")[2].partition("\n\n")[0]
     frames = [Frame(path, int(line), name) for path, line, name in _DUMPED_FRAME.findall(dump)]
-    return Stack([Raised("ProcessDied", "the test process died in this test", frames)], "python")
+    return phrases.died(frames)

@@ -13,6 +13,7 @@ from pathlib import Path
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite, member_prefixes
+from faultlens.execution.runners import phrases
 from faultlens.execution.runners.protocol import Order
 from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.inside import python_of
@@ -29,9 +30,6 @@ _INJECTED = Path(__file__).parents[2] / "injected"
 _MAX_RESTARTS = 5
 # pytest's exit statuses: nothing was collected; it was interrupted, or failed within itself.
 _NO_TESTS, _CUT_SHORT = 5, (2, 3)
-_NO_NETWORK = re.compile(
-    r"Network is unreachable|failure in name resolution|Name or service not known"
-)
 _MISSING_MODULE = re.compile(r"No module named '([\w]+)'")
 
 
@@ -87,21 +85,15 @@ class PythonRunner:
         names = (test.partition("[")[0] if PLACEHOLDER_PREFIX in test else test for test in tests)
         names = (re.sub(r"(^|/)conftest\.py$", "", name) or "." for name in names)
         words = [python, "-m", self._kind, *dict.fromkeys(names)]
-        variables = [
-            f"{name}={shlex.quote(value)}" for name, value in self._workspace.pinned.items()
-        ]
-        variables += re.findall(r"(?:^|\s)([A-Z_][A-Z\d_]*=\S+)", self.command)
+        variables = re.findall(r"(?:^|\s)([A-Z_][A-Z\d_]*=\S+)", self.command)
         if start := re.search(r"unittest discover.* -s (\S+)", self.command):
             variables.append(f"PYTHONPATH={start[1]}")
-        place = "" if project.folder == "." else f"cd {shlex.quote(project.folder)} && "
-        return place + " ".join([*variables, shlex.join(words)])
+        typed = " ".join([*variables, shlex.join(words)])
+        return phrases.as_typed(self._workspace, project.folder, typed)
 
     def lacks(self, stack: Stack) -> str | None:
-        messages = [raised.message or "" for raised in stack.exceptions]
-        if self._workspace.sandbox.isolates and any(map(_NO_NETWORK.search, messages)):
-            return "it needs the network, which the sandbox does not have"
-        if not (missing := _MISSING_MODULE.fullmatch(messages[0])):
-            return None
+        if not (missing := _MISSING_MODULE.fullmatch(stack.exceptions[0].message or "")):
+            return phrases.lacks_network(self._workspace, stack)
         module = missing[1]
         if module in self._packages:
             why = "is part of this project, which is not installed"
@@ -230,7 +222,4 @@ class PythonRunner:
             what = f"ended with status {exit_.status} before all tests had run"
         else:
             what = "could not start its tests"
-        last = "\n".join(exit_.output.strip().splitlines()[-12:])
-        return self._redactor.text(
-            f"`{self.command}` {what}." + (f" It printed:\n{last}" if last else "")
-        )
+        return self._redactor.text(phrases.trouble(self.command, what, exit_))

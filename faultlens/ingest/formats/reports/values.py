@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from faultlens.ingest.formats.telemetry.values import optional_id, to_json
 from faultlens.store.rows.runs import RunMetadata
@@ -75,7 +76,7 @@ def correlation_ids(properties: Mapping[str, str]) -> tuple[str | None, str | No
 def run_metadata(properties: Mapping[str, str], time_ns: int | None) -> list[RunMetadata]:
     """One row, or none if nothing is known. Other properties stay out: Surefire lists them all."""
     named = _by_letters(properties)
-    stated = {column: _first(named, keys) for column, keys in _METADATA.items()}
+    stated: dict[str, Any] = {column: _first(named, keys) for column, keys in _METADATA.items()}
     for column in ("commit_sha", "head_sha"):
         commit = COMMIT.fullmatch(stated[column] or "")
         stated[column] = commit[0].lower() if commit else None
