@@ -5,7 +5,15 @@ from faultlens.store.rows.tests import FAILING, TestRecord
 
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 # Cases that are made up when a file, class or package cannot be loaded, built or set up.
-_MADE_UP_NAMES = {"", "[build failed]", "[setup failed]", "initializationError", "TestMain"}
+_MADE_UP_NAMES = {
+    "",
+    "[build failed]",
+    "[setup failed]",
+    "initializationError",
+    "classMethod",
+    "executionError",
+    "TestMain",
+}
 _MADE_UP_CLASSES = {"Test suite failed to run", "unittest.loader._FailedTest"}
 
 
