@@ -141,6 +141,11 @@ def is_source(path: str) -> bool:
     return PurePosixPath(path).suffix in _BY_SUFFIX
 
 
+def language_of(path: str) -> str:
+    """Such as "python", for a file that `is_source`."""
+    return _BY_SUFFIX[PurePosixPath(path).suffix].module.removeprefix("tree_sitter_")
+
+
 def parse(path: str, content: bytes) -> Node:
     """The syntax tree of a file that `is_source`."""
     return Parser(_language(_BY_SUFFIX[PurePosixPath(path).suffix])).parse(content).root_node

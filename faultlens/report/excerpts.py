@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_for_filename
+from pygments.lexers import get_lexer_by_name
 
 from faultlens.cases.model import Suspect
+from faultlens.code.symbols import language_of
 from faultlens.git.repository import Tree
 from faultlens.redaction.redactor import Redactor
 
@@ -30,7 +31,7 @@ def excerpt(tree: Tree, suspect: Suspect, best: float, redactor: Redactor) -> li
     last = min(suspect.last_line, suspect.line + _CONTEXT, len(text))
     # The whole file is coloured, since an excerpt may begin inside a string.
     source = "\n".join(line.replace("\r", " ") for line in text)
-    lexer = get_lexer_for_filename(suspect.path, stripnl=False)
+    lexer = get_lexer_by_name(language_of(suspect.path), stripnl=False)
     coloured = highlight(source, lexer, HtmlFormatter(nowrap=True)).split("\n")
     safe = set(redactor.text(source).split("\n")) if redactor.holds_secret(source) else None
     return [

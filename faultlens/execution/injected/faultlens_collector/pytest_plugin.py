@@ -61,6 +61,9 @@ class Recorder:
         options.maxfail, options.continue_on_collection_errors = 0, True
         options.stepwise = options.lf = options.usepdb = options.looponfail = False
         options.no_cov = True
+        if self._observer.selects:
+            # The other styles parse the source of every frame, for text that nobody will read.
+            options.tbstyle = "native"
         if self._observer.selects and hasattr(options, "numprocesses"):
             options.numprocesses, options.dist, options.tx = 0, "no", []
         yield
