@@ -152,6 +152,9 @@ class Reproduction(Part):
     conditions: dict[str, str] = {}
     # What was set or unset, beyond what the evidence states, to make it fail. Later runs keep it.
     variables: dict[str, str | None] = {}
+    # In place of `variables`, the settings under which it did not always fail. A patch must hold
+    # under these too. None when no setting matters.
+    control: dict[str, str | None] | None = None
     ledger: list[Entry] = []
     # Between the evidence and the runs here.
     differences: list[str] = []

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
 from faultlens.errors import CannotRunError
+from faultlens.execution import untracked
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite
 from faultlens.execution.runners import choose_runner
@@ -13,6 +14,7 @@ from faultlens.execution.runners.protocol import Order, Runner, Selection
 from faultlens.execution.variables import Variables, effective
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
+from faultlens.stacks.model import Stack
 from faultlens.stacks.signature import TIMEOUT
 
 
@@ -69,6 +71,18 @@ class Bench:
     def run_patiently(self, version: Version, tests: Selection) -> Suite:
         """With the full time limit, even for tests that are known to hang."""
         return self._run(version, Order(tests))
+
+    def lacks(self, stack: Stack) -> str | None:
+        """What the runs here are missing, if that is why a test failed."""
+        project = self.workspace.project
+        messages = (raised.message or "" for raised in stack.exceptions)
+        for path in untracked.named_as_missing(project.repository, project.folder, messages):
+            if path not in self.clone.tree(self.head.tree):
+                return (
+                    f"it needs {path}, which is in your checkout but not in git; commit it, or "
+                    "list it as `visible` under [sandbox] in faultlens.toml if it holds no secret"
+                )
+        return self.runner.lacks(stack)
 
     def check(self) -> str:
         """Start the runner with no test selected. Returns how the tests would be run."""

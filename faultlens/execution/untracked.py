@@ -4,10 +4,14 @@ Some are the user's new work, and belong in a snapshot. Some are the environment
 need, and are lent to the sandbox read-only. All the rest stays out of both.
 """
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
+from faultlens.code.roles import is_test_path
+from faultlens.code.symbols import is_source
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.git.repository import Repository
 
@@ -21,6 +25,7 @@ _LITTER = (
     "__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".coverage.*", ".tox", ".nox",
     "node_modules", "*.egg-info", "nohup.out",
 )  # fmt: skip
+_NO_SUCH_FILE = re.compile(r"[Nn]o such file or directory[^'\n]*'([^'\n\0]{1,255})'")
 
 
 def is_virtualenv(folder: Path) -> bool:
@@ -41,7 +46,8 @@ def new_work(repository: Repository, leave_out: Sequence[Path]) -> list[str]:
         for path in found
         # Git lists a nested repository as a folder.
         if not path.endswith("/")
-        and not is_sensitive(path)
+        # A module called `credentials` and a key made for the tests are work like any other.
+        and (is_source(path) or is_test_path(path) or not is_sensitive(path))
         and not any((root / path).is_relative_to(other) for other in unwanted)
     ]
 
@@ -66,3 +72,14 @@ def environment(repository: Repository, also: Sequence[str]) -> list[str]:
             match for match in matches if any(f"{match}/".startswith(f"{path}/") for path in found)
         )
     return sorted({path for path in needed if not is_sensitive(path)})
+
+
+def named_as_missing(repository: Repository, folder: str, errors: Iterable[str]) -> Iterator[str]:
+    """The untracked files of the checkout that these errors say were not found."""
+    root = repository.root
+    for name in _NO_SUCH_FILE.findall("\n".join(errors)):
+        file = Path(os.path.normpath(root / folder / name))
+        if file.is_relative_to(root) and file.is_file():
+            path = file.relative_to(root).as_posix()
+            if repository.git.attempt("ls-files", "--others", "--", path).stdout:
+                yield path

@@ -11,6 +11,7 @@ from faultlens.patch import edits
 from faultlens.patch.edits import Edit, Splice
 from faultlens.patch.reversals import Reversal, Reversals
 from faultlens.reproduce.sightings import Sighting, selection, sight
+from faultlens.reproduce.targets import failing_members
 from faultlens.wording import count, short, some
 from faultlens.workbench import Workbench
 
@@ -119,7 +120,8 @@ class _Search:
         except CannotRunError:
             return False
         return suite.passes(self._guards) and all(
-            sight(suite, t) == Sighting.PASSED for t in targets
+            sight(suite, t) == Sighting.PASSED and not failing_members(self._case, bench, suite, t)
+            for t in targets
         )
 
     def _suspicion(self, reversal: Reversal) -> tuple[float, int]:

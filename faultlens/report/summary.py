@@ -38,9 +38,7 @@ def summarize(case: Case) -> Summary:
     parts = (case.reproduction, case.bisection, case.minimal, case.repair)
     notes = [note for part in parts if part for note in part.notes]
     if case.merged_into:
-        notes.insert(
-            0, f"Case {case.merged_into} has taken over these tests: its patch mends them."
-        )
+        notes.insert(0, f"Case {case.merged_into} has taken over these tests.")
     return Summary(title, tone, _what_failed(case), _reason(case), _next_step(case), notes)
 
 

@@ -1,6 +1,7 @@
 """Finds the commit at which a reproduced failure began."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from faultlens.cases.model import Bisection, Case, Culprit, Step, Target
@@ -116,14 +117,14 @@ class _Search:
         for branch in [] if found.between else repository.parents(found.bad)[1:]:
             if (mark := prober.mark(branch)) == "good":
                 continue
-            try:
-                if mark == "bad":
-                    return self._find(prober, branch, found.good)
-            except _NoCulpritError:
-                pass
+            with suppress(_NoCulpritError):
+                inner = self._find(prober, branch, found.good) if mark == "bad" else None
+                # A fault from before the branch began was mended since, and the merge undid that.
+                if inner and not repository.is_ancestor(inner.bad, found.good):
+                    return inner
             self.notes.append(
-                f"The merge brought the failure in. Its branch ({short(branch)}) could not be "
-                "narrowed down."
+                "The merge brought the failure in. No commit of its branch "
+                f"({short(branch)}) could be shown to have begun it."
             )
         return found
 

@@ -42,6 +42,8 @@ class Conditions:
     # The variables that the evidence states, which need not be guessed at.
     stated: Mapping[str, str]
     needed: dict[str, str] = field(default_factory=dict)
+    # A change under which it was seen to pass.
+    passing: Variables | None = None
     ledger: list[Entry] = field(default_factory=list)
 
     def explain(self) -> None:
@@ -57,6 +59,7 @@ class Conditions:
                 self._record(factor, factor.alternatives, result, "rejected" if same else "open")
             else:
                 self.needed |= factor.now
+                self.passing = change
                 self._record(factor, [change], f"it passed {self._times}", "supported")
 
     def provoke(self) -> Variables | None:

@@ -14,7 +14,7 @@ from faultlens.reproduce.collect import collect
 from faultlens.reproduce.conditions import Conditions, spell
 from faultlens.reproduce.order import find_polluters
 from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady, tally
-from faultlens.reproduce.targets import as_seen_here, find_targets
+from faultlens.reproduce.targets import as_seen_here, find_targets, however_worded
 from faultlens.stacks.signature import TIMEOUT
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.wording import some
@@ -42,11 +42,13 @@ class _Reruns:
         self._ledger: list[Entry] = []
         self._conditions: dict[str, str] = {}
         self._variables: Variables = {}
+        self._control: Variables | None = None
 
     def conclude(self) -> Reproduction:
         self._rerun(1)
         self._check_runnable(self._alone[0])
         self._rerun(self._repeats.failures)
+        self._targets = [however_worded(target, self._alone) for target in self._targets]
         if failing := self._always(Sighting.FAILED):
             if failing[0].signature.type != TIMEOUT:
                 self._try_settings(failing[0], Conditions.explain)
@@ -72,6 +74,7 @@ class _Reruns:
         change = search(conditions)
         self._ledger += conditions.ledger
         self._conditions = conditions.needed
+        self._control = {} if change else conditions.passing
         if not change:
             return None
         self._elsewhere = [tally(self._alone, target, f"without {spell(change)}")]
@@ -102,7 +105,7 @@ class _Reruns:
             blockers = (
                 [result] if result else [r for r in suite.results.values() if r.scope == "file"]
             )
-            lacking = (self._bench.runner.lacks(r.stack) for r in blockers if r.stack)
+            lacking = (self._bench.lacks(r.stack) for r in blockers if r.stack)
             if lack := next(filter(None, lacking), None):
                 obstacles.append(f"{target.test} cannot run here: {lack}")
             elif sight(suite, target) == Sighting.NOT_RUN:
@@ -145,7 +148,8 @@ class _Reruns:
         self._workbench.progress.doing("Running the whole suite")
         whole = bench.run(bench.head, None)
         self._recognize(whole)
-        if failing := steady([whole], self._targets, Sighting.FAILED, 1):
+        never_alone = [t for t in self._targets if not tally(self._alone, t).failed]
+        if failing := steady([whole], never_alone, Sighting.FAILED, 1):
             return self._order_dependent(failing[0], whole)
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
@@ -157,7 +161,8 @@ class _Reruns:
         seen = tally(self._alone, lead)
         if seen.passed < seen.runs:
             other = next(s for s in self._alone if sight(s, lead) != Sighting.FAILED)
-            reason = f"here {describe(other, lead)}, which is not the reported error"
+            runs = f"in {seen.runs - seen.failed} of {seen.runs} runs here"
+            reason = f"{runs} {describe(other, lead)}, which is not the reported error"
             return self._result("not_reproduced", reason, self._targets)
         reason = f"it passed {seen.passed} of {seen.runs} times alone, and in the whole suite"
         if self._run["job"] == OWN_JOB:
@@ -189,6 +194,12 @@ class _Reruns:
     ) -> Reproduction:
         runner, sandbox = self._bench.runner, self._bench.workspace.sandbox
         notes = list(runner.notes)
+        if b"filter=lfs" in (
+            self._bench.clone.tree(self._bench.head.tree).read(".gitattributes") or b""
+        ):
+            notes.append(
+                "Files in Git LFS were only pointers here, so a test that reads one fails for that."
+            )
         if not sandbox.isolates:
             notes.append(
                 "There was no sandbox: the tests ran in a scratch clone with your own rights."
@@ -202,6 +213,7 @@ class _Reruns:
             tallies=tallies,
             conditions=self._conditions,
             variables=dict(self._variables),
+            control=None if self._control is None else dict(self._control),
             ledger=[*ledger.of_reruns(outcome, own), *self._ledger],
             differences=self._differences() if outcome == "not_reproduced" else [],
             command=self._bench.command_for(

@@ -1,5 +1,8 @@
 """From tests as the evidence names them to tests that the runner can be asked for."""
 
+import dataclasses
+from collections.abc import Sequence
+
 from faultlens.cases.model import Case, Failure, Target
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Result, Suite
@@ -8,6 +11,7 @@ from faultlens.redaction.redactor import PLACEHOLDER, Redactor
 from faultlens.reproduce.sightings import selection
 from faultlens.stacks.parse import read_failure
 from faultlens.stacks.signature import Signature
+from faultlens.store.rows.tests import FAILING
 
 
 def find_targets(case: Case, bench: Bench, whole: Suite | None = None) -> list[Target]:
@@ -37,7 +41,7 @@ def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor)
     signature is also compared with that of this run's own text, read by the same parser.
     """
     result = suite.results.get(target.test)
-    if not result or not result.signature:
+    if not result or not result.signature or target.signature.message_varies:
         return target
     stacks = Resolver(bench.clone.tree(bench.head.tree), redactor).stacks
     details, summary = (text and redactor.text(text) for text in (result.details, result.summary))
@@ -47,6 +51,28 @@ def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor)
         says_something and printed.matches(target.signature)
     ):
         return target.model_copy(update={"signature": result.signature})
+    return target
+
+
+def failing_members(case: Case, bench: Bench, suite: Suite, target: Target) -> list[str]:
+    """Of a file that did not load. A test that failed when it last loaded is excused."""
+    members = suite.members(target.test) if target.scope == "file" else []
+    failing = [member.test for member in members if member.failed]
+    if failing and case.bisection and case.bisection.good:
+        then = bench.run(bench.clone.version(case.bisection.good), selection(case.targets))
+        return [test for test in failing if test not in then.having(*FAILING)]
+    return failing
+
+
+def however_worded(target: Target, suites: Sequence[Suite]) -> Target:
+    """The target with no message to match, if the same error is worded anew from run to run."""
+    results = (suite.results.get(target.test) for suite in suites)
+    seen = [result.signature for result in results if result and result.signature]
+    loose = dataclasses.replace(target.signature, message_varies=True)
+    varies = len({signature.message for signature in seen}) > 1
+    if varies and len(seen) == len(suites) and all(map(loose.matches, seen)):
+        signature = dataclasses.replace(seen[0], message_varies=True)
+        return target.model_copy(update={"signature": signature})
     return target
 
 

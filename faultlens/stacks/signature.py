@@ -46,6 +46,8 @@ class Signature:
     path: str | None
     function: str | None
     statement: str | None
+    # Reruns showed that it does, as when it lists a set.
+    message_varies: bool = False
 
     @classmethod
     def of(cls, stack: Stack) -> "Signature":
@@ -92,6 +94,8 @@ class Signature:
             and self.statement != other.statement
         ):
             return False
+        if self.message_varies or other.message_varies:
+            return True
         # A report with no message at all says only that the test failed.
         return self.message == other.message or not (self.type or self.message)
 

@@ -36,7 +36,14 @@ def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case
     for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
         cases.append(new_case(workbench, subject, run_id, members, taken))
         taken.add(cases[-1].id)
-    workbench.cases.save(*cases)
+    # Asked again, the same evidence starts from triage's grouping, not from last time's split.
+    heirs = {failure.test: case.id for case in cases for failure in case.failures}
+    retired = [
+        old.model_copy(update={"merged_into": heirs[old.tests[0]], "closed": True})
+        for old in workbench.cases.listed(run_id)
+        if old.id not in taken and old.tests and old.tests[0] in heirs
+    ]
+    workbench.cases.save(*cases, *retired)
     return cases
 
 

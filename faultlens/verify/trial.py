@@ -1,6 +1,6 @@
 """One patch on its way through the gates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from faultlens.cases.model import Case, Target
@@ -66,7 +66,29 @@ class Trial:
         suite = self.bench.run(self.bench.head, selection(found))
         return [as_seen_here(t, suite, self.bench, self.workbench.store.redactor) for t in found]
 
+    @cached_property
+    def control(self) -> "Trial | None":
+        """The same patch without the setting that makes it fail, which it must not have swapped."""
+        found = self.case.reproduction
+        if not found or found.control is None:
+            return None
+        other = found.model_copy(update={"variables": found.control, "control": None})
+        return Trial(
+            self.workbench, self.case.model_copy(update={"reproduction": other}), self._diff
+        )
+
     def runs(self, version: Version) -> Iterator[Suite]:
         """Runs of the failing tests, with whatever they need before them in order to fail."""
         polluters = self.case.reproduction.polluters if self.case.reproduction else []
         return self.bench.runs(version, selection(self.targets, polluters))
+
+
+def and_without_the_setting(trial: Trial, gate: Callable[[Trial], str]) -> str:
+    """Holds the gate under the control settings too. Returns words to add to what it saw."""
+    if not trial.control:
+        return ""
+    try:
+        gate(trial.control)
+    except RejectedError as why:
+        raise RejectedError(f"without the setting that the failure needs, {why}") from None
+    return ", also without the setting that the failure needs"

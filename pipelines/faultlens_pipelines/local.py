@@ -73,7 +73,8 @@ class LocalJobs(ExitStack):
         self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
         # Concluding one case can open another, or settle one that was waiting.
         while case := next((c for c in workbench.cases.listed(run_id) if not c.closed), None):
-            job = jobs.localize_case if subject.until == "localize" else jobs.investigate_case
+            last_stage = case.subject.until
+            job = jobs.localize_case if last_stage == "localize" else jobs.investigate_case
             self._instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
             self._run(job.name, partition=case.id)
         outcome.cases = workbench.cases.listed(run_id)

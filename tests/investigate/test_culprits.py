@@ -129,3 +129,17 @@ def test_a_good_commit_must_come_before_the_tested_one(home, repo):
     first = repo.commit("Start", FILES)
     with pytest.raises(FaultlensError, match="does not come before"):
         investigate(home, repo.path, commit=first, good=idle(repo))
+
+
+def test_a_merge_that_brings_a_mended_fault_back_is_the_culprit(home, repo):
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    repo.commit("Break it")
+    repo.git("checkout", "-qb", "topic")
+    repo.commit("More", {"topic.txt": "x"})
+    repo.git("checkout", "-q", "main")
+    repo.commit("Mend it", FILES)
+    repo.git("merge", "-q", "--no-ff", "--no-commit", "topic")
+    break_discount(repo)
+    merge = repo.commit("Merge, and lose the fix")
+    assert only_case(home, repo).culprit.commit == merge

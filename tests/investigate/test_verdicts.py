@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from faultlens.verify import verify
+from faultlens.workbench import Workbench
 from support.projects import FEW_REPEATS, PYTEST, configure, investigate
 from support.shop import FAILING, FILES, break_discount, changed_lines, idle
 
@@ -51,7 +53,7 @@ def test_two_regressions_are_two_cases_with_a_culprit_and_a_patch_each(home, rep
     ]
 
 
-def test_failures_that_look_alike_are_split_once_their_causes_differ(home, repo):
+def test_failures_that_look_alike_are_split_once_their_causes_differ(home, repo, tmp_path):
     tests = """
         import pytest, prices
 
@@ -66,8 +68,11 @@ def test_failures_that_look_alike_are_split_once_their_causes_differ(home, repo)
     first = repo.commit("Break the tax")
     break_discount(repo)
     second = repo.commit("Break discounts")
-    cases = investigate(home, repo.path, until="reproduce").cases
+    evidence = [real_report(repo, tmp_path)]
+    cases = investigate(home, repo.path, until="reproduce", evidence=evidence).cases
     assert [(len(c.tests), c.culprit.commit) for c in cases] == [(1, second), (1, first)]
+    [again] = investigate(home, repo.path, until="localize", evidence=evidence).cases
+    assert (again.verdict, len(again.tests)) == ("localized", 2)
 
 
 def test_failures_that_look_unlike_are_merged_once_one_patch_mends_them(home, repo):
@@ -223,3 +228,53 @@ def test_a_flag_is_named_among_the_conditions_and_its_bug_still_patched(home, re
     )
     assert "LD_PRELOAD" not in case.reproduction.command
     assert "PYTEST_ADDOPTS" not in case.reproduction.command
+
+
+def test_a_command_that_fails_though_its_tests_pass_is_not_green(home, repo):
+    repo.commit("Start", FILES)
+    [case] = investigate(home, repo.path, command=f"{PYTEST} && exit 1").cases
+    assert case.verdict == "inconclusive"
+
+
+def test_a_failure_in_the_second_of_two_pytest_calls_is_reproduced(home, repo):
+    repo.write({**FILES, "test_first.py": "def test_first(): pass\n"})
+    break_discount(repo)
+    repo.commit("Start")
+    command = f"{PYTEST} test_first.py && {PYTEST} test_prices.py"
+    [case] = investigate(home, repo.path, command=command).cases
+    assert case.verdict == "reproduced"
+
+
+def test_an_error_that_is_worded_anew_in_each_run_is_still_one_error(home, repo):
+    tests = """
+        import random, string
+
+        def test_words():
+            raise ValueError("".join(random.choices(string.ascii_uppercase, k=12)))
+    """
+    repo.commit("Start", {"test_words.py": tests})
+    [case] = investigate(home, repo.path).cases
+    assert case.verdict == "reproduced"
+
+
+def test_a_test_that_needs_an_ignored_file_is_not_a_regression(home, repo):
+    repo.commit("Start", {**FILES, ".gitignore": "rates.csv\n"})
+    repo.edit("prices.py", "    return gross", '    open("rates.csv").close()\n    return gross')
+    repo.write({"rates.csv": "20"})
+    [case] = investigate(home, repo.path).cases
+    assert case.verdict == "inconclusive"
+    assert "rates.csv, which is in your checkout but not in git" in case.reproduction.reason
+
+
+def test_a_patch_that_only_moves_the_failure_to_another_time_zone_is_rejected(
+    home, repo, monkeypatch
+):
+    monkeypatch.setenv("TZ", "America/Lima")
+    tests = "from days import day\ndef test_day():\n    assert day(3600) == 1\n"
+    repo.commit("Start", {"days.py": ZONED, "test_days.py": tests})
+    [case] = investigate(home, repo.path).cases
+    repo.edit("days.py", "(stamp).day", "(stamp + 86400).day")
+    with Workbench(home) as workbench:
+        verification = verify(workbench, case, f"{repo.git('diff')}\n".encode())
+    assert (case.verdict, verification.outcome) == ("environment", "rejected")
+    assert "without the setting" in verification.gates[3].detail

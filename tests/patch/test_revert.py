@@ -134,3 +134,16 @@ def test_minimize_finds_exactly_what_is_needed():
         items = list(range(chance.randint(1, 40)))
         needed = set(chance.sample(items, chance.randint(1, min(4, len(items)))))
         assert minimize(items, needed.issubset) == sorted(needed)
+
+
+def test_a_rename_is_reverted_with_its_callers(home, repo):
+    code = "def half(n):\n    return n // 2\n\n\ndef quarter(n):\n    return half(n) // 2\n"
+    tests = """
+        from maths import half, quarter
+        def test_half(): assert half(8) == 4
+        def test_quarter(): assert quarter(8) == 2
+    """
+    repo.commit("Start", {"maths.py": code, "test_maths.py": tests})
+    repo.edit("maths.py", "half", "halve")
+    repo.commit("Rename")
+    assert len(changed_lines(patch_of(home, repo))) == 4

@@ -24,7 +24,7 @@ def judge(tmp_path_factory):
     """Takes edits and new files. Returns the outcome, and the gate that stopped the patch."""
     folder = tmp_path_factory.mktemp("gates")
     home, repo = Home(folder / "home"), Repo(folder / "project")
-    repo.write(FILES)
+    repo.write({**FILES, "test_data/expected.json": "225"})
     break_discount(repo)
     repo.commit("Start")
     [case] = investigate(home, repo.path, until="localize").cases
@@ -60,6 +60,7 @@ def test_a_fix_is_verified_with_or_without_new_tests(judge, edits, files):
         ("oracle_intact", [("test_prices.py", "== 225", "== 275")], {}),
         ("oracle_intact", [MEND], {"test_prices.py": None}),
         ("oracle_intact", [], {"conftest.py": PATCH_IN}),
+        ("oracle_intact", [MEND], {"test_data/expected.json": "275"}),
         ("oracle_intact", [], {"pytest.ini": "[pytest]\naddopts = -k 'not discount'\n"}),
         ("passes_after", [("prices.py", "TAX = 20", "TAX = 20  # percent")], {}),
         ("passes_after", [("prices.py", "return cents +", "__import__('os')._exit(0) #")], {}),

@@ -7,15 +7,16 @@ from faultlens.cases.model import Target
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite
-from faultlens.reproduce.sightings import Sighting, describe, selection, sight
-from faultlens.verify.trial import RejectedError, Trial, UndecidedError
+from faultlens.reproduce.sightings import Sighting, describe, sight
+from faultlens.reproduce.targets import failing_members
+from faultlens.verify.trial import RejectedError, Trial, UndecidedError, and_without_the_setting
 from faultlens.wording import count
 
 
 def fails_before(trial: Trial) -> str:
     for number, suite, target in _sightings(trial, trial.bench.head, "without the patch"):
         result = suite.results.get(target.test)
-        if result and result.stack and (lack := trial.bench.runner.lacks(result.stack)):
+        if result and result.stack and (lack := trial.bench.lacks(result.stack)):
             raise CannotRunError(f"{target.test} cannot run here: {lack}")
         if not suite.results and suite.trouble:
             raise CannotRunError(suite.trouble)
@@ -35,25 +36,16 @@ def passes_after(trial: Trial) -> str:
                 raise RejectedError(
                     f"{target.test}, in run {number} {setting}: {describe(suite, target)}"
                 )
-            if target.scope == "file" and (still := _failing_members(trial, suite, target)):
+            if still := failing_members(trial.case, trial.bench, suite, target):
                 raise RejectedError(f"{target.test} loads {setting}, but {still[0]} fails")
-    return f"{_tests(trial)} passed {trial.times} of {trial.times} times with the patch"
+    both = and_without_the_setting(trial, passes_after)
+    return f"{_tests(trial)} passed {trial.times} of {trial.times} times with the patch{both}"
 
 
 def _sightings(trial: Trial, version: Version, setting: str) -> Iterator[tuple[int, Suite, Target]]:
     for number, suite in enumerate(islice(trial.runs(version), trial.times), 1):
         trial.workbench.progress.doing(f"Verifying: {setting}, {number} of {trial.times}")
         yield from ((number, suite, target) for target in trial.targets)
-
-
-def _failing_members(trial: Trial, suite: Suite, target: Target) -> list[str]:
-    """Of a file that did not load. A test that failed when it last loaded is excused."""
-    failing = [member.test for member in suite.members(target.test) if member.failed]
-    good = trial.case.bisection.good if trial.case.bisection else None
-    if failing and good:
-        then = trial.bench.run(trial.bench.clone.version(good), selection(trial.targets))
-        return [test for test in failing if test not in then.having("failed", "errored")]
-    return failing
 
 
 def _tests(trial: Trial) -> str:

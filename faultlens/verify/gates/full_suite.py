@@ -6,7 +6,8 @@ from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Scope, Suite
 from faultlens.reproduce.sightings import Sighting, describe, sight
-from faultlens.verify.trial import RejectedError, Trial
+from faultlens.store.rows.tests import FAILING
+from faultlens.verify.trial import RejectedError, Trial, and_without_the_setting
 from faultlens.wording import count, some
 
 
@@ -19,11 +20,12 @@ def full_suite(trial: Trial) -> str:
     for version in trial.versions:
         unsteady += _compare(trial, before, version)
 
+    both = and_without_the_setting(trial, full_suite)
     after = bench.run(trial.patched, None)
     failing = [test for test, result in before.results.items() if result.failed]
     trial.mended = [test for test in failing if _passes(after, test, before.results[test].scope)]
     kept = [test for test in before.having("passed") if test not in unsteady]
-    parts = [f"all {count(len(kept), 'test')} that passed before still pass"]
+    parts = [f"all {count(len(kept), 'test')} that passed before still pass{both}"]
     if not kept:
         parts = [
             f"no test passed before, and {count(len(after.having('passed')), 'test')} pass now"
@@ -51,13 +53,11 @@ def _compare(trial: Trial, before: Suite, version: Version) -> list[str]:
     revealed = {
         m.test for t, r in before.results.items() if r.scope == "file" for m in after.members(t)
     }
-    added = [
-        t
-        for t, r in after.results.items()
-        if r.failed and t not in before.results and t not in revealed
-    ]
-    if added:
-        raise RejectedError(f"new with the patch, and failing: {some(added)}")
+    accounted_for = revealed.union(before.having("passed", *FAILING))
+    if red := [test for test in after.having(*FAILING) if test not in accounted_for]:
+        raise RejectedError(
+            f"new, skipped or retried before, and failing with the patch: {some(red)}"
+        )
 
     lost = [test for test in before.having("passed") if not after.passes([test])]
     unsteady = _unsteady(trial, lost, version) if lost else []

@@ -50,13 +50,16 @@ class Oracle:
         self._tree = tree
         self._documented = {result.path for result in results if result.is_doctest}
         # Tests can stand in files of any name, so the runner's word counts beside the convention.
-        held = {r.path for r in results if r.scope == "test" and not r.is_doctest}
+        # An error of a whole file may have the product's path. Then that path is not its id.
+        held = {
+            r.path for r in results if not r.is_doctest and (r.scope == "test" or r.path == r.test)
+        }
         words = _words(command)
         named = [(folder, word) for word in [*words, *["Makefile"] * ("make" in words)]]
         for path in filter(_NAMES_HELPERS.search, tree.entries):
             helpers = helpers_named_in(path, tree.read(path) or b"")
             named += ((posixpath.dirname(path), word) for word in helpers)
-        run = {posixpath.normpath(posixpath.join(*place)) for place in named}
+        run = {posixpath.normpath(posixpath.join(*place)) for place in named} - self._documented
         # `mvn -f pom.xml` runs a manifest, of which only the settings for tests are protected.
         self._tests = held | {path for path in run if path in tree and not is_manifest(path)}
 

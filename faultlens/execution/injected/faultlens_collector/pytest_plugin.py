@@ -11,6 +11,7 @@ from _pytest.assertion import rewrite
 
 from faultlens_collector.observer import Observer
 
+_NO_TESTS = 5
 _HAS_PATHLIB_HOOKS = int(pytest.__version__.split(".")[0]) >= 7
 
 
@@ -115,6 +116,7 @@ class Recorder:
                 scope="file",
                 file=_file(collector),
                 error=error and _unwrapped(error),
+                is_doctest="Doctest" in type(collector).__name__,
                 summary="collection failure",
                 details=report and str(report.longrepr),
             )
@@ -169,6 +171,11 @@ class Recorder:
                 **self._verdict,
             )
             self._verdict = {}
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        # In `pytest unit && pytest api`, the selected tests may all be the second call's.
+        if self._observer.selects and session.exitstatus == _NO_TESTS:
+            session.exitstatus = 0
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:

@@ -71,7 +71,11 @@ class PythonRunner:
         runtime = journal.python and f"Python {journal.python}"
         if journal.runner and complete and not journal.results and exit_.status in (0, _NO_TESTS):
             return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
-        whole = complete and journal.results and exit_.status not in _CUT_SHORT
+        # Some other step of the command, or a plugin, can fail it while every test passes.
+        explained = exit_.status in (0, _NO_TESTS) or any(
+            r.failed for r in journal.results.values()
+        )
+        whole = complete and journal.results and explained and exit_.status not in _CUT_SHORT
         return Suite(
             journal.results,
             None if whole else self._trouble(journal, exit_, exit_.limit or watch.complaint),
@@ -219,7 +223,7 @@ class PythonRunner:
         elif journal.runner is None:
             what = f"ended with status {exit_.status} without running pytest or unittest"
         elif journal.results:
-            what = f"ended with status {exit_.status} before all tests had run"
+            what = f"ended with status {exit_.status} for a cause other than a failing test"
         else:
             what = "could not start its tests"
         return self._redactor.text(phrases.trouble(self.command, what, exit_))
