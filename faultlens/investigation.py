@@ -97,8 +97,11 @@ def _try_patch(workbench: Workbench, case: Case, patch: Patch, diff: bytes) -> C
         case = with_replay(workbench, case)
     verification = in_plain_words(workbench, case, verify(workbench, case, diff), diff)
     workbench.progress.found(f"Patch {verification.outcome}")
-    earlier = [attempt for attempt in case.attempts if attempt.patch.diff != patch.diff]
-    attempts = [*earlier, Attempt(patch=patch, verification=verification)]
+    same = [attempt for attempt in case.attempts if patch.diff and attempt.patch.diff == patch.diff]
+    # A new result replaces the old one of the same patch, unless it could not tell.
+    outdated = [a for a in same if verification.outcome != "undecided" or not a.verification.passed]
+    latest = Attempt(patch=same[0].patch if same else patch, verification=verification)
+    attempts = [*(attempt for attempt in case.attempts if attempt not in outdated), latest]
     return workbench.cases.update(case, attempts=attempts)
 
 

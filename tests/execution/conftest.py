@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -18,11 +19,13 @@ PROGRAMS = ["sh", "bash", "cat", "env", "head", "id", "ln", "mkdir", "setsid", "
 
 
 @pytest.fixture(scope="session")
-def image(tmp_path_factory):
+def image(request):
     """The id of an image made from this machine's own programs, in a Podman store of our own."""
     need("podman")
     need("runc")
-    folder = tmp_path_factory.mktemp("podman")
+    # Not under pytest's folder: with a long path there, each container takes 20 s to start.
+    folder = Path(tempfile.mkdtemp(prefix="podman-"))
+    request.addfinalizer(lambda: shutil.rmtree(folder, ignore_errors=True))
     programs = {f"bin/{name}": shutil.which(name) for name in PROGRAMS}
     needed = subprocess.run(["ldd", *programs.values()], capture_output=True, text=True).stdout
     libraries = {path[1:]: path for path in re.findall(r"(/\S+) \(0x", needed)}

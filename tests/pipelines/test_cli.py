@@ -98,7 +98,7 @@ def test_commands_that_only_read_import_neither_dagster_nor_polars(home):
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def commands(group, prefix="faultlens"):
+def commands(group, prefix=""):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix} {name}")
@@ -108,7 +108,11 @@ def commands(group, prefix="faultlens"):
 
 def test_every_command_and_setting_is_documented():
     manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    assert [name for name in commands(typer.main.get_command(app)) if name not in manual] == []
+    assert [
+        name
+        for name in commands(typer.main.get_command(app))
+        if not re.search(f"(faultlens |`){name.strip()}", manual)
+    ] == []
     documented = set(re.findall(r"`([\w.]+)`", (DOCS / "settings.md").read_text()))
     settings = {
         f"{section}.{key}" for section, keys in Settings().model_dump().items() for key in keys

@@ -1,3 +1,5 @@
+import unittest
+
 from shop.cart import Cart
 
 
@@ -7,5 +9,6 @@ def cart_of(cents, quantity=1):
     return cart
 
 
-def test_subtotal_counts_quantities():
-    assert cart_of(450, 3).subtotal() == 1350
+class CartTest(unittest.TestCase):
+    def test_subtotal_counts_quantities(self):
+        self.assertEqual(cart_of(450, 3).subtotal(), 1350)
