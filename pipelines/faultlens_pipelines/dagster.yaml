@@ -1,5 +1,7 @@
 telemetry:
   enabled: false
+nux:
+  enabled: false
 
 # Runs start at once, and the sensors limit how many. In a queue, a killed run would keep its slot.
 run_coordinator:

@@ -51,7 +51,10 @@ def ingest(
             (file.name, file.format, _rows(file.rows)) for file in receipt.files[:_FILES_LISTED]
         )
         print_table(("file", "format", "rows"), rows)
-        out.print(plain(f"\nRun {receipt.run_id}: {count(len(receipt.files), 'file')} read."))
+        listed = f", the first {_FILES_LISTED} listed" * (len(receipt.files) > _FILES_LISTED)
+        out.print(
+            plain(f"\nRun {receipt.run_id}: {count(len(receipt.files), 'file')} read{listed}.")
+        )
     for warning in receipt.warnings:
         warn(warning)
     for problem in receipt.problems:

@@ -47,7 +47,9 @@ class _Event(BaseModel):
 
 
 def _recognizes(source: Source) -> bool:
-    return has_key(source, "workflow_run|pull_request") and has_key(source, "node_id")
+    # Comments and logs mention pull requests too, but not their heads.
+    keys = ("workflow_run|pull_request", "node_id", "head|head_sha")
+    return source.head.lstrip().startswith("{") and all(has_key(source, key) for key in keys)
 
 
 def _read(source: Source) -> Evidence:

@@ -19,5 +19,5 @@ def read_payload(source: Source, model: type[Payload]) -> Payload:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
-            source.name, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            source.name, f"{'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}"
         ) from None
