@@ -35,7 +35,7 @@ for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub,
 
 def main() -> None:
     # So that a cancelled CI job, like Ctrl-C, leaves no scratch clone and no test process behind.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A test's name must not end the program just because the terminal cannot spell it.
         sys.stdout.reconfigure(errors="backslashreplace")
