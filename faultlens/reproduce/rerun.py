@@ -46,7 +46,7 @@ class _Reruns:
 
     def conclude(self) -> Reproduction:
         self._rerun(1)
-        self._check_runnable(self._alone[0])
+        self._keep_runnable(self._alone[0])
         self._rerun(self._repeats.failures)
         self._targets = [however_worded(target, self._alone) for target in self._targets]
         if failing := self._always(Sighting.FAILED):
@@ -97,9 +97,9 @@ class _Reruns:
         redactor = self._workbench.store.redactor
         self._targets = [as_seen_here(t, suite, self._bench, redactor) for t in self._targets]
 
-    def _check_runnable(self, suite: Suite) -> None:
-        """Raises unless at least one test ran, and did not just lack something on this machine."""
-        obstacles = []
+    def _keep_runnable(self, suite: Suite) -> None:
+        """Drops the tests that did not run, or only lack something here. Raises if that is all."""
+        obstacles = {}
         for target in self._targets:
             result = suite.results.get(target.test)
             blockers = (
@@ -107,13 +107,15 @@ class _Reruns:
             )
             lacking = (self._bench.lacks(r.stack) for r in blockers if r.stack)
             if lack := next(filter(None, lacking), None):
-                obstacles.append(f"{target.test} cannot run here: {lack}")
+                obstacles[target.test] = f"{target.test} cannot run here: {lack}"
             elif sight(suite, target) == Sighting.NOT_RUN:
                 whole = None if suite.results else self._bench.run(self._bench.head, None)
                 trouble = whole and not whole.results and whole.trouble
-                obstacles.append(trouble or f"{target.test} did not run: {describe(suite, target)}")
-        if len(obstacles) == len(self._targets):
-            raise CannotRunError(obstacles[0])
+                absence = f"{target.test} did not run: {describe(suite, target)}"
+                obstacles[target.test] = trouble or absence
+        self._targets = [target for target in self._targets if target.test not in obstacles]
+        if not self._targets:
+            raise CannotRunError(next(iter(obstacles.values())))
 
     def _always(self, wanted: Sighting) -> list[Target]:
         return steady(self._alone, self._targets, wanted, len(self._alone))

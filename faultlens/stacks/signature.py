@@ -95,7 +95,8 @@ class Signature:
         ):
             return False
         if self.message_varies or other.message_varies:
-            return True
+            # Then the place is all that there is to go by.
+            return bool(self.statement) and self.statement == other.statement
         # A report with no message at all says only that the test failed.
         return self.message == other.message or not (self.type or self.message)
 
