@@ -87,8 +87,9 @@ NEEDS = {
     "execution/": ["bwrap"],
     "plans/test_running.py": ["bwrap", "node", "psql"],
     "replay/test_cases.py": ["bwrap", "node"],
-    "runners/jvm/test_maven.py": ["bwrap", "mvn", "bin/jvm-caches-filled"],
-    "runners/jvm/test_gradle.py": ["bwrap", "gradle", "bin/jvm-caches-filled"],
+    "runners/jvm/": ["bwrap", "java", "mvn"],
+    "runners/jvm/test_maven.py": ["bin/jvm-caches-filled"],
+    "runners/jvm/test_gradle.py": ["gradle", "bin/jvm-caches-filled"],
     "test_examples.py::test_an_example_ends_in_its_verdict[java]": ["bin/jvm-caches-filled"],
 }
 
