@@ -46,6 +46,7 @@ def wait_for(condition, service):
 
 @pytest.fixture
 def service(home):
+    need("bwrap")
     port, ui_port = free_port(), free_port()
     configure(home)
     command = [Path(sys.executable).with_name("faultlens"), "serve"]
@@ -60,7 +61,6 @@ def service(home):
 
 
 def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(service, home, store, repo, cli):
-    need("bwrap")
     repo.commit("Start", FILES)
     break_discount(repo)
     culprit = repo.commit("Break it")
