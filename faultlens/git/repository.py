@@ -10,7 +10,6 @@ from faultlens.errors import GitError, InputError
 from faultlens.git.command import Git
 
 SUBMODULE_MODE = "160000"
-SYMLINK_MODE = "120000"
 
 
 @dataclass(frozen=True)
