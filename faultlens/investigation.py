@@ -5,7 +5,9 @@ A stage that has nothing to go on passes the case along as it is, so every case 
 
 from contextlib import suppress
 
-from faultlens.cases.model import Attempt, Case, Patch
+from faultlens.cases.model import Case
+from faultlens.cases.repair import Patch
+from faultlens.cases.verification import Attempt
 from faultlens.errors import CannotRunError, FaultlensError
 from faultlens.localize.ranking import Ranker, rank
 from faultlens.patch import propose
@@ -90,14 +92,16 @@ def verify_patches(workbench: Workbench, case: Case) -> Case:
     return case
 
 
-def submit_patch(workbench: Workbench, case: Case, diff: bytes, name: str) -> Case:
+def submit_patch(
+    workbench: Workbench, case: Case, diff: bytes, name: str, source: str = "user"
+) -> Case:
     """Anyone's patch. Its text is kept only if it can be kept as it is."""
     if case.issue:
         raise FaultlensError(
             f"case {case.id} is of an issue, and has no failing test to check a patch by; "
             "write one, and investigate that"
         )
-    patch = Patch(diff=diff.decode(errors="replace"), source="user", summary=f"Submitted as {name}")
+    patch = Patch(diff=diff.decode(errors="replace"), source=source, summary=f"Submitted as {name}")
     if patch.diff.encode() != diff or workbench.store.redactor.holds_secret(patch.diff):
         summary = f"{patch.summary}, and not stored: it holds a secret, or is not UTF-8"
         patch = patch.model_copy(update={"diff": "", "summary": summary})
@@ -109,7 +113,9 @@ def _try_patch(workbench: Workbench, case: Case, patch: Patch, diff: bytes) -> C
     # A production error that was only ranked has not been given its replay yet.
     with suppress(CannotRunError):
         case = with_replay(workbench, case)
-    verification = in_plain_words(workbench, case, verify(workbench, case, diff), diff)
+    verification = in_plain_words(
+        workbench, case, verify(workbench, case, diff, patch.source), diff
+    )
     workbench.progress.found(f"Patch {verification.outcome}")
     same = [attempt for attempt in case.attempts if patch.diff and attempt.patch.diff == patch.diff]
     # A new result replaces the old one of the same patch, unless it could not tell.

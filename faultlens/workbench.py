@@ -23,7 +23,7 @@ from faultlens.registry import Registry
 from faultlens.replay.runner import ReplayRunner
 from faultlens.replay.service import service_plan
 from faultlens.settings import Settings
-from faultlens.settings_files import settings_for
+from faultlens.settings.files import settings_for
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.store import Store
 

@@ -1,6 +1,7 @@
 """Every explanation that a case has weighed, rejected ones included."""
 
-from faultlens.cases.model import Case, Entry
+from faultlens.cases.model import Case
+from faultlens.cases.part import Entry
 
 
 def whole_ledger(case: Case) -> list[Entry]:

@@ -5,8 +5,11 @@ It is stored as JSON, so a field may be added with a default but never renamed o
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import JsonValue
 
+from faultlens.cases.part import Entry, Part
+from faultlens.cases.repair import Patch, Repair
+from faultlens.cases.verification import Attempt
 from faultlens.correlate.model import TraceContext
 from faultlens.plans.model import Call, Check, Expect, Plan, Request
 from faultlens.stacks.model import Stack
@@ -23,15 +26,7 @@ Verdict = Literal[
     "reproduced",
     "not_reproduced",
 ]
-Status = Literal["passed", "failed", "not_run"]
-# "undecided" when the fault lay with the tests or the machine, and not with the patch.
-Outcome = Literal["verified", "rejected", "undecided"]
-Standing = Literal["supported", "rejected", "open"]
 UNCOMMITTED = "uncommitted"
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(frozen=True)
 
 
 class Subject(Part):
@@ -151,18 +146,6 @@ class Tally(Part):
         return self.passed + self.failed + self.failed_otherwise + self.not_run
 
 
-class Entry(Part):
-    """One line of a case's ledger: an explanation, and a check that could have refuted it."""
-
-    hypothesis: str
-    observation: str
-    check: str
-    result: str
-    status: Standing
-    # "inferred" when no run of the code stands behind the result.
-    basis: Literal["measured", "inferred"] = "measured"
-
-
 class Reproduction(Part):
     outcome: Literal["reproduced", "flaky", "order_dependent", "not_reproduced", "inconclusive"]
     reason: str
@@ -221,38 +204,6 @@ class Bisection(Part):
     steps: list[Step] = []
     ledger: list[Entry] = []
     notes: list[str] = []
-
-
-class Patch(Part):
-    diff: str
-    source: str
-    summary: str
-    caveat: str | None = None
-
-
-class Repair(Part):
-    candidates: list[Patch] = []
-    # Why a source had nothing to offer.
-    notes: list[str] = []
-
-
-class Gate(Part):
-    name: str
-    status: Status
-    detail: str
-
-
-class Verification(Part):
-    passed: bool
-    outcome: Outcome
-    gates: list[Gate]
-    # Every test that failed in the whole suite before the patch and passes with it.
-    mended: list[str] = []
-
-
-class Attempt(Part):
-    patch: Patch
-    verification: Verification
 
 
 class FailingTest(Part):

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from faultlens.cases.model import Part
+from faultlens.cases.part import Part
 from faultlens.evaluation.intervals import Estimate, Rate, Samples, bootstrap, mean, rate
 
 # With a hundred bugs, finer bins would hold too few to say anything.

@@ -7,7 +7,8 @@ from pathlib import Path
 from pydantic import Field
 
 from faultlens.evaluation.bugs import Bug, Listing
-from faultlens.settings import Section, Settings, overlaid, read_toml
+from faultlens.settings import Settings, overlaid, read_toml
+from faultlens.settings.section import Section
 
 
 class Environment(Section):

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from faultlens.cases.model import Part
+from faultlens.cases.part import Part
 
 Samples = NDArray[np.float64]
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from faultlens.cases.model import Part, Subject, Until
+from faultlens.cases.model import Subject, Until
+from faultlens.cases.part import Part
 from faultlens.evaluation.bugs import Suite
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.results import Task

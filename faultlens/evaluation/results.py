@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultlens.cases.model import Part, Until, Verdict
+from faultlens.cases.model import Until, Verdict
+from faultlens.cases.part import Part
 
 # What the product is given: failing tests to run, or only the text of an issue.
 Task = Literal["tests", "issue"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from faultlens.cases.model import Part
+from faultlens.cases.part import Part
 from faultlens.evaluation.intervals import Estimate, Rate, mean, rate
 
 # One per bug. None is a bug that was not found, which is a miss.

@@ -8,7 +8,8 @@ from typing import cast
 
 import polars as pl
 
-from faultlens.cases.model import Failure, Part
+from faultlens.cases.model import Failure
+from faultlens.cases.part import Part
 from faultlens.durable import write_file
 from faultlens.errors import InputError
 from faultlens.evaluation.results import Task

@@ -6,7 +6,8 @@ from typing import TypeVar, get_args
 
 import numpy as np
 
-from faultlens.cases.model import Part, Verdict
+from faultlens.cases.model import Verdict
+from faultlens.cases.part import Part
 from faultlens.evaluation.calibration import Calibration, calibrate
 from faultlens.evaluation.intervals import Estimate, Rate, bootstrap, mean, median, rate
 from faultlens.evaluation.results import Ablation, Bisected, BugResult, Level, Retrieved, Task

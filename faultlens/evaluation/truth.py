@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from faultlens.cases.model import Part
+from faultlens.cases.part import Part
 from faultlens.code.roles import is_test_path
 from faultlens.code.statements import statements
 from faultlens.code.symbols import Symbol, is_source, outline

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from faultlens.cases.model import Case, Repair
+from faultlens.cases.model import Case
+from faultlens.cases.repair import Repair
 from faultlens.patch.revert import propose_revert
 from faultlens.workbench import Workbench
 

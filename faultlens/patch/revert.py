@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, combinations, groupby
 
-from faultlens.cases.model import UNCOMMITTED, Case, Patch, Repair
+from faultlens.cases.model import UNCOMMITTED, Case
+from faultlens.cases.repair import Patch, Repair
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.minimize import minimize

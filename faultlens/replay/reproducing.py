@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from faultlens.cases.model import Case, Repair, Reproduction, Verification
+from faultlens.cases.model import Case, Reproduction
+from faultlens.cases.repair import Repair
+from faultlens.cases.verification import Verification
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.variables import flag_variables

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from faultlens.cases.ledger import whole_ledger
-from faultlens.cases.model import Attempt, Case, Verification
+from faultlens.cases.model import Case
+from faultlens.cases.verification import Attempt, Verification
 from faultlens.report.summary import summarize
 
 

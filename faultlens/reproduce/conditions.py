@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from faultlens.cases.model import Entry, Standing, Target
+from faultlens.cases.model import Target
+from faultlens.cases.part import Entry, Standing
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Scope
 from faultlens.execution.variables import LOCALE, PINNED, Variables

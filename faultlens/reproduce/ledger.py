@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from faultlens.cases.model import Bisection, Entry, Standing, Tally
+from faultlens.cases.model import Bisection, Tally
+from faultlens.cases.part import Entry, Standing
 from faultlens.wording import count, short
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from faultlens.cases.model import Case, Entry, Reproduction, Tally, Target
+from faultlens.cases.model import Case, Reproduction, Tally, Target
+from faultlens.cases.part import Entry
 from faultlens.errors import CannotRunError, GitError, InputError
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Suite

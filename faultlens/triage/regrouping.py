@@ -1,6 +1,7 @@
 """Corrects triage by measurement, so that a case's verdict holds for every test that it lists."""
 
-from faultlens.cases.model import Attempt, Case
+from faultlens.cases.model import Case
+from faultlens.cases.verification import Attempt
 from faultlens.errors import CannotRunError
 from faultlens.reproduce.sightings import Sighting, selection, steady
 from faultlens.reproduce.targets import as_seen_here, find_targets

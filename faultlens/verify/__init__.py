@@ -1,13 +1,14 @@
 """Puts a patch through the gates. What was not run never counts as passed."""
 
-from faultlens.cases.model import Case, Gate, Outcome, Status, Verification
+from faultlens.cases.model import Case
+from faultlens.cases.verification import Gate, Outcome, Status, Verification
 from faultlens.errors import CannotRunError
 from faultlens.verify.gates import GATES
 from faultlens.verify.trial import RejectedError, Trial, UndecidedError
 from faultlens.workbench import Workbench
 
 
-def verify(workbench: Workbench, case: Case, diff: bytes) -> Verification:
+def verify(workbench: Workbench, case: Case, diff: bytes, source: str = "user") -> Verification:
     trial = Trial(workbench, case, diff)
     gates: list[Gate] = []
     outcome: Outcome = "verified"

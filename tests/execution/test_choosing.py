@@ -7,7 +7,7 @@ import pytest
 from faultlens.doctor import examine
 from faultlens.errors import CannotRunError, InputError
 from faultlens.execution.sandboxes import choose_sandbox
-from faultlens.settings_files import settings_for
+from faultlens.settings.files import settings_for
 from support.projects import PYTEST, configure
 
 DIGEST = "sha256:" + "ab" * 32

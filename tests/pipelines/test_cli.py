@@ -113,7 +113,7 @@ def test_every_command_and_setting_is_documented():
         for name in commands(typer.main.get_command(app))
         if not re.search(f"(faultlens |`){name.strip()}", manual)
     ] == []
-    documented = set(re.findall(r"`([\w.]+)`", (DOCS / "settings.md").read_text()))
+    documented = set(re.findall(r"`([\w.]+)`", manual))
     settings = {
         f"{section}.{key}" for section, keys in Settings().model_dump().items() for key in keys
     }

@@ -6,7 +6,9 @@ import json
 import pytest
 
 from faultlens import investigation
-from faultlens.cases.model import Attempt, Patch, Subject, Verification
+from faultlens.cases.model import Subject
+from faultlens.cases.repair import Patch
+from faultlens.cases.verification import Attempt, Verification
 from faultlens.errors import FaultlensError, InputError
 from faultlens.evaluation.issue_task import judge_retrieval, retrieved
 from faultlens.evaluation.truth import Truth

@@ -10,6 +10,7 @@ import typer
 
 from faultlens.errors import FaultlensError
 from faultlens_pipelines.cli import (
+    agents,
     bundle,
     cases,
     evaluate,
@@ -17,11 +18,14 @@ from faultlens_pipelines.cli import (
     history,
     investigate,
     plan,
+    publish,
     scrub,
     search,
     service,
     store,
+    tokens,
     traces,
+    upkeep,
 )
 from faultlens_pipelines.cli.terminal import complain
 
@@ -35,7 +39,8 @@ app = typer.Typer(
 )
 for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub, history, service):
     app.add_typer(module.app)
-app.add_typer(search.app)
+for module in (search, agents, tokens, publish, upkeep):
+    app.add_typer(module.app)
 app.add_typer(evaluate.app, name="eval")
 
 

@@ -49,7 +49,7 @@ def search(
     from faultlens.registry import Registry
     from faultlens.retrieval.models import what_is_off
     from faultlens.retrieval.search import Search
-    from faultlens.settings_files import settings_for
+    from faultlens.settings.files import settings_for
     from faultlens.store.store import Store
     from faultlens_pipelines.cli.live import live_progress
 

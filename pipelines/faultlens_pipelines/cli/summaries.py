@@ -6,7 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from faultlens.cases.model import Case, Verification
+from faultlens.cases.model import Case
+from faultlens.cases.verification import Verification
 from faultlens.report.requests import spell_request
 from faultlens.report.summary import summarize
 from faultlens.wording import count, short

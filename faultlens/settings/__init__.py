@@ -8,9 +8,14 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from faultlens.errors import InputError
+from faultlens.settings.gates import Gates, Policy
+from faultlens.settings.model import Model
+from faultlens.settings.patching import Patching
+from faultlens.settings.publishing import Publishing
+from faultlens.settings.retention import Retention
+from faultlens.settings.section import OPERATOR_ONLY, Count, Duration, Section
+from faultlens.settings.service import Service
 
-Count = Annotated[int, Field(ge=1)]
-Duration = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Formula = Literal["ochiai", "tarantula", "dstar"]
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -20,18 +25,13 @@ def is_pinned(image: str) -> bool:
     return bool(re.fullmatch(r"((\w[\w.:/-]*@)?sha256:)?[0-9a-f]{64}", image, re.ASCII))
 
 
-class Section(BaseModel):
-    # A misspelt key must not silently leave the default in force.
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
 class Testing(Section):
     command: str | None = None
-    python: str | None = None
+    python: Annotated[str | None, OPERATOR_ONLY] = None
     test_timeout_s: Duration = 60
     hang_timeout_s: Duration = 3
     suite_timeout_s: Duration = 3600
-    setup: str | None = None
+    setup: Annotated[str | None, OPERATOR_ONLY] = None
     setup_timeout_s: Duration = 3600
 
 
@@ -55,21 +55,23 @@ class Search(Section):
 
 class Retrieval(Section):
     # Each is a name on the Hugging Face hub, or a folder. An empty one is off.
-    embedding_model: str = "ibm-granite/granite-embedding-30m-english"
-    reranker: str = ""
+    embedding_model: Annotated[str, OPERATOR_ONLY] = "ibm-granite/granite-embedding-30m-english"
+    reranker: Annotated[str, OPERATOR_ONLY] = ""
     embed_best: Count = 50
 
 
 class Isolation(Section):
-    kind: Literal["auto", "bubblewrap", "podman", "docker", "none"] = "auto"
-    image: str | None = None
-    runtime: str | None = None
+    kind: Annotated[Literal["auto", "bubblewrap", "podman", "docker", "none"], OPERATOR_ONLY] = (
+        "auto"
+    )
+    image: Annotated[str | None, OPERATOR_ONLY] = None
+    runtime: Annotated[str | None, OPERATOR_ONLY] = None
     visible: list[str] = []
-    read_only: list[str] = []
-    pass_env: list[str] = []
+    read_only: Annotated[list[str], OPERATOR_ONLY] = []
+    pass_env: Annotated[list[str], OPERATOR_ONLY] = []
     # What the set-up command alone is given, such as a registry's address and token.
-    setup_env: list[str] = []
-    setup_files: list[str] = []
+    setup_env: Annotated[list[str], OPERATOR_ONLY] = []
+    setup_files: Annotated[list[str], OPERATOR_ONLY] = []
     memory_mb: Count = 8192
     processes: Count = 4096
     output_mb: Count = 512
@@ -126,6 +128,13 @@ class Settings(Section):
     replay: Replaying = Replaying()
     history: History = History()
     redaction: Redaction = Redaction()
+    patch: Patching = Patching()
+    policy: Policy = Policy()
+    gates: Gates = Gates()
+    model: Annotated[Model, OPERATOR_ONLY] = Model()
+    service: Annotated[Service, OPERATOR_ONLY] = Service()
+    publish: Annotated[Publishing, OPERATOR_ONLY] = Publishing()
+    retention: Annotated[Retention, OPERATOR_ONLY] = Retention()
     # Service name to repository name.
     services: dict[str, str] = {}
 

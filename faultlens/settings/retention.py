@@ -1,0 +1,7 @@
+"""`[retention]`: how long things are kept."""
+
+from faultlens.settings.section import Section
+
+
+class Retention(Section):
+    pass

@@ -1,0 +1,5 @@
+"""Commands that manage the tokens of the service."""
+
+import typer
+
+app = typer.Typer()
