@@ -1,8 +1,56 @@
 """What a language model was asked about a case, and what came of it."""
 
+from typing import Literal
+
 from faultlens.cases.part import Entry, Part
+
+Ending = Literal[
+    # What it proposed stood up to the runs.
+    "accepted",
+    # The runs could not tell, through no fault of the proposal.
+    "undecided",
+    "gave_up",
+    "round_limit",
+    "step_limit",
+    "time_limit",
+    "cost_limit",
+    "rate_limited",
+    "timed_out",
+    "cut_off",
+    "malformed",
+    "refused",
+    # It could not be asked, or its code could not be run.
+    "unavailable",
+]
+
+
+class Turn(Part):
+    """One thing that the model did, and what it was told."""
+
+    action: str
+    result: str
+    # Of a patch that was turned down.
+    diff: str = ""
+
+
+class Draft(Part):
+    """A reproduction of the model's that failed with the reported signature in every run."""
+
+    runs: int
+    # One of the two: a diff that adds a test, or a plan as YAML.
+    diff: str = ""
+    plan: str = ""
 
 
 class Consultation(Part):
+    model: str = ""
+    ending: Ending = "unavailable"
+    reason: str = ""
     ledger: list[Entry] = []
+    turns: list[Turn] = []
+    draft: Draft | None = None
+    calls: int = 0
     tokens: int = 0
+    # None where no prices are set.
+    cost: float | None = None
+    seconds: float = 0
