@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from faultlens import audit
 from faultlens.cases.model import Case
 from faultlens.errors import FaultlensError
 from faultlens.report.markdown import fenced, literal
@@ -73,7 +74,17 @@ def context_pack(workbench: Workbench, case: Case, budget: int, names: Sequence[
             chosen.add(item)
             room -= item.tokens
     everything = list(chain(*offered.values()))
-    return Pack([item for item in everything if item in chosen], len(everything) - len(chosen))
+    items = [item for item in everything if item in chosen]
+    audit.record(
+        workbench.store.home,
+        "retrieval",
+        {"result": "".join(item.markdown for item in items)},
+        via="context",
+        repo=case.subject.repo,
+        case=case.id,
+        items=len(items),
+    )
+    return Pack(items, len(everything) - len(chosen))
 
 
 def _new_items(gathering: Gathering, name: str) -> Iterator[Item]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from faultlens import audit
 from faultlens.code.symbols import is_source
 from faultlens.index.building import Index
 from faultlens.index.corpus import Corpus, best_first
@@ -55,6 +56,15 @@ class Search:
         ]
         boosted = (self._boosted(hit) for hit in hits[: max(limit, _BOOSTED)])
         hits = self._reranked(query, best_first(boosted))[:limit]
+        audit.record(
+            self._store.home,
+            "retrieval",
+            {"query": text, "result": repr([hit.entry for hit in hits])},
+            via="search",
+            repo=self._index.repository.name,
+            commit=self._index.commit,
+            items=len(hits),
+        )
         return [
             Hit(_landed(self._edges, hit.entry), hit.score / hits[0].score, hit.reason)
             for hit in hits

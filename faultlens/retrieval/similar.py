@@ -1,5 +1,6 @@
 """Earlier cases that are like this one, and what is known of how they were mended."""
 
+from faultlens import audit
 from faultlens.cases.model import Case, Similar
 from faultlens.git.repository import Repository
 from faultlens.index.notes import PastCase, past_cases, symptoms
@@ -38,6 +39,10 @@ def similar_failures(workbench: Workbench, case: Case) -> list[Similar]:
                 patch=earlier.verified.patch if earlier.verified else None,
             )
         )
+    if similar:
+        found = " ".join(each.case for each in similar)
+        facts = {"via": "similar", "repo": repository.name, "case": case.id, "found": found}
+        audit.record(workbench.store.home, "retrieval", None, **facts)
     return similar
 
 

@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _MANIFEST = "manifest.json"
+_RENEWED = "renewed"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,18 @@ class Batch:
             return cls(folder, Manifest(**json.loads((folder / _MANIFEST).read_bytes())))
         except (OSError, ValueError, TypeError) as error:
             raise _damaged(folder, error) from None
+
+    def renew(self) -> None:
+        """Its file was delivered again, so retention counts from now."""
+        # It may be on its way to `loaded/`, and is then new enough.
+        with suppress(OSError):
+            (self.folder / _RENEWED).touch()
+
+    def delivered_ns(self) -> int:
+        try:
+            return (self.folder / _RENEWED).stat().st_mtime_ns
+        except FileNotFoundError:
+            return self.manifest.written_ns
 
     def tables(self) -> "dict[str, pa.Table]":
         import pyarrow as pa

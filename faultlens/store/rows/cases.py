@@ -21,6 +21,9 @@ class CaseRow(Row):
     top_suspect: str | None
     culprit: Verbatim | None
     document: Document
+    opened_ns: int | None = None
+    reproduced_ns: int | None = None
+    verified_ns: int | None = None
 
 
 @dataclass(slots=True)
@@ -31,3 +34,12 @@ class Triaged(Row):
 
     evidence_run: Verbatim
     evidence_ns: int
+
+
+@dataclass(slots=True)
+class PrunedEvidence(Row):
+    """A file whose failures had their cases before it was pruned."""
+
+    table = "pruned_evidence"
+
+    slot: Verbatim
