@@ -1,5 +1,7 @@
 """The patches that were proposed for a case."""
 
+from typing import Literal
+
 from faultlens.cases.consultation import Consultation
 from faultlens.cases.part import Part
 
@@ -13,8 +15,46 @@ class Patch(Part):
     rationale: str | None = None
 
 
+class LineTrials(Part):
+    """What the edits of one line did to the tests. Each count is part of the one before it."""
+
+    path: str
+    line: int
+    tried: int
+    # Edits with which one of the case's failing tests passed, and with which all did.
+    mended_some: int = 0
+    mended_all: int = 0
+    # Of those, the edits that were not seen to break another test.
+    survived: int = 0
+
+
+class Survivor(Part):
+    """An edit that mended the failing tests and was not seen to break another."""
+
+    path: str
+    line: int
+    family: str
+    # The lines that it touches, without their indentation.
+    before: str
+    after: str
+    # Tests that run the line: passing ones that it kept, and other cases' that it mended too.
+    kept: int = 0
+    also_mended: int = 0
+
+
+class TemplateSearch(Part):
+    generated: int
+    tried: int
+    seconds: float
+    ended: Literal["found", "exhausted", "out_of_time", "out_of_attempts"]
+    lines: list[LineTrials] = []
+    # Best first.
+    survivors: list[Survivor] = []
+
+
 class Repair(Part):
     candidates: list[Patch] = []
     # Why a source had nothing to offer.
     notes: list[str] = []
     consultation: Consultation | None = None
+    search: TemplateSearch | None = None
