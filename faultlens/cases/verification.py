@@ -14,6 +14,21 @@ class Gate(Part):
     name: str
     status: Status
     detail: str
+    # Its status is shown as it is, but has no say in the outcome.
+    advisory: bool = False
+
+
+class Hazard(Part):
+    reason: str
+    points: float
+
+
+class Risk(Part):
+    """A rule of thumb from 0 to 1, and not a probability."""
+
+    score: float
+    threshold: float
+    reasons: list[Hazard]
 
 
 class Verification(Part):
@@ -22,6 +37,19 @@ class Verification(Part):
     gates: list[Gate]
     # Every test that failed in the whole suite before the patch and passes with it.
     mended: list[str] = []
+    # None unless every gate before the last let it through.
+    risk: Risk | None = None
+    # What the runs leave open, in sentences.
+    untested: list[str] = []
+
+    @property
+    def stopped_at(self) -> Gate | None:
+        """The gate that kept the patch from being verified."""
+        return next((g for g in self.gates if g.status != "passed" and not g.advisory), None)
+
+    @property
+    def advice(self) -> list[Gate]:
+        return [gate for gate in self.gates if gate.advisory and gate.status == "failed"]
 
 
 class Attempt(Part):
