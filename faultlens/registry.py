@@ -1,12 +1,14 @@
 """The repositories that the operator has named, and how each is tested."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from faultlens.durable import write_file
 from faultlens.errors import FaultlensError, InputError
+from faultlens.forges.connection import Connection
 from faultlens.git.command import Git
 from faultlens.git.repository import Repository
 from faultlens.home import Home
@@ -14,6 +16,7 @@ from faultlens.store.locks import locked
 
 _NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 _URL = re.compile(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:")
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class Registration(BaseModel):
@@ -23,6 +26,9 @@ class Registration(BaseModel):
     test_command: str | None = None
     # An evaluation's: the history to show, in place of the checkout's own.
     git_dir: Path | None = None
+    forge: Connection | None = None
+    # Folders and `s3://` prefixes in which CI leaves its files. They are only read.
+    drops: list[str] = []
 
 
 _FILE = TypeAdapter(dict[str, Registration])
@@ -42,13 +48,24 @@ class Registry:
         except ValidationError as error:
             raise InputError(self._home.registry, error.errors()[0]["msg"]) from None
 
-    def add(self, name: str, location: str, test_command: str | None) -> Registration:
+    def add(
+        self,
+        name: str,
+        location: str,
+        test_command: str | None,
+        forge: Connection | None = None,
+        drops: Sequence[str] = (),
+    ) -> Registration:
         if not _NAME.fullmatch(name):
             raise FaultlensError(f"{name!r}: a name has only letters, digits and . _ - /")
+        places = list(map(_drop, drops))
         mirrored = bool(_URL.match(location))
-        path = self._mirror(name, location) if mirrored else Path(location).resolve()
+        path = self._mirror(name, location, forge) if mirrored else Path(location).resolve()
         Repository.find_root(path)
-        return self.put(name, Registration(path=path, mirrored=mirrored, test_command=test_command))
+        entry = Registration(
+            path=path, mirrored=mirrored, test_command=test_command, forge=forge, drops=places
+        )
+        return self.put(name, entry)
 
     def put(self, name: str, entry: Registration) -> Registration:
         with locked(self._home.locks, "registry"):
@@ -76,22 +93,47 @@ class Registry:
             )
         return repository
 
-    def fetch(self, name: str) -> None:
-        """Bring our mirror up to date. A user's own checkout is left alone."""
-        entry = self.all().get(name)
-        if entry and entry.mirrored:
-            Git(entry.path).run("fetch", "--quiet", "--prune", "origin")
+    def fetch(self, name: str, commit: str | None = None) -> None:
+        """Bring our mirror up to date, pull requests and all. A user's own checkout is left alone.
 
-    def _mirror(self, name: str, url: str) -> Path:
-        if re.match(r"\w+://[^/@]*:[^/@]*@", url):
+        A `commit` that no ref leads to any longer is asked for by its id.
+        """
+        entry = self.all().get(name)
+        if not entry or not entry.mirrored:
+            return
+        git = _logged_in(entry.path, entry.forge)
+        # Two fetches at once would fail on each other's refs.
+        with locked(self._home.locks, f"mirror-{entry.path.name}"):
+            git.run("fetch", "--quiet", "--prune", "origin")
+            if commit and _COMMIT.fullmatch(commit) and not self.named(name).find(commit):
+                git.attempt("fetch", "--quiet", "origin", commit)
+
+    def _mirror(self, name: str, url: str, forge: Connection | None) -> Path:
+        # Over HTTP a token can stand in the place of the user's name, too.
+        if re.match(r"\w+://[^/@]*:[^/@]*@|https?://[^/@]{20,}@", url):
             raise FaultlensError(
-                "the URL holds a password, which the store must not; use a git credential helper"
+                "the URL holds a password, which the store must not; "
+                "use --token-env or a git credential helper"
             )
         path = self._home.mirrors / f"{name.replace('/', '+')}.git"
-        if path.exists():
-            Git(path).run("remote", "set-url", "--", "origin", url)
-            Git(path).run("fetch", "--quiet", "--prune", "origin")
-        else:
-            self._home.mirrors.mkdir(parents=True, exist_ok=True)
-            Git(self._home.mirrors).run("clone", "--quiet", "--mirror", "--", url, str(path))
+        with locked(self._home.locks, f"mirror-{path.name}"):
+            if path.exists():
+                Git(path).run("remote", "set-url", "--", "origin", url)
+                _logged_in(path, forge).run("fetch", "--quiet", "--prune", "origin")
+            else:
+                self._home.mirrors.mkdir(parents=True, exist_ok=True)
+                git = _logged_in(self._home.mirrors, forge)
+                git.run("clone", "--quiet", "--mirror", "--", url, str(path))
         return path
+
+
+def _logged_in(folder: Path, forge: Connection | None) -> Git:
+    return Git(folder, forge.git_variables() if forge else {})
+
+
+def _drop(place: str) -> str:
+    if re.fullmatch(r"s3://[\w.-]+(/.*)?", place):
+        return place
+    if not Path(place).is_dir():
+        raise InputError(place, "neither a folder nor s3://BUCKET/PREFIX")
+    return str(Path(place).resolve())

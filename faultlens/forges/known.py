@@ -1,0 +1,58 @@
+"""The forges that Faultlens speaks to."""
+
+import re
+from collections.abc import Sequence
+
+from faultlens.errors import FaultlensError
+from faultlens.forges.api import checked_address
+from faultlens.forges.connection import Connection
+from faultlens.forges.forge import Forge
+from faultlens.forges.github import GitHub
+from faultlens.forges.gitlab import GitLab
+
+FORGES: tuple[type[Forge], ...] = (GitHub, GitLab)
+
+_PROJECT = re.compile(r"(?!.*/\.\.?(/|$))\w[\w.-]*(/[\w.-]+)+", re.ASCII)
+# Upper case only, so that a token which is given by mistake is not stored.
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
+
+
+def forge_named(kind: str) -> type[Forge]:
+    for forge in FORGES:
+        if forge.name == kind:
+            return forge
+    raise FaultlensError(f"{kind!r} is none of the forges: {', '.join(f.name for f in FORGES)}")
+
+
+def open_forge(connection: Connection, patience_s: float = 120) -> Forge:
+    return forge_named(connection.kind)(connection, patience_s)
+
+
+def new_connection(
+    kind: str,
+    project: str,
+    *,
+    api: str | None = None,
+    token_env: str | None = None,
+    secret_env: str | None = None,
+    poll: bool = False,
+    artifacts: Sequence[str] = (),
+) -> Connection:
+    """From what the operator has typed."""
+    forge = forge_named(kind)
+    api = str(checked_address(api or forge.default_api, "--api-url")).rstrip("/")
+    if not _PROJECT.fullmatch(project):
+        raise FaultlensError(f"{project!r} is not a project's path; give --project OWNER/NAME")
+    for option, name in (("--token-env", token_env), ("--webhook-secret-env", secret_env)):
+        if name is not None and not _VARIABLE.fullmatch(name):
+            raise FaultlensError(f"{option} takes the upper-case name of an environment variable")
+    return Connection(
+        kind=kind,
+        project=project,
+        api=api,
+        web=forge.web_address(api),
+        token_env=token_env or forge.default_token_env,
+        secret_env=secret_env,
+        poll=poll,
+        artifacts=list(artifacts) or ["*"],
+    )
