@@ -6,6 +6,8 @@ from faultlens.cases.part import Entry
 
 def whole_ledger(case: Case) -> list[Entry]:
     entries = [e for part in (case.reproduction, case.bisection) if part for e in part.ledger]
+    if case.repair and case.repair.consultation:
+        entries += case.repair.consultation.ledger
     if case.ranking and case.ranking.suspects:
         top = case.ranking.suspects[0]
         entries.append(

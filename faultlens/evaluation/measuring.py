@@ -12,7 +12,7 @@ from faultlens.errors import CannotRunError, GitError, InputError
 from faultlens.evaluation.bisecting import bisected
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.environments import Environment
-from faultlens.evaluation.judging import judge_ranking
+from faultlens.evaluation.judging import judge_lines, judge_ranking
 from faultlens.evaluation.referee import Referee, registration
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.sites import Key, Site
@@ -135,7 +135,12 @@ class _Measurement:
             failing=failing,
         )
         if not case.closed:
-            case = self._repair(case)
+            try:
+                case = self._repair(case)
+            except GitError as error:
+                # What was measured until then stands, and the later stages count as missed.
+                self._found["gave_up"] = str(error)
+                case = workbench.cases.load(case.id)
         report = write_report(workbench, case).relative_to(self._site.folder.parent)
         self._found |= judge_ranking(ranker, self._site, key)
         self._site.keep(key)
@@ -201,6 +206,7 @@ class _Measurement:
         if case.verified:
             self._lap("seconds_to_green")
         case = investigation.conclude(workbench, case)
+        self._found["last_ranks"] = judge_lines(Ranker(Scene(workbench, case)).lines, self._truth)
 
         workbench.progress.doing("Trying the same failure on the fixed version")
         self._found["false_reproduction"] = referee.is_falsely_reproduced(opened)
@@ -208,7 +214,16 @@ class _Measurement:
             repository = workbench.repository(case.subject)
             self._found["bisected"] = bisected(repository, good, culprit, case)
         if case.subject.until == "verify":
-            self._found |= {"plausible": False, "correct": False}
+            workbench.progress.doing("Putting the maintainers' fix through the gates")
+            mine, generated = referee.gate_the_fix(case)
+            asked = case.repair.consultation if case.repair else None
+            self._found |= {
+                "plausible": False,
+                "correct": False,
+                "real_fix": mine,
+                "real_fix_as_generated": generated,
+                "tokens": asked.tokens if asked else 0,
+            }
         if patch := case.verified and case.verified.patch:
             self._found |= {
                 "plausible": True,

@@ -4,14 +4,17 @@ import shutil
 from pathlib import Path
 
 from faultlens.cases.model import Case, Subject
+from faultlens.cases.verification import Verification
 from faultlens.code.statements import tokens
 from faultlens.code.symbols import is_source
 from faultlens.evaluation.bugs import Bug, NotSetUpError
+from faultlens.evaluation.results import Gated
 from faultlens.evaluation.staging import Oracle
 from faultlens.execution.results import Suite
 from faultlens.home import Home
 from faultlens.registry import Registration
 from faultlens.reproduce.rerun import reproduce
+from faultlens.verify import verify
 from faultlens.workbench import Workbench
 
 
@@ -39,6 +42,17 @@ class Referee:
         opened = Case(id=case.id, subject=self._subject, run_id=case.run_id, failures=case.failures)
         with self._workbench() as workbench:
             return reproduce(workbench, opened).outcome in ("reproduced", "order_dependent")
+
+    def gate_the_fix(self, case: Case) -> tuple[Gated, Gated]:
+        """As a person's patch, and as a generated one."""
+        oracle = self._oracle
+        options = ("-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
+        diff = oracle.repository.git.run("diff-tree", *options, oracle.buggy, oracle.fixed)
+        with self._workbench() as workbench:
+            mine, generated = (
+                _gated(verify(workbench, case, diff, by)) for by in ("user", "agent")
+            )
+        return mine, generated
 
     def is_correct(self, diff: str) -> bool | None:
         """True for the maintainers' fix, but for layout and comments. Of another, none can tell."""
@@ -68,6 +82,12 @@ class Referee:
         place = registration(self._bug, self._oracle.repository.root)
         workbench.registry.put(self._subject.repo, place)
         return workbench
+
+
+def _gated(verification: Verification) -> Gated:
+    stop = verification.stopped_at
+    cause = f"{stop.name}: {stop.detail}" if stop else None
+    return Gated(outcome=verification.outcome, cause=cause)
 
 
 def registration(bug: Bug, git_dir: Path) -> Registration:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from faultlens.cases.model import Until, Verdict
 from faultlens.cases.part import Part
+from faultlens.cases.verification import Outcome
 
 # What the product is given: failing tests to run, or only the text of an issue.
 Task = Literal["tests", "issue"]
@@ -42,6 +43,14 @@ class Bisected(Part):
     is_right: bool | None
 
 
+class Gated(Part):
+    """What the gates made of the maintainers' own fix."""
+
+    outcome: Outcome
+    # The gate that stopped it, with what that saw.
+    cause: str | None = None
+
+
 class BugResult(Part):
     evaluation: str
     suite: str
@@ -68,6 +77,8 @@ class BugResult(Part):
     # By channel, and under "fused" for all of them together. Only for the issue task.
     retrieval: dict[str, Retrieved] = Field(default={})
     verdict: Verdict | None = None
+    # The error that ended its investigation after the ranking.
+    gave_up: str | None = None
     # The same failure was put to the product at the fixed version, and it claimed to reproduce it.
     false_reproduction: bool | None = None
     bisected: Bisected | None = None
@@ -78,6 +89,11 @@ class BugResult(Part):
     diff: str | None = None
     patch_source: str | None = None
     patch_lines: int | None = None
+    # The ranks in the case's last ranking, which knows what the reruns and patches showed.
+    last_ranks: Ranks | None = None
+    # Submitted as a person's patch, and as a generated one, which more gates bind.
+    real_fix: Gated | None = None
+    real_fix_as_generated: Gated | None = None
     # From the start of the investigation.
     seconds_to_suspect: float | None = None
     seconds_to_reproduction: float | None = None

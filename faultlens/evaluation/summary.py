@@ -10,7 +10,15 @@ from faultlens.cases.model import Verdict
 from faultlens.cases.part import Part
 from faultlens.evaluation.calibration import Calibration, calibrate
 from faultlens.evaluation.intervals import Estimate, Rate, bootstrap, mean, median, rate
-from faultlens.evaluation.results import Ablation, Bisected, BugResult, Level, Retrieved, Task
+from faultlens.evaluation.results import (
+    Ablation,
+    Bisected,
+    BugResult,
+    Gated,
+    Level,
+    Retrieved,
+    Task,
+)
 from faultlens.evaluation.scores import Difference, Scores, difference, is_within, score
 
 Value = TypeVar("Value")
@@ -93,6 +101,11 @@ class Summary(Part):
     correct: Rate | None
     # Plausible patches that nothing could show to be correct or wrong.
     unjudged: int | None
+    # The maintainers' fixes that the gates verified: as a person's, and as generated patches.
+    real_fixes: Rate | None
+    real_fixes_as_generated: Rate | None
+    # By bug, why the first was not, or why the investigation ended early.
+    troubles: dict[str, str]
     patch_lines: Spread | None
     seconds_to_suspect: Spread | None
     seconds_to_reproduction: Spread | None
@@ -110,6 +123,8 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
     rerun = [bug for bug in bugs if bug.until != "localize"]
     patched = [bug for bug in bugs if bug.until == "verify"]
     bisected = [bug.bisected for bug in bugs if bug.bisected]
+    if last := {bug.bug: bug.last_ranks for bug in bugs if bug.last_ranks}:
+        ablations = [*ablations, Ablation(name="after reruns and patch trials", ranks=last)]
     channels = dict.fromkeys(channel for bug in bugs for channel in bug.retrieval)
     return Summary(
         listed=len(bugs) + len(not_set_up),
@@ -138,6 +153,9 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
         plausible=_of_known(rate, (bool(bug.plausible) for bug in patched)),
         correct=_of_known(rate, (bool(bug.correct) for bug in patched)),
         unjudged=_of_known(sum, (bool(bug.plausible) and bug.correct is None for bug in patched)),
+        real_fixes=_verified(bug.real_fix for bug in bugs),
+        real_fixes_as_generated=_verified(bug.real_fix_as_generated for bug in bugs),
+        troubles={bug.bug: trouble for bug in bugs if (trouble := _trouble(bug))},
         patch_lines=_of_known(_spread, (bug.patch_lines for bug in bugs if bug.plausible)),
         seconds_to_suspect=_of_known(_spread, (bug.seconds_to_suspect for bug in bugs)),
         seconds_to_reproduction=_of_known(_spread, (bug.seconds_to_reproduction for bug in bugs)),
@@ -162,6 +180,16 @@ def _of_known(
 ) -> Figure | None:
     known = [value for value in values if value is not None]
     return figure(known) if known else None
+
+
+def _verified(fixes: Iterable[Gated | None]) -> Rate | None:
+    return _of_known(rate, (fix.outcome == "verified" for fix in fixes if fix))
+
+
+def _trouble(bug: BugResult) -> str | None:
+    if bug.real_fix and bug.real_fix.cause:
+        return f"The maintainers' fix was {bug.real_fix.outcome} at {bug.real_fix.cause}"
+    return bug.gave_up and f"The investigation ended early: {bug.gave_up}"
 
 
 def _by_level(bugs: Sequence[BugResult]) -> dict[Level, Comparison | None]:

@@ -61,6 +61,7 @@ def tables(summary: Summary) -> dict[str, Table]:
         "retrieval": _retrieval(summary),
         "calibration": _calibration(summary),
         "outcomes": _outcomes(summary),
+        "troubles": _troubles(summary),
         "bisect": _bisect(summary),
         "costs": _costs(summary),
     }
@@ -164,6 +165,8 @@ def _outcomes(summary: Summary) -> Table:
         row("Falsely reproduced on the fixed version", summary.false_reproductions),
         row("Plausible patch", summary.plausible),
         row("Correct patch", summary.correct),
+        row("Maintainers' fix verified", summary.real_fixes),
+        row("The same, held to the gates for generated patches", summary.real_fixes_as_generated),
     ]
     notes = []
     if summary.reproduced:
@@ -176,6 +179,11 @@ def _outcomes(summary: Summary) -> Table:
     if summary.unjudged:
         notes.append(f"Nothing could judge {summary.unjudged} of the plausible ones.")
     return Table("Reproduction and repair", 1, ["Outcome", "Bugs", "Share"], rows, " ".join(notes))
+
+
+def _troubles(summary: Summary) -> Table:
+    rows = [[Cell(bug), Cell(trouble)] for bug, trouble in summary.troubles.items()]
+    return Table("Where Faultlens fell short", 2, ["Bug", "What happened"], rows)
 
 
 def _bisect(summary: Summary) -> Table:

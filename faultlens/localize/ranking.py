@@ -36,13 +36,14 @@ class Ranker:
         scene, lines = self.scene, self.lines
         functions = lines.group_by(SYMBOL).agg(pl.max("score"))["score"].to_numpy()
         confidence = self._weights.confidence(functions * sum(self._used.values()))
+        # The confidence was calibrated on rankings made before any bisection or patch search.
+        knows_more = "trials" in self._used or (scene.case.bisection and scene.case.bisection.good)
         return Ranking(
             suspects=_suspects(lines, self._used),
             basis=_basis(scene, self._used),
             last_green=scene.green,
             commits=suspect_commits(scene, lines),
-            # It was calibrated on rankings made before any bisection.
-            confidence=None if scene.case.bisection and scene.case.bisection.good else confidence,
+            confidence=None if knows_more else confidence,
         )
 
     def _measure(self, exhaustive: bool) -> pl.DataFrame:

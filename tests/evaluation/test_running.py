@@ -35,7 +35,7 @@ def test_a_killed_evaluation_goes_on_where_it_was(cli, home, repo, sql, tmp_path
     instances = [
         instance(repo, 1, broken, "+ 2", "+ 3", "gross(1) > 1"),
         instance(repo, 2, broken, "- 10", "- 1", "net(5) == 4"),
-        instance(repo, 3, broken, "+ 2", "+ 3", "gross(1) == 4"),
+        instance(repo, 3, broken, "+ 2", "+ 2 + price * 6 // 5", "gross(100) == 222"),
     ]
     (tmp_path / "lite.jsonl").write_text("".join(json.dumps(i) + "\n" for i in instances))
     (tmp_path / "env.toml").write_text(f"[[environment]]\ncommand = {json.dumps(PYTEST)}\n")
@@ -58,7 +58,8 @@ def test_a_killed_evaluation_goes_on_where_it_was(cli, home, repo, sql, tmp_path
     assert (Path(done.json["report"]).parent / never_worked["report"]).is_file()
     summary = done.json["summary"]
     assert (summary["listed"], summary["measured"]) == (3, 2)
-    assert "without spectrum" in summary["ablations"]
+    assert {"without spectrum", "after reruns and patch trials"} <= summary["ablations"].keys()
+    assert (summary["real_fixes"]["count"], summary["troubles"]) == (2, {})
     assert sql("SELECT count(*) FROM evaluation_bugs") == [(3,)]
     predictions = map(json.loads, Path(done.json["predictions"]).read_text().splitlines())
     assert ["+    return price - 1\n" in p["model_patch"] for p in predictions] == [0, 1, 0]

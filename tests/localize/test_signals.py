@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from faultlens.cases.model import Failure, Subject
+from faultlens.cases.repair import LineTrials, Repair, TemplateSearch
 from faultlens.correlate.model import PathSpan, TraceContext
 from faultlens.git.repository import Repository
 from faultlens.history.log import ingest_history
@@ -134,6 +135,20 @@ def test_less_evidence_still_gives_a_ranking(opened, allowance, footing):
     # Without coverage, nothing tells it from `log`, which the test calls too.
     within = 2 if allowance == "no coverage" else 1
     assert "parse" in [s.symbol for s in Ranker(scene).ranking.suspects[:within]]
+
+
+def test_a_line_where_an_edit_mends_the_tests_rises_and_the_confidence_is_withheld(opened):
+    workbench, case = opened
+    nothing = dict.fromkeys(("tried", "mended_some", "mended_all", "survived"), 0)
+    tried = [
+        LineTrials(**nothing | {"path": "prices.py", "line": line} | dict.fromkeys(counts, 1))
+        for line, counts in ((15, nothing), (5, ["tried", "mended_some"]), (7, ["tried"]))
+    ]
+    repair = Repair(search=TemplateSearch.model_construct(lines=tried))
+    ranker = Ranker(Scene(workbench, case.model_copy(update={"repair": repair})))
+    values = dict(ranker.lines.filter(path="prices.py")["line", "trials_value"].iter_rows())
+    assert (values[15], values[5], values[7]) == (1, 0.2, 0)
+    assert ranker.ranking.confidence is None
 
 
 def test_the_code_that_started_the_failed_span_is_suspect(opened):

@@ -1,11 +1,9 @@
 """Faults of one token, seeded on lines that the user's own tests run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, zip_longest
-from typing import TypeVar
 
 from faultlens.cases.model import Subject
 from faultlens.code.roles import is_test_path
@@ -20,9 +18,9 @@ from faultlens.execution.runners.protocol import Order, Selection
 from faultlens.git.repository import Entry
 from faultlens.hashing import digest
 from faultlens.stacks.signature import TIMEOUT
+from faultlens.turns import in_turns
 from faultlens.workbench import Workbench
 
-_Item = TypeVar("_Item")
 # Tried before the others, so that a fault that hangs every test is not waited for in each.
 _FIRST_TESTS = 2
 
@@ -74,7 +72,7 @@ class Mutants(OwnProject):
         covered = self._covered()
         self._tree.prefetch(covered)
         files = sorted(covered, key=self._lot)
-        mutants = _in_turns(self._of_file(path, covered[path]) for path in files)
+        mutants = in_turns(self._of_file(path, covered[path]) for path in files)
         commit = self._subject.commit
         return {self._listing(digest(commit, m.path, m.swap, length=10)): m for m in mutants}
 
@@ -88,7 +86,7 @@ class Mutants(OwnProject):
             symbol = outline(path, content).at(swap.line)
             by_symbol[symbol and symbol.name].append(_Mutant(path, swap, tests[swap.line]))
         names = sorted(by_symbol, key=lambda name: self._lot(path, name))
-        return _in_turns(by_symbol[name] for name in names)
+        return in_turns(by_symbol[name] for name in names)
 
     def _covered(self) -> dict[str, dict[int, list[Result]]]:
         self._workbench.progress.doing("Finding the lines that the tests run")
@@ -112,7 +110,3 @@ class Mutants(OwnProject):
     def _lot(self, *what: object) -> str:
         """A seeded order in which no item's place depends on which others there are."""
         return digest(self._seed, *what)
-
-
-def _in_turns(groups: Iterable[Iterable[_Item]]) -> Iterator[_Item]:
-    return (item for item in chain.from_iterable(zip_longest(*groups)) if item is not None)

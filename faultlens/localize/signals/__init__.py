@@ -30,6 +30,7 @@ from faultlens.localize.signals import (
     spectrum,
     stack,
     text,
+    trials,
     uncleared,
 )
 from faultlens.localize.signals.signal import Measure
@@ -38,6 +39,7 @@ from faultlens.localize.signals.signal import Measure
 SIGNALS: dict[str, Measure] = {
     "spectrum": spectrum.measure,
     "changed": changed.measure,
+    "trials": trials.measure,
     "stack": stack.measure,
     "affinity": affinity.measure,
     "namesake": namesake.measure,
