@@ -38,6 +38,10 @@ class Home:
         return self.root / "link.key"
 
     @property
+    def tokens(self) -> Path:
+        return self.root / "tokens.json"
+
+    @property
     def address(self) -> Path:
         """Where the service last listened, for links to its pages."""
         return self.root / "address"
@@ -62,6 +66,11 @@ class Home:
     @property
     def mirrors(self) -> Path:
         return self.root / "mirrors"
+
+    @property
+    def forges(self) -> Path:
+        """What is still to be fetched or published, and what has been seen."""
+        return self.root / "forges"
 
     @property
     def environments(self) -> Path:

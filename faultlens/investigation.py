@@ -10,7 +10,7 @@ from faultlens.cases.repair import Patch
 from faultlens.cases.verification import Attempt
 from faultlens.errors import CannotRunError, FaultlensError
 from faultlens.localize.ranking import Ranker, rank
-from faultlens.patch import propose
+from faultlens.patch.sources import best_first, is_open, propose
 from faultlens.plans.model import Request
 from faultlens.replay.distilling import Distiller, with_test_tried
 from faultlens.replay.reproducing import (
@@ -79,6 +79,7 @@ def cut_down(workbench: Workbench, case: Case) -> Case:
 
 
 def find_patches(workbench: Workbench, case: Case) -> Case:
+    """From the cheapest source that has any, of those that were not asked yet."""
     if case.closed or not case.bisection or case.subject.until != "verify":
         return case
     repair = propose(workbench, case)
@@ -86,10 +87,16 @@ def find_patches(workbench: Workbench, case: Case) -> Case:
 
 
 def verify_patches(workbench: Workbench, case: Case) -> Case:
-    for patch in case.repair.candidates if case.repair and not case.closed else ():
-        if not case.verified:
-            case = _try_patch(workbench, case, patch, patch.diff.encode())
-    return case
+    """Dearer sources get their turn only once the gates have judged what cheaper ones offered."""
+    judged = 0
+    while case.repair and not case.closed and judged < len(case.repair.candidates):
+        for patch in case.repair.candidates[judged:]:
+            if is_open(case, patch.source):
+                case = _try_patch(workbench, case, patch, patch.diff.encode())
+            judged += 1
+        case = find_patches(workbench, case)
+    attempts = best_first(case.attempts)
+    return case if attempts == case.attempts else workbench.cases.update(case, attempts=attempts)
 
 
 def submit_patch(

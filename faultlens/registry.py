@@ -9,6 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from faultlens.durable import write_file
 from faultlens.errors import FaultlensError, InputError
 from faultlens.forges.connection import Connection
+from faultlens.forges.sentry import Subscription
 from faultlens.git.command import Git
 from faultlens.git.repository import Repository
 from faultlens.home import Home
@@ -29,6 +30,8 @@ class Registration(BaseModel):
     forge: Connection | None = None
     # Folders and `s3://` prefixes in which CI leaves its files. They are only read.
     drops: list[str] = []
+    s3_endpoint: str | None = None
+    sentry: Subscription | None = None
 
 
 _FILE = TypeAdapter(dict[str, Registration])
@@ -55,15 +58,23 @@ class Registry:
         test_command: str | None,
         forge: Connection | None = None,
         drops: Sequence[str] = (),
+        s3_endpoint: str | None = None,
+        sentry: Subscription | None = None,
     ) -> Registration:
         if not _NAME.fullmatch(name):
             raise FaultlensError(f"{name!r}: a name has only letters, digits and . _ - /")
-        places = list(map(_drop, drops))
+        places = [_drop(place, s3_endpoint) for place in drops]
         mirrored = bool(_URL.match(location))
         path = self._mirror(name, location, forge) if mirrored else Path(location).resolve()
         Repository.find_root(path)
         entry = Registration(
-            path=path, mirrored=mirrored, test_command=test_command, forge=forge, drops=places
+            path=path,
+            mirrored=mirrored,
+            test_command=test_command,
+            forge=forge,
+            drops=places,
+            s3_endpoint=s3_endpoint,
+            sentry=sentry,
         )
         return self.put(name, entry)
 
@@ -131,9 +142,11 @@ def _logged_in(folder: Path, forge: Connection | None) -> Git:
     return Git(folder, forge.git_variables() if forge else {})
 
 
-def _drop(place: str) -> str:
+def _drop(place: str, s3_endpoint: str | None) -> str:
     if re.fullmatch(r"s3://[\w.-]+(/.*)?", place):
-        return place
+        if not s3_endpoint:
+            raise InputError(place, "give its server's address with --s3-endpoint")
+        return place.rstrip("/")
     if not Path(place).is_dir():
         raise InputError(place, "neither a folder nor s3://BUCKET/PREFIX")
     return str(Path(place).resolve())

@@ -49,11 +49,15 @@ def subject_of_run(workbench: Workbench, run_id: str) -> Subject:
     runs = workbench.store.warehouse.rows("run", run_id=run_id)
     if not runs or not runs[0]["repo"]:
         raise FaultlensError(f"the store has no run {run_id!r} of a known repository")
-    repository = workbench.registry.named(runs[0]["repo"])
+    return subject_of_commit(workbench, runs[0]["repo"], runs[0]["commit_sha"])
+
+
+def subject_of_commit(workbench: Workbench, repo: str, commit: str) -> Subject:
+    repository = workbench.registry.named(repo)
     entry = workbench.registry.all().get(repository.name)
     return Subject(
         repo=repository.name,
-        commit=runs[0]["commit_sha"],
+        commit=commit,
         folder=_project_folder(repository, entry.path if entry else repository.root),
         command=workbench.command(repository.name),
         unattended=True,

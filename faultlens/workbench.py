@@ -13,6 +13,7 @@ from faultlens.execution.bench import Bench
 from faultlens.execution.sandboxes import CONTAINERS, choose_sandbox
 from faultlens.execution.variables import Variables, admissible, flag_variables
 from faultlens.execution.workspace import Project
+from faultlens.forges.forks import refuse_exposure
 from faultlens.git.repository import Repository
 from faultlens.home import Home
 from faultlens.plans.model import Plan, Step, Tests
@@ -105,15 +106,17 @@ class Workbench(ExitStack):
         variables = {**self.variables(case), **found}
         if not case.replay:
             return self.bench(case.subject, variables, self._failing_files(case))
-        if (case.id,) not in self._benches:
+        # A drafted replay can take the place of one that did not reproduce.
+        key = (case.id, case.replay.action.model_dump_json())
+        if key not in self._benches:
             plan, redactor = self.service_plan(case.subject), self.store.redactor
             # What the case has kept of the operator's own action is redacted.
             action = (case.replay.is_given and plan.action) or case.replay.action
             plan = plan.ending_in(action, case.replay.expect)
             stage = self.stage(case.subject, plan.dependencies)
             runner = ReplayRunner(stage, redactor, plan, case.failures[0].stack, case.id)
-            self._benches[case.id,] = Bench(stage, redactor, self.progress.counted, runner)
-        return self._benches[case.id,].under(variables)
+            self._benches[key] = Bench(stage, redactor, self.progress.counted, runner)
+        return self._benches[key].under(variables)
 
     def _failing_files(self, case: Case) -> list[str]:
         """Nothing for a run of our own, whose runner is chosen already and has its runs in mind."""
@@ -155,6 +158,8 @@ class Workbench(ExitStack):
             plan.variables if plan else {},
         )
         sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
+        if (entry := self.registry.all().get(subject.repo)) and entry.mirrored:
+            refuse_exposure(repository, project.commit, sandbox, settings)
         if plan and plan.image:
             if sandbox not in CONTAINERS:
                 raise CannotRunError(

@@ -1,11 +1,14 @@
 """Case assets. They share one dynamic partition per case."""
 
 import dagster as dg
+from pydantic import Field
 
 from faultlens import investigation
 from faultlens.cases.model import Case, Subject
 from faultlens.report.pages import write_report
-from faultlens.triage.opening import open_cases, triage_unattended
+from faultlens.triage.opening import open_cases
+from faultlens.triage.rounds import triage_production, triage_runs
+from faultlens.triage.unattended import with_late_failures
 from faultlens_assets import metadata
 from faultlens_assets.evidence import debug_facts
 from faultlens_assets.resources import WorkbenchParam
@@ -17,9 +20,13 @@ Result = dg.MaterializeResult[None]
 
 
 class Run(dg.Config):
-    run_id: str
+    run_id: str = ""
     # From the command line, as JSON. Without it the run is the service's to follow up.
     subject: str | None = None
+    # The service takes a burst in one go, since starting a job costs more than a triage does.
+    more_run_ids: list[str] = Field(default=[])
+    # In place of a run: the new errors and the jumps in error rate that are due.
+    production: bool = False
 
 
 def case_of(context: Context | dg.AssetCheckExecutionContext, workbench: WorkbenchParam) -> Case:
@@ -31,22 +38,26 @@ def cases(config: Run, workbench: WorkbenchParam) -> Result:
     """One case per likely cause among the failures of a run."""
     if config.subject:
         opened = open_cases(workbench, Subject.model_validate_json(config.subject), config.run_id)
+    elif config.production:
+        opened = triage_production(workbench)
     else:
-        opened = triage_unattended(workbench, config.run_id)
+        opened = triage_runs(workbench, [config.run_id, *config.more_run_ids])
     return dg.MaterializeResult(metadata=metadata.of_cases(opened))
 
 
 @dg.asset(deps=[cases], kinds={"polars"}, partitions_def=PARTITIONS, group_name="case")
 def suspects(context: Context, workbench: WorkbenchParam) -> Result:
     """The functions most likely to hold the fault, from the evidence alone."""
-    case = investigation.localize(workbench, case_of(context, workbench))
+    case = with_late_failures(workbench, case_of(context, workbench))
+    case = investigation.localize(workbench, case)
     return dg.MaterializeResult(metadata=metadata.of_ranking(case))
 
 
 @dg.asset(deps=[suspects], partitions_def=PARTITIONS, group_name="case")
 def reproduction(context: Context, workbench: WorkbenchParam) -> Result:
     """How often the tests fail in the sandbox with the reported signature."""
-    case = investigation.rerun(workbench, case_of(context, workbench))
+    case = with_late_failures(workbench, case_of(context, workbench))
+    case = investigation.rerun(workbench, case)
     return dg.MaterializeResult(metadata=metadata.of_reproduction(case))
 
 

@@ -1,6 +1,8 @@
 """What the Dagster UI shows of each asset. All of it comes from the store, so it is redacted."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,11 @@ import dagster as dg
 from faultlens.cases.model import Case
 from faultlens.home import Home
 from faultlens.ingest.intake import Receipt
+from faultlens.outcomes.following import Followed
 from faultlens.report.links import report_url
 from faultlens.report.markdown import fenced, markdown
+from faultlens.retention.limits import Pruning
+from faultlens.store.store import Store
 from faultlens.store.warehouse import Warehouse
 
 Metadata = dict[str, Any]
@@ -111,6 +116,18 @@ def of_report(case: Case, path: Path, home: Home) -> Metadata:
         "file": dg.MetadataValue.path(path),
         "summary": dg.MetadataValue.md(markdown(case)),
     }
+
+
+def of_followed(followed: Followed, store: Store) -> Metadata:
+    patches = Counter(row["outcome"] for row in store.warehouse.rows("patch_outcomes", repos=None))
+    warnings = _table("warnings", ({"warning": text} for text in followed.warnings))
+    return {"cases followed": followed.cases, "changed": followed.changed, **patches, **warnings}
+
+
+def of_pruning(pruning: Pruning) -> Metadata:
+    removed = ({"what": kind, **asdict(amount)} for kind, amount in pruning.removed.items())
+    spared = ({"what": reason, "count": number} for reason, number in pruning.spared.items())
+    return {**_table("removed", removed), **_table("kept past their limit", spared)}
 
 
 def _table(name: str, rows: Iterable[Mapping[str, Any]]) -> Metadata:

@@ -1,12 +1,14 @@
 """The one resource: the library's workbench."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import dagster as dg
 
 from faultlens.home import Home
 from faultlens.progress import Progress
 from faultlens.workbench import Workbench
+from faultlens_assets.run_traces import trace_run
 
 WorkbenchParam = dg.ResourceParam[Workbench]
 
@@ -16,7 +18,18 @@ class _LoggedProgress(Progress):
         dg.get_dagster_logger().info("%s", text)
 
 
-@dg.resource(description="The store under $FAULTLENS_HOME, its settings, and scratch clones.")
-def service_workbench() -> Iterator[Workbench]:
-    with Workbench(Home.locate(), progress=_LoggedProgress()) as workbench:
-        yield workbench
+def workbench_resource(shared: Workbench | None) -> dg.ResourceDefinition:
+    """Without a shared workbench, each run opens its own."""
+
+    @dg.resource(description="The store under $FAULTLENS_HOME, its settings, and scratch clones.")
+    def workbench(context: dg.InitResourceContext) -> Iterator[Workbench]:
+        opened = (
+            nullcontext(shared) if shared else Workbench(Home.locate(), progress=_LoggedProgress())
+        )
+        with opened as ready:
+            yield ready
+        # Every job ends here, failed or not. A sensor's tick has no run.
+        if context.instance and context.run:
+            trace_run(context.instance, context.run)
+
+    return workbench

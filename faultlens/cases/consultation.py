@@ -3,7 +3,9 @@
 from typing import Literal
 
 from faultlens.cases.part import Entry, Part
+from faultlens.wording import count
 
+Task = Literal["mend", "draft"]
 Ending = Literal[
     # What it proposed stood up to the runs.
     "accepted",
@@ -14,6 +16,8 @@ Ending = Literal[
     "step_limit",
     "time_limit",
     "cost_limit",
+    # What must be sent is more than the model can take.
+    "context_limit",
     "rate_limited",
     "timed_out",
     "cut_off",
@@ -43,6 +47,7 @@ class Draft(Part):
 
 
 class Consultation(Part):
+    task: Task = "mend"
     model: str = ""
     ending: Ending = "unavailable"
     reason: str = ""
@@ -54,3 +59,9 @@ class Consultation(Part):
     # None where no prices are set.
     cost: float | None = None
     seconds: float = 0
+
+    @property
+    def spending(self) -> str:
+        cost = "" if self.cost is None else f", at a cost of {self.cost:.4f}"
+        used = f"{count(self.calls, 'call')} and {count(self.tokens, 'token')}"
+        return f"{used} in {self.seconds:,.0f} s{cost}"

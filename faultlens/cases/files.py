@@ -15,14 +15,14 @@ class CaseFiles:
         self._store = store
 
     def save(self, *cases: Case) -> None:
-        for case in cases:
+        for case in map(_stamped, cases):
             subject, culprit = case.subject, case.culprit
             top = case.ranking.suspects[0] if case.ranking and case.ranking.suspects else None
             row = CaseRow(
                 case_id=case.id,
                 evidence_run=case.run_id,
                 verdict=case.verdict,
-                stage="closed" if case.closed else "localized" if case.ranking else "opened",
+                stage=case.stage,
                 unattended=subject.unattended,
                 merged_into=case.merged_into,
                 tests=len(case.tests),
@@ -30,6 +30,7 @@ class CaseFiles:
                 top_suspect=f"{top.path}:{top.line}" if top else None,
                 culprit=culprit.commit if culprit else None,
                 document=case.model_dump_json(),
+                **case.milestones.model_dump(),
             )
             manifest = Manifest(
                 uuid.uuid4().hex,
@@ -69,3 +70,12 @@ class CaseFiles:
     def _cases(self, query: str, **parameters: object) -> list[Case]:
         rows = self._store.warehouse.rows(query, **parameters)
         return [Case.model_validate_json(row["document"]) for row in rows]
+
+
+def _stamped(case: Case) -> Case:
+    milestones = case.milestones.now(
+        is_new=not case.ranking,
+        is_reproduced=case.verdict in ("reproduced", "environment", "patch_verified"),
+        is_verified=case.verdict == "patch_verified",
+    )
+    return case.model_copy(update={"milestones": milestones})

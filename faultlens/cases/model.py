@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from faultlens.cases.consultation import Consultation
+from faultlens.cases.milestones import Milestones
 from faultlens.cases.part import Entry, Part
 from faultlens.cases.repair import Patch, Repair
 from faultlens.cases.verification import Attempt
@@ -253,6 +255,8 @@ class Similar(Part):
     mending: str
     next_change: str | None = None
     patch: Patch | None = None
+    # Its fix as it stands on the default branch, with any edits. None unless it was merged.
+    merged: Patch | None = None
 
 
 class Case(Part):
@@ -270,6 +274,8 @@ class Case(Part):
     replay: Replay | None = None
     ranking: Ranking | None = None
     reproduction: Reproduction | None = None
+    # A language model's tries at a reproduction.
+    drafting: Consultation | None = None
     bisection: Bisection | None = None
     repair: Repair | None = None
     attempts: list[Attempt] = []
@@ -277,10 +283,16 @@ class Case(Part):
     closed: bool = False
     # Another case's patch was shown to mend these tests too, so that case has taken them over.
     merged_into: str | None = None
+    # Set when it is saved.
+    milestones: Milestones = Milestones()
 
     @property
     def tests(self) -> list[str]:
         return [failure.test for failure in self.failures if failure.test]
+
+    @property
+    def stage(self) -> Literal["opened", "localized", "closed"]:
+        return "closed" if self.closed else "localized" if self.ranking else "opened"
 
     @property
     def issue_title(self) -> str | None:
@@ -299,6 +311,12 @@ class Case(Part):
         """None once runs have shown where the failure began."""
         is_known = self.bisection and self.bisection.good
         return self.ranking.commits if self.ranking and not is_known else []
+
+    @property
+    def consultations(self) -> list[Consultation]:
+        return list(
+            filter(None, [self.drafting, self.repair.consultation if self.repair else None])
+        )
 
     @property
     def verified(self) -> Attempt | None:

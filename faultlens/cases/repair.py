@@ -5,6 +5,8 @@ from typing import Literal
 from faultlens.cases.consultation import Consultation
 from faultlens.cases.part import Part
 
+Ended = Literal["found", "exhausted", "out_of_time", "out_of_attempts"]
+
 
 class Patch(Part):
     diff: str
@@ -46,9 +48,10 @@ class TemplateSearch(Part):
     generated: int
     tried: int
     seconds: float
-    ended: Literal["found", "exhausted", "out_of_time", "out_of_attempts"]
+    ended: Ended
     lines: list[LineTrials] = []
-    # Best first.
+    survived: int = 0
+    # The best of them, in order.
     survivors: list[Survivor] = []
 
 
@@ -58,3 +61,5 @@ class Repair(Part):
     notes: list[str] = []
     consultation: Consultation | None = None
     search: TemplateSearch | None = None
+    # The sources that have had their turn.
+    asked: list[str] = []

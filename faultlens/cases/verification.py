@@ -1,6 +1,6 @@
 """What the gates made of a patch."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from faultlens.cases.part import Part
 from faultlens.cases.repair import Patch
@@ -11,6 +11,8 @@ Outcome = Literal["verified", "rejected", "undecided"]
 
 
 class Gate(Part):
+    NOT_REACHED: ClassVar[str] = "an earlier gate did not pass"
+
     name: str
     status: Status
     detail: str
@@ -46,6 +48,15 @@ class Verification(Part):
     def stopped_at(self) -> Gate | None:
         """The gate that kept the patch from being verified."""
         return next((g for g in self.gates if g.status != "passed" and not g.advisory), None)
+
+    @property
+    def reached(self) -> list[Gate]:
+        return [gate for gate in self.gates if gate.detail != Gate.NOT_REACHED]
+
+    @property
+    def is_too_risky(self) -> bool:
+        """Nothing but its risk stands against it."""
+        return bool(self.risk) and not self.passed
 
     @property
     def advice(self) -> list[Gate]:

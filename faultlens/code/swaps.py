@@ -60,13 +60,13 @@ def swaps(path: str, content: bytes) -> Iterator[Swap]:
         if node.is_named and node.children:
             stack += reversed(node.children)
             continue
-        old = " ".join((node.text or b"").decode(errors="replace").split())
-        for new in _replacements(node, old):
-            yield Swap(node.start_point[0] + 1, node.start_byte, node.end_byte, old, new)
+        for new in replacements(node):
+            yield Swap(node.start_point[0] + 1, node.start_byte, node.end_byte, _text(node), new)
 
 
-def _replacements(token: Node, text: str) -> list[str]:
-    parent = token.parent
+def replacements(token: Node) -> list[str]:
+    """An empty one removes it."""
+    parent, text = token.parent, _text(token)
     if not parent:
         return []
     if token.type in _INTEGERS:
@@ -80,6 +80,10 @@ def _replacements(token: Node, text: str) -> list[str]:
     if token.type == text.lower() and text in _KEYWORDS:
         return _KEYWORDS[text]
     return _OPERATORS.get(token.type, []) if _is_operator(token, parent) else []
+
+
+def _text(token: Node) -> str:
+    return " ".join((token.text or b"").decode(errors="replace").split())
 
 
 def _is_operator(token: Node, parent: Node) -> bool:

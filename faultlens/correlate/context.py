@@ -20,8 +20,12 @@ def trace_context(
     request_id: str | None = None,
     run_id: str | None = None,
     test_name: str | None = None,
+    repo: str | None = None,
 ) -> TraceContext | None:
-    """By trace id, by request id, or by run and test. None if the store has nothing on it."""
+    """By trace id, by request id, or by run and test. None if the store has nothing on it.
+
+    With `repo`, what other repositories' services sent is left out.
+    """
     # Most runs have no telemetry, and the correlating views take a while even to plan.
     if not warehouse.rows("any_telemetry"):
         return None
@@ -34,8 +38,8 @@ def trace_context(
     else:
         return None
 
-    ids = {"trace_id": trace_id, "request_id": request_id}
-    spans = _of_test(warehouse.rows("trace_spans", trace_ids=[trace_id]), test_name)
+    ids = {"trace_id": trace_id, "request_id": request_id, "repo": repo}
+    spans = _of_test(warehouse.rows("trace_spans", trace_ids=[trace_id], repo=repo), test_name)
     errors = _of_test(warehouse.rows("trace_errors", **ids), test_name)
     path = path_to_error(spans, {error["span_id"] for error in errors})
     errors.sort(key=lambda error: not path or error["span_id"] != path[-1]["span_id"])
@@ -62,7 +66,7 @@ def trace_context(
         path_is_complete=not (path and path[0]["parent_span_id"]),
         errors=_distinct(errors),
         logs=tuple(map(LogLine.model_validate, logs)),
-        comparison=_comparison(warehouse, own, path, run_id) if own else None,
+        comparison=_comparison(warehouse, own, path, run_id, repo) if own else None,
     )
 
 
@@ -85,7 +89,11 @@ def _distinct(errors: list[dict[str, Any]]) -> tuple[TraceError, ...]:
 
 
 def _comparison(
-    warehouse: Warehouse, spans: list[SpanRow], path: list[SpanRow], run_id: str | None
+    warehouse: Warehouse,
+    spans: list[SpanRow],
+    path: list[SpanRow],
+    run_id: str | None,
+    repo: str | None,
 ) -> Comparison | None:
     found = warehouse.rows(
         "passing_traces",
@@ -97,7 +105,7 @@ def _comparison(
     )
     if not found:
         return None
-    theirs = warehouse.rows("trace_spans", trace_ids=[row["trace_id"] for row in found])
+    theirs = warehouse.rows("trace_spans", trace_ids=[row["trace_id"] for row in found], repo=repo)
     candidates = [
         Passing(
             **row,
@@ -108,5 +116,6 @@ def _comparison(
             ],
         )
         for row in found
+        if any(span["trace_id"] == row["trace_id"] for span in theirs)
     ]
-    return compare(spans, path, candidates)
+    return compare(spans, path, candidates) if candidates else None

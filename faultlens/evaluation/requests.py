@@ -12,6 +12,7 @@ from faultlens.evaluation.results import Task
 from faultlens.evaluation.suites.bugsinpy import BugsInPy
 from faultlens.evaluation.suites.defects4j import Defects4J
 from faultlens.evaluation.suites.history import History
+from faultlens.evaluation.suites.merged import Merged
 from faultlens.evaluation.suites.mutants import Mutants
 from faultlens.evaluation.suites.quixbugs import QuixBugs
 from faultlens.evaluation.suites.swebench import SweBench
@@ -34,7 +35,7 @@ class Published(Part):
 class Own(Part):
     """A suite that is made from the user's repository."""
 
-    suite: Literal["mutants", "history"]
+    suite: Literal["mutants", "history", "merged"]
     subject: Subject
     seed: int = 0
     regressions_only: bool = False
@@ -52,6 +53,8 @@ def open_suite(workbench: Workbench, source: Published | Own) -> Suite:
     if isinstance(source, Own):
         if source.suite == "mutants":
             return Mutants(workbench, source.subject, source.seed)
+        if source.suite == "merged":
+            return Merged(workbench, source.subject)
         return History(workbench, source.subject, regressions_only=source.regressions_only)
     if not source.mirrors:
         return QuixBugs(source.dataset)

@@ -11,6 +11,7 @@ from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.protocol import Order, Runner, Selection
+from faultlens.execution.screening import Screened, Screening
 from faultlens.execution.variables import Variables, effective
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
@@ -76,6 +77,20 @@ class Bench:
         """A test that is too slow for this is not thereby known to hang."""
         self.workspace.pinned = self.pinned
         return self.runner.run(self.head, Order(tests, trace=True, follow=True))
+
+    def glance(self, version: Version, tests: Selection, quick: Collection[str]) -> Suite:
+        """For a version that may well loop for ever, which is then not held against the tests.
+
+        The `quick` ones get the short time limit.
+        """
+        self.workspace.pinned = self.pinned
+        return self.runner.run(version, Order(tests, hung={*self._hung, *quick}))
+
+    def screen(self, screening: Screening) -> list[Screened]:
+        """Only for a runner whose suites say `can_screen`. Empty if it cannot after all."""
+        self.workspace.pinned = self.pinned
+        order = Order(dict.fromkeys(screening.tests, "test"), screen=screening)
+        return self.runner.run(self.head, order).screened
 
     def lacks(self, stack: Stack) -> str | None:
         """What the runs here are missing, if that is why a test failed."""

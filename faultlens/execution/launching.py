@@ -8,11 +8,27 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
+from faultlens import audit
 from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
 from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
 from faultlens.execution.supervise import Exit, supervise
+from faultlens.home import Home
 from faultlens.settings import Settings
+
+
+def record_job(home: Home, sandbox: Sandbox, job: Job, repo: str, version: Version) -> None:
+    audit.record(
+        home,
+        "sandbox_run",
+        {"command": job.command},
+        repo=repo,
+        commit=version.commit,
+        tree=version.tree,
+        sandbox=sandbox.name,
+        network=job.is_setup or not sandbox.isolates,
+    )
 
 
 def run_job(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from faultlens.execution.screening import Screened
 from faultlens.stacks.model import Stack
 from faultlens.stacks.signature import Signature
 from faultlens.store.rows.tests import FAILING, Visit
@@ -53,6 +54,10 @@ class Suite:
     is_empty: bool = False
     # The runner would heed `Order.follow`.
     can_follow: bool = False
+    # The runner would heed `Order.screen`.
+    can_screen: bool = False
+    # For such an order, what became of its trials, as far as it got.
+    screened: list[Screened] = field(default_factory=list)
 
     def having(self, *outcomes: str) -> list[str]:
         return [test for test, result in self.results.items() if result.outcome in outcomes]

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
@@ -13,12 +12,13 @@ from pathlib import Path, PurePosixPath
 from faultlens.errors import CannotRunError
 from faultlens.execution import untracked
 from faultlens.execution.clone import ScratchClone
-from faultlens.execution.launching import run_job
+from faultlens.execution.launching import record_job, run_job
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
 from faultlens.execution.supervise import Exit
 from faultlens.git.repository import Repository
 from faultlens.home import Home
 from faultlens.redaction.redactor import Redactor
+from faultlens.scratch import remove
 from faultlens.settings import Settings
 from faultlens.store.locks import locked
 from faultlens.store.store import Store
@@ -89,12 +89,14 @@ class Setup:
         entry = Installed(home.environments / key, self._toolchain(home))
         with locked(home.locks, f"environment-{key}"):
             if not entry.listing.exists():
-                _remove(entry.folder)
+                remove(entry.folder)
                 try:
                     self._install(entry, home)
                 except BaseException:
-                    _remove(entry.folder)
+                    remove(entry.folder)
                     raise
+            # Retention counts from the last use.
+            entry.listing.touch()
         return entry
 
     def _key(self) -> str:
@@ -127,12 +129,14 @@ class Setup:
     def _install(self, entry: Installed, home: Home) -> None:
         entry.folder.mkdir(mode=0o700, parents=True)
         clone = ScratchClone(self.repository, self.commit, entry.folder)
-        clone.check_out(clone.version(self.commit))
+        version = clone.version(self.commit)
+        clone.check_out(version)
         exchange = entry.folder / "exchange"
         exchange.mkdir()
         entry.home.mkdir()
         files = Files(clone.root, self.repository.root, [], exchange, setup_home=entry.home)
         job = Job(self.command, self.folder, {}, entry.made_with, is_setup=True)
+        record_job(home, self.sandbox, job, self.repository.name, version)
         exit_ = run_job(self.sandbox, job, files, self.settings, give_up=lambda: False)
         if exit_.status != 0:
             raise CannotRunError(
@@ -145,7 +149,7 @@ class Setup:
             if (clone.root / path).resolve().is_relative_to(clone.root)
         ]
         for spent in (clone.root / ".git", exchange):
-            _remove(spent)
+            remove(spent)
         # A container's script holds the values of `setup_env`.
         exchange.with_name("job.sh").unlink(missing_ok=True)
         draft = entry.listing.with_suffix(".draft")
@@ -169,10 +173,3 @@ def _is_manifest(path: PurePosixPath) -> bool:
 
 def _words(command: str) -> list[str]:
     return re.findall(r"""[^\s;&|()<>='"]+""", command)
-
-
-def _remove(folder: Path) -> None:
-    if folder.exists():
-        # Go makes its module cache read-only.
-        subprocess.run(["chmod", "-R", "u+rwX", folder], check=False, capture_output=True)
-        shutil.rmtree(folder)

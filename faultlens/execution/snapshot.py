@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from faultlens.errors import InputError
 from faultlens.execution.untracked import new_work
 from faultlens.git.repository import Repository, path_list
 from faultlens.home import Home
+from faultlens.scratch import Scratch
 
 
 def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ()) -> str:
@@ -20,8 +20,8 @@ def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ())
     if repository.git.run("ls-files", "--unmerged"):
         raise InputError(repository.root, "a merge has conflicts; settle them, or give --commit")
     added = new_work(repository, [home.root, *(path.resolve() for path in leave_out)])
-    with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
-        index = Path(scratch, "index")
+    with Scratch() as scratch:
+        index = scratch / "index"
         git = repository.git.using(
             GIT_INDEX_FILE=str(index),
             GIT_OBJECT_DIRECTORY=str(home.snapshots),

@@ -3,20 +3,20 @@
 import dataclasses
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from faultlens.execution import untracked
 from faultlens.execution.clone import ScratchClone, Version
-from faultlens.execution.launching import run_job
+from faultlens.execution.launching import record_job, run_job
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
 from faultlens.execution.setup_command import Installed, Setup
 from faultlens.execution.supervise import Exit
 from faultlens.execution.variables import Variables, effective
 from faultlens.git.repository import Repository
 from faultlens.home import Home
+from faultlens.scratch import Scratch
 from faultlens.settings import Settings
 
 
@@ -40,13 +40,14 @@ class Workspace:
         self.project = project
         self.sandbox = sandbox
         self.settings = settings
+        self._home = home
         repository = project.repository
         self.installed: Installed | None = None
         if command := settings.tests.setup:
             setup = Setup(command, repository, project.commit, project.folder, sandbox, settings)
             self.installed = setup.installed(home or Home.locate())
-        self._scratch = tempfile.TemporaryDirectory(prefix="faultlens-", ignore_cleanup_errors=True)
-        scratch = Path(self._scratch.name).resolve()
+        self._scratch = Scratch()
+        scratch = self._scratch.path
         self.clone = ScratchClone(repository, project.commit, scratch)
         exchange = scratch / "exchange"
         exchange.mkdir()
@@ -74,6 +75,8 @@ class Workspace:
         toolchain = [*job.toolchain, *(self.installed.toolchain if self.installed else ())]
         job = dataclasses.replace(job, env={**self.pinned, **job.env}, toolchain=toolchain)
         files = dataclasses.replace(self.files, lent=list(filter(self._has_room, self.files.lent)))
+        if self._home:
+            record_job(self._home, self.sandbox, job, self.project.repository.name, version)
         return run_job(self.sandbox, job, files, self.settings, give_up)
 
     def in_home(self, relative: str) -> Path:
@@ -81,7 +84,7 @@ class Workspace:
         return (self.files.setup_home or Path.home()) / relative
 
     def close(self) -> None:
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def _has_room(self, lent: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""

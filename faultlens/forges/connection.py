@@ -38,11 +38,16 @@ class Connection(BaseModel):
         if not os.environ.get(self.token_env):
             return {}
         login = base64.b64encode(f"x-access-token:{self.token()}".encode()).decode()
-        # Git would send the header along a redirect.
-        config = {"extraHeader": f"Authorization: Basic {login}", "followRedirects": "false"}
+        config = [
+            # An empty one drops those of the checkout. With two logins a forge refuses both.
+            ("extraHeader", ""),
+            ("extraHeader", f"Authorization: Basic {login}"),
+            # Git would send the header along a redirect.
+            ("followRedirects", "false"),
+        ]
         inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         variables = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
-        for index, (key, value) in enumerate(config.items(), inherited):
+        for index, (key, value) in enumerate(config, inherited):
             variables[f"GIT_CONFIG_KEY_{index}"] = f"http.{self.web}/.{key}"
             variables[f"GIT_CONFIG_VALUE_{index}"] = value
         return variables

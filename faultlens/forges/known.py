@@ -13,8 +13,6 @@ from faultlens.forges.gitlab import GitLab
 FORGES: tuple[type[Forge], ...] = (GitHub, GitLab)
 
 _PROJECT = re.compile(r"(?!.*/\.\.?(/|$))\w[\w.-]*(/[\w.-]+)+", re.ASCII)
-# Upper case only, so that a token which is given by mistake is not stored.
-_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 
 def forge_named(kind: str) -> type[Forge]:
@@ -43,9 +41,6 @@ def new_connection(
     api = str(checked_address(api or forge.default_api, "--api-url")).rstrip("/")
     if not _PROJECT.fullmatch(project):
         raise FaultlensError(f"{project!r} is not a project's path; give --project OWNER/NAME")
-    for option, name in (("--token-env", token_env), ("--webhook-secret-env", secret_env)):
-        if name is not None and not _VARIABLE.fullmatch(name):
-            raise FaultlensError(f"{option} takes the upper-case name of an environment variable")
     return Connection(
         kind=kind,
         project=project,

@@ -103,6 +103,17 @@ def clear_index(home: Home) -> None:
         Cache(home.cache).clear()
 
 
+def unused_indexes(home: Home, cutoff_s: float) -> list[Path]:
+    with locked(home.locks, "index"):
+        return [f for f in home.index.glob("[!.]*/[!.]*") if f.stat().st_mtime < cutoff_s]
+
+
+def discard_if_unused(home: Home, folder: Path, cutoff_s: float) -> None:
+    with locked(home.locks, "index"):
+        if folder.exists() and folder.stat().st_mtime < cutoff_s:
+            _discard(folder)
+
+
 class _Builder:
     def __init__(self, store: Store, recipe: str, repository: Repository, tree: Tree) -> None:
         self._reading = (Cache(store.home.cache), recipe, store.redactor)

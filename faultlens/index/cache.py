@@ -4,6 +4,7 @@ So homes may share one cache: whoever knows a key has the content that it was ma
 """
 
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from faultlens.store.locks import locked
 
 # Made and stored together, so that a killed process keeps most of its work.
 _BATCH = 256
+# An earlier release kept no ages, so what it made counts as old.
+_IS_OLD = "key NOT IN (SELECT key FROM ages WHERE made_s >= ?)"
 
 
 class Cache:
@@ -30,8 +33,11 @@ class Cache:
 
     def keep(self, recipe: str, values: Mapping[str, bytes]) -> None:
         with self._connection() as connection:
-            rows = ((_key(recipe, hash_), value) for hash_, value in values.items())
+            rows = [(_key(recipe, hash_), value) for hash_, value in values.items()]
             connection.executemany("INSERT OR IGNORE INTO made VALUES (?, ?)", rows)
+            now = int(time.time())
+            ages = ((key, now) for key, _ in rows)
+            connection.executemany("INSERT OR REPLACE INTO ages VALUES (?, ?)", ages)
 
     def fetch(
         self, recipe: str, hashes: Sequence[str], make: Callable[[list[str]], Mapping[str, bytes]]
@@ -45,6 +51,22 @@ class Cache:
                 self.keep(recipe, made)
                 values |= made
             yield from ((hash_, values[hash_]) for hash_ in batch if hash_ in values)
+
+    def older_than(self, cutoff_s: float) -> tuple[int, int]:
+        """The number and the size of the values that were made before then."""
+        if not self._file.exists():
+            return 0, 0
+        with self._connection() as connection:
+            ask = f"SELECT count(*), total(length(value)) FROM made WHERE {_IS_OLD}"
+            number, size = connection.execute(ask, [cutoff_s]).fetchone()
+            return number, int(size)
+
+    def forget(self, cutoff_s: float) -> None:
+        with self._connection() as connection:
+            connection.execute(f"DELETE FROM made WHERE {_IS_OLD}", [cutoff_s])
+            connection.execute("DELETE FROM ages WHERE made_s < ?", [cutoff_s])
+            connection.commit()
+            connection.execute("VACUUM")
 
     def clear(self) -> None:
         with locked(self._folder, "content"):
@@ -61,6 +83,9 @@ class Cache:
                 connection,
             ):
                 connection.execute("CREATE TABLE IF NOT EXISTS made (key PRIMARY KEY, value)")
+                connection.execute(
+                    "CREATE TABLE IF NOT EXISTS ages (key PRIMARY KEY, made_s) WITHOUT ROWID"
+                )
                 yield connection
         except sqlite3.DatabaseError as error:
             raise StoreError(f"{self._file}: {error}; `faultlens rebuild` clears it") from None

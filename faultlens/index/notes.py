@@ -49,7 +49,10 @@ def symptoms(tests: list[str], failure: Failure | None, issue: str | None) -> st
 def past_cases(
     warehouse: Warehouse, repository: Repository, commit: str, depth: int
 ) -> list[PastCase]:
-    """Those at the commit and its ancestors. Uncommitted work counts for the commit below it."""
+    """Those at the commit and its ancestors. Uncommitted work counts for the commit below it.
+
+    A case of a branch that was squashed is at no ancestor, but its merged fix is.
+    """
     rows = warehouse.rows("past_cases", repo=repository.name, newest=_NEWEST)
     if not rows:
         return []
@@ -68,7 +71,7 @@ def past_cases(
             row["mending"],
         )
         for row, base in zip(rows, bases.split("\n"), strict=True)
-        if base in ancestors
+        if base in ancestors or row["landed_in"] in ancestors
     ]
 
 

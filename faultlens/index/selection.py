@@ -2,11 +2,10 @@
 
 import os
 import re
-import tempfile
-from pathlib import Path
 
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.git.repository import Repository, Tree
+from faultlens.scratch import Scratch
 
 _VENDORED = re.compile(
     r"(^|/)(_?vendor(ed)?|third[-_]?party|node_modules|bower_components|site-packages|\.?venv)/"
@@ -58,8 +57,8 @@ def _marked(repository: Repository, tree: Tree, paths: list[str]) -> set[str]:
     if not any(b"linguist-" in (tree.read(path) or b"") for path in rules):
         return set()
     # Git reads a commit's attributes only from an index, and the user's must not be written.
-    with tempfile.TemporaryDirectory() as folder:
-        git = repository.git.using(GIT_INDEX_FILE=str(Path(folder, "index")))
+    with Scratch() as folder:
+        git = repository.git.using(GIT_INDEX_FILE=str(folder / "index"))
         git.run("read-tree", tree.revision)
         listing = os.fsencode("\0".join([*paths, ""]))
         answer = git.run("check-attr", "--cached", "--stdin", "-z", *_ATTRIBUTES, stdin=listing)

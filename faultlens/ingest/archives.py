@@ -13,6 +13,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,8 @@ from faultlens.errors import InputError
 from faultlens.ingest import limits
 
 _CHUNK = 1 << 20
+# What a file takes of a disk, however small it is.
+_BLOCK = 4096
 _COMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
@@ -46,13 +49,22 @@ class OverLimitError(InputError):
     """The whole of the outermost archive is refused."""
 
 
+@dataclass
+class Room:
+    """Where the archives of one delivery are unpacked."""
+
+    folder: Path
+    limit: limits.Limit | None = None
+    used: int = 0
+
+
 class Unpacker:
     """Unpacks one archive and those inside it, under one set of limits."""
 
-    def __init__(self, name: str, size: int, scratch: Path) -> None:
+    def __init__(self, name: str, size: int, room: Room) -> None:
         self._name = name
         self._size = size
-        self._scratch = scratch
+        self._room = room
         self._members = self._bytes = 0
 
     def members(
@@ -70,8 +82,11 @@ class Unpacker:
 
     def _write(self, content: IO[bytes]) -> Path:
         # What is written is counted: the sizes in an archive's index are only claims.
-        with content, tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as target:
+        folder = self._room.folder
+        with content, tempfile.NamedTemporaryFile(dir=folder, delete=False) as target:
+            self._use(_BLOCK)
             while chunk := content.read(_CHUNK):
+                self._use(len(chunk))
                 self._bytes += len(chunk)
                 self._check(limits.FILE_BYTES, target.tell() + len(chunk))
                 self._check(limits.ARCHIVE_BYTES, self._bytes)
@@ -79,6 +94,11 @@ class Unpacker:
                     self._check(limits.ARCHIVE_RATIO, self._bytes // self._size)
                 target.write(chunk)
         return Path(target.name)
+
+    def _use(self, size: int) -> None:
+        self._room.used += size
+        if self._room.limit:
+            self._check(self._room.limit, self._room.used)
 
     def _check(self, limit: limits.Limit, count: int) -> None:
         if count > limit.most:

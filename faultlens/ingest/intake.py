@@ -1,7 +1,7 @@
 """Reads files into batches of one run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from faultlens.hashing import digest
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats import FORMATS, coverage, reports
 from faultlens.ingest.json_documents import load_documents
+from faultlens.ingest.limits import Limit
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source, open_sources
 from faultlens.ingest.xml_documents import load_root, root_name
@@ -32,6 +33,10 @@ class Delivery:
     commit: str | None = None
     run_id: str | None = None
     origin: str = "ingest"
+    # What to call a path in messages, where it is only a place that an upload was put.
+    names: Mapping[Path, str] = field(default_factory=dict)
+    # On all its archives together, beside the limits on each.
+    unpacked: Limit | None = None
 
 
 @dataclass
@@ -61,7 +66,7 @@ class Receipt:
 
 
 def ingest(store: Store, delivery: Delivery) -> Receipt:
-    with open_sources(delivery.paths) as found:
+    with open_sources(delivery.paths, delivery.names, delivery.unpacked) as found:
         intake = _Intake(store, delivery, found.sources)
         receipt = intake.receipt
         receipt.problems += map(str, found.refused)
@@ -81,7 +86,7 @@ class _Intake:
     def __init__(self, store: Store, delivery: Delivery, sources: list[Source]) -> None:
         self._store = store
         self._delivery = delivery
-        self._formats = {source: _format_of(source) for source in sources}
+        self._formats = {source: format_of(source) for source in sources}
         self._read: dict[Source, Evidence | InputError] = {}
         self._repository = delivery.repository
         self._notes: list[str] = []
@@ -108,7 +113,8 @@ class _Intake:
         if len(passed_over) > _MOST_LISTED:
             receipt.warnings.append(f"{len(passed_over) - _MOST_LISTED} more files passed over")
         if not receipt.files and not receipt.problems:
-            places = ", ".join(map(str, self._delivery.paths))
+            names = self._delivery.names
+            places = ", ".join(names.get(path, str(path)) for path in self._delivery.paths)
             receipt.problems.append(f"{places}: no evidence found")
 
     def _identify(self) -> Receipt:
@@ -178,7 +184,7 @@ class _Intake:
             origin=self._delivery.origin,
         )
         rows = None
-        if held := self._store.batches.find(manifest.batch_id):
+        if held := self._store.redelivered(manifest.batch_id):
             # Said again, so that the same command gives the same warnings and exit status.
             manifest = held.manifest
         else:
@@ -193,7 +199,7 @@ class _Intake:
         receipt.problems += (f"{source.name}: {text}" for text in manifest.problems)
 
 
-def _format_of(source: Source) -> Format | None:
+def format_of(source: Source) -> Format | None:
     return next((format_ for format_ in FORMATS if format_.recognizes(source)), None)
 
 

@@ -4,8 +4,7 @@ import builtins
 import hashlib
 import json
 import stat
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +12,8 @@ from pathlib import Path
 
 from faultlens.errors import InputError
 from faultlens.ingest import limits
-from faultlens.ingest.archives import OverLimitError, Unpacker, is_archive
+from faultlens.ingest.archives import OverLimitError, Room, Unpacker, is_archive
+from faultlens.scratch import Scratch
 
 _HEAD_BYTES = 1 << 16
 
@@ -73,18 +73,23 @@ class Found:
 
 
 @contextmanager
-def open_sources(paths: Sequence[Path]) -> Iterator[Found]:
+def open_sources(
+    paths: Sequence[Path],
+    names: Mapping[Path, str] | None = None,
+    unpacked: limits.Limit | None = None,
+) -> Iterator[Found]:
     """Every file under the paths. Archives stay unpacked, outside the store, until the end."""
-    with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
-        search = _Search(Path(scratch))
+    with Scratch() as scratch:
+        search = _Search(Room(scratch, unpacked), names or {})
         for path in paths:
             search.add(path, named=True)
         yield search.found
 
 
 class _Search:
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(self, room: Room, names: Mapping[Path, str]) -> None:
+        self._room = room
+        self._names = names
         self.found = Found()
 
     def add(self, path: Path, *, named: bool) -> None:
@@ -96,7 +101,7 @@ class _Search:
                     for child in sorted(path.iterdir()):
                         self.add(child, named=False)
             elif stat.S_ISREG(mode):
-                self._add_file(Source(str(path), path, named))
+                self._add_file(Source(self._names.get(path, str(path)), path, named))
             elif named:
                 raise InputError(path, "not a file or a folder; save it to a file first")
             else:
@@ -115,7 +120,7 @@ class _Search:
             return
         # Kept apart until the end, so that an archive over a limit adds nothing.
         inside = Found()
-        unpacker = Unpacker(source.name, source.path.stat().st_size, self._scratch)
+        unpacker = Unpacker(source.name, source.path.stat().st_size, self._room)
         _unpack(source, unpacker, inside, depth=1)
         self.found.sources += inside.sources
         self.found.refused += inside.refused

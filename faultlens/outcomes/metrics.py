@@ -9,16 +9,15 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.exposition import generate_latest
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from faultlens.store.store import Store
 
-CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _Rows = list[dict[str, Any]]
-_BOUNDS_S = (10, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400, 604_800, float("inf"))
+_BOUNDS_S = (10, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400, 604_800)
 _DURATIONS = {
     "reproduction": "From the opening of a case until it was reproduced.",
     "patch": "From the opening of a case until a patch was verified.",
@@ -60,6 +59,6 @@ def _durations(goal: str, meaning: str, cases: _Rows) -> Metric:
     name = f"faultlens_time_to_{goal}_seconds"
     family = GaugeHistogramMetricFamily(name, meaning, labels=["repo"])
     for repo, seen in sorted(by_repo.items()):
-        buckets = [(floatToGoString(most), sum(s <= most for s in seen)) for most in _BOUNDS_S]
-        family.add_metric([repo], buckets, sum(seen))
+        buckets = [(f"{most:.1f}", sum(s <= most for s in seen)) for most in _BOUNDS_S]
+        family.add_metric([repo], [*buckets, ("+Inf", len(seen))], sum(seen))
     return family

@@ -4,10 +4,8 @@ import base64
 import contextlib
 import json
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from faultlens.errors import InputError
 from faultlens.git.repository import Tree
@@ -18,6 +16,7 @@ from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source
 from faultlens.plans.stage import Seen
 from faultlens.redaction.redactor import Redactor
+from faultlens.scratch import Scratch
 from faultlens.stacks.model import Stack
 from faultlens.stacks.parse import find_stacks
 from faultlens.store.rows.telemetry import Log, Span
@@ -64,9 +63,9 @@ def span_title(name: str, status_message: str | None) -> str:
 
 
 def _evidence(printed: str, exports: list[str]) -> Iterator[Evidence]:
-    with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
+    with Scratch() as scratch:
         for index, content in enumerate([printed.encode(), *map(base64.b64decode, exports)]):
-            source = Source("the service's output", Path(scratch, str(index)))
+            source = Source("the service's output", scratch / str(index))
             source.path.write_bytes(content)
             format_ = next((f for f in FORMATS if f.recognizes(source)), logs.TEXT)
             # What cannot be read is simply not seen, and so cannot be taken for the failure.

@@ -12,6 +12,7 @@ from faultlens.redaction.rule import WORD_START, Rule, Span, matching
 # The prefix that an issuer gives its tokens, and what follows it.
 _TOKENS = {
     r"gh[pousr]_": r"[A-Za-z0-9]{16,}+",
+    r"flt_": r"[0-9a-f]{56}",
     r"github_pat_": r"\w{20,}+",
     r"gl(?:pat|ptt|rt|dt|cbt)-": r"[\w-]{16,}+",
     r"(?:AKIA|ASIA|ABIA|ACCA)": r"[A-Z0-9]{16,}+",

@@ -29,7 +29,7 @@ def plan_of(workbench: Workbench, case: Case) -> tuple[Plan, list[str]]:
     else:
         polluters = case.reproduction.polluters if case.reproduction else []
         tests = [*polluters, *([target.test for target in case.targets] or case.tests)]
-        expect = Expect(error=_error_of(case.failures[0]) if case.failures else None)
+        expect = Expect(error=error_of(case.failures[0]) if case.failures else None)
         given = subject.plan or Plan(faultlens_plan=1)
         plan = given.ending_in(Tests(tests=tests, command=subject.command), expect)
     found = case.reproduction.variables if case.reproduction else {}
@@ -46,7 +46,7 @@ def derive(workbench: Workbench, case: Case) -> tuple[Replay | None, list[str]]:
     found = found or next((c for c in captures if c.request), captures[0])
     if (action := plan.action) and not isinstance(action, Tests) and _is_about(plan, failure):
         # An edit may add to what is expected, but another error is never the reported one.
-        error = plan.expect.error or (_error_of(failure) if failure.signature.type else None)
+        error = plan.expect.error or (error_of(failure) if failure.signature.type else None)
         expect, redactor = plan.expect.model_copy(update={"error": error}), workbench.store.redactor
         kept = Replay(
             action=redacted(action, redactor), expect=redacted(expect, redactor), is_given=True
@@ -97,10 +97,10 @@ def _expected(failure: Failure, symptoms: Expect) -> Expect:
         return symptoms
     if not raised.type and not raised.frames:
         return Expect(status=symptoms.status, log=_first_line(failure) or None)
-    return Expect(error=_error_of(failure), status=symptoms.status)
+    return Expect(error=error_of(failure), status=symptoms.status)
 
 
-def _error_of(failure: Failure) -> ExpectedError | None:
+def error_of(failure: Failure) -> ExpectedError | None:
     signature = failure.signature
     if signature.type in (SYMPTOM, PLANNED) or not (signature.type or signature.message):
         return None

@@ -12,9 +12,12 @@ from faultlens.store.store import Store
 SYMPTOM = "Failed request"
 
 
-def failed_requests(store: Store, run_id: str) -> list[Failure]:
-    """One for each distinct way in which the run's requests failed."""
-    rows = run_rows(store, run_id, "errors", "spans", "logs")
+def failed_requests(store: Store, run_id: str, trace_id: str | None = None) -> list[Failure]:
+    """One for each distinct way in which the run's requests failed, or those of one trace."""
+    rows = {
+        table: [row for row in held if trace_id in (None, row["trace_id"])]
+        for table, held in run_rows(store, run_id, "errors", "spans", "logs").items()
+    }
     explained = {e[key] for e in rows["errors"] for key in ("trace_id", "request_id")} - {None}
     # Of several services that passed a failure up, the last one to be called is where it began.
     spans = sorted(rows["spans"], key=lambda span: -(span["time_ns"] or 0))

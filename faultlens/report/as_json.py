@@ -42,6 +42,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "verification": verified and verification_json(verified.verification),
         "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
         "ledger": [entry.model_dump() for entry in whole_ledger(case)],
+        "consultations": [c.model_dump(exclude={"ledger"}) for c in case.consultations],
         "notes": summary.notes,
         "report": str(report),
     }

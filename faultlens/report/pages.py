@@ -19,7 +19,7 @@ _EXCERPTS = 5
 def write_report(workbench: Workbench, case: Case) -> Path:
     """Returns the path of the HTML page. The Markdown and any verified patch stand beside it."""
     path = workbench.cases.report_path(case)
-    filters = {"prose": _prose, "diff_lines": _diff_lines}
+    filters = {"prose": prose, "diff_lines": _diff_lines}
     page = render("report.html.j2", filters, case, excerpts=_excerpts(workbench, case))
     write_file(path, page.encode(errors="replace"))
     write_file(path.with_suffix(".md"), markdown(case).encode(errors="replace"))
@@ -40,7 +40,7 @@ def _excerpts(workbench: Workbench, case: Case) -> list[list[Line]]:
         return []
 
 
-def _prose(text: str) -> Markup:
+def prose(text: str) -> Markup:
     """Our sentences mark commands with backticks."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 

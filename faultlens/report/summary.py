@@ -8,7 +8,7 @@ from faultlens.wording import count, short, some
 
 Tone = Literal["good", "bad", "unsure"]
 
-_TITLES: dict[Verdict, tuple[str, Tone]] = {
+TITLES: dict[Verdict, tuple[str, Tone]] = {
     "patch_verified": ("Patch verified", "good"),
     "reproduced": ("Reproduced, with no verified patch", "bad"),
     "environment": ("Fails only under a setting", "bad"),
@@ -33,7 +33,7 @@ class Summary:
 
 
 def summarize(case: Case) -> Summary:
-    title, tone = _TITLES[case.verdict]
+    title, tone = TITLES[case.verdict]
     if case.verdict == "reproduced" and not case.repair:
         title = "Reproduced"
     parts = (case.reproduction, case.bisection, case.minimal, case.repair)

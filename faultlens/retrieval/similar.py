@@ -5,6 +5,7 @@ from faultlens.cases.model import Case, Similar
 from faultlens.git.repository import Repository
 from faultlens.index.notes import PastCase, past_cases, symptoms
 from faultlens.index.terms import terms
+from faultlens.outcomes.fixes import as_landed, landed_fixes
 from faultlens.wording import short
 from faultlens.workbench import Workbench
 
@@ -21,12 +22,18 @@ def similar_failures(workbench: Workbench, case: Case) -> list[Similar]:
         if past.run_id != case.run_id and past.id != case.id
         if (likeness := _likeness(case, past))
     ]
+    fixes = landed_fixes(workbench.store.warehouse, repository.name) if alike else {}
     # The sort is stable, so of equals the newest stays first.
-    alike.sort(key=lambda found: -found[0][0])
+    alike.sort(key=lambda found: (-found[0][0], found[1].id not in fixes))
     similar = []
     for (_, how), past in alike[:_LISTED]:
         earlier = workbench.cases.load(past.id)
-        mending, commit = _mending(workbench, repository, earlier, case)
+        if fix := fixes.get(past.id):
+            how_landed = "merged" if fix.outcome == "merged" else "merged with edits"
+            mending = f"Its verified patch was {how_landed} in {short(fix.landed_in)}."
+            commit: str | None = fix.landed_in
+        else:
+            mending, commit = _mending(workbench, repository, earlier, case)
         similar.append(
             Similar(
                 case=past.id,
@@ -37,6 +44,9 @@ def similar_failures(workbench: Workbench, case: Case) -> list[Similar]:
                 mending=mending,
                 next_change=commit,
                 patch=earlier.verified.patch if earlier.verified else None,
+                merged=as_landed(repository, workbench.store.redactor, earlier, fix)
+                if fix
+                else None,
             )
         )
     if similar:

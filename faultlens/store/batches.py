@@ -10,13 +10,13 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faultlens.durable import sync
+from faultlens.durable import sync, write_file
 from faultlens.errors import StoreError
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _MANIFEST = "manifest.json"
 _RENEWED = "renewed"
+# No writer takes this long over a draft, so an older one was left by a killed process.
+_ABANDONED_AFTER_S = 600
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,7 @@ class Batch:
             raise _damaged(folder, error) from None
 
     def renew(self) -> None:
-        """Its file was delivered again, so retention counts from now."""
-        # It may be on its way to `loaded/`, and is then new enough.
-        with suppress(OSError):
-            (self.folder / _RENEWED).touch()
+        (self.folder / _RENEWED).touch()
 
     def delivered_ns(self) -> int:
         try:
@@ -84,6 +83,7 @@ class Batch:
 class Batches:
     def __init__(self, root: Path) -> None:
         self._drafts, self._new, self._loaded = root / "drafts", root / "new", root / "loaded"
+        self._doomed = root / "pruning.json"
         for folder in (self._drafts, self._new, self._loaded):
             folder.mkdir(parents=True, exist_ok=True)
 
@@ -136,6 +136,34 @@ class Batches:
         for folder in (self._new / batch_id, self._loaded / batch_id):
             if folder.exists():
                 self._delete(folder)
+
+    def doom(self, batch_ids: Collection[str]) -> None:
+        """From this moment they are as good as gone, all of them, whoever finishes the work."""
+        write_file(self._doomed, json.dumps(sorted(batch_ids)).encode())
+
+    def doomed(self) -> list[str]:
+        try:
+            return list(json.loads(self._doomed.read_bytes()))
+        except FileNotFoundError:
+            return []
+        except (ValueError, TypeError):
+            raise StoreError(
+                f"{self._doomed}: this is damaged; delete it and prune again"
+            ) from None
+
+    def discard_doomed(self) -> None:
+        for batch_id in self.doomed():
+            if (self._loaded / batch_id).exists():
+                self._delete(self._loaded / batch_id)
+        sync(self._loaded)
+        self._doomed.unlink()
+        sync(self._doomed.parent)
+
+    def abandoned_drafts(self) -> Iterator[Path]:
+        for draft in self._drafts.iterdir():
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                    yield draft
 
     def _delete(self, folder: Path) -> None:
         # Moved aside first: half a batch must never stand where a loader looks.

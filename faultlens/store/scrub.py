@@ -1,7 +1,6 @@
 """Applies the current redaction rules to the batches that are already stored."""
 
 import shutil
-import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,9 +19,6 @@ from faultlens.store.store import Store
 
 Tables = dict[str, pa.Table]
 
-# No writer takes this long over a draft, so an older one was left by a killed process.
-_ABANDONED_AFTER_S = 600
-
 
 @dataclass
 class Scrubbed:
@@ -35,12 +31,10 @@ class Scrubbed:
 def scrub(store: Store) -> Scrubbed:
     """A kill leaves each batch whole, old or new, and running this again finishes the work."""
     result = Scrubbed()
-    drafts = store.home.batches / "drafts"
     with locked(store.home.locks, "scrub"):
-        discarded = drafts / "scrubbed"
-        for draft in drafts.iterdir():
-            if draft == discarded or _is_abandoned(draft):
-                shutil.rmtree(draft, ignore_errors=True)
+        discarded = store.home.batches / "drafts" / "scrubbed"
+        for draft in (discarded, *store.batches.abandoned_drafts()):
+            shutil.rmtree(draft, ignore_errors=True)
         store.warehouse.refresh()
         with locked(store.home.locks, "warehouse", exclusive=False):
             batches = store.batches.loaded()
@@ -52,13 +46,6 @@ def scrub(store: Store) -> Scrubbed:
         # Also when nothing changed: an earlier scrub may have been killed before this step.
         store.warehouse.rebuild()
     return result
-
-
-def _is_abandoned(draft: Path) -> bool:
-    try:
-        return time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S
-    except FileNotFoundError:
-        return False
 
 
 def _scrub_batch(store: Store, batch: Batch, discarded: Path, result: Scrubbed) -> None:

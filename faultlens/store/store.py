@@ -9,7 +9,8 @@ from faultlens.errors import StoreError
 from faultlens.home import Home
 from faultlens.settings import Redaction
 from faultlens.store import schema
-from faultlens.store.batches import Batches, Manifest
+from faultlens.store.batches import Batch, Batches, Manifest
+from faultlens.store.locks import locked
 from faultlens.store.rows import Row
 from faultlens.store.warehouse import Warehouse
 
@@ -46,6 +47,18 @@ class Store:
         tables = redact_tables(to_tables(rows), self.redactor)
         self.batches.write(self.redacted(manifest), tables)
         return {name: len(table) for name, table in tables.items()}
+
+    def redelivered(self, batch_id: str) -> Batch | None:
+        """The batch, if it is held already. Retention then counts from now."""
+        if not self.batches.find(batch_id):
+            return None
+        # A prune that has chosen it holds this lock until it is gone.
+        with locked(self.home.locks, "warehouse", exclusive=False):
+            batch = self.batches.find(batch_id)
+            if not batch or batch_id in self.batches.doomed():
+                return None
+            batch.renew()
+            return batch
 
     def redacted(self, manifest: Manifest) -> Manifest:
         redact = self.redactor.text

@@ -1,7 +1,7 @@
 """The DuckDB file. Every connection is short and holds a file lock."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+def rows_of(
+    connection: duckdb.DuckDBPyConnection, query: str, /, **parameters: object
+) -> list[dict[str, Any]]:
+    cursor = connection.execute(faultlens_sql.query(query), parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
 class Warehouse:
     def __init__(self, home: Home, batches: Batches) -> None:
         self._home = home
@@ -34,16 +42,27 @@ class Warehouse:
     def rebuild(self) -> int:
         """Make the file anew from the batches, so that nothing deleted lingers in it."""
         with locked(self._home.locks, "warehouse"):
-            self._home.warehouse.with_suffix(".duckdb.wal").unlink(missing_ok=True)
-            self._home.warehouse.unlink(missing_ok=True)
+            self._remove_file()
             return self._refresh()
+
+    def drop(self, choose: Callable[[duckdb.DuckDBPyConnection], Collection[str]]) -> None:
+        """Delete the batches that `choose` names, all or none, and make the file anew.
+
+        Nothing is loaded between the choice and the deletion. Deleting rows would give no space
+        back, and would lose a record that a batch which stays has delivered too.
+        """
+        with locked(self._home.locks, "warehouse"):
+            self._refresh()
+            with self._connections.open(read_only=True) as connection:
+                chosen = choose(connection)
+            if chosen:
+                self._batches.doom(chosen)
+                self._refresh()
 
     def rows(self, query: str, /, **parameters: object) -> list[dict[str, Any]]:
         """Run one of `faultlens_sql`'s queries."""
         with self.reading() as connection:
-            cursor = connection.execute(faultlens_sql.query(query), parameters)
-            names = [column[0] for column in cursor.description]
-            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+            return rows_of(connection, query, **parameters)
 
     def frame(self, query: str, /, **parameters: object) -> "pl.DataFrame":
         import polars as pl
@@ -70,7 +89,7 @@ class Warehouse:
     @contextmanager
     def reading(self, *, apart: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
         """A read-only connection that sees every batch written so far."""
-        stale = self._batches.any_new()
+        stale = self._batches.any_new() or bool(self._batches.doomed())
         while True:
             if stale:
                 self.refresh()
@@ -82,7 +101,17 @@ class Warehouse:
                             return
             stale = True
 
+    def _remove_file(self) -> None:
+        # The file first: without its log it would pass for whole, and lack the last batches.
+        self._home.warehouse.unlink(missing_ok=True)
+        self._home.warehouse.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+
     def _refresh(self) -> int:
+        doomed = self._batches.doomed()
+        if doomed or not self._home.warehouse.exists():
+            self._remove_file()
+        if doomed:
+            self._batches.discard_doomed()
         with self._connections.open(read_only=False) as connection:
             new = self._batches.new()
             # An empty or outdated file is checked against every batch, not only the new ones.

@@ -34,14 +34,21 @@ def read_issue(file: Path) -> str:
     return text
 
 
+def issue_id(workbench: Workbench, subject: Subject, text: str) -> str:
+    return digest(subject.repo, subject.commit, "issue", _stored(workbench, text))
+
+
+def _stored(workbench: Workbench, text: str) -> str:
+    return workbench.store.redactor.text(text.replace("\r\n", "\n").strip())
+
+
 def open_issue(workbench: Workbench, subject: Subject, text: str) -> Case:
     """With no test to run, it can only be localized. Its stack traces are its failures."""
     redactor, tree = workbench.store.redactor, workbench.repository(subject).tree(subject.commit)
-    text = redactor.text(text.replace("\r\n", "\n").strip())
+    case_id, text = issue_id(workbench, subject, text), _stored(workbench, text)
     resolver = StackResolver(tree, PathMatcher(tree.entries), redactor)
     stacks = (relocated(tree, resolver.stack(stack)) for stack in find_stacks(text))
     distinct = list({Signature.of(stack).id: stack for stack in stacks}.values())
-    case_id = digest(subject.repo, subject.commit, "issue", text)
     workbench.cases.save(
         Case(
             id=case_id,

@@ -1,37 +1,22 @@
 """Opens the cases of a run."""
 
-import uuid
 from collections.abc import Collection
 
 from faultlens.cases.model import Case, Failure, Reproduction, Subject
 from faultlens.correlate.context import trace_context
 from faultlens.hashing import digest
-from faultlens.history.log import ingest_history
 from faultlens.localize.spectra import Spectra
 from faultlens.plans.model import Tests
 from faultlens.replay.symptoms import failed_requests
-from faultlens.store.batches import Manifest
-from faultlens.store.locks import locked
-from faultlens.store.rows.cases import Triaged
-from faultlens.subjects import subject_of_run
 from faultlens.triage.failures import failures_of
 from faultlens.triage.grouping import group
 from faultlens.workbench import Workbench
 
 
 def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case]:
-    """A user who asks again gets a fresh answer. The service never opens a case twice."""
-    warehouse = workbench.store.warehouse
-    standing = workbench.cases.at(subject) if subject.unattended else []
-    known = {
-        (None if case.replay else f.test, f.signature.id)
-        for case in standing
-        for f in case.failures
-    }
-    failures = [
-        f for f in _failures(workbench, subject, run_id) if (f.test, f.signature.id) not in known
-    ]
-    taken = {case.id for case in standing}
+    """For the command line: a user who asks again gets a fresh answer."""
+    warehouse, failures = workbench.store.warehouse, failures_to_open(workbench, subject, run_id)
+    taken: set[str] = set()
     cases: list[Case] = []
     for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
         cases.append(new_case(workbench, subject, run_id, members, taken))
@@ -47,7 +32,7 @@ def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case
     return cases
 
 
-def _failures(workbench: Workbench, subject: Subject, run_id: str) -> list[Failure]:
+def failures_to_open(workbench: Workbench, subject: Subject, run_id: str) -> list[Failure]:
     warehouse = workbench.store.warehouse
     failures = failures_of(warehouse, run_id)
     if not warehouse.rows("run_outcomes", run_id=run_id):
@@ -55,21 +40,6 @@ def _failures(workbench: Workbench, subject: Subject, run_id: str) -> list[Failu
     action = subject.plan.action if subject.plan else None
     named = [f for f in failures if isinstance(action, Tests) and f.test in action.tests]
     return named or failures
-
-
-def triage_unattended(workbench: Workbench, run_id: str) -> list[Case]:
-    """Open the cases of a run that the service found, and record that this was done."""
-    store = workbench.store
-    [evidence] = store.warehouse.rows("evidence_time", run_id=run_id)
-    subject = subject_of_run(workbench, run_id)
-    ingest_history(
-        store, workbench.repository(subject), subject.commit, workbench.settings.history.depth
-    )
-    with locked(store.home.locks, "triage"):
-        cases = open_cases(workbench, subject, run_id)
-    manifest = Manifest(uuid.uuid4().hex, f"triaged-{run_id}", "triage")
-    store.write(manifest, [Triaged(run_id, evidence["written_ns"])])
-    return cases
 
 
 def new_case(
@@ -85,11 +55,12 @@ def new_case(
     while case_id in taken:
         case_id = digest(case_id, lead.test)
     warehouse = workbench.store.warehouse
-    trace = None
+    # Whoever reads a case of the service may be allowed to see no other repository.
+    trace, only = None, subject.repo if subject.unattended else None
     if lead.trace_id:
-        trace = trace_context(warehouse, trace_id=lead.trace_id)
+        trace = trace_context(warehouse, trace_id=lead.trace_id, repo=only)
     elif lead.test and warehouse.rows("has_telemetry"):
-        trace = trace_context(warehouse, run_id=run_id, test_name=lead.test)
+        trace = trace_context(warehouse, run_id=run_id, test_name=lead.test, repo=only)
     return Case(id=case_id, subject=subject, run_id=run_id, failures=failures, trace=trace)
 
 

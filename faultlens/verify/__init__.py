@@ -4,29 +4,48 @@ from faultlens.cases.model import Case
 from faultlens.cases.verification import Gate, Outcome, Status, Verification
 from faultlens.errors import CannotRunError
 from faultlens.verify.gates import GATES
-from faultlens.verify.trial import RejectedError, Trial, UndecidedError
+from faultlens.verify.objections import (
+    AdvisedError,
+    InapplicableError,
+    RejectedError,
+    UndecidedError,
+)
+from faultlens.verify.trial import Trial
+from faultlens.verify.untested import untested
 from faultlens.workbench import Workbench
+
+# What each way of not passing means for the gate, and for the patch. None leaves that open.
+_ENDINGS: dict[type[Exception], tuple[Status, Outcome | None]] = {
+    RejectedError: ("failed", "rejected"),
+    UndecidedError: ("failed", "undecided"),
+    CannotRunError: ("not_run", "undecided"),
+    AdvisedError: ("failed", None),
+    InapplicableError: ("not_run", None),
+}
 
 
 def verify(workbench: Workbench, case: Case, diff: bytes, source: str = "user") -> Verification:
-    trial = Trial(workbench, case, diff)
-    gates: list[Gate] = []
-    outcome: Outcome = "verified"
+    """A patch from any source but "user" counts as generated, and is held to more."""
+    trial, redact = Trial(workbench, case, diff, source), workbench.store.redactor.text
+    outcome: Outcome | None = None
     status: Status
     for name, check in GATES.items():
-        if outcome != "verified":
-            gates.append(Gate(name=name, status="not_run", detail="an earlier gate did not pass"))
+        if outcome:
+            trial.gates.append(Gate(name=name, status="not_run", detail=Gate.NOT_REACHED))
             continue
         workbench.progress.doing(f"Verifying: {name}")
         try:
             status, detail = "passed", check(trial)
-        except RejectedError as why:
-            outcome, status, detail = "rejected", "failed", str(why)
-        except UndecidedError as why:
-            outcome, status, detail = "undecided", "failed", str(why)
-        except CannotRunError as why:
-            outcome, status, detail = "undecided", "not_run", str(why)
-        gates.append(Gate(name=name, status=status, detail=workbench.store.redactor.text(detail)))
+        except tuple(_ENDINGS) as why:
+            status, outcome = next(e for kind, e in _ENDINGS.items() if isinstance(why, kind))
+            detail = str(why)
+        advisory = status != "passed" and not outcome
+        trial.gates.append(Gate(name=name, status=status, detail=redact(detail), advisory=advisory))
     return Verification(
-        passed=outcome == "verified", outcome=outcome, gates=gates, mended=trial.mended
+        passed=not outcome,
+        outcome=outcome or "verified",
+        gates=trial.gates,
+        mended=trial.mended,
+        risk=trial.risk,
+        untested=list(map(redact, untested(trial))) if trial.risk else [],
     )

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
+from faultlens.code.nodes import descendants, text
 from faultlens.code.symbols import parse
-from faultlens.verify.additions.dialect import descendants, text
 from faultlens.verify.additions.script import Script
 
 # Files that do nothing else.

@@ -1,32 +1,39 @@
 """One patch on its way through the gates."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from faultlens.cases.model import Case, Target
+from faultlens.cases.verification import Gate, Hazard, Risk
 from faultlens.code.roles import is_test_path
 from faultlens.errors import CannotRunError, GitError
 from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Suite
+from faultlens.execution.results import Scope, Suite
 from faultlens.reproduce.sightings import selection
 from faultlens.reproduce.targets import as_seen_here, find_targets
+from faultlens.verify.changes import Change
+from faultlens.verify.objections import AdvisedError, RejectedError
+from faultlens.verify.reach import Reach
 from faultlens.workbench import Workbench
 
 
-class RejectedError(Exception):
-    """The gate failed, and the patch is at fault."""
-
-
-class UndecidedError(Exception):
-    """The gate failed, and that says nothing about the patch."""
-
-
 class Trial:
-    def __init__(self, workbench: Workbench, case: Case, diff: bytes) -> None:
-        self.workbench, self.case, self._diff = workbench, case, diff
+    def __init__(self, workbench: Workbench, case: Case, diff: bytes, source: str) -> None:
+        self.workbench, self.case, self._diff, self._source = workbench, case, diff, source
+        self.policy = workbench.settings.policy
         self.times = workbench.settings.repeats.verify
+        # What the gates have found so far.
+        self.gates: list[Gate] = []
         self.mended: list[str] = []
+        self.hazards: list[Hazard] = []
+        self.gaps: list[str] = []
+        self.risk: Risk | None = None
+
+    def objection(self, why: str) -> Exception:
+        """One that binds a generated patch, and only advises on a person's."""
+        return AdvisedError(why) if self._source == "user" else RejectedError(why)
 
     @cached_property
     def bench(self) -> Bench:
@@ -43,6 +50,27 @@ class Trial:
     @cached_property
     def changed(self) -> list[str]:
         return self.bench.clone.changed_paths(self.bench.head, self.patched)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        clone, good = self.bench.clone, self.case.bisection and self.case.bisection.good
+        trees = [
+            clone.tree(tree) for tree in (self.bench.head.tree, self.patched.tree, good) if tree
+        ]
+        for tree in trees:
+            tree.prefetch(self.changed)
+        changes = [Change(path, *(tree.read(path) for tree in trees)) for path in self.changed]
+        # A file that the last good commit lacked is known, and empty.
+        return [replace(change, good=change.good or b"") for change in changes] if good else changes
+
+    @property
+    def code(self) -> list[Change]:
+        return [change for change in self.changes if change.is_code]
+
+    @cached_property
+    def reach(self) -> Reach:
+        warehouse = self.workbench.store.warehouse
+        return Reach(warehouse, self.case, self.bench, self.patched, self.code, self.selection)
 
     @cached_property
     def versions(self) -> list[Version]:
@@ -73,14 +101,17 @@ class Trial:
         if not found or found.control is None:
             return None
         other = found.model_copy(update={"variables": found.control, "control": None})
-        return Trial(
-            self.workbench, self.case.model_copy(update={"reproduction": other}), self._diff
-        )
+        case = self.case.model_copy(update={"reproduction": other})
+        return Trial(self.workbench, case, self._diff, self._source)
+
+    @property
+    def selection(self) -> dict[str, Scope]:
+        """The failing tests, with whatever they need before them in order to fail."""
+        polluters = self.case.reproduction.polluters if self.case.reproduction else []
+        return selection(self.targets, polluters)
 
     def runs(self, version: Version) -> Iterator[Suite]:
-        """Runs of the failing tests, with whatever they need before them in order to fail."""
-        polluters = self.case.reproduction.polluters if self.case.reproduction else []
-        return self.bench.runs(version, selection(self.targets, polluters))
+        return self.bench.runs(version, self.selection)
 
 
 def and_without_the_setting(trial: Trial, gate: Callable[[Trial], str]) -> str:

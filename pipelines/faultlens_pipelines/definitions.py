@@ -3,8 +3,9 @@
 import dagster as dg
 
 from faultlens.workbench import Workbench
-from faultlens_assets import cases, checks, evaluations, evidence, search
-from faultlens_assets.resources import service_workbench
+from faultlens_assets import cases, checks, evaluations, evidence, search, upkeep
+from faultlens_assets.resources import workbench_resource
+from faultlens_pipelines import upkeep_jobs
 from faultlens_pipelines.jobs import JOBS, nightly_refresh
 from faultlens_pipelines.sensors import SENSORS
 
@@ -13,16 +14,14 @@ def make_definitions(workbench: Workbench | None = None) -> dg.Definitions:
     """Given a workbench, every run shares it, and with it the clones and test runs made so far."""
     return dg.Definitions(
         assets=dg.load_assets_from_modules(
-            [evidence, search, cases, evaluations], include_specs=True
+            [evidence, search, cases, evaluations, upkeep], include_specs=True
         ),
         asset_checks=dg.load_asset_checks_from_modules([checks]),
-        jobs=JOBS,
+        jobs=[*JOBS, *upkeep_jobs.JOBS],
         sensors=SENSORS,
-        schedules=[nightly_refresh],
+        schedules=[nightly_refresh, *upkeep_jobs.SCHEDULES],
         resources={
-            "workbench": dg.ResourceDefinition.hardcoded_resource(workbench)
-            if workbench
-            else service_workbench,
+            "workbench": workbench_resource(workbench),
             # Results live in the store. What an asset returns is only for its caller.
             "io_manager": dg.mem_io_manager,
         },

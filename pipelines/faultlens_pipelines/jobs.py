@@ -26,6 +26,11 @@ run_tests = dg.define_asset_job(
 triage_run = dg.define_asset_job(
     "triage_run", [cases.cases], description="Open one case per cause among a run's failures."
 )
+triage_production = dg.define_asset_job(
+    "triage_production",
+    [cases.cases],
+    description="Open a case for each new error and each jump in error rate that is due.",
+)
 localize_case = dg.define_asset_job(
     "localize_case",
     [cases.suspects, cases.report],
@@ -67,6 +72,7 @@ JOBS = (
     ingest_evidence,
     run_tests,
     triage_run,
+    triage_production,
     localize_case,
     repair_case,
     investigate_case,

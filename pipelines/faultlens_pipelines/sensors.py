@@ -1,36 +1,39 @@
-"""Sensors that carry a failure from the inbox to its report.
+"""Sensors that carry a failure from its delivery to its report.
 
 Each asks the store what is waiting, rather than listening for events, so a burst or a restart
-loses nothing. They limit their own runs: in Dagster's queues and pools a killed run keeps its slot.
+loses nothing. A cursor is the store's batch number, and moves only past what is settled.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import time
 from typing import Any
 
 import dagster as dg
 
+from faultlens.hashing import digest
 from faultlens.inbox import Inbox
+from faultlens.settings.service import Service
+from faultlens.triage.giving_up import give_up
+from faultlens.triage.production import look_at_production
 from faultlens.workbench import Workbench
 from faultlens_assets.cases import PARTITIONS, Run
 from faultlens_assets.evidence import Files, Revision
 from faultlens_assets.resources import WorkbenchParam
 from faultlens_pipelines import jobs
+from faultlens_pipelines.attempts import (
+    UNFINISHED,
+    WORK_TAG,
+    Context,
+    next_attempts,
+    requests,
+    requests_for,
+)
 
-# Names the piece of work that a run is an attempt at.
-WORK_TAG = "faultlens/work"
-UNFINISHED = [
-    dg.DagsterRunStatus.NOT_STARTED,
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-    dg.DagsterRunStatus.CANCELING,
-]
-_ATTEMPTS = 3
+__all__ = ["SENSORS", "UNFINISHED", "WORK_TAG"]
+
 _ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
     "default_status": dg.DefaultSensorStatus.RUNNING,
 }
-Context = dg.SensorEvaluationContext
 
 
 @dg.sensor(job=jobs.ingest_evidence, **_ALWAYS_ON)
@@ -45,96 +48,94 @@ def new_evidence(context: Context, workbench: WorkbenchParam) -> dg.SensorResult
         }
         return {"run_config": dg.RunConfig(ops)}
 
-    attempts = dict(_next_attempts(context, jobs.ingest_evidence.name, inbox.take()))
     return dg.SensorResult(
-        _requests(context, jobs.ingest_evidence.name, attempts, arguments, at_once=2)
+        requests_for(context, jobs.ingest_evidence.name, inbox.take(), arguments, at_once=2)
     )
 
 
 @dg.sensor(job=jobs.triage_run, **_ALWAYS_ON)
 def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
-    """A run with failing tests was loaded."""
+    """Runs with failing tests were loaded, and no more of their shards are expected."""
+    rows, newest = _waiting(context, workbench, "failed_runs_waiting")
+    ready = [row for row in rows if _has_settled(row, workbench.settings.service)]
+    run_ids, job = [row["key"] for row in ready], jobs.triage_run.name
+    # Those that were triaged leave the list, so what is tried three times is what fails.
+    keys = run_ids if len(run_ids) < 2 else [f"{len(run_ids)}-runs-{digest(*sorted(run_ids))}"]
+    attempts = dict(next_attempts(context, job, keys))
 
-    def arguments(run_id: str) -> dict[str, Any]:
-        return {"run_config": dg.RunConfig({"cases": Run(run_id=run_id)})}
+    def arguments(_: str) -> dict[str, Any]:
+        run = Run(run_id=run_ids[0], more_run_ids=run_ids[1:])
+        return {"run_config": dg.RunConfig({"cases": run})}
 
-    return _follow(context, workbench, jobs.triage_run.name, arguments, 1, "failed_runs_waiting")
+    pending = rows if attempts else [row for row in rows if row not in ready]
+    return dg.SensorResult(
+        requests(context, job, attempts, arguments, at_once=1), cursor=_cursor(pending, newest)
+    )
+
+
+@dg.sensor(job=jobs.triage_production, **_ALWAYS_ON)
+def production_error(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+    """Production reported an error that is new, or its requests began to fail more often."""
+    [newest] = workbench.store.warehouse.rows("last_telemetry")
+    if newest["batch"] <= int(context.cursor or 0):
+        return dg.SensorResult([], cursor=context.cursor)
+    outlook, job = look_at_production(workbench), jobs.triage_production.name
+    keys = [digest(*sorted(str(alert.key) for alert in outlook.due))] if outlook.due else []
+    attempts = dict(next_attempts(context, job, keys))
+    arguments = {"run_config": dg.RunConfig({"cases": Run(production=True)})}
+    return dg.SensorResult(
+        requests(context, job, attempts, lambda _: arguments, at_once=1),
+        cursor=context.cursor if attempts or outlook.held_back else str(newest["batch"]),
+    )
 
 
 @dg.sensor(job=jobs.localize_case, **_ALWAYS_ON)
 def opened_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """A case was opened."""
-    return _follow(
-        context, workbench, jobs.localize_case.name, _partition, 2, "cases_waiting", stage="opened"
-    )
+    return _follow(context, workbench, "opened", jobs.localize_case.name, at_once=2)
 
 
 @dg.sensor(job=jobs.repair_case, **_ALWAYS_ON)
 def localized_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """A case was localized. One at a time, so that a patch can settle the cases that wait."""
-    return _follow(
-        context, workbench, jobs.repair_case.name, _partition, 1, "cases_waiting", stage="localized"
-    )
+    return _follow(context, workbench, "localized", jobs.repair_case.name, at_once=1)
 
 
-SENSORS = (new_evidence, failed_run, opened_case, localized_case)
+SENSORS = (new_evidence, failed_run, production_error, opened_case, localized_case)
 
 
-def _partition(case_id: str) -> dict[str, Any]:
-    return {"partition_key": case_id}
+def _has_settled(run: dict[str, Any], settings: Service) -> bool:
+    waits = {None: settings.settle_s, 0: 0}
+    patience_s = waits.get(run["missing_shards"], settings.shard_wait_s)
+    return bool(time.time() - run["evidence_ns"] / 1e9 >= patience_s)
 
 
 def _follow(
-    context: Context,
-    workbench: Workbench,
-    job: str,
-    arguments: Callable[[str], dict[str, Any]],
-    at_once: int,
-    query: str,
-    **parameters: object,
+    context: Context, workbench: Workbench, stage: str, job: str, at_once: int
 ) -> dg.SensorResult:
-    """The cursor is the store's batch number, and moves only past what is settled."""
-    warehouse = workbench.store.warehouse
-    [newest] = warehouse.rows("last_batch")
-    cursor = int(context.cursor or 0)
-    rows = warehouse.rows(query, cursor=cursor, **parameters) if newest["batch"] > cursor else []
-    batches = {row["key"]: row["batch"] for row in rows}
-    attempts = dict(_next_attempts(context, job, batches))
-    requests = _requests(context, job, attempts, arguments, at_once)
-    partitions = [request.partition_key for request in requests if request.partition_key]
+    rows, newest = _waiting(context, workbench, "cases_waiting", stage=stage)
+    attempts = dict(next_attempts(context, job, (row["key"] for row in rows)))
+    for row in rows:
+        if row["key"] not in attempts:
+            give_up(workbench, row["key"], job)
+    asked = requests(context, job, attempts, lambda key: {"partition_key": key}, at_once)
+    partitions = [request.partition_key for request in asked if request.partition_key]
     return dg.SensorResult(
-        requests,
-        cursor=str(min((batches[key] - 1 for key in attempts), default=newest["batch"])),
-        dynamic_partitions_requests=[PARTITIONS.build_add_request(partitions)]
-        if partitions
-        else [],
+        asked,
+        cursor=_cursor([row for row in rows if row["key"] in attempts], newest),
+        dynamic_partitions_requests=[PARTITIONS.build_add_request(partitions)] * bool(partitions),
     )
 
 
-def _next_attempts(
-    context: Context, job: str, keys: Iterable[str]
-) -> Iterator[tuple[str, int | None]]:
-    """Each piece of work that has not been given up, with None while a run of it is under way."""
-    for key in keys:
-        runs = context.instance.get_runs(dg.RunsFilter(job_name=job, tags={WORK_TAG: key}))
-        if not all(run.is_finished for run in runs):
-            yield key, None
-        elif sum(not run.is_success for run in runs[:_ATTEMPTS]) < _ATTEMPTS:
-            yield key, len(runs) + 1
+def _waiting(
+    context: Context, workbench: Workbench, query: str, **parameters: object
+) -> tuple[list[dict[str, Any]], int]:
+    """And the number of the newest batch, which was read first."""
+    warehouse, cursor = workbench.store.warehouse, int(context.cursor or 0)
+    [newest] = warehouse.rows("last_batch")
+    rows = warehouse.rows(query, cursor=cursor, **parameters) if newest["batch"] > cursor else []
+    return rows, newest["batch"]
 
 
-def _requests(
-    context: Context,
-    job: str,
-    attempts: dict[str, int | None],
-    arguments: Callable[[str], dict[str, Any]],
-    at_once: int,
-) -> list[dg.RunRequest]:
-    running = context.instance.get_runs(dg.RunsFilter(job_name=job, statuses=UNFINISHED))
-    room = at_once - sum(WORK_TAG in run.tags for run in running)
-    ready = [(key, attempt) for key, attempt in attempts.items() if attempt]
-    # A failed run uses up its run key, so the attempt is part of the key.
-    return [
-        dg.RunRequest(run_key=f"{key}/{attempt}", tags={WORK_TAG: key}, **arguments(key))
-        for key, attempt in ready[: max(room, 0)]
-    ]
+def _cursor(pending: list[dict[str, Any]], newest: int) -> str:
+    return str(min([newest, *(row["batch"] - 1 for row in pending)]))

@@ -1,111 +1,138 @@
 """`faultlens serve`: the HTTP routes, with Dagster's UI and daemon as child processes."""
 
 import contextlib
-import os
+import json
 import signal
 import socket
 import subprocess
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
-from importlib.metadata import entry_points
+from pathlib import Path
 
-import dagster as dg
 import uvicorn
 
+from faultlens.correlate.services import record_services
 from faultlens.durable import write_file
 from faultlens.errors import FaultlensError
 from faultlens.home import Home
+from faultlens.scratch import Scratch
+from faultlens.settings.service import Service
+from faultlens.workbench import Workbench
+from faultlens_pipelines.attempts import interrupt_runs
+from faultlens_pipelines.children import child
 from faultlens_pipelines.http import make_app
 from faultlens_pipelines.instance import open_instance
-from faultlens_pipelines.sensors import UNFINISHED, WORK_TAG
+from faultlens_pipelines.listening import LOOPBACK, Listener, listen
 from faultlens_pipelines.upkeep import sole_service
 
-# The Dagster UI has no login.
-_HOST = "127.0.0.1"
-_CODE = ("--module-name", "faultlens_pipelines.definitions", "--log-level", "warning")
-_STOP_WITHIN_S = 15
+_CODE = "faultlens_pipelines.definitions"
+# For the deliveries that are being read.
+_FINISH_WITHIN_S = 20
 
 
-def serve(home: Home, port: int, ui_port: int, on_ready: Callable[[str, str], None]) -> None:
+def serve(
+    home: Home,
+    port: int,
+    ui_port: int,
+    on_ready: Callable[[str, str], None],
+    settings: Service | None = None,
+) -> None:
     """Returns when told to stop, and raises if a part of the service dies."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
     with contextlib.ExitStack() as stack:
+        workbench = stack.enter_context(Workbench(home))
+        settings = settings or workbench.settings.service
+        listener = Listener.of(settings, port)
         stack.enter_context(sole_service(home))
-        listener = stack.enter_context(_listen(port, "--port"))
-        _listen(ui_port, "--ui-port").close()
-        _fail_abandoned_runs(home)
-        address = f"http://{_HOST}:{listener.getsockname()[1]}"
-        write_file(home.address, address.encode())
-        ui = (
-            "dagster-webserver",
-            "--host",
-            _HOST,
-            "--port",
-            str(ui_port),
-            "--dagster-log-level",
-            "warning",
-        )
-        children = {
-            "UI": stack.enter_context(_child(home, *ui)),
-            "daemon": stack.enter_context(_child(home, "dagster-daemon", "run")),
-        }
-        server = uvicorn.Server(uvicorn.Config(make_app(home), log_level="warning"))
-        started = False
-        while not stop.wait(0.2):
-            for name, child in children.items():
-                if child.poll() is not None:
-                    raise FaultlensError(f"Dagster's {name} stopped with status {child.returncode}")
-            # Only now, so that a passing health check means that all of it is up.
-            if not started and (started := _answers(ui_port)):
-                threading.Thread(target=server.run, args=([listener],), daemon=True).start()
-                on_ready(address, f"http://{_HOST}:{ui_port}")
-        server.should_exit = True
+        bound = stack.enter_context(listen(listener.host, port, "--port"))
+        # The Dagster UI has no login, so no option moves it off loopback.
+        listen(LOOPBACK, ui_port, "--ui-port").close()
+        write_file(home.address, listener.address.encode())
+        record_services(workbench.store, workbench.settings.services)
+        instance = stack.enter_context(open_instance(home))
+        for run in interrupt_runs(instance):
+            instance.report_run_failed(run, "The service stopped before this run finished.")
+
+        dagster = _Dagster(home, stack, stop)
+        if not dagster.start(ui_port):
+            return
+        stack.callback(interrupt_runs, instance)
+        # Only now, so that a passing health check means that all of it is up.
+        ui = settings.ui_url or f"http://{LOOPBACK}:{ui_port}"
+        thread = stack.enter_context(_http(home, listener, bound, ui))
+        on_ready(listener.address, ui)
+        if dagster.wait_until(lambda: not thread.is_alive()):
+            raise FaultlensError("the HTTP server stopped")
 
 
-def _listen(port: int, option: str) -> socket.socket:
-    try:
-        return socket.create_server((_HOST, port))
-    except OSError as error:
-        raise FaultlensError(
-            f"cannot listen on port {port}: {error.strerror}; choose another with {option}"
-        ) from None
+class _Dagster:
+    def __init__(self, home: Home, stack: contextlib.ExitStack, stop: threading.Event) -> None:
+        self._home = home
+        self._stack = stack
+        self._stop = stop
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(self, ui_port: int) -> bool:
+        """False if told to stop meanwhile."""
+        # One code server for both. Each would start its own, and the daemon a new one every minute.
+        folder = self._stack.enter_context(Scratch())
+        path, workspace = folder / "code", folder / "workspace.yaml"
+        location = {"grpc_server": {"socket": str(path), "location_name": _CODE}}
+        workspace.write_text(json.dumps({"load_from": [location]}))
+        code = ("--module-name", _CODE, "--socket", str(path), "--max-workers", "8")
+        self._add("code server", "dagster", "api", "grpc", *code)
+        if not self.wait_until(lambda: _answers(socket.AF_UNIX, path)):
+            return False
+        ui = ("--host", LOOPBACK, "--port", str(ui_port), "--dagster-log-level", "warning")
+        self._add("UI", "dagster-webserver", *ui, "--workspace", str(workspace))
+        self._add("daemon", "dagster-daemon", "run", "--workspace", str(workspace))
+        return self.wait_until(lambda: _answers(socket.AF_INET, (LOOPBACK, ui_port)))
+
+    def wait_until(self, condition: Callable[[], bool]) -> bool:
+        """False if told to stop first."""
+        while not self._stop.wait(0.2):
+            for name, process in self._children.items():
+                if process.poll() is not None:
+                    raise FaultlensError(
+                        f"Dagster's {name} stopped with status {process.returncode}"
+                    )
+            if condition():
+                return True
+        return False
+
+    def _add(self, name: str, program: str, *arguments: str) -> None:
+        self._children[name] = self._stack.enter_context(child(self._home, program, *arguments))
 
 
-def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
-
-
-def _fail_abandoned_runs(home: Home) -> None:
-    """Runs that the last service left unfinished. Once failed, the sensors try them again."""
-    with open_instance(home) as instance:
-        for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
-            if WORK_TAG in run.tags:
-                instance.report_run_failed(run, "The service stopped before this run finished.")
+def _answers(family: socket.AddressFamily, address: Path | tuple[str, int]) -> bool:
+    with socket.socket(family) as probe:
+        return probe.connect_ex(str(address) if isinstance(address, Path) else address) == 0
 
 
 @contextlib.contextmanager
-def _child(home: Home, program: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    env = {**os.environ, "FAULTLENS_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
-    # Through its entry point, since the script itself need not be on PATH.
-    [entry] = entry_points(group="console_scripts", name=program)
-    start = f"from {entry.module} import {entry.attr} as main; main()"
-    command = [sys.executable, "-c", start, *arguments, *_CODE]
-    # In the store's folder, so that no module of the user's current one is imported by mistake.
-    child = subprocess.Popen(
-        command, env=env, cwd=home.dagster, stdout=sys.stderr, start_new_session=True
+def _http(
+    home: Home, listener: Listener, bound: socket.socket, ui: str
+) -> Iterator[threading.Thread]:
+    cert, key = listener.tls or (None, None)
+    config = uvicorn.Config(
+        make_app(home, ui, is_https=listener.address.startswith("https:")),
+        log_level="warning",
+        ssl_certfile=cert,
+        ssl_keyfile=key,
+        # Nothing depends on who the client is, so nothing that a proxy says of it is believed.
+        proxy_headers=False,
+        server_header=False,
+        # Longer than the 5 s between exports, or a connection would close just as it is reused.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_FINISH_WITHIN_S,
     )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([bound],), daemon=True)
+    thread.start()
     try:
-        yield child
+        yield thread
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGINT)
-            deadline = time.monotonic() + _STOP_WITHIN_S
-            while child.poll() is None and time.monotonic() < deadline:
-                time.sleep(0.1)
-            os.killpg(child.pid, signal.SIGKILL)
-        child.wait()
+        server.should_exit = True
+        thread.join(_FINISH_WITHIN_S + 1)

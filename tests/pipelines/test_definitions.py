@@ -43,6 +43,8 @@ def test_the_lineage_graph():
         "bug_result": [],
         "evaluation_report": ["bug_result"],
         "ranking_weights": ["bug_result"],
+        "outcomes": ["conclusion", "git_history"],
+        "pruned_store": [],
     }
 
 

@@ -179,8 +179,14 @@ class StandIn(Server):
             self.files[artifact] = packed.getvalue()
         attempt = self.builds[number]["attempt"] + 1 if again else 1
         self.builds[number] = {
-            "id": number, "attempt": attempt, "name": name, "commit": commit, "time": now(),
-            "passed": passed, "job": job, "artifact": artifact,
+            "id": number,
+            "attempt": attempt,
+            "name": name,
+            "commit": commit,
+            "time": now(),
+            "passed": passed,
+            "job": job,
+            "artifact": artifact,
         }
         return {"number": number, **self.routes.build_event(self.builds[number])}
 

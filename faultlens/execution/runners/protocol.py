@@ -6,6 +6,7 @@ from typing import Protocol
 
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Scope, Suite
+from faultlens.execution.screening import Screening
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
 from faultlens.stacks.model import Stack
@@ -25,6 +26,8 @@ class Order:
     on_progress: Callable[[int], None] = lambda _: None
     # In place of the lines of a trace, record the order in which they ran.
     follow: bool = False
+    # In place of running the tests as they are, try these edits on them.
+    screen: Screening | None = None
 
 
 class Runner(Protocol):

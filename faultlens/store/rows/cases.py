@@ -34,6 +34,8 @@ class Triaged(Row):
 
     evidence_run: Verbatim
     evidence_ns: int
+    # A case that was under way, which late failures will join once it closes.
+    waits_for: Verbatim | None = None
 
 
 @dataclass(slots=True)

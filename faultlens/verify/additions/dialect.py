@@ -10,6 +10,8 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
+from faultlens.code.nodes import text
+
 RUNS_FOR_ALL = "adds code that runs for the existing tests too"
 ACTS_ON_OTHERS = "changes how the existing tests are run"
 _WHOLE = (
@@ -80,15 +82,3 @@ class Dialect(ABC):
         if node.type.endswith("comment"):
             return not self.is_directive(node)
         return node.type in ("line_continuation", "\n")
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace").replace("\r\n", "\n") if node else ""
-
-
-def descendants(root: Node, *types: str) -> Iterator[Node]:
-    stack = [root]
-    while stack:
-        if (node := stack.pop()).type in types:
-            yield node
-        stack += node.named_children[::-1]

@@ -4,7 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from faultlens.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect, text
+from faultlens.code.nodes import text
+from faultlens.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect
 
 _TYPES = tuple(
     f"{kind}_declaration" for kind in ("class", "interface", "enum", "record", "annotation_type")

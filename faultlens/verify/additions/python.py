@@ -5,8 +5,9 @@ import re
 
 from tree_sitter import Node
 
+from faultlens.code.nodes import text
 from faultlens.code.symbols import parse
-from faultlens.verify.additions.dialect import RUNS_FOR_ALL, Dialect, text
+from faultlens.verify.additions.dialect import RUNS_FOR_ALL, Dialect
 
 _DEFINITIONS = ("function_definition", "class_definition")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")

@@ -5,13 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from faultlens.verify.additions.dialect import (
-    ACTS_ON_OTHERS,
-    RUNS_FOR_ALL,
-    Dialect,
-    descendants,
-    text,
-)
+from faultlens.code.nodes import descendants, text
+from faultlens.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect
 
 _FUNCTIONS = ("arrow_function", "function_expression")
 _VARIABLES = ("lexical_declaration", "variable_declaration")

@@ -1,6 +1,7 @@
 """The patch applies to the commit of the case."""
 
-from faultlens.verify.trial import RejectedError, Trial
+from faultlens.verify.objections import RejectedError
+from faultlens.verify.trial import Trial
 from faultlens.wording import some
 
 

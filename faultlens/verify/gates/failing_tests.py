@@ -9,7 +9,8 @@ from faultlens.execution.clone import Version
 from faultlens.execution.results import Suite
 from faultlens.reproduce.sightings import Sighting, describe, sight
 from faultlens.reproduce.targets import failing_members
-from faultlens.verify.trial import RejectedError, Trial, UndecidedError, and_without_the_setting
+from faultlens.verify.objections import RejectedError, UndecidedError
+from faultlens.verify.trial import Trial, and_without_the_setting
 from faultlens.wording import count
 
 

@@ -5,9 +5,11 @@ from itertools import islice
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Scope, Suite
+from faultlens.history.outcomes import flakiness
 from faultlens.reproduce.sightings import Sighting, describe, sight
 from faultlens.store.rows.tests import FAILING
-from faultlens.verify.trial import RejectedError, Trial, and_without_the_setting
+from faultlens.verify.objections import RejectedError
+from faultlens.verify.trial import Trial, and_without_the_setting
 from faultlens.wording import count, some
 
 
@@ -16,6 +18,7 @@ def full_suite(trial: Trial) -> str:
     before = bench.run(bench.head, None)
     if before.trouble and not any(target.scope == "file" for target in trial.targets):
         raise CannotRunError(f"without the patch, {before.trouble}")
+    first = _covering_tests(trial)
     unsteady: list[str] = []
     for version in trial.versions:
         unsteady += _compare(trial, before, version)
@@ -30,13 +33,34 @@ def full_suite(trial: Trial) -> str:
         parts = [
             f"no test passed before, and {count(len(after.having('passed')), 'test')} pass now"
         ]
+    elif first:
+        parts.append(f"the {first:,} that run the changed code went first")
     if still := [test for test in failing if test not in trial.mended]:
         parts.append(f"failing both before and after: {some(still)}")
-    if unsteady:
-        parts.append(
-            f"set apart, as they vary without the patch too: {some(sorted(set(unsteady)))}"
-        )
+    if apart := some(sorted(set(unsteady))):
+        parts.append(f"set apart, as they vary without the patch too: {apart}")
+        trial.gaps.append(f"Too unsteady to say anything of the patch: {apart}.")
     return "; ".join(parts)
+
+
+def _covering_tests(trial: Trial) -> int:
+    """A few tests often spare a run of them all. Returns how many of them still pass."""
+    reach, bench = trial.reach, trial.bench
+    if not reach.covering:
+        return 0
+    # Neither a traced run nor a part of the suite is proof, so both are ruled out as the cause.
+    doubted = [test for test in reach.covering if test in reach.after.having(*FAILING)]
+    chosen: dict[str, Scope] = dict.fromkeys(doubted, "test")
+    if chosen:
+        for version, outcomes in ((trial.patched, FAILING), (bench.head, ("passed",))):
+            for suite in islice(bench.runs(version, chosen), trial.times):
+                if not (doubted := [test for test in doubted if test in suite.having(*outcomes)]):
+                    return 0
+        raise RejectedError(
+            f"{count(len(doubted), 'test')} that passed before fail with the patch: {some(doubted)}"
+            f"; the {len(reach.covering):,} that run the changed code went first, and no other ran"
+        )
+    return len(reach.covering)
 
 
 def _compare(trial: Trial, before: Suite, version: Version) -> list[str]:
@@ -88,8 +112,12 @@ def _unsteady(trial: Trial, tests: list[str], version: Version) -> list[str]:
             outcomes[test].add(suite.passes([test]))
     # A flaky test that the patch makes fail for good is broken by it, flaky or not.
     sometimes = [test for test in tests if True in outcomes[test]]
-    unpatched = list(islice(bench.runs(bench.head, chosen), 2 * trial.times)) if sometimes else []
-    flaky = [test for test in sometimes if len({suite.passes([test]) for suite in unpatched}) == 2]
+    # One that is known to be flaky need not be caught at it again.
+    warehouse = trial.workbench.store.warehouse
+    known = flakiness(warehouse, trial.case.subject.repo) if sometimes else {}
+    unknown = set(sometimes) - known.keys()
+    unpatched = list(islice(bench.runs(bench.head, chosen), 2 * trial.times)) if unknown else []
+    flaky = [t for t in sometimes if t in known or len({s.passes([t]) for s in unpatched}) == 2]
 
     missing = [test for test in tests if test not in bench.run(version, None).results]
     second = list(islice(bench.runs(bench.head, None), 2))[1] if missing else None

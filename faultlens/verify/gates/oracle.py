@@ -9,8 +9,9 @@ from faultlens.execution.results import Result
 from faultlens.git.repository import Tree
 from faultlens.verify.additions import can_compare, weakenings
 from faultlens.verify.additions.python import changed_doctests
+from faultlens.verify.objections import RejectedError
 from faultlens.verify.runner_settings import helpers_named_in, is_manifest, settings_in
-from faultlens.verify.trial import RejectedError, Trial
+from faultlens.verify.trial import Trial
 from faultlens.wording import some
 
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "faultlens_collector"}

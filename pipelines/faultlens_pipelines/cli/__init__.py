@@ -15,6 +15,7 @@ from faultlens_pipelines.cli import (
     cases,
     evaluate,
     evidence,
+    forges,
     history,
     investigate,
     plan,
@@ -39,7 +40,7 @@ app = typer.Typer(
 )
 for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub, history, service):
     app.add_typer(module.app)
-for module in (search, agents, tokens, publish, upkeep):
+for module in (search, agents, tokens, forges, publish, upkeep):
     app.add_typer(module.app)
 app.add_typer(evaluate.app, name="eval")
 

@@ -1,66 +1,166 @@
-"""The options by which `faultlens repo add` names a forge."""
+"""Commands that register repositories, and fetch from where their CI is."""
 
-from typing import TYPE_CHECKING, Annotated
+import re
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from faultlens_pipelines.cli.options import Command, open_store
+from faultlens_pipelines.cli.terminal import complain, out, plain, print_table
+
 if TYPE_CHECKING:
-    from faultlens.forges.connection import Connection
+    from faultlens.workbench import Workbench
 
-Kind = Annotated[str | None, typer.Option("--forge", metavar="KIND", help="github or gitlab.")]
-Project = Annotated[
-    str | None,
-    typer.Option("--project", metavar="OWNER/NAME", help="On the forge.", show_default="NAME"),
-]
-ApiUrl = Annotated[
-    str | None, typer.Option("--api-url", metavar="URL", help="The API of a forge of your own.")
-]
-TokenEnv = Annotated[
-    str | None,
-    typer.Option(
-        "--token-env",
-        metavar="VARIABLE",
-        help="Holds the forge's token.",
-        show_default="GITHUB_TOKEN or GITLAB_TOKEN",
-    ),
-]
-SecretEnv = Annotated[
-    str | None,
-    typer.Option("--webhook-secret-env", metavar="VARIABLE", help="Holds the webhook's secret."),
-]
-Poll = Annotated[bool, typer.Option("--poll", help="Ask the forge for new builds every minute.")]
-Artifacts = Annotated[
-    list[str] | None,
-    typer.Option("--artifacts", metavar="GLOB", help="Artifacts to fetch.", show_default="all"),
-]
-Drops = Annotated[
-    list[str] | None,
-    typer.Option("--watch", metavar="PLACE", help="A folder or s3://BUCKET/PREFIX of CI's files."),
-]
+app = typer.Typer()
+repo = typer.Typer(help="Name the repositories that the service may test.", no_args_is_help=True)
+app.add_typer(repo, name="repo")
 
 
-def connection_of(
+def variable_option(name: str, help_: str, default: str | bool = False) -> Any:
+    """An option that names an environment variable, so that no secret is typed or stored."""
+
+    def checked(value: str | None) -> str | None:
+        # Upper case only, so that a token which is given by mistake is refused, and not repeated.
+        if value is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
+            raise typer.BadParameter("give the upper-case name of an environment variable")
+        return value
+
+    return typer.Option(name, metavar="VAR", help=help_, show_default=default, callback=checked)
+
+
+@repo.command()
+def add(
     name: str,
-    kind: str | None,
-    project: str | None,
-    api: str | None,
-    token_env: str | None,
-    secret_env: str | None,
-    poll: bool,
-    artifacts: list[str] | None,
-) -> "Connection | None":
-    if not kind:
-        if any((project, api, token_env, secret_env, poll, artifacts)):
-            raise typer.BadParameter("the options of a forge need it", param_hint="--forge")
-        return None
+    location: Annotated[
+        str, typer.Argument(metavar="PATH_OR_URL", help="A URL is mirrored into the store.")
+    ],
+    test_command: Command = None,
+    forge: Annotated[str | None, typer.Option(metavar="KIND", help="github or gitlab.")] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="On the forge.", show_default="NAME")
+    ] = None,
+    api_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The API of a forge of your own.")
+    ] = None,
+    token_env: Annotated[
+        str | None,
+        variable_option("--token-env", "Holds the forge's token.", "GITHUB_TOKEN or GITLAB_TOKEN"),
+    ] = None,
+    secret_env: Annotated[
+        str | None, variable_option("--webhook-secret-env", "Holds the forge webhook's secret.")
+    ] = None,
+    poll: Annotated[bool, typer.Option("--poll", help="Ask the forge every minute.")] = False,
+    artifacts: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="The artifacts to fetch.", show_default="all"),
+    ] = None,
+    watch: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PLACE", help="A folder or s3://BUCKET/PREFIX of CI's files."),
+    ] = None,
+    s3_endpoint: Annotated[str | None, typer.Option(metavar="URL", help="The S3 server.")] = None,
+    sentry_env: Annotated[
+        str | None, variable_option("--sentry-secret-env", "Holds a Sentry client secret.")
+    ] = None,
+    sentry_project: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="An id or a slug.", show_default="all")
+    ] = None,
+) -> None:
+    """Register a repository, or replace what is registered under that name."""
+    from faultlens.forges.api import checked_address
     from faultlens.forges.known import new_connection
+    from faultlens.forges.sentry import Subscription
+    from faultlens.registry import Registry
 
-    return new_connection(
-        kind,
-        project or name,
-        api=api,
-        token_env=token_env,
-        secret_env=secret_env,
-        poll=poll,
-        artifacts=artifacts or (),
+    if not forge and any((project, api_url, token_env, secret_env, poll, artifacts)):
+        raise typer.BadParameter("the options of a forge need it", param_hint="--forge")
+    if sentry_project and not sentry_env:
+        raise typer.BadParameter("--sentry-project needs it", param_hint="--sentry-secret-env")
+    connection = None
+    if forge:
+        connection = new_connection(
+            forge,
+            project or name,
+            api=api_url,
+            token_env=token_env,
+            secret_env=secret_env,
+            poll=poll,
+            artifacts=artifacts or (),
+        )
+    sentry = (
+        Subscription(secret_env=sentry_env, projects=sentry_project or []) if sentry_env else None
     )
+    endpoint = s3_endpoint and str(checked_address(s3_endpoint, "--s3-endpoint"))
+    home = open_store().home
+    Registry(home).add(name, location, test_command, connection, watch or (), endpoint, sentry)
+    (home.inbox / name).mkdir(parents=True, exist_ok=True)
+    out.print(plain(f"Registered {name}. Its inbox is {home.inbox / name}"), soft_wrap=True)
+
+
+@repo.command("list")
+def list_() -> None:
+    """List the registered repositories."""
+    from faultlens.registry import Registry
+
+    print_table(
+        ("name", "path", "test command", "forge", "watches"),
+        (
+            (name, e.path, e.test_command, e.forge and e.forge.git_url, ", ".join(e.drops))
+            for name, e in Registry(open_store().home).all().items()
+        ),
+    )
+
+
+@repo.command()
+def sync(
+    name: Annotated[str | None, typer.Argument(show_default="all")] = None,
+    days: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How far back to look for runs.")
+    ] = 1,
+    pulls: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many recent pull requests to load.")
+    ] = 100,
+    build: Annotated[
+        int | None, typer.Option(min=1, metavar="ID", help="Only this workflow run or pipeline.")
+    ] = None,
+) -> None:
+    """Refresh the mirror, and fetch new builds, pull requests and watched files now."""
+    from faultlens.errors import FaultlensError
+    from faultlens.forges.errands import Errand, Errands
+    from faultlens.forges.watching import look_around
+    from faultlens.home import Home
+    from faultlens.workbench import Workbench
+
+    home, problems = Home.locate(), []
+    with Workbench(home) as workbench:
+        entries = {n: e for n, e in workbench.registry.all().items() if name in (None, n)}
+        if not entries:
+            what = f"{name} is not" if name else "nothing is"
+            raise FaultlensError(f"{what} registered; see `faultlens repo add`")
+        if build and not (name and entries[name].forge):
+            raise typer.BadParameter("name a repository that has a forge", param_hint="--build")
+        for one, entry in entries.items():
+            Errands(home).add(Errand(one, "build", str(build)) if build else Errand(one, "push"))
+            if not build:
+                problems += look_around(home, one, entry, ask_forge=True, days=days, pulls=pulls)
+        problems += _fetch_queued(workbench, name)
+    for problem in problems:
+        complain(workbench.store.redactor.text(problem))
+    raise typer.Exit(2 if problems else 0)
+
+
+def _fetch_queued(workbench: "Workbench", name: str | None) -> list[str]:
+    """Returns the problems."""
+    from functools import partial
+
+    from faultlens.forges.errands import Errands
+    from faultlens.forges.fetching import FETCHES, fetch
+
+    problems, errands = [], Errands(workbench.store.home)
+    for report in errands.run(FETCHES, partial(fetch, workbench), repo=name, early=True):
+        for line in (f"{report.errand}: {line}" for line in report.lines):
+            if report.failed:
+                problems.append(line)
+            else:
+                out.print(plain(line), soft_wrap=True)
+    return problems

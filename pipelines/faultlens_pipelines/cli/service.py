@@ -8,11 +8,9 @@ import typer
 from rich.text import Text
 
 from faultlens_pipelines.cli.options import AsJson, Command, Folder, open_store
-from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
+from faultlens_pipelines.cli.terminal import err, out, plain, print_json
 
 app = typer.Typer()
-repo = typer.Typer(help="Name the repositories that the service may test.", no_args_is_help=True)
-app.add_typer(repo, name="repo")
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "bold red"}
 
@@ -23,11 +21,29 @@ def serve(
     ui_port: Annotated[
         int, typer.Option(min=1, max=65535, metavar="N", help="For the Dagster UI.")
     ] = 3000,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="Off loopback, it needs TLS or a proxy.",
+            show_default="127.0.0.1",
+        ),
+    ] = None,
+    tls_cert: Annotated[str | None, typer.Option(metavar="FILE", help="A PEM chain.")] = None,
+    tls_key: Annotated[str | None, typer.Option(metavar="FILE", help="Its key.")] = None,
+    behind_proxy: Annotated[
+        str | None, typer.Option(metavar="URL", help="The https address of a proxy that ends TLS.")
+    ] = None,
 ) -> None:
-    """Watch the inbox and investigate each failed run, with the Dagster UI on loopback."""
+    """Take evidence over HTTP and from the inbox, and investigate each failure."""
+    from faultlens.settings import load_settings
+    from faultlens.tokens import Tokens
     from faultlens_pipelines import service
 
     home = open_store().home
+    given = {"host": host, "tls_cert": tls_cert, "tls_key": tls_key, "behind_proxy": behind_proxy}
+    stated = {name: value for name, value in given.items() if value}
+    settings = load_settings(home.settings).service.model_copy(update=stated)
     home.inbox.mkdir(exist_ok=True)
 
     def announce(address: str, ui: str) -> None:
@@ -35,35 +51,11 @@ def serve(
             plain(f"Dagster UI  {ui}\nHTTP        {address}\nInbox       {home.inbox}"),
             soft_wrap=True,
         )
+        if not Tokens(home).all():
+            err.print("There is no token yet. Make one with `faultlens token create`.")
 
     err.print("Starting. Ctrl-C stops it.")
-    service.serve(home, port, ui_port, announce)
-
-
-@repo.command()
-def add(
-    name: str,
-    location: Annotated[
-        str, typer.Argument(metavar="PATH_OR_URL", help="A URL is mirrored into the store.")
-    ],
-    test_command: Command = None,
-) -> None:
-    """Register a repository, or change how a registered one is tested."""
-    from faultlens.registry import Registry
-
-    home = open_store().home
-    Registry(home).add(name, location, test_command)
-    (home.inbox / name).mkdir(parents=True, exist_ok=True)
-    out.print(plain(f"Registered {name}. Its inbox is {home.inbox / name}"), soft_wrap=True)
-
-
-@repo.command("list")
-def list_() -> None:
-    """List the registered repositories."""
-    from faultlens.registry import Registry
-
-    entries = Registry(open_store().home).all().items()
-    print_table(("name", "path", "test command"), ((n, e.path, e.test_command) for n, e in entries))
+    service.serve(home, port, ui_port, announce, settings)
 
 
 @app.command()

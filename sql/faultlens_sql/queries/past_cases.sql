@@ -12,5 +12,10 @@ SELECT case_id, evidence_run, commit_sha, (d ->> '$.subject.uncommitted')::BOOLE
        concat_ws(' ', d ->> '$.bisection.culprit.subject', array_to_string(list_transform(
            list_filter(json_extract(d, '$.attempts[*]'),
                        lambda attempt: (attempt ->> '$.verification.passed') = 'true'),
-           lambda attempt: attempt ->> '$.patch.summary'), ' ')) AS mending
-FROM newest ORDER BY written_ns DESC;
+           lambda attempt: attempt ->> '$.patch.summary'), ' ')) AS mending,
+       landed_in
+FROM newest LEFT JOIN (
+    SELECT case_id, min(landed_in) AS landed_in FROM stored.patch_outcomes
+    WHERE outcome IN ('merged', 'edited') GROUP BY case_id
+) USING (case_id)
+ORDER BY written_ns DESC;

@@ -9,6 +9,7 @@ WITH near AS (
     WHERE CASE WHEN linked THEN (test_name <> $test_name) IS NOT TRUE
                ELSE coalesce(trace_id, request_id) IS NULL AND service = $service
                     AND distance <= $seconds END
+      AND stored.is_within($repo::VARCHAR, run_id, service)
     ORDER BY linked DESC, distance, ts, record_id
     LIMIT $limit
 )

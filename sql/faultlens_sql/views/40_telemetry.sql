@@ -24,6 +24,16 @@ UNION ALL
 SELECT service, repo, 'attributes' FROM matched ANTI JOIN stored.services USING (service)
 WHERE repo IS NOT NULL;
 
+-- Whether a record is of no other repository than the wanted one, if one is wanted. It goes by how
+-- the record was delivered and by the settings, and never by what a sender said of a service.
+CREATE OR REPLACE MACRO stored.is_within(wanted, of_run, of_service) AS
+    wanted IS NULL OR wanted = coalesce(
+        (SELECT max(b.repo) FROM (SELECT run_id AS run, repo FROM stored.batches) b
+         WHERE b.run = of_run),
+        (SELECT max(s.repo) FROM (SELECT service AS sender, repo FROM stored.services) s
+         WHERE s.sender = of_service),
+        wanted);
+
 -- One row per row of the table, with what its service and its run add. The run's commit is of the
 -- run's repository, so a service that lives in another does not take it.
 CREATE OR REPLACE MACRO stored.placed(signals) AS TABLE

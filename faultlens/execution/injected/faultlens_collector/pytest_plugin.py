@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -126,6 +127,15 @@ class Recorder:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [item for item in items if self._observer.wants(_test_id(item))]
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool | None:
+        if not self._observer.plan["screen"]:
+            return None
+        from faultlens_collector.screening import screen
+
+        screen(self._observer, {_test_id(i): partial(_run_tersely, i) for i in session.items})
+        return True
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> Generator[None, Any, None]:
         self._verdict = {"outcome": "skipped"}
@@ -180,6 +190,12 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
         self._observer.close()
+
+
+def _run_tersely(item: Any) -> None:
+    # Wording a failure takes longer than most tests do.
+    item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
+    item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
 
 
 def _test_id(node: Any) -> str:

@@ -6,6 +6,8 @@ import re
 import sys
 import traceback
 import unittest
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from faultlens_collector.observer import Observer
@@ -23,6 +25,12 @@ def install() -> None:
         _prune(suite, observer)
         result.failfast = False
         _Listener(observer).attach(result)
+        if observer.plan["screen"]:
+            from faultlens_collector.screening import screen
+
+            alone = {_identify(test)[0]: unittest.TestSuite([test]) for test in _leaves(suite)}
+            screen(observer, {name: partial(original, one, result) for name, one in alone.items()})
+            suite = unittest.TestSuite()
         outcome = original(suite, result, debug)
         observer.close()
         return outcome
@@ -39,6 +47,11 @@ def _prune(suite: Any, observer: Observer) -> None:
         elif observer.wants(_identify(test)[0]):
             kept.append(test)
     suite._tests = kept
+
+
+def _leaves(suite: Any) -> Iterator[Any]:
+    for test in suite:
+        yield from _leaves(test) if isinstance(test, unittest.BaseTestSuite) else [test]
 
 
 def _identify(test: Any) -> tuple[str, str]:

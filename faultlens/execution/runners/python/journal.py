@@ -9,6 +9,7 @@ from typing import Any
 
 from faultlens.execution.results import Result
 from faultlens.execution.runners import phrases
+from faultlens.execution.screening import Screened
 from faultlens.execution.supervise import Exit
 from faultlens.git.repository import Tree
 from faultlens.ingest.pytest_ids import junit_names
@@ -31,6 +32,7 @@ class Journal:
         self.results: dict[str, Result] = {}
         # Ids as the runner knows them, before redaction.
         self.done: list[str] = []
+        self.screened: list[Screened] = []
         self.foreign: dict[str, str] = {}
         self.runner: str | None = None
         self.python: str | None = None
@@ -46,6 +48,9 @@ class Journal:
                         self.runner, self.python = event["runner"], event["python"]
                     case "imports":
                         self.foreign |= event["foreign"]
+                    case "screened":
+                        del event["event"]
+                        self.screened.append(Screened(**event))
                     case "start":
                         running = event
                     case "result":

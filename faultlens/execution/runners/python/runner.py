@@ -69,6 +69,8 @@ class PythonRunner:
         self._refuse_foreign_code(journal.foreign)
         self._kind = journal.runner or self._kind
         runtime = journal.python and f"Python {journal.python}"
+        if order.screen:
+            return Suite({}, runtime=runtime, screened=journal.screened)
         if journal.runner and complete and not journal.results and exit_.status in (0, _NO_TESTS):
             return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
         # Some other step of the command, or a plugin, can fail it while every test passes.
@@ -81,6 +83,7 @@ class PythonRunner:
             None if whole else self._trouble(journal, exit_, exit_.limit or watch.complaint),
             runtime,
             can_follow=True,
+            can_screen=True,
         )
 
     def command_for(self, tests: Collection[str]) -> str:
@@ -212,6 +215,7 @@ class PythonRunner:
             "done": done,
             "trace": order.trace,
             "follow": order.follow,
+            "screen": order.screen and order.screen.as_json(),
             "timeout": limits.test_timeout_s,
             "hang_timeout": limits.hang_timeout_s,
             "hung": list(order.hung),

@@ -114,16 +114,16 @@ def _severity(record: dict[str, Any]) -> str | None:
 
 
 def _read_snake_case(request: Any, signals: Signals) -> None:
-    read_request(_camel_case(request), signals)
+    read_request(camel_case(request), signals)
 
 
-def _camel_case(value: Any) -> Any:
+def camel_case(value: Any) -> Any:
     """In OTLP every key is a field's name. The user's own keys are values, and stay."""
     if isinstance(value, list):
-        return [_camel_case(item) for item in value]
+        return [camel_case(item) for item in value]
     if isinstance(value, dict):
         return {
-            re.sub(r"_([a-z])", lambda found: found[1].upper(), key): _camel_case(item)
+            re.sub(r"_([a-z])", lambda found: found[1].upper(), key): camel_case(item)
             for key, item in value.items()
         }
     return value

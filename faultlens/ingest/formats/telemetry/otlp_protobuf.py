@@ -43,7 +43,7 @@ def _read(source: Source) -> Evidence:
 
 
 def _read_message(message: tuple[bytes, int], signals: Signals) -> None:
-    read_request(_plain(_decode(*message)), signals)
+    read_request(as_json_has_it(_decode(*message)), signals)
 
 
 def _messages(data: bytes) -> Iterator[tuple[bytes, int]]:
@@ -89,7 +89,7 @@ def _records(message: Any, depth: int = 3) -> Iterator[Any]:
                 yield from _records(entry, depth - 1)
 
 
-def _plain(message: Any) -> dict[str, Any]:
+def as_json_has_it(message: Any) -> dict[str, Any]:
     """The message as OTLP/JSON would have it. `MessageToDict` takes several times as long."""
     plain: dict[str, Any] = {}
     for field, value in message.ListFields():
@@ -104,7 +104,11 @@ def _plain(message: Any) -> dict[str, Any]:
             body = _value(value)
             plain[name] = {"kvlistValue": {"values": body}} if type(body) is dict else body
         else:
-            plain[name] = _plain(value) if hasattr(value, "ListFields") else [*map(_plain, value)]
+            plain[name] = (
+                as_json_has_it(value)
+                if hasattr(value, "ListFields")
+                else [*map(as_json_has_it, value)]
+            )
     return plain
 
 

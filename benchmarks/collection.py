@@ -1,0 +1,61 @@
+"""What does it cost to collect the lines of each test, beside plain pytest and pytest-cov?
+
+Run as `python benchmarks/collection.py [PYTHON...]`. Our time takes in the scratch clone, the
+sandbox and reading the results back.
+"""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from packages import chosen
+from timing import heading, medians, of_call, of_command, row
+
+from faultlens.home import Home
+from faultlens.subjects import subject_of_checkout
+from faultlens.workbench import Workbench
+
+# Python 3.14's default core keeps only the first test that reaches a line.
+_WHOLE_CONTEXTS = {"COVERAGE_CORE": "ctrace"}
+
+
+def ours(folder: Path, command: str) -> Callable[[], object]:
+    workbench = Workbench(Home(folder.parent / "home"), command=command)
+    subject = subject_of_checkout(
+        workbench, folder, commit="HEAD", good=None, until="localize", evidence=[]
+    )
+
+    def collect() -> None:
+        with workbench:
+            bench = workbench.bench(subject)
+            suite = bench.run(bench.head, None, trace=True)
+        assert any(result.lines for result in suite.results.values()), suite.trouble
+
+    return collect
+
+
+def main(pythons: list[str]) -> None:
+    heading("Package", "Python", "pytest", "Faultlens", "pytest-cov with contexts")
+    for python in pythons:
+        version = subprocess.check_output([python, "--version"], text=True).split()[1]
+        for package in chosen():
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch, "project")
+                command = [str(package.checkout(python, folder, "pytest-cov")), "-m", "pytest"]
+                pytest = partial(of_command, *command, folder=folder, statuses=(0, 1))
+                contexts = (f"--cov={package.source}", "--cov-context=test", "--cov-report=")
+                pytest("--collect-only")
+                plain, *others = medians(
+                    pytest,
+                    partial(of_call, ours, folder, " ".join(command)),
+                    partial(pytest, *contexts, variables=_WHOLE_CONTEXTS),
+                )
+            costs = (cost.beside(plain) for cost in others)
+            row(package.name, version, f"{plain.seconds:.2f} s", *costs)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or [sys.executable])

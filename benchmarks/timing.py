@@ -1,0 +1,93 @@
+"""Measures a command or a call, each time in a new process, and prints the figures."""
+
+import multiprocessing
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+FAULTLENS = Path(sys.executable).with_name("faultlens")
+TIMES = int(os.environ.get("TIMES", "3"))
+# The unit of `ru_maxrss` differs.
+_PER_MB = 1 << (20 if sys.platform == "darwin" else 10)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    # The most that the process ever held, with Python and its libraries.
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+    def beside(self, other: "Cost") -> str:
+        return f"{self.seconds:.2f} s ({self.seconds / other.seconds:.2f} times)"
+
+
+def of_command(
+    *command: str | Path,
+    folder: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+    statuses: Collection[int] = (0,),
+) -> Cost:
+    environment = {**os.environ, **(variables or {})}
+    # A user's programs start from bytecode.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    with tempfile.TemporaryFile() as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in statuses:
+            output.seek(0)
+            raise subprocess.CalledProcessError(process.returncode, command, output.read()[-2000:])
+    return Cost(seconds, usage.ru_maxrss / _PER_MB)
+
+
+def apart(function: Callable[..., Any], *arguments: object) -> Any:
+    """In a process of its own: a child's peak of memory starts from that of its parent."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def of_call(prepare: Callable[..., Callable[[], object]], *arguments: object) -> Cost:
+    """Of the function that `prepare` returns."""
+    cost: Cost = apart(_call, prepare, *arguments)
+    return cost
+
+
+def _call(prepare: Callable[..., Callable[[], object]], *arguments: object) -> Cost:
+    work = prepare(*arguments)
+    started = time.perf_counter()
+    work()
+    seconds = time.perf_counter() - started
+    return Cost(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _PER_MB)
+
+
+def medians(*rivals: Callable[[], Cost], times: int = TIMES) -> list[Cost]:
+    """The rivals take turns, so that a busy moment of the machine falls on all alike."""
+    rounds = [[measure() for measure in rivals] for _ in range(times)]
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def heading(*columns: str) -> None:
+    print()
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -1,0 +1,48 @@
+"""The store's own cases whose fix was merged. The lines that it changed are the label."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import cached_property
+
+from faultlens.cases.model import Case
+from faultlens.errors import FaultlensError
+from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
+from faultlens.evaluation.suites.own_project import OwnProject
+from faultlens.outcomes.fixes import Fix, as_landed, landed_fixes
+from faultlens.outcomes.following import follow_outcomes
+from faultlens.outcomes.footprint import changes_of
+
+
+class Merged(OwnProject):
+    name = "merged"
+
+    def listings(self) -> Iterator[Listing]:
+        if not self._fixed:
+            raise FaultlensError(
+                f"no case of {self._subject.repo} has failing tests and a merged fix; "
+                "`faultlens outcomes` shows what became of each patch"
+            )
+        return iter(self._fixed)
+
+    def bug(self, listing: Listing) -> Bug:
+        case, fix = self._fixed[listing]
+        if not (patch := as_landed(self._repository, self._workbench.store.redactor, case, fix)):
+            raise NotSetUpError(f"its fix cannot be read from {fix.landed_in}")
+        # The case's own commit, so that the ranking is judged on what it really had to go on.
+        commit = case.subject.commit
+        files = {p: c.after for p, c in changes_of(self._repository, commit, patch.diff).items()}
+        checkout = self._repository.root / case.subject.folder
+        return dataclasses.replace(self._bug(commit, {}, files), checkout=checkout)
+
+    @cached_property
+    def _fixed(self) -> dict[Listing, tuple[Case, Fix]]:
+        workbench, fixed, seen = self._workbench, {}, set()
+        follow_outcomes(workbench)
+        for fix in landed_fixes(workbench.store.warehouse, self._subject.repo).values():
+            case = workbench.cases.load(fix.case_id)
+            # A fault that stood for ten commits had ten cases, and is one bug.
+            key = (fix.landed_in, frozenset(case.tests))
+            if case.tests and not case.replay and key not in seen:
+                seen.add(key)
+                fixed[self._listing(case.id)] = (case, fix)
+        return fixed

@@ -1,0 +1,37 @@
+"""The webhooks of a Sentry integration: `error`, and `event_alert` from an alert rule."""
+
+import hmac
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+_SLUG = re.compile(r"/api/0/projects/[^/]+/([^/]+)/events/")
+
+
+class Subscription(BaseModel):
+    """Which of an organization's errors are a repository's."""
+
+    secret_env: str
+    # Ids or slugs. None of them means all.
+    projects: list[str] = []
+
+    def covers(self, event: Mapping[str, Any]) -> bool:
+        slug = _SLUG.search(str(event.get("url")))
+        names = {str(event.get("project")), slug and slug[1]}
+        return not self.projects or not names.isdisjoint(self.projects)
+
+
+def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+    expected = hmac.digest(secret.encode(), body, "sha256").hex()
+    return hmac.compare_digest(expected.encode(), headers.get("sentry-hook-signature", "").encode())
+
+
+def event_of(payload: Any) -> dict[str, Any] | None:
+    """None for the other resources. An issue has no stack trace, only an address to ask at."""
+    match payload:
+        case {"data": {"event": {"event_id": _} as event} | {"error": {"event_id": _} as event}}:
+            # A reader tells the format from the first bytes, and Sentry sorts its keys.
+            return {"event_id": event["event_id"], "platform": event.get("platform"), **event}
+    return None

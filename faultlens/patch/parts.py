@@ -1,0 +1,112 @@
+"""The smallest part of a change that mends the failure, and breaks nothing."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, combinations, groupby
+
+from faultlens.cases.model import Case
+from faultlens.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.minimize import minimize
+from faultlens.patch import edits
+from faultlens.patch.edits import Edit, Splice
+from faultlens.patch.reversals import Reversal
+from faultlens.reproduce.sightings import Sighting, selection, sight
+from faultlens.reproduce.targets import failing_members
+from faultlens.workbench import Workbench
+
+_ROUNDS = 3
+_LIKELIEST = 3
+
+
+class PartSearch:
+    def __init__(
+        self, workbench: Workbench, case: Case, reversals: list[Reversal], noun: str, budget: int
+    ) -> None:
+        self._bench, self._progress = workbench.bench_for(case), workbench.progress
+        self._case, self._noun, self._budget = case, noun, budget
+        self._reversals = sorted(reversals, key=self._suspicion, reverse=True)
+        # Tests that an earlier candidate broke.
+        self._guards: list[str] = []
+        self.trials = 0
+
+    def run(self) -> tuple[Version, int] | None:
+        """The patched version and its number of hunks.
+
+        A part that mends the failure can break other tests where a different part would not. So
+        the tests it breaks join the ones to pass, and the search starts again.
+        """
+        bench, found = self._bench, None
+        for _ in range(_ROUNDS):
+            start = next((part for part in self._starts() if self._mends(_edits(part))), None)
+            if not start:
+                break
+            hunks = minimize(start, lambda part: self._mends(_edits(part)))
+            pieces = [piece for hunk in hunks for piece in hunk.pieces]
+            pieces = minimize(pieces, lambda part: self._mends(chain(*part)))
+            version = edits.apply(bench.clone, bench.head, chain(*pieces))
+            assert version
+            found = version, len(hunks)
+            self._progress.doing(f"Running the whole suite, with and without the {self._noun}")
+            after = bench.run(version, None)
+            broken = [
+                t
+                for t in bench.run(bench.head, None).having("passed")
+                if t in after.results and after.results[t].failed
+            ]
+            if not broken:
+                break
+            self._guards += broken
+        return found
+
+    def _starts(self) -> Iterator[list[Reversal]]:
+        """Sets to try. The whole revert need not work: later commits may rely on what it added."""
+        every = self._reversals
+        yield from ([one] for one in every[:_LIKELIEST])
+        yield every
+        yield [one for one in every if not all(map(_only_removes, one.edits))]
+        by_path = sorted(every, key=lambda one: one.edits[0].path)
+        yield from (list(group) for _, group in groupby(by_path, lambda one: one.edits[0].path))
+        yield from ([one] for one in every[_LIKELIEST:])
+        yield from map(list, combinations(every[: 3 * _LIKELIEST], 2))
+
+    def _mends(self, changes: Iterable[Edit]) -> bool:
+        bench, targets = self._bench, self._case.targets
+        version = edits.apply(bench.clone, bench.head, changes)
+        if not version or version == bench.head or self.trials >= self._budget:
+            return False
+        self.trials += 1
+        self._progress.doing(f"Trying parts of the {self._noun}: trial {self.trials}")
+        try:
+            suite = bench.run(version, selection(targets, self._guards))
+        except CannotRunError:
+            return False
+        return suite.passes(self._guards) and all(
+            sight(suite, t) == Sighting.PASSED and not failing_members(self._case, bench, suite, t)
+            for t in targets
+        )
+
+    def _suspicion(self, reversal: Reversal) -> tuple[float, int]:
+        """The score of the best suspect that it touches; and of two alike, the smaller."""
+        tree = self._bench.clone.tree(self._bench.head.tree)
+        suspects = self._case.ranking.suspects if self._case.ranking else []
+        splices = [edit for edit in reversal.edits if isinstance(edit, Splice)]
+        scores = (
+            suspect.score
+            for splice in splices
+            for line in [(tree.read(splice.path) or b"").count(b"\n", 0, splice.start) + 1]
+            for suspect in suspects
+            if suspect.path == splice.path and suspect.first_line <= line <= suspect.last_line + 1
+        )
+        return max(scores, default=0), -sum(s.end - s.start + len(s.text) for s in splices)
+
+
+def _edits(reversals: Iterable[Reversal]) -> list[Edit]:
+    return [edit for reversal in reversals for edit in reversal.edits]
+
+
+def _only_removes(edit: Edit) -> bool:
+    return (
+        not edit.text
+        if isinstance(edit, Splice)
+        else isinstance(edit, edits.Put) and not edit.entry
+    )

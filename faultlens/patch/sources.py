@@ -1,0 +1,86 @@
+"""Which source of patches is asked when, and which verified patch leads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from faultlens.cases.model import Case
+from faultlens.cases.repair import Repair
+from faultlens.cases.verification import Attempt
+from faultlens.errors import CannotRunError
+from faultlens.model.source import propose_from_model
+from faultlens.patch.history import propose_past_fix
+from faultlens.patch.revert import propose_revert
+from faultlens.patch.sizes import size_of_diff
+from faultlens.patch.templates import propose_from_templates
+from faultlens.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Source:
+    # Gives its candidates best first. With none, it may say why in its notes.
+    propose: Callable[[Workbench, Case], Repair]
+    # What its patch is called in a sentence.
+    noun: str
+    # It can mend a commit without undoing it, and so is asked even after a revert was verified.
+    goes_forward: bool = False
+
+
+# Cheapest first, by the name that their patches bear.
+SOURCES = {
+    "revert": Source(propose_revert, "revert"),
+    "history": Source(propose_past_fix, "past fix"),
+    "template": Source(propose_from_templates, "fix from a template", goes_forward=True),
+    "model": Source(propose_from_model, "fix from the model", goes_forward=True),
+}
+
+
+def propose(workbench: Workbench, case: Case) -> Repair:
+    """The case's repair, with what the next sources said, up to the first that has a new patch."""
+    repair = case.repair or Repair()
+    known = len(repair.candidates)
+    for name, source in SOURCES.items():
+        if name not in repair.asked and is_open(case, name) and len(repair.candidates) == known:
+            offer = _ask(workbench, case.model_copy(update={"repair": repair}), source)
+            seen = {patch.diff for patch in repair.candidates}
+            repair = Repair(
+                candidates=repair.candidates + [p for p in offer.candidates if p.diff not in seen],
+                notes=repair.notes + offer.notes,
+                consultation=offer.consultation or repair.consultation,
+                search=offer.search or repair.search,
+                asked=[*repair.asked, name],
+            )
+    return repair
+
+
+def is_open(case: Case, source: str) -> bool:
+    """Whether a patch from this source could still be the case's."""
+    passed = [attempt.patch for attempt in case.attempts if attempt.verification.passed]
+    # Nothing keeps more of a commit than a revert of one token does.
+    return all(
+        patch.source == "revert" and SOURCES[source].goes_forward and size_of_diff(patch.diff) > 1
+        for patch in passed
+    )
+
+
+def best_first(attempts: list[Attempt]) -> list[Attempt]:
+    """The first verified patch is the case's. A smaller fix takes that place from a revert."""
+    passed = [attempt for attempt in attempts if attempt.verification.passed]
+    if len(passed) < 2 or passed[0].patch.source != "revert":
+        return attempts
+    best = min(passed, key=lambda attempt: size_of_diff(attempt.patch.diff))
+    return [best, *(attempt for attempt in attempts if attempt is not best)]
+
+
+def _ask(workbench: Workbench, case: Case, source: Source) -> Repair:
+    redactor = workbench.store.redactor
+    try:
+        offer = source.propose(workbench, case)
+    except CannotRunError as error:
+        why = redactor.text(str(error)).removesuffix(".")
+        return Repair(notes=[f"The search for a {source.noun} was cut short: {why}."])
+    # A diff is never rewritten, so one with a secret on any line cannot be stored.
+    storable = [patch for patch in offer.candidates if not redactor.holds_secret(patch.diff)]
+    if storable == offer.candidates:
+        return offer
+    note = f"A {source.noun} was found and is withheld: it holds a secret."
+    return offer.model_copy(update={"candidates": storable, "notes": [note, *offer.notes]})

@@ -1,0 +1,1 @@
+"""What the service is sent: the files of a build, telemetry, and failures to look into."""

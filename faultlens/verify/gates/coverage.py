@@ -1,0 +1,117 @@
+"""Some test runs every statement that the patch writes, and the tests reach as much as before."""
+
+from collections.abc import Iterable, Iterator
+
+from faultlens.code.statements import statements
+from faultlens.code.symbols import outline
+from faultlens.verify.changes import Change
+from faultlens.verify.gates.regression_test import added_tests
+from faultlens.verify.objections import InapplicableError
+from faultlens.verify.reach import Lines, lines_run
+from faultlens.verify.trial import Trial
+from faultlens.wording import count, some
+
+# Of other kinds, such as `else` or a declaration, some runtimes leave no trace though they run.
+_TRACEABLE = {
+    f"{kind}_statement"
+    for kind in (
+        "expression", "assignment", "inc", "dec", "return", "raise", "throw", "assert", "delete",
+        "if", "for", "for_in", "enhanced_for", "while", "with", "defer", "go",
+    )
+}  # fmt: skip
+
+
+def coverage(trial: Trial) -> str:
+    if not any(change.function_lines or any(_statements(change)) for change in trial.code):
+        raise InapplicableError("it changes no function, and what runs on loading is not traced")
+    reach, bench = trial.reach, trial.bench
+    if trial.case.replay or not any(change.path in reach.of_failing for change in trial.code):
+        raise InapplicableError("the failing tests' way through the changed files cannot be traced")
+    results = list(reach.after.results.values())
+    if added := added_tests(trial):
+        results += bench.run(trial.patched, added, trace=True).results.values()
+    if reach.is_partial and _unrun(trial.code, lines_run(results)):
+        results += bench.run(trial.patched, None, trace=True).results.values()
+    ran = lines_run(results)
+    if unrun := _unrun(trial.code, ran):
+        raise trial.objection(f"no test runs what it writes at {some(unrun, 5)}")
+    if lost := _lost(trial, ran):
+        raise trial.objection(f"passing tests ran these lines, and now none does: {some(lost, 5)}")
+    _note_the_forsaken(trial, ran)
+    written = sum(1 for change in trial.code for _ in _statements(change))
+    runs = f"the tests run the {count(written, 'statement')} that it writes" if written else ""
+    return (
+        f"{runs or 'it writes no new statement'}, and coverage of the changed files does not drop"
+    )
+
+
+def _statements(change: Change) -> Iterator[range]:
+    """Those within functions that the patch writes, each with all its lines."""
+    code, symbols = statements(change.path, change.new), outline(change.path, change.new)
+    for statement in dict.fromkeys(filter(None, map(code.get, change.written))):
+        symbol = symbols.at(statement.first_line)
+        if symbol and symbol.is_function and statement.kind in _TRACEABLE:
+            yield range(statement.first_line, statement.last_line + 1)
+
+
+def _unrun(code: Iterable[Change], ran: Lines) -> list[str]:
+    return [
+        f"{change.path}:{lines[0]}"
+        for change in code
+        for lines in _statements(change)
+        if ran.get(change.path, set()).isdisjoint(lines)
+    ]
+
+
+def _lost(trial: Trial, ran: Lines) -> list[str]:
+    """Empty unless more lines fall out of the tests' reach than come into it."""
+    reach = trial.reach
+    if not _balance(trial, reach.before, ran):
+        return []
+    # The stored lines may be another tracer's, or owe something to the tests that ran in between.
+    again = trial.bench.run(trial.bench.head, reach.selection, trace=True)
+    alike = {test: lines_run([result]) for test, result in again.results.items()}
+    return _balance(trial, reach.before | alike, ran)
+
+
+def _balance(trial: Trial, before: dict[str, Lines], ran: Lines) -> list[str]:
+    retraced = {test for test, result in trial.reach.after.results.items() if result.lines}
+    lost, gained = [], 0
+    for change in trial.code:
+        passing = _statements_run(change, before, retraced.intersection(trial.reach.covering))
+        others = _statements_run(change, before, before.keys() - retraced)
+        now = _now_run(change, ran)
+        gained += len(now - _statements_run(change, before, before))
+        lost += _places(change, passing - others - now)
+    return lost if len(lost) > gained else []
+
+
+def _note_the_forsaken(trial: Trial, ran: Lines) -> None:
+    """A right guard does this too, where only the failing tests got as far as the fault."""
+    before = trial.reach.before
+    retraced = {test for test, result in trial.reach.after.results.items() if result.lines}
+    for change in trial.code:
+        then = _statements_run(change, before, retraced & before.keys())
+        then -= _statements_run(change, before, before.keys() - retraced)
+        if places := _places(change, (then & change.function_lines) - _now_run(change, ran)):
+            trial.gaps.append(f"With the patch no test runs {some(places)} any more.")
+
+
+def _statements_run(change: Change, before: dict[str, Lines], tests: Iterable[str]) -> set[int]:
+    """Each by its first line in the old file."""
+    code = statements(change.path, change.old)
+    lines = {line for test in tests for line in before.get(test, {}).get(change.path, ())}
+    return {code[n].first_line for n in lines if n in code and code[n].kind in _TRACEABLE}
+
+
+def _now_run(change: Change, ran: Lines) -> set[int]:
+    code = statements(change.path, change.new)
+    lines = (n for n in ran.get(change.path, ()) if n in code and code[n].kind in _TRACEABLE)
+    firsts = {code[line].first_line for line in lines}
+    return {old for old, new in change.kept.items() if new in firsts}
+
+
+def _places(change: Change, old_lines: set[int]) -> list[str]:
+    """Of those that stay. What the breaking change brought, a revert may well leave idle."""
+    staying = (line for line in sorted(old_lines) if line in change.kept and change.was_good(line))
+    return [f"{change.path}:{change.kept[line]}" for line in staying]

@@ -1,0 +1,77 @@
+"""Starts runs for pieces of work: a few at a time, and each until it succeeds or fails three times.
+
+Sensors limit their own runs, because in Dagster's queues and pools a killed run keeps its slot.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import dagster as dg
+
+# Names the piece of work that a run is an attempt at.
+WORK_TAG = "faultlens/work"
+# The service stopped under it. That says nothing against the work, and costs it no attempt.
+INTERRUPTED_TAG = "faultlens/interrupted"
+UNFINISHED = [
+    dg.DagsterRunStatus.NOT_STARTED,
+    dg.DagsterRunStatus.QUEUED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
+ATTEMPTS = 3
+# Unless the work is what brings the machine down.
+_INTERRUPTIONS = 10
+
+Context = dg.SensorEvaluationContext
+Arguments = Callable[[str], dict[str, Any]]
+
+
+def requests_for(
+    context: Context, job: str, keys: Iterable[str], arguments: Arguments, at_once: int
+) -> list[dg.RunRequest]:
+    return requests(context, job, dict(next_attempts(context, job, keys)), arguments, at_once)
+
+
+def next_attempts(
+    context: Context, job: str, keys: Iterable[str]
+) -> Iterator[tuple[str, int | None]]:
+    """Each piece of work that has not been given up, with None while a run of it is under way."""
+    tried: dict[str, list[dg.DagsterRun]] = {key: [] for key in keys}
+    wanted = dg.RunsFilter(job_name=job, tags={WORK_TAG: list(tried)}) if tried else None
+    for run in context.instance.get_runs(wanted) if wanted else ():
+        tried[run.tags[WORK_TAG]].append(run)
+    for key, runs in tried.items():
+        if not all(run.is_finished for run in runs):
+            yield key, None
+        elif not _is_hopeless(runs):
+            yield key, len(runs) + 1
+
+
+def requests(
+    context: Context, job: str, attempts: dict[str, int | None], arguments: Arguments, at_once: int
+) -> list[dg.RunRequest]:
+    running = context.instance.get_runs(dg.RunsFilter(job_name=job, statuses=UNFINISHED))
+    room = at_once - sum(WORK_TAG in run.tags for run in running)
+    ready = [(key, attempt) for key, attempt in attempts.items() if attempt]
+    # A failed run uses up its run key, so the attempt is part of the key.
+    return [
+        dg.RunRequest(run_key=f"{key}/{attempt}", tags={WORK_TAG: key}, **arguments(key))
+        for key, attempt in ready[: max(room, 0)]
+    ]
+
+
+def interrupt_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    """Marks the sensors' unfinished runs as cut short, and returns them."""
+    runs = [r for r in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)) if WORK_TAG in r.tags]
+    for run in runs:
+        instance.add_run_tags(run.run_id, {INTERRUPTED_TAG: "true"})
+    return runs
+
+
+def _is_hopeless(newest_first: list[dg.DagsterRun]) -> bool:
+    own = [run for run in newest_first if run.is_success or INTERRUPTED_TAG not in run.tags]
+    return any(
+        sum(not run.is_success for run in runs[:most]) == most
+        for runs, most in ((own, ATTEMPTS), (newest_first, _INTERRUPTIONS))
+    )

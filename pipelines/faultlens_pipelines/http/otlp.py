@@ -1,0 +1,56 @@
+"""OTLP/HTTP: one route for each of traces, logs and metrics."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from faultlens.ingest.formats.telemetry.otlp_export import KINDS, Kind, read_export
+from faultlens.ingest.sources import Source
+from faultlens.receiving.telemetry import store_export
+from faultlens.wording import some
+from faultlens_pipelines.http.access import Sender
+from faultlens_pipelines.http.bodies import MIB, media_type, save_body
+from faultlens_pipelines.http.desk import AtDesk
+from faultlens_pipelines.http.refusals import JSON, PROTOBUF, in_kind
+
+router = APIRouter(tags=["Telemetry"])
+
+_CONTENT = {
+    PROTOBUF: {"schema": {"type": "string", "format": "binary"}},
+    JSON: {"schema": {"type": "object"}},
+}
+_ANSWERS = {
+    200: "Stored, but for the records that `partial_success` counts.",
+    400: "The body cannot be decoded. This and the following have a `google.rpc.Status`.",
+    413: "The body is over `max_export_mb`, as sent or decompressed.",
+    415: "Another content type or encoding.",
+    503: "Nothing is wrong with the request. Send it again after `Retry-After`.",
+}
+
+
+def _add_route(kind: Kind) -> None:
+    @router.post(
+        f"/v1/{kind.name}",
+        name=f"export_{kind.name}",
+        description=f"An OTLP `{kind.request.__name__}`, plain or with `Content-Encoding: gzip`.",
+        openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+        responses={code: {"description": m, "content": _CONTENT} for code, m in _ANSWERS.items()},
+    )
+    async def export(request: Request, desk: AtDesk, grant: Sender) -> Response:
+        if (encoding := media_type(request)) not in _CONTENT:
+            raise HTTPException(415, f"the content type must be {PROTOBUF} or {JSON}")
+        with desk.exports.admitted() as folder:
+            most = desk.settings.service.max_export_mb * MIB
+            source = Source("the body", await save_body(request, most, folder / "body"))
+            accepted = await desk.exports.work(
+                lambda workbench: store_export(
+                    workbench, read_export(source, kind, is_json=encoding == JSON), grant
+                )
+            )
+        answer = kind.response()
+        if accepted.rejected or accepted.reasons:
+            setattr(answer.partial_success, kind.rejected, accepted.rejected)
+            answer.partial_success.error_message = some(accepted.reasons or ["unreadable"], 5)
+        return in_kind(request, answer)
+
+
+for _kind in KINDS:
+    _add_route(_kind)

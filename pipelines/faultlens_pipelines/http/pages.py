@@ -1,0 +1,103 @@
+"""The routes for a browser: the front page, the API's reference, and signing in and out."""
+
+import re
+from datetime import date
+from typing import Annotated, Any
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from faultlens.overview import overview
+from faultlens.tokens import Role
+from faultlens.workbench import Workbench
+from faultlens_pipelines.http.access import (
+    Holder,
+    Reader,
+    record_reading,
+    require_scope,
+    unauthorized,
+)
+from faultlens_pipelines.http.bodies import read_body
+from faultlens_pipelines.http.desk import AtDesk
+from faultlens_pipelines.http.reference import operations
+from faultlens_pipelines.http.refusals import documented
+from faultlens_pipelines.http.rendering import page
+
+router = APIRouter(tags=["Pages"])
+
+# A path of ours. Two slashes, or a backslash, would lead a browser to another site.
+_TARGET = re.compile(r"/(?!/)[\w/.?&=%+-]*", re.ASCII)
+_FORM_BYTES = 8192
+
+
+@router.get(
+    "/",
+    response_class=HTMLResponse,
+    response_description="The page.",
+    responses=documented(_422="A parameter is wrong."),
+)
+async def front_page(
+    desk: AtDesk,
+    grant: Reader,
+    repo: str | None = None,
+    day: Annotated[date | None, Query(description="The cases that were opened then.")] = None,
+) -> Response:
+    """Open cases, flaky tests, incidents and trends."""
+    if repo:
+        require_scope(grant, repo)
+
+    def read(workbench: Workbench) -> Response:
+        record_reading(desk, grant, "front_page")
+        found = overview(workbench.store.warehouse, [repo] if repo else grant.repos, day)
+        repos = sorted(filter(grant.covers, workbench.registry.all()))
+        runs = desk.runs.of_cases(found.case_ids)
+        return page("front", overview=found, runs=runs, repos=repos, repo=repo, day=day)
+
+    return await desk.reading.work(read)
+
+
+@router.get("/docs", response_class=HTMLResponse, response_description="The page.")
+async def api_reference(request: Request, _: Holder) -> Response:
+    """This API, as a page."""
+    document = request.app.openapi()
+    return page("reference", info=document["info"], tagged=operations(document))
+
+
+@router.get("/openapi.json", response_description="OpenAPI 3.1.")
+async def openapi_document(request: Request, _: Holder) -> dict[str, Any]:
+    """This API, for programs."""
+    document: dict[str, Any] = request.app.openapi()
+    return document
+
+
+@router.post(
+    "/session",
+    status_code=303,
+    response_class=RedirectResponse,
+    response_description="Signed in, by a cookie that is good for reading.",
+    responses=documented(_401="The form's `token` is not valid, or lacks the role `read`."),
+)
+async def sign_in(request: Request, desk: AtDesk) -> Response:
+    """What the sign-in form is sent to. A browser gets that form with any 401."""
+    form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
+    token, target = (form.get(name, [""])[0].strip() for name in ("token", "target"))
+    request.state.target = target if _TARGET.fullmatch(target) else "/"
+    grant = desk.tokens.check(token)
+    if not grant or not grant.has(Role.READ):
+        raise unauthorized("That token is not valid, or it lacks the role read.")
+    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+        raise HTTPException(403, "sign in from this site's own form")
+    response = RedirectResponse(request.state.target, 303)
+    desk.sessions.begin(grant, response)
+    return response
+
+
+@router.post(
+    "/session/end", status_code=303, response_class=RedirectResponse, response_description="Done."
+)
+async def sign_out(request: Request, desk: AtDesk, _: Holder) -> Response:
+    """Ends the browser's session. The token stays valid."""
+    response = RedirectResponse("/", 303)
+    desk.sessions.end(request, response)
+    return response
