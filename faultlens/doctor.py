@@ -12,7 +12,8 @@ from faultlens.execution.sandboxes.container import Container, check_engine
 from faultlens.git.command import Git
 from faultlens.git.repository import Repository
 from faultlens.home import Home
-from faultlens.settings import Isolation
+from faultlens.model.readiness import check_ready
+from faultlens.settings import Isolation, Settings
 from faultlens.subjects import subject_of_checkout
 from faultlens.workbench import Workbench
 
@@ -41,6 +42,8 @@ def examine(home: Home, folder: Path, command: str | None) -> Iterator[Finding]:
             yield Finding("store", "ok", str(home.root))
             step = "sandbox"
             yield _sandbox(workbench.settings.sandbox)
+            if workbench.settings.model.name:
+                yield _model(workbench.settings)
             if root is None:
                 yield Finding("repository", "warning", absent)
                 return
@@ -67,6 +70,14 @@ def _git() -> Finding:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         return Finding("git", "problem", "{}; install {}.{} or later".format(version, *_OLDEST_GIT))
     return Finding("git", "ok", version)
+
+
+def _model(settings: Settings) -> Finding:
+    try:
+        check_ready(settings)
+    except CannotRunError as error:
+        return Finding("model", "warning", f"{settings.model.name} will not be asked: {error}")
+    return Finding("model", "ok", f"{settings.model.name}; nothing was sent to it")
 
 
 def _sandbox(settings: Isolation) -> Finding:

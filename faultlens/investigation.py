@@ -5,11 +5,13 @@ A stage that has nothing to go on passes the case along as it is, so every case 
 
 from contextlib import suppress
 
-from faultlens.cases.model import Case
+from faultlens.cases.model import Case, Until
 from faultlens.cases.repair import Patch
 from faultlens.cases.verification import Attempt
 from faultlens.errors import CannotRunError, FaultlensError
 from faultlens.localize.ranking import Ranker, rank
+from faultlens.model.drafting import draft_if_needed
+from faultlens.model.readiness import require_sandbox
 from faultlens.patch.sources import best_first, is_open, propose
 from faultlens.plans.model import Request
 from faultlens.replay.distilling import Distiller, with_test_tried
@@ -27,6 +29,19 @@ from faultlens.triage.regrouping import regroup
 from faultlens.verify import verify
 from faultlens.wording import short
 from faultlens.workbench import Workbench
+
+
+def reopen(workbench: Workbench, case: Case, until: Until) -> Case:
+    """What was measured stays. Reruns that led nowhere are made again: the set-up may be mended."""
+    if case.issue or not case.failures or case.merged_into:
+        why = f"{case.merged_into} took it over" if case.merged_into else "it has no test to run"
+        raise FaultlensError(f"case {case.id} cannot be taken further: {why}")
+    if case.subject.unattended and not case.closed:
+        raise FaultlensError(f"the service is still at work on case {case.id}")
+    found = case.reproduction
+    kept = None if found and found.outcome in ("inconclusive", "not_reproduced") else found
+    subject = case.subject.model_copy(update={"until": until})
+    return workbench.cases.update(case, subject=subject, reproduction=kept, closed=False)
 
 
 def localize(workbench: Workbench, case: Case, ranker: Ranker | None = None) -> Case:
@@ -54,11 +69,12 @@ def rerun(workbench: Workbench, case: Case) -> Case:
         case, reproduction = reproduce_replay(workbench, case)
     outcome = reproduction.outcome.replace("_", " ").capitalize()
     workbench.progress.found(f"{outcome}: {reproduction.reason.splitlines()[0]}")
-    return workbench.cases.update(case, reproduction=reproduction)
+    return draft_if_needed(workbench, workbench.cases.update(case, reproduction=reproduction))
 
 
 def find_culprit(workbench: Workbench, case: Case) -> Case:
-    if case.closed or not case.reproduction or case.reproduction.outcome != "reproduced":
+    found = case.reproduction
+    if case.closed or case.bisection or not found or found.outcome != "reproduced":
         return case
     bisection = bisect(workbench, case)
     culprit = bisection.culprit
@@ -108,6 +124,8 @@ def submit_patch(
             f"case {case.id} is of an issue, and has no failing test to check a patch by; "
             "write one, and investigate that"
         )
+    if source != "user":
+        require_sandbox(workbench.settings)
     patch = Patch(diff=diff.decode(errors="replace"), source=source, summary=f"Submitted as {name}")
     if patch.diff.encode() != diff or workbench.store.redactor.holds_secret(patch.diff):
         summary = f"{patch.summary}, and not stored: it holds a secret, or is not UTF-8"

@@ -18,3 +18,9 @@ def short(commit: str) -> str:
 
 def every_time(runs: int) -> str:
     return f"{runs} of {runs} times"
+
+
+def quoted(text: object, longest: int = 240) -> str:
+    """Someone's text as code within a sentence of ours, which it cannot break out of."""
+    line = " ".join(str(text).replace("`", "'").split()) or "?"
+    return f"`{line}`" if len(line) <= longest else f"`{line[: longest - 3]}...`"

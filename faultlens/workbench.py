@@ -55,6 +55,20 @@ class Workbench(ExitStack):
         self._repositories: dict[str, Repository] = {}
         self._benches: dict[tuple[object, ...], Bench] = {}
 
+    @classmethod
+    def of_case(
+        cls,
+        home: Home,
+        case: Case,
+        *,
+        command: str | None = None,
+        plan: Plan | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Under the settings that the case was opened with."""
+        checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
+        return cls(home, checkout=checkout, command=command, plan=plan, progress=progress)
+
     def __enter__(self) -> Self:
         return self
 

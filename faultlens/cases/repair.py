@@ -4,6 +4,7 @@ from typing import Literal
 
 from faultlens.cases.consultation import Consultation
 from faultlens.cases.part import Part
+from faultlens.wording import count
 
 Ended = Literal["found", "exhausted", "out_of_time", "out_of_attempts"]
 
@@ -53,6 +54,14 @@ class TemplateSearch(Part):
     survived: int = 0
     # The best of them, in order.
     survivors: list[Survivor] = []
+
+    @property
+    def wording(self) -> str:
+        return (
+            f"{self.tried:,} of {count(self.generated, 'edit')} from fix templates were tried in "
+            f"{self.seconds:,.0f} s. Of those, {self.survived:,} mended the failure and broke no "
+            "test that was run."
+        )
 
 
 class Repair(Part):

@@ -19,6 +19,14 @@ class Gate(Part):
     # Its status is shown as it is, but has no say in the outcome.
     advisory: bool = False
 
+    @property
+    def wording(self) -> str:
+        return (
+            "advises"
+            if self.advisory and self.status == "failed"
+            else self.status.replace("_", " ")
+        )
+
 
 class Hazard(Part):
     reason: str

@@ -15,6 +15,7 @@ from faultlens.git.repository import SUBMODULE_MODE, Entry, Repository, Tree
 
 # Without it, git would download into the user's repository whatever a partial clone lacks.
 _NO_FETCH = "--missing=allow-any"
+_REGULAR_FILE = "100644"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ class ScratchClone:
             for path, entry in files.items()
         )
         return self._derive(base, "update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+
+    def with_contents(self, base: Version, files: Mapping[str, bytes]) -> Version:
+        known = self.tree(base.tree).entries
+        entries = {
+            path: Entry(known[path].mode if path in known else _REGULAR_FILE, self.store(content))
+            for path, content in files.items()
+        }
+        return self.with_files(base, entries)
 
     def with_patch(self, base: Version, diff: bytes) -> Version:
         return self._derive(base, "apply", "--cached", "--whitespace=nowarn", stdin=diff)

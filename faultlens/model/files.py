@@ -1,18 +1,17 @@
 """The files that a model may read and change, and the versions that its edits make."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from faultlens.code.roles import is_test_path
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.sensitive import is_sensitive
-from faultlens.git.repository import Entry, Tree
+from faultlens.git.repository import Tree
 from faultlens.model.ending import DeclinedError
 from faultlens.model.prompts import BREAK
 from faultlens.model.replies import Edit, NewFile
 from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 
-_REGULAR_FILE = "100644"
 _NEW_PATH = re.compile(r"(\w[\w.+-]*/)*\w[\w.+-]*", re.ASCII)
 
 
@@ -44,16 +43,7 @@ def edited(
     if test:
         _check_new_test(tree, test.path)
         files[test.path] = _as_written(test.content.removesuffix("\n") + "\n", b"")
-    return with_contents(clone, base, files)
-
-
-def with_contents(clone: ScratchClone, base: Version, files: Mapping[str, bytes]) -> Version:
-    known = clone.tree(base.tree).entries
-    entries = {
-        path: Entry(known[path].mode if path in known else _REGULAR_FILE, clone.store(content))
-        for path, content in files.items()
-    }
-    return clone.with_files(base, entries)
+    return clone.with_contents(base, files)
 
 
 def storable_diff(clone: ScratchClone, base: Version, version: Version, redactor: Redactor) -> str:

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,10 @@ from tree_sitter import Node
 
 from faultlens.cases.model import Target
 from faultlens.code.symbols import is_source, language_of, parse
+from faultlens.execution import exchange
 from faultlens.execution.bench import Bench
 from faultlens.model.ending import DeclinedError
-from faultlens.model.files import content_of, with_contents
+from faultlens.model.files import content_of
 from faultlens.model.prompts import fill
 from faultlens.reproduce.sightings import Sighting, describe, selection, sight
 
@@ -38,9 +38,9 @@ def probe(bench: Bench, targets: Sequence[Target], path: str, line: int, express
     content = content_of(bench.clone.tree(bench.head.tree), path)
     if not is_source(path):
         raise DeclinedError(f"{path} is not in a language that can be probed")
-    file = bench.workspace.files.exchange / f"probe-{uuid.uuid4().hex}"
+    file = exchange.new_file(bench.workspace)
     files = _with_probe(path, content, line, expression, file)
-    suite = bench.run(with_contents(bench.clone, bench.head, files), selection(targets))
+    suite = bench.run(bench.clone.with_contents(bench.head, files), selection(targets))
     values = _read(file)
     # The values of a run that went another way would say nothing of the failure.
     for target in targets:
@@ -85,11 +85,6 @@ def _statement_at(root: Node, row: int) -> Node | None:
 
 
 def _read(file: Path) -> Values:
-    # The tested code can write here too, so a link is not followed.
-    if file.resolve() != file or not file.is_file():
-        return Values([], False)
-    with file.open("rb") as stream:
-        written = stream.read(4 * _MOST_BYTES)
-    file.unlink()
+    written = exchange.take(file, 4 * _MOST_BYTES)
     # What follows the last mark is empty, or half a value, in which a secret would not be known.
     return Values(written.decode(errors="replace").split("\0")[:-1], len(written) >= _MOST_BYTES)

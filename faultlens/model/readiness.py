@@ -13,7 +13,7 @@ def check_ready(settings: Settings) -> None:
     """Raises `CannotRunError`. It imports no client and sends nothing."""
     model = settings.model
     if not importlib.util.find_spec(model.provider):
-        raise CannotRunError("its client is not installed; run `pip install 'faultlens[llm]'`")
+        raise CannotRunError("its client is missing; in Faultlens's folder: `pip install '.[llm]'`")
     if model.key_env and not key_of(model):
         raise CannotRunError(f"the variable {model.key_env} is not set (`model.key_env`)")
     if not (key_of(model).isascii() and key_of(model).isprintable()):

@@ -1,13 +1,23 @@
 """How large a change is: the tokens that it replaces, adds or removes."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from faultlens.code.roles import is_test_path
 
 _TOKEN = re.compile(r"\bis not\b|\bnot in\b|\w+|[-+*/%<>=!&|?]+|\S")
 # Matching takes quadratic time, and past this the exact figure decides nothing.
 _MAX_TOKENS = 2000
+
+
+class Hunk(NamedTuple):
+    path: str
+    # The first that changes, in the old file.
+    line: int
+    old: str
+    new: str
 
 
 def size_of_edit(before: str, after: str) -> int:
@@ -19,12 +29,15 @@ def size_of_edit(before: str, after: str) -> int:
 
 
 def size_of_diff(diff: str) -> int:
+    return sum(size_of_edit(hunk.old, hunk.new) for hunk in hunks_of(diff))
+
+
+def hunks_of(diff: str) -> Iterator[Hunk]:
     """Of one that git wrote. Tests that it adds do not count."""
-    size = 0
     for file in re.split(r"^diff --git ", diff, flags=re.MULTILINE):
-        header, *hunks = re.split(r"^@@.*\n", file, flags=re.MULTILINE)
+        header, *rest = re.split(r"^@@ -(\d+).*\n", file, flags=re.MULTILINE)
         path = header.partition("\n")[0].rpartition(" b/")[2]
-        for hunk in () if is_test_path(path) else hunks:
-            old, new = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", hunk)) for sign in "-+")
-            size += size_of_edit(old, new)
-    return size
+        for start, body in () if is_test_path(path) else zip(rest[::2], rest[1::2], strict=True):
+            old, new = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", body)) for sign in "-+")
+            context = re.split(r"(?m)^[-+]", body)[0].count("\n")
+            yield Hunk(path, int(start) + context, old, new)

@@ -10,7 +10,7 @@ from faultlens.errors import CannotRunError
 from faultlens.model.source import propose_from_model
 from faultlens.patch.history import propose_past_fix
 from faultlens.patch.revert import propose_revert
-from faultlens.patch.sizes import size_of_diff
+from faultlens.patch.sizes import hunks_of, size_of_diff, size_of_edit
 from faultlens.patch.templates import propose_from_templates
 from faultlens.workbench import Workbench
 
@@ -63,12 +63,27 @@ def is_open(case: Case, source: str) -> bool:
 
 
 def best_first(attempts: list[Attempt]) -> list[Attempt]:
-    """The first verified patch is the case's. A smaller fix takes that place from a revert."""
+    """The first verified patch is the case's, unless it is a revert and a fix does better."""
     passed = [attempt for attempt in attempts if attempt.verification.passed]
     if len(passed) < 2 or passed[0].patch.source != "revert":
         return attempts
-    best = min(passed, key=lambda attempt: size_of_diff(attempt.patch.diff))
+    revert, *fixes = passed
+    better = (fix for fix in fixes if _outdoes(fix, revert))
+    best = min(better, key=lambda fix: size_of_diff(fix.patch.diff), default=revert)
     return [best, *(attempt for attempt in attempts if attempt is not best)]
+
+
+def _outdoes(fix: Attempt, revert: Attempt) -> bool:
+    """A revert brings back code that is known to have worked, so being smaller is not enough."""
+    size = size_of_diff(revert.patch.diff)
+    is_doubted = len(fix.verification.advice) > len(revert.verification.advice)
+    if is_doubted or size_of_diff(fix.patch.diff) >= size:
+        return False
+    mine, undone = (list(hunks_of(attempt.patch.diff)) for attempt in (fix, revert))
+    if [hunk.old for hunk in mine] != [hunk.old for hunk in undone]:
+        return True
+    # On the very same lines it must be a step towards that code, and not a third way.
+    return sum(size_of_edit(a.new, b.new) for a, b in zip(mine, undone, strict=True)) < size
 
 
 def _ask(workbench: Workbench, case: Case, source: Source) -> Repair:

@@ -6,6 +6,8 @@ from typing import Any
 from faultlens.cases.ledger import whole_ledger
 from faultlens.cases.model import Case
 from faultlens.cases.verification import Attempt, Verification
+from faultlens.report.cause import cause_of
+from faultlens.report.rollout import rollout_of
 from faultlens.report.summary import summarize
 
 
@@ -40,7 +42,13 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "bisection": bisection and bisection.model_dump(include={"reason", "candidates", "steps"}),
         "patch": verified and verified.patch.model_dump(),
         "verification": verified and verification_json(verified.verification),
+        "other_patches": [
+            _attempt_json(a) for a in case.attempts if a.verification.passed and a is not verified
+        ],
         "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
+        "search": case.repair and case.repair.search and case.repair.search.model_dump(),
+        "cause": [claim._asdict() for claim in cause_of(case)],
+        "rollout": rollout_of(case),
         "ledger": [entry.model_dump() for entry in whole_ledger(case)],
         "consultations": [c.model_dump(exclude={"ledger"}) for c in case.consultations],
         "notes": summary.notes,
@@ -49,7 +57,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
 
 
 def verification_json(verification: Verification) -> dict[str, Any]:
-    return verification.model_dump(include={"passed", "outcome", "gates"})
+    return verification.model_dump(include={"passed", "outcome", "gates", "risk", "untested"})
 
 
 def _replay_json(case: Case) -> dict[str, Any] | None:

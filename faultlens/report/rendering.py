@@ -7,7 +7,9 @@ import jinja2
 
 from faultlens.cases.ledger import whole_ledger
 from faultlens.cases.model import Case
+from faultlens.report.cause import cause_of
 from faultlens.report.requests import spell_request, spell_test
+from faultlens.report.rollout import rollout_of
 from faultlens.report.summary import sentence, summarize
 from faultlens.wording import count, short
 
@@ -16,9 +18,9 @@ def render(
     template: str, filters: Mapping[str, Callable[..., object]], case: Case, **more: object
 ) -> str:
     filters = {"spell_request": spell_request, "spell_test": spell_test, **filters}
-    return fill(
-        template, filters, case=case, summary=summarize(case), ledger=whole_ledger(case), **more
-    )
+    parts = {"summary": summarize(case), "ledger": whole_ledger(case)}
+    parts |= {"cause": cause_of(case), "rollout": rollout_of(case)}
+    return fill(template, filters, case=case, **parts, **more)
 
 
 def fill(template: str, filters: Mapping[str, Callable[..., object]], **values: object) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faultlens.cases.model import UNCOMMITTED, Case, Verdict
+from faultlens.cases.verification import Verification
 from faultlens.wording import count, short, some
 
 Tone = Literal["good", "bad", "unsure"]
@@ -75,9 +76,21 @@ def _reason(case: Case) -> str:
             "so here it may fail only for lack of data or of another service."
         )
     if case.verdict == "patch_verified" and case.verified:
-        gates = count(len(case.verified.verification.gates), "gate")
-        return f"{reason} With the patch it passes, and all {gates} passed."
+        return f"{reason} With the patch it passes. {tally(case.verified.verification)}"
+    if any(attempt.verification.is_too_risky for attempt in case.attempts):
+        return f"{reason} A patch passes the tests, but its risk is past the limit."
     return reason
+
+
+def tally(verification: Verification) -> str:
+    """Of a verified patch."""
+    gates, advice = verification.gates, [gate.name for gate in verification.advice]
+    passed, idle = (sum(g.status == status for g in gates) for status in ("passed", "not_run"))
+    parts = [f"{count(passed, 'gate')} passed"]
+    parts += [f"{idle} had nothing to work on"] * bool(idle)
+    verb = "advises" if len(advice) == 1 else "advise"
+    parts += [f"{some([f'`{name}`' for name in advice])} {verb} against it"] * bool(advice)
+    return "; ".join(parts) + "."
 
 
 def _next_step(case: Case) -> str:
@@ -85,14 +98,12 @@ def _next_step(case: Case) -> str:
     reproduction, culprit = case.reproduction, case.culprit
     match case.verdict:
         case "patch_verified":
-            return (
-                f"Read the patch, then apply it: `faultlens show {case.id[:8]} --format patch "
-                "| git apply`"
-            )
+            show = f"`faultlens show {case.id[:8]} --format patch | git apply`"
+            branch = f", or put it on a branch: `faultlens apply {case.id[:8]}`"
+            return f"Read the patch, then apply it: {show}{branch * (not case.subject.uncommitted)}"
         case "localized":
             return (
-                "Read the top suspects, or investigate without `--until localize` to "
-                "rerun and bisect."
+                f"Read the top suspects, or rerun and bisect with `faultlens resume {case.id[:8]}`."
             )
         case "flaky":
             return "Look for timing, randomness or shared state in the test and its top suspects."

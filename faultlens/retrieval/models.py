@@ -38,7 +38,9 @@ def what_is_off(settings: Retrieval, *, reranking: bool = True) -> list[str]:
     models |= {"Reranking was": settings.reranker} if reranking else {}
     for subject, model in models.items():
         if model and not _is_installed():
-            off.append(f"{subject} off, for lack of `pip install 'faultlens[semantic]'`.")
+            off.append(
+                f"{subject} off, for lack of `pip install '.[semantic]'` in Faultlens's folder."
+            )
         elif model in _failures:
             off.append(f"{subject} off: {_failures[model]}.")
     return off

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import dagster as dg
 
-from faultlens.cases.model import Case, Subject
+from faultlens.cases.model import Case, Subject, Until
 from faultlens.evaluation.bugs import Listing
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.fitting import Fit
 from faultlens.evaluation.results import BugResult
 from faultlens.history.log import ingest_history
 from faultlens.ingest.intake import Receipt
+from faultlens.investigation import reopen
 from faultlens.plans.model import Tests
 from faultlens.replay.once import record_run
 from faultlens.reproduce.collect import Collected
@@ -79,11 +80,16 @@ class LocalJobs(ExitStack):
         stored = subject.command and workbench.conceal(subject.command)
         terms = subject.model_copy(update={"command": stored}).model_dump_json()
         self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
-        # Concluding one case can open another, or settle one that was waiting.
-        while case := next((c for c in workbench.cases.listed(run_id) if not c.closed), None):
-            self._take_further(case)
+        self._close_all(run_id)
         outcome.cases = workbench.cases.listed(run_id)
         return outcome
+
+    def resume(self, case: Case, until: Until) -> Case:
+        self._take_further(reopen(self._workbench, case, until))
+        # What the service has opened, its sensors see to.
+        if not case.subject.unattended:
+            self._close_all(case.run_id)
+        return self._workbench.cases.load(case.id)
 
     def investigate_issue(self, subject: Subject, text: str) -> Outcome:
         workbench = self._workbench
@@ -112,6 +118,11 @@ class LocalJobs(ExitStack):
         run = self._run(jobs.fit_weights.name, ranking_weights=fitted)
         fit: Fit = run.output_for_node("ranking_weights")
         return fit
+
+    def _close_all(self, run_id: str) -> None:
+        """Concluding one case can open another, or settle one that was waiting."""
+        while case := next((c for c in self._workbench.cases.listed(run_id) if not c.closed), None):
+            self._take_further(case)
 
     def _take_further(self, case: Case) -> None:
         job = jobs.localize_case if case.subject.until == "localize" else jobs.investigate_case

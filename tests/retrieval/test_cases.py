@@ -83,7 +83,7 @@ def test_the_command_localizes_an_issue(cli, store, repo):
     assert not any(suspect["path"].startswith("tests/") for suspect in case["suspects"])
     page = (store.home.reports / f"{case['id']}.html").read_text()
     assert "&lt;b&gt;Late" in page
-    assert "faultlens[semantic]" in page
+    assert ".[semantic]" in page
     assert PASSWORD not in stored_text(store.home)
     pack = cli("context", case["id"], "--json").json
     assert [item["operator"] for item in pack["items"][:2]] == ["issue", "suspects"]

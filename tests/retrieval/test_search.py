@@ -125,7 +125,7 @@ def test_the_command_needs_no_set_up_and_sees_uncommitted_work(cli, home, repo):
     done = cli("search", "renew a loan", "--repo", repo.path, "--json")
     first = {"kind": "symbol", "path": "lending/loans.py", "symbol": "renew_loan", "score": 1}
     assert first.items() <= done.json[0].items()
-    assert "faultlens[semantic]" in done.stderr
+    assert ".[semantic]" in done.stderr
     assert cli("search", "renew", "--commit", "HEAD", "--json", cwd=repo.path).json == []
     assert repo.git("status", "--short") == "?? lending/loans.py"
     cli("rebuild")

@@ -46,6 +46,13 @@ class Repo:
         assert old.encode() in content
         path.write_bytes(content.replace(old.encode(), new.encode()))
 
+    def staged(self):
+        """Exactly, since a diff may end in a line of white space."""
+        command = ["git", "diff-index", "--cached", "--patch", "HEAD"]
+        return subprocess.run(
+            command, cwd=self.path, capture_output=True, check=True
+        ).stdout.decode()
+
     def commit(self, message, files=None):
         self.write(files or {})
         self._clock += _DAY

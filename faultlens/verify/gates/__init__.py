@@ -10,6 +10,7 @@ from faultlens.verify.gates.full_suite import full_suite
 from faultlens.verify.gates.oracle import oracle_intact
 from faultlens.verify.gates.performance import performance
 from faultlens.verify.gates.policy import policy, size
+from faultlens.verify.gates.properties import properties
 from faultlens.verify.gates.regression_test import regression_test
 from faultlens.verify.gates.risk import risk
 from faultlens.verify.gates.signatures import signatures
@@ -22,7 +23,7 @@ GATES: dict[str, Callable[[Trial], str]] = {
     gate.__name__: gate
     for gate in (
         applies, policy, size, signatures, oracle_intact, no_cheating, builds, checks,
-        fails_before, passes_after, full_suite, regression_test, coverage, performance,
-        risk,
+        fails_before, passes_after, full_suite, regression_test, coverage, properties,
+        performance, risk,
     )
 }  # fmt: skip

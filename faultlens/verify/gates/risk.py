@@ -118,7 +118,8 @@ def _witnesses(trial: Trial) -> Iterator[Hazard]:
         reason = "no test that passed before was seen to run the changed code"
         yield Hazard(reason=reason, points=0.15)
     for gate in trial.gates:
-        if gate.status == "failed" and gate.name != "size":
+        # Size has its own rule, and what is merely inferred must never stop a patch.
+        if gate.status == "failed" and gate.name not in ("size", "properties"):
             yield Hazard(reason=f"the gate `{gate.name}` advises against it", points=0.15)
     lines = ((c.path, n, line) for c in trial.code for n, line in c.written.items())
     if silenced := [f"{path}:{n}" for path, n, line in lines if _SILENCER.search(line)]:

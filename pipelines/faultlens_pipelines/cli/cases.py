@@ -1,5 +1,6 @@
 """Commands on cases that are in the store."""
 
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 from faultlens.errors import FaultlensError, InputError
 from faultlens_pipelines.cli.options import AsJson, CaseId, Command, open_store
 from faultlens_pipelines.cli.plan import PlanFile
-from faultlens_pipelines.cli.terminal import err, out, print_json, print_table
+from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
 
 app = typer.Typer()
 
@@ -32,6 +33,9 @@ def verify(
     ],
     test_command: Command = None,
     plan: PlanFile = None,
+    generated: Annotated[
+        bool, typer.Option("--generated", help="A program wrote it, so no limit merely advises.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Put a patch through the gates. Exit status: 0 verified, 1 rejected, 3 cannot tell."""
@@ -39,7 +43,6 @@ def verify(
     from faultlens.home import Home
     from faultlens.investigation import submit_patch
     from faultlens.plans.files import load_plan
-    from faultlens.registry import Registry
     from faultlens.report.as_json import verification_json
     from faultlens.report.pages import write_report
     from faultlens.workbench import Workbench
@@ -48,15 +51,14 @@ def verify(
 
     diff, given = _read_patch(patch), load_plan(plan) if plan else None
     case = CaseFiles(open_store()).load(case_id)
-    home = Home.locate()
-    checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
     with (
         live_progress() as progress,
-        Workbench(
-            home, checkout=checkout, command=test_command, plan=given, progress=progress
+        Workbench.of_case(
+            Home.locate(), case, command=test_command, plan=given, progress=progress
         ) as workbench,
     ):
-        case = submit_patch(workbench, case, diff, patch.name)
+        name = "standard input" if str(patch) == "-" else patch.name
+        case = submit_patch(workbench, case, diff, name, "agent" if generated else "user")
         write_report(workbench, case)
     verification = case.attempts[-1].verification
     if as_json:
@@ -65,6 +67,36 @@ def verify(
         out.print()
         print_gates(verification)
     raise typer.Exit(_EXIT_STATUS[verification.outcome])
+
+
+@app.command()
+def apply(
+    case_id: CaseId,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its name.", show_default="faultlens/CASE")
+    ] = None,
+    uncommitted: Annotated[
+        bool, typer.Option("--uncommitted", help="Commit the uncommitted work of the case too.")
+    ] = False,
+) -> None:
+    """Put the verified patch on a new branch. The working tree and HEAD stay as they are."""
+    from faultlens.branching import add_branch, branch_name, commit_patch
+    from faultlens.cases.files import CaseFiles
+    from faultlens.registry import Registry
+    from faultlens.wording import short
+
+    store = open_store()
+    case, registry = CaseFiles(store).load(case_id), Registry(store.home)
+    if (entry := registry.all().get(case.subject.repo)) and entry.mirrored:
+        raise FaultlensError(
+            f"{case.subject.repo} is a mirror in the store; in a checkout of your own, run "
+            f"`faultlens show {case.id[:8]} --format patch | git apply`"
+        )
+    repository, name = registry.named(case.subject.repo), branch or branch_name(case)
+    commit = commit_patch(store.home, repository, case, as_user=True, with_uncommitted=uncommitted)
+    add_branch(repository, commit, name)
+    out.print(plain(f"Added the branch {name} at {short(commit)}."), soft_wrap=True)
+    out.print(plain(f"Next: git switch {shlex.quote(name)}"), soft_wrap=True)
 
 
 @app.command()
@@ -124,9 +156,10 @@ def show(
             raise FaultlensError(f"case {case.id} has no verified patch in the store")
         sys.stdout.buffer.write(case.verified.patch.diff.encode())
     elif format_ == Format.TEST:
-        if not case.minimal or not case.minimal.test:
+        test = (case.minimal and case.minimal.test) or (case.drafting and case.drafting.draft)
+        if not test or not test.diff:
             raise FaultlensError(f"no test was written for case {case.id}")
-        sys.stdout.buffer.write(case.minimal.test.diff.encode())
+        sys.stdout.buffer.write(test.diff.encode())
     else:
         print_case(case, files.report_path(case))
 

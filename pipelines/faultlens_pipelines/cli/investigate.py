@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faultlens_pipelines.cli.options import AsJson, Command, Folder, open_store
+from faultlens_pipelines.cli.options import AsJson, CaseId, Command, Folder, open_store
 from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.terminal import (
     complain,
@@ -27,6 +27,11 @@ app = typer.Typer()
 
 class Stage(StrEnum):
     LOCALIZE = "localize"
+    REPRODUCE = "reproduce"
+    VERIFY = "verify"
+
+
+class LaterStage(StrEnum):
     REPRODUCE = "reproduce"
     VERIFY = "verify"
 
@@ -60,6 +65,39 @@ def investigate(
             "it cannot go with --evidence, --plan or --test-command", param_hint="--issue"
         )
     _investigate(repo, commit, good, evidence or [], test_command, until, as_json, plan, issue)
+
+
+@app.command()
+def resume(
+    case_id: CaseId,
+    until: Annotated[LaterStage, typer.Option(help="The last stage to run.")] = LaterStage.VERIFY,
+    test_command: Command = None,
+    plan: PlanFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take a case further than it was asked to go, or than it could go."""
+    from faultlens.cases.files import CaseFiles
+    from faultlens.plans.files import load_plan
+    from faultlens.report.as_json import case_json
+    from faultlens.workbench import Workbench
+    from faultlens_pipelines.cli.live import live_progress
+    from faultlens_pipelines.cli.summaries import print_case
+    from faultlens_pipelines.local import LocalJobs
+
+    store, given = open_store(), load_plan(plan) if plan else None
+    case = CaseFiles(store).load(case_id)
+    with (
+        live_progress() as progress,
+        Workbench.of_case(
+            store.home, case, command=test_command, plan=given, progress=progress
+        ) as workbench,
+        LocalJobs(workbench) as jobs,
+    ):
+        case = jobs.resume(case, until.value)
+    if as_json:
+        print_json(case_json(case, workbench.cases.report_path(case)))
+    else:
+        print_case(case, workbench.cases.report_path(case))
 
 
 @app.command()

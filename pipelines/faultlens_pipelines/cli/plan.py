@@ -33,13 +33,11 @@ def show(case_id: CaseId) -> None:
     from faultlens.cases.files import CaseFiles
     from faultlens.home import Home
     from faultlens.plans.files import as_yaml
-    from faultlens.registry import Registry
     from faultlens.replay.planning import plan_of
     from faultlens.workbench import Workbench
 
-    case, home = CaseFiles(open_store()).load(case_id), Home.locate()
-    checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
-    with Workbench(home, checkout=checkout) as workbench:
+    case = CaseFiles(open_store()).load(case_id)
+    with Workbench.of_case(Home.locate(), case) as workbench:
         derived, lacks = plan_of(workbench, case)
     for lack in lacks:
         warn(lack)

@@ -93,16 +93,13 @@ def context(
 ) -> None:
     """Print what a reader or a language model should see of a case, as Markdown."""
     from faultlens.cases.files import CaseFiles
-    from faultlens.registry import Registry
     from faultlens.retrieval.context import context_pack
     from faultlens.wording import count
     from faultlens.workbench import Workbench
 
     store = open_store()
     case = CaseFiles(store).load(case_id)
-    subject = case.subject
-    checkout = None if subject.unattended else Registry(store.home).named(subject.repo).root
-    with Workbench(store.home, checkout=checkout) as workbench:
+    with Workbench.of_case(store.home, case) as workbench:
         pack = context_pack(workbench, case, budget, operator or ())
     tokens = sum(item.tokens for item in pack.items)
     if as_json:

@@ -1,5 +1,6 @@
 """A case on the terminal: what a tired engineer should see in ten seconds."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -9,7 +10,7 @@ from rich.text import Text
 from faultlens.cases.model import Case
 from faultlens.cases.verification import Verification
 from faultlens.report.requests import spell_request
-from faultlens.report.summary import summarize
+from faultlens.report.summary import sentence, summarize, tally
 from faultlens.wording import count, short
 from faultlens_pipelines.cli.terminal import out, plain
 
@@ -17,7 +18,8 @@ _TONES = {"good": "green", "bad": "red", "unsure": "yellow"}
 _MARKS = {
     "passed": ("passed", "green"),
     "failed": ("FAILED", "bold red"),
-    "not_run": ("not run", "yellow"),
+    "advises": ("advises", "yellow"),
+    "not run": ("not run", "yellow"),
 }
 _SUSPECTS = 3
 _DIFF_LINES = 24
@@ -51,9 +53,19 @@ def print_gates(verification: Verification) -> None:
     for _ in range(2):
         rows.add_column(no_wrap=True)
     rows.add_column(overflow="fold")
-    for gate in verification.gates:
-        rows.add_row(gate.name, Text(*_MARKS[gate.status]), plain(gate.detail))
+    for gate in verification.reached:
+        is_idle = gate.advisory and gate.status == "not_run"
+        mark = Text(gate.wording, "dim") if is_idle else Text(*_MARKS[gate.wording])
+        rows.add_row(gate.name, mark, plain(gate.detail, "dim" * is_idle))
     out.print(rows)
+    out.print()
+    for gap in verification.untested:
+        out.print(Text.assemble(("Not tested: ", "bold"), plain(gap)))
+    if stopped := verification.stopped_at:
+        ending = f"{verification.outcome.capitalize()} at `{stopped.name}`; no later gate was run."
+        out.print(plain(ending, "bold red" if verification.outcome == "rejected" else "yellow"))
+    else:
+        out.print(Text.assemble(("Verified. ", "bold green"), plain(tally(verification))))
 
 
 def _rows(case: Case) -> list[tuple[str, RenderableType]]:
@@ -77,17 +89,28 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
         if minimal.test:
             show = f"faultlens show {case.id[:8]} --format test"
             rows.append(("Test", plain(f"{minimal.test.path}, from `{show}`")))
-    if case.verified:
-        patch = case.verified.patch
-        caveat = [plain(patch.caveat, "dim")] if patch.caveat else []
-        rows.append(("Patch", Group(plain(patch.summary), *_changed_lines(patch.diff), *caveat)))
-    for attempt in [] if case.verified else case.attempts:
-        stopped = next(gate for gate in attempt.verification.gates if gate.status != "passed")
-        label = attempt.verification.outcome.capitalize()
-        rows.append(
-            (label, plain(f"{attempt.patch.summary}. Gate {stopped.name}: {stopped.detail}"))
-        )
-    return rows
+    return rows + list(_patches(case))
+
+
+def _patches(case: Case) -> Iterator[tuple[str, RenderableType]]:
+    if not case.verified:
+        for attempt in case.attempts:
+            if stopped := attempt.verification.stopped_at:
+                why = f"{attempt.patch.summary}. Gate {stopped.name}: {stopped.detail}"
+                yield attempt.verification.outcome.capitalize(), plain(why)
+        for asked in case.consultations:
+            yield "Model", plain(f"{sentence(asked.reason)} It took {asked.spending}.")
+        return
+    patch, verification = case.verified.patch, case.verified.verification
+    caveat = [plain(patch.caveat, "dim")] if patch.caveat else []
+    yield "Patch", Group(plain(patch.summary), *_changed_lines(patch.diff), *caveat)
+    for gate in verification.advice:
+        yield "Advice", plain(f"Gate {gate.name}: {gate.detail}", "yellow")
+    if others := sum(attempt.verification.passed for attempt in case.attempts) - 1:
+        yield "Others", plain(f"{others} more passed the gates too; the report has the diffs.")
+    if risk := verification.risk:
+        chief = f", mostly since {risk.reasons[0].reason}" if risk.reasons else ""
+        yield "Risk", plain(f"{risk.score:.2f} of 1{chief}")
 
 
 def _what_failed(case: Case) -> list[tuple[str, RenderableType]]:

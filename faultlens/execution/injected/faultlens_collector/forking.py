@@ -69,7 +69,7 @@ class Forks:
         pid, nowhere = _getpid(), os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, 1)
         os.dup2(nowhere, 2)
-        _cap_memory()
+        cap_memory()
         sys.dont_write_bytecode = True
         # Its default action ends the process even where no Python code runs.
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
@@ -90,7 +90,7 @@ class Forks:
                 return
 
 
-def _cap_memory() -> None:
+def cap_memory() -> None:
     """Or one edit that allocates without end would have the whole sandbox ended."""
     with suppress(OSError, ValueError):
         size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

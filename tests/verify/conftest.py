@@ -1,0 +1,48 @@
+from contextlib import ExitStack
+
+import pytest
+
+from faultlens.home import Home
+from faultlens.verify import verify
+from faultlens.workbench import Workbench
+from support.projects import FEW_REPEATS, configure, investigate
+from support.repos import Repo
+
+
+class Court:
+    """A case that was only localized, for patch after patch to be tried on."""
+
+    def __init__(self, folder, files, settings):
+        self.home, self.repo = Home(folder / "home"), Repo(folder / "project")
+        configure(self.home, FEW_REPEATS + settings)
+        self.repo.commit("Start", files)
+        self.cases = investigate(self.home, self.repo.path, until="localize").cases
+        self.workbench = Workbench(self.home)
+
+    def diff(self, edits, files=None, look=lambda: None):
+        for edit in edits:
+            self.repo.edit(*edit)
+        self.repo.write(files or {})
+        self.repo.git("add", "-A", "--force", *{edit[0] for edit in edits}, *(files or {}))
+        diff = self.repo.staged()
+        try:
+            look()
+        finally:
+            self.repo.git("reset", "-q", "--hard")
+        return diff
+
+    def verify(self, diff, test="", source="user"):
+        case = next(case for case in self.cases if any(test in name for name in case.tests))
+        return verify(self.workbench, case, diff.encode(), source)
+
+
+@pytest.fixture(scope="module")
+def open_court(tmp_path_factory):
+    with ExitStack() as stack:
+
+        def make(files, settings=""):
+            court = Court(tmp_path_factory.mktemp("gates"), files, settings)
+            stack.enter_context(court.workbench)
+            return court
+
+        yield make
