@@ -91,6 +91,7 @@ def public_files():
 # What the tests under a path need, beyond Python and git.
 NEEDS = {
     "execution/": ["bwrap"],
+    "model/": ["bwrap"],
     "plans/test_running.py": ["bwrap", "node", "psql"],
     "replay/test_cases.py": ["bwrap", "node"],
     "runners/jvm/": ["bwrap", "java", "mvn"],
@@ -102,9 +103,9 @@ NEEDS = {
 
 # These start first, so that the run does not end with one worker at a long file and the rest idle.
 SLOWEST = (
-    "test_examples.py", "runners/jvm/", "investigate/", "pipelines/", "replay/", "evaluation/",
-    "retrieval/test_semantic.py", "runners/", "verify/", "patch/", "execution/", "plans/",
-    "bundle/", "history/", "report/",
+    "test_examples.py", "runners/jvm/", "investigate/", "pipelines/", "verify/", "replay/",
+    "evaluation/", "model/", "retrieval/test_semantic.py", "runners/", "patch/", "execution/",
+    "plans/", "bundle/", "history/", "report/",
 )  # fmt: skip
 
 

@@ -35,7 +35,9 @@ class Model(Section):
 
     @field_validator("url")
     @classmethod
-    def _an_address(cls, url: str) -> str:
+    def _an_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("must be like http://127.0.0.1:8080/v1")
@@ -45,9 +47,9 @@ class Model(Section):
 
     @field_validator("key_env")
     @classmethod
-    def _a_variable(cls, name: str) -> str:
+    def _a_variable(cls, name: str | None) -> str | None:
         # The value is not repeated, since it may be the key.
-        if not name.isidentifier():
+        if name is not None and not name.isidentifier():
             raise ValueError("must be the name of an environment variable, and not the key itself")
         return name
 

@@ -59,7 +59,7 @@ def test_what_was_not_measured_is_null():
     assert {name for name, value in summary.items() if value is None} == {
         "calibration", "reproduced", "false_reproductions", "bisect", "bisect_64_or_more",
         "plausible", "correct", "unjudged", "patch_lines", "seconds_to_suspect",
-        "seconds_to_reproduction", "seconds_to_green",
+        "seconds_to_reproduction", "seconds_to_green", "real_fixes", "real_fixes_as_generated",
     }  # fmt: skip
     assert summarize([]).ranks == dict.fromkeys(LEVELS)
 

@@ -241,7 +241,7 @@ def test_a_failure_in_the_second_of_two_pytest_calls_is_reproduced(home, repo):
     break_discount(repo)
     repo.commit("Start")
     command = f"{PYTEST} test_first.py && {PYTEST} test_prices.py"
-    [case] = investigate(home, repo.path, command=command).cases
+    [case] = investigate(home, repo.path, command=command, until="reproduce").cases
     assert case.verdict == "reproduced"
 
 
@@ -277,4 +277,4 @@ def test_a_patch_that_only_moves_the_failure_to_another_time_zone_is_rejected(
     with Workbench(home) as workbench:
         verification = verify(workbench, case, f"{repo.git('diff')}\n".encode())
     assert (case.verdict, verification.outcome) == ("environment", "rejected")
-    assert "without the setting" in verification.gates[3].detail
+    assert "without the setting" in verification.stopped_at.detail

@@ -1,7 +1,6 @@
 """The real service, with the real daemon."""
 
 import json
-import socket
 import subprocess
 import sys
 import time
@@ -14,14 +13,10 @@ import pytest
 from faultlens.cases.files import CaseFiles
 from faultlens.report.links import report_url
 from faultlens_pipelines.instance import open_instance
+from support.ports import free_port
 from support.projects import PYTEST, configure
 from support.shop import FILES, break_discount, idle
 from support.tools import need
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def get(url):

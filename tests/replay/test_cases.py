@@ -45,7 +45,7 @@ def test_an_event_becomes_a_culprit_a_small_request_a_test_and_a_patch(shop, hom
     test = replay["minimal"]["test"]
     assert test["passes_with_patch"]
     assert test["source"] in markdown(case)
-    assert "no tests of its own" in case.verified.verification.gates[-1].detail
+    assert "no tests of its own" in said_by("full_suite", case.verified.verification)
 
     repo.git("apply", stdin=test["diff"].encode())
     ran = subprocess.run(["node", "--test"], cwd=repo.path, capture_output=True, text=True)
@@ -60,9 +60,14 @@ def test_an_event_becomes_a_culprit_a_small_request_a_test_and_a_patch(shop, hom
             later = submit_patch(workbench, workbench.cases.load(case.id), diff, "fix.diff")
         return later.attempts[-1].verification
 
-    assert "HTTP 200" in verify("undefined", '"usd"').gates[3].detail
+    assert "HTTP 200" in said_by("passes_after", verify("undefined", '"usd"'))
     wrong = verify("undefined", "0")
-    assert (wrong.outcome, "HTTP 500: TypeError" in wrong.gates[3].detail) == ("rejected", True)
+    assert wrong.outcome == "rejected"
+    assert "HTTP 500: TypeError" in wrong.stopped_at.detail
+
+
+def said_by(name, verification):
+    return next(gate.detail for gate in verification.gates if gate.name == name)
 
 
 def test_a_failure_for_another_reason_is_not_reproduced(case_of):
