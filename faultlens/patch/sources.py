@@ -8,6 +8,7 @@ from faultlens.cases.repair import Repair
 from faultlens.cases.verification import Attempt
 from faultlens.errors import CannotRunError
 from faultlens.model.source import propose_from_model
+from faultlens.patch import expectations
 from faultlens.patch.history import propose_past_fix
 from faultlens.patch.revert import propose_revert
 from faultlens.patch.sizes import hunks_of, size_of_diff, size_of_edit
@@ -37,6 +38,9 @@ SOURCES = {
 def propose(workbench: Workbench, case: Case) -> Repair:
     """The case's repair, with what the next sources said, up to the first that has a new patch."""
     repair = case.repair or Repair()
+    if not repair.asked and expectations.expectation_changed(workbench, case):
+        notes = [*repair.notes, expectations.NOTE]
+        return repair.model_copy(update={"notes": notes, "asked": list(SOURCES)})
     known = len(repair.candidates)
     for name, source in SOURCES.items():
         if name not in repair.asked and is_open(case, name) and len(repair.candidates) == known:

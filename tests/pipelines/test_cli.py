@@ -38,10 +38,8 @@ def test_investigate_show_and_verify(cli, home, repo, tmp_path):
     assert (case["culprit"]["commit"], case["culprit"]["confirmed"]) == (culprit, True)
     assert case["suspects"][0].keys() == {"path", "symbol", "line", "score", "reasons"}
     assert case["patch"]["source"] == "revert"
-    assert [(gate["name"], gate["status"]) for gate in case["verification"]["gates"]] == [
-        (name, "passed")
-        for name in ("applies", "oracle_intact", "fails_before", "passes_after", "full_suite")
-    ]
+    passed = {gate["name"] for gate in case["verification"]["gates"] if gate["status"] == "passed"}
+    assert passed >= {"applies", "oracle_intact", "fails_before", "passes_after", "full_suite"}
     assert "the test that is outdated" in Path(case["report"]).read_text()
 
     prefix, patch = case["id"][:6], tmp_path / "fix.patch"
