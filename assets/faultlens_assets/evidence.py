@@ -103,7 +103,11 @@ def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[H
     return dg.Output(receipts, metadata={"new commits": sum(r.commits for r in receipts)})
 
 
-@dg.asset(group_name=GROUP, deps=[evidence_batches, test_run, git_history], kinds={"duckdb"})
+@dg.asset(
+    group_name=GROUP,
+    deps=[evidence_batches, "forge_batches", test_run, git_history],
+    kinds={"duckdb"},
+)
 def debug_facts(workbench: WorkbenchParam) -> dg.MaterializeResult[None]:
     """One row per observed event at a place: a test, line, frame, error, span, log or change."""
     record_services(workbench.store, workbench.settings.services)

@@ -77,6 +77,7 @@ class Forge(ABC):
     name: ClassVar[str]
     default_api: ClassVar[str]
     default_token_env: ClassVar[str]
+    takes_sarif: ClassVar[bool] = False
 
     def __init__(self, connection: Connection, patience_s: float = 120) -> None:
         self.connection = connection

@@ -82,6 +82,7 @@ class GitHub(Forge):
     name = "github"
     default_api = "https://api.github.com"
     default_token_env = "GITHUB_TOKEN"
+    takes_sarif = True
 
     @staticmethod
     def _headers(token: str) -> dict[str, str]:

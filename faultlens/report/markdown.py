@@ -1,6 +1,8 @@
 """A case as Markdown, in which no text of the user's is read as markup."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from faultlens.cases.model import Case
 from faultlens.report.rendering import render
@@ -8,10 +10,20 @@ from faultlens.report.rendering import render
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#@$!]|(?<=:)/|(?<=www)\.")
 
 
-def markdown(case: Case) -> str:
-    return render(
-        "report.md.j2", {"md": literal, "mdprose": _prose, "code": _code, "fenced": fenced}, case
-    )
+Filters = dict[str, Callable[..., str]]
+
+
+def markdown(case: Case, filters: Filters | None = None) -> str:
+    return render("report.md.j2", filters or _filters(literal), case)
+
+
+def forge_filters() -> Filters:
+    """A forge finds mentions after it has undone escapes, so a word joiner breaks them up."""
+    return _filters(lambda text: literal(re.sub(r"[@#!](?=\w)", "\\g<0>\u2060", str(text))))
+
+
+def _filters(escape: Callable[[object], str]) -> Filters:
+    return {"md": escape, "mdprose": partial(_prose, escape), "code": _code, "fenced": fenced}
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -25,13 +37,13 @@ def literal(text: object) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(str(text).split()))
 
 
-def _prose(text: str) -> str:
+def _prose(escape: Callable[[object], str], text: str) -> str:
     parts = re.split(r"`([^`\n]+)`", text)
     # Spaces are kept apart from the parts, whose own white space is folded.
     return "".join(
         _code(part)
         if index % 2
-        else re.sub(r"\S.*\S|\S", lambda found: literal(found[0]), part, flags=re.DOTALL)
+        else re.sub(r"\S.*\S|\S", lambda found: escape(found[0]), part, flags=re.DOTALL)
         for index, part in enumerate(parts)
     )
 

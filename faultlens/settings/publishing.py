@@ -23,5 +23,8 @@ class Publishing(Section):
         return self.comment or self.pull_request or self.code_scanning
 
     @property
-    def is_on(self) -> bool:
-        return self.needs_forge or bool(self.slack_env)
+    def channels(self) -> list[str]:
+        on_forge = [
+            name for name in ("comment", "pull_request", "code_scanning") if getattr(self, name)
+        ]
+        return on_forge + ["slack"] * bool(self.slack_env)

@@ -3,9 +3,9 @@
 import dagster as dg
 
 from faultlens.workbench import Workbench
-from faultlens_assets import cases, checks, evaluations, evidence, search, upkeep
+from faultlens_assets import cases, checks, evaluations, evidence, forges, search, upkeep
 from faultlens_assets.resources import workbench_resource
-from faultlens_pipelines import upkeep_jobs
+from faultlens_pipelines import forge_jobs, upkeep_jobs
 from faultlens_pipelines.jobs import JOBS, nightly_refresh
 from faultlens_pipelines.sensors import SENSORS
 
@@ -14,11 +14,11 @@ def make_definitions(workbench: Workbench | None = None) -> dg.Definitions:
     """Given a workbench, every run shares it, and with it the clones and test runs made so far."""
     return dg.Definitions(
         assets=dg.load_assets_from_modules(
-            [evidence, search, cases, evaluations, upkeep], include_specs=True
+            [evidence, search, cases, evaluations, forges, upkeep], include_specs=True
         ),
         asset_checks=dg.load_asset_checks_from_modules([checks]),
-        jobs=[*JOBS, *upkeep_jobs.JOBS],
-        sensors=SENSORS,
+        jobs=[*JOBS, *forge_jobs.JOBS, *upkeep_jobs.JOBS],
+        sensors=[*SENSORS, *forge_jobs.SENSORS],
         schedules=[nightly_refresh, *upkeep_jobs.SCHEDULES],
         resources={
             "workbench": workbench_resource(workbench),

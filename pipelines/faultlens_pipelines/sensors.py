@@ -30,13 +30,13 @@ from faultlens_pipelines.attempts import (
 
 __all__ = ["SENSORS", "UNFINISHED", "WORK_TAG"]
 
-_ALWAYS_ON: dict[str, Any] = {
+ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
     "default_status": dg.DefaultSensorStatus.RUNNING,
 }
 
 
-@dg.sensor(job=jobs.ingest_evidence, **_ALWAYS_ON)
+@dg.sensor(job=jobs.ingest_evidence, **ALWAYS_ON)
 def new_evidence(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """Files were dropped into the inbox."""
     inbox = Inbox(workbench)
@@ -53,7 +53,7 @@ def new_evidence(context: Context, workbench: WorkbenchParam) -> dg.SensorResult
     )
 
 
-@dg.sensor(job=jobs.triage_run, **_ALWAYS_ON)
+@dg.sensor(job=jobs.triage_run, **ALWAYS_ON)
 def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """Runs with failing tests were loaded, and no more of their shards are expected."""
     rows, newest = _waiting(context, workbench, "failed_runs_waiting")
@@ -73,7 +73,7 @@ def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     )
 
 
-@dg.sensor(job=jobs.triage_production, **_ALWAYS_ON)
+@dg.sensor(job=jobs.triage_production, **ALWAYS_ON)
 def production_error(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """Production reported an error that is new, or its requests began to fail more often."""
     [newest] = workbench.store.warehouse.rows("last_telemetry")
@@ -89,13 +89,13 @@ def production_error(context: Context, workbench: WorkbenchParam) -> dg.SensorRe
     )
 
 
-@dg.sensor(job=jobs.localize_case, **_ALWAYS_ON)
+@dg.sensor(job=jobs.localize_case, **ALWAYS_ON)
 def opened_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """A case was opened."""
     return _follow(context, workbench, "opened", jobs.localize_case.name, at_once=2)
 
 
-@dg.sensor(job=jobs.repair_case, **_ALWAYS_ON)
+@dg.sensor(job=jobs.repair_case, **ALWAYS_ON)
 def localized_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     """A case was localized. One at a time, so that a patch can settle the cases that wait."""
     return _follow(context, workbench, "localized", jobs.repair_case.name, at_once=1)

@@ -1,0 +1,89 @@
+"""Cases as SARIF 2.1.0, for a file or for GitHub's code scanning."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from faultlens.cases.model import Case
+from faultlens.patch.sizes import hunks_of
+from faultlens.publish.branches import Branches
+from faultlens.publish.post import Occasion, Post, Withheld
+from faultlens.report.summary import summarize
+
+# By id: the level, and what a result of that rule claims.
+_RULES = {
+    "verified-fix": ("error", "A change here makes failing tests pass, and passed every gate."),
+    "suspect": ("note", "The evidence of a failure points here. No run has proved it."),
+}
+
+
+def sarif(cases: Sequence[Case]) -> str:
+    rules = [
+        {
+            "id": name,
+            **{part: {"text": claim} for part in ("shortDescription", "fullDescription", "help")},
+            "defaultConfiguration": {"level": level},
+        }
+        for name, (level, claim) in _RULES.items()
+    ]
+    driver = {"name": "Faultlens", "version": version("faultlens"), "rules": rules}
+    run = {"tool": {"driver": driver}, "results": list(filter(None, map(_result, cases)))}
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+
+
+def code_scanning(occasion: Occasion) -> Iterator[Post | Withheld]:
+    standing, forge = occasion.standing, occasion.forge
+    if not forge.takes_sarif:
+        yield Withheld(f"no code scanning: {forge.name} takes no SARIF through its API")
+        return
+    body = sarif(standing.cases)
+    for ref in _refs(occasion) if standing.cases or standing.is_green else ():
+        place = occasion.place("code_scanning", ref)
+        # An upload with no results closes the earlier alerts.
+        if standing.cases or occasion.last_sent(place):
+            send = partial(forge.upload_sarif, body, standing.head, ref)
+            yield Post(place, f"code scanning results for {ref}", body, send)
+
+
+def _refs(occasion: Occasion) -> list[str]:
+    if occasion.pulls:
+        return [f"refs/pull/{pull.number}/head" for pull in occasion.pulls]
+    standing, forge = occasion.standing, occasion.forge
+    branches = Branches(occasion.workbench.registry.named(standing.repo), forge.connection)
+    names = dict.fromkeys([forge.default_branch(), *standing.branches])
+    return [f"refs/heads/{name}" for name in names if branches.tip(name) == standing.head]
+
+
+def _result(case: Case) -> dict[str, Any] | None:
+    # The suspects of a test that passes here, or only sometimes fails, are too weak for an alert.
+    if case.verdict in ("flaky", "not_reproduced") or not case.failures:
+        return None
+    hunks = hunks_of(case.verified.patch.diff) if case.verified else ()
+    suspects = case.ranking.suspects if case.ranking else ()
+    places = [
+        *(("verified-fix", hunk.path, hunk.line) for hunk in hunks),
+        *(("suspect", suspect.path, suspect.line) for suspect in suspects),
+    ]
+    if not places:
+        return None
+    (rule, path, line), summary = places[0], summarize(case)
+    level, claim = _RULES[rule]
+    where = {"artifactLocation": {"uri": quote(path)}, "region": {"startLine": max(line, 1)}}
+    text = f"{summary.what_failed} fails with {case.failures[0].headline[:240]}. {claim}"
+    return {
+        "ruleId": rule,
+        "level": level,
+        "message": {"text": _plain(text)},
+        "locations": [{"physicalLocation": where}],
+        "partialFingerprints": {"primaryLocationLineHash": case.failures[0].signature.id},
+        "properties": {"case": case.id, "verdict": case.verdict},
+    }
+
+
+def _plain(text: str) -> str:
+    """In a message, brackets make a link and braces a placeholder."""
+    return re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")
