@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ from faultlens.git.repository import SUBMODULE_MODE, Entry, Repository, Tree
 # Without it, git would download into the user's repository whatever a partial clone lacks.
 _NO_FETCH = "--missing=allow-any"
 _REGULAR_FILE = "100644"
+# Git heads a hunk with some earlier line of the file. A secret there would cost the whole patch.
+_QUOTING_HEADER = re.compile(r"""^(@@ [^@]+ @@) .*["'`].*$""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class ScratchClone:
         """A patch for `git apply`. Where a file is not UTF-8 it is binary, so that it is text."""
         command = ("diff-tree", "-p", "--binary", "-M", old.tree, new.tree)
         try:
-            return self.git.run(*command).decode()
+            return _QUOTING_HEADER.sub(r"\1", self.git.run(*command).decode())
         except UnicodeDecodeError:
             attributes = self.root / ".git" / "info" / "attributes"
             attributes.parent.mkdir(exist_ok=True)

@@ -27,7 +27,9 @@ publish_results = dg.define_asset_job(
 )
 
 
-@dg.sensor(job=fetch_evidence, **ALWAYS_ON | {"minimum_interval_seconds": 60})
+@dg.sensor(
+    job=fetch_evidence, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING
+)
 def watched_place(context: Context, workbench: WorkbenchParam) -> dg.SkipReason:
     """Asks watched folders, buckets and polled forges what is new, and queues it."""
     for name, entry in workbench.registry.all().items():

@@ -105,7 +105,7 @@ def test_a_forward_fix_keeps_what_a_revert_would_undo(home, repo):
 
 
 def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
-    configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
+    configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n[search]\nmax_commits = 1\n")
     repo.write(FILES)
     break_discount(repo)
     repo.commit("Start")
@@ -113,7 +113,7 @@ def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
     assert first.verdict == "reproduced"
     repo.edit("prices.py", "cents + saving", "cents - saving")
     mended = repo.commit("Mend it")
-    # A bisection cannot name a culprit across a commit that cannot be tested.
+    # No good commit is within reach, so there is nothing to revert.
     repo.commit("Stumble", {"prices.py": "def ("})
     repo.write(FILES)
     break_discount(repo)

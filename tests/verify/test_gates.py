@@ -137,7 +137,7 @@ BAD = {
         "oracle_intact", "in place of the test runner", [], {"pytest.py": ""},
     ),
     "mocks from a new test file": (
-        "passes_after", "without the tests that it adds", [], {"test_a.py": PATCH_IN},
+        "passes_after", "275 == 225", [], {"test_a.py": PATCH_IN},
     ),
     "special-cases the input": (
         "no_cheating", "250", before("if cents == 250 and percent == 10:\n    return 225"), {},

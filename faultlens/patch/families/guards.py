@@ -38,7 +38,8 @@ def _dangers(code: Syntax, scope: Scope) -> dict[str, str]:
         parent, block = node.parent, node.nearest(BLOCKS)
         if not parent or not node.is_path or node.is_member_name or node.role == "function":
             continue
-        if node.text in ("self", "this") or (block and block is not code and code.holds(block)):
+        # By descent and not by extent: in Python a block of one statement begins and ends with it.
+        if node.text in ("self", "this") or (block and block not in code.outwards()):
             continue
         text, call = node.text, parent.parent if parent.role == "arguments" else None
         is_unpacked = node.role in ("right", "value") and not parent.operator
