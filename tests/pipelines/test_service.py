@@ -1,61 +1,86 @@
 """The real service, with the real daemon."""
 
-import json
+import os
+import ssl
 import subprocess
-import sys
-import time
-import urllib.error
-import urllib.request
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from faultlens.cases.files import CaseFiles
 from faultlens.report.links import report_url
+from faultlens.tokens import Tokens
 from faultlens_pipelines.instance import open_instance
-from support.ports import free_port
-from support.projects import PYTEST, configure
-from support.shop import FILES, break_discount, idle
+from support.forges import StandIn
+from support.projects import FEW_REPEATS, PYTEST, configure
+from support.serving import Service, answers, client, junit, upload
+from support.shop import FILES, break_discount, changed_lines, idle
 from support.tools import need
 
 
-def get(url):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with opener.open(url, timeout=30) as response:
-            return response.status, response.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, ""
-    except OSError:
-        return None, ""
-
-
-def wait_for(condition, service):
-    deadline = time.monotonic() + 400
-    while not (result := condition()):
-        assert service.poll() is None, "the service stopped"
-        assert time.monotonic() < deadline
-        time.sleep(1)
-    return result
-
-
-@pytest.fixture
-def service(home):
+@pytest.fixture(autouse=True)
+def sandbox():
     need("bwrap")
-    port, ui_port = free_port(), free_port()
+
+
+def get(url):
+    return httpx.get(url, trust_env=False, timeout=60)
+
+
+def run_tests(repo, folder):
+    folder.mkdir()
+    options = f"-p pytest_cov --cov=. --cov-context=test --junitxml={folder}/junit.xml"
+    command = f"COVERAGE_FILE={folder}/.coverage {PYTEST} {options}"
+    subprocess.run(command, shell=True, cwd=repo.path, capture_output=True)
+
+
+def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli, tmp_path):
+    configure(home, FEW_REPEATS + "[publish]\ncomment = true\npull_request = true\n")
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    repo.commit("Break it")
+    with StandIn("github", tmp_path) as forge:
+        forge.push(repo, "main")
+        trunk = forge.git("rev-parse", "main")
+        tested, pull = idle(repo), forge.open_pull(repo, "notes")
+        options = (*forge.options, "--test-command", PYTEST)
+        cli("repo", "add", "shop", forge.git_url, *options, env=forge.env)
+        token = cli("token", "create").stdout.strip()
+        run_tests(repo, tmp_path / "ci")
+        with Service(env=os.environ | forge.env) as service:
+            fields = ["repo=shop", f"commit={tested}", "files=@junit.xml", "files=@.coverage"]
+            curl = [need("curl"), "--fail", "--silent", "--noproxy", "*", "--oauth2-bearer", token]
+            curl += [*(f"-F{field}" for field in fields), f"{service.http}/ingest/ci"]
+            subprocess.run(curl, cwd=tmp_path / "ci", check=True, capture_output=True)
+
+            [draft] = service.wait_for(lambda: forge.drafts)
+            assert "Patch verified" in pull.comments[0]["body"]
+            assert (draft.base, forge.git("rev-parse", f"{draft.head}^")) == ("notes", tested)
+            assert changed_lines(forge.git("diff", tested, draft.head)) == [
+                "-    return cents + saving",
+                "+    return cents - saving",
+            ]
+            assert all(part in draft.body for part in ("full_suite", "faultlens_plan", "Break it"))
+            [case] = client(service.http, token).get("/cases").json()["cases"]
+            assert case["verdict"] == "patch_verified"
+            assert case["dagster_run"].startswith(service.ui)
+
+            repo.edit("prices.py", "cents + saving", "cents - saving")
+            mended = repo.commit("Mend it")
+            forge.push(repo, "notes")
+            body, headers = forge.signed(forge.finish_build(mended, passed=True))
+            hook = client(service.http).post("/webhooks/github", content=body, headers=headers)
+            assert hook.status_code == 202
+            service.wait_for(lambda: "green" in pull.comments[0]["body"])
+        assert (len(pull.comments), len(forge.drafts)) == (1, 1)
+        assert forge.git("rev-parse", "main") == trunk
+    events = {entry["event"] for entry in cli("audit", "--last", "999", "--json").json["listed"]}
+    assert events >= {"token", "sandbox_run", "read", "publication"}
+
+
+def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(home, store, repo, cli, tmp_path):
     configure(home)
-    command = [Path(sys.executable).with_name("faultlens"), "serve"]
-    with subprocess.Popen([*command, "--port", str(port), "--ui-port", str(ui_port)]) as process:
-        process.http, process.ui = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{ui_port}"
-        try:
-            yield process
-        finally:
-            process.terminate()
-    assert process.returncode == 0
-    assert get(process.ui)[0] is None
-
-
-def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(service, home, store, repo, cli):
     repo.commit("Start", FILES)
     break_discount(repo)
     culprit = repo.commit("Break it")
@@ -63,35 +88,64 @@ def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(service, home, 
     tested = repo.commit("Configure", {"faultlens.toml": '[tests]\ncommand = "false"\n'})
     idle(repo)
     cli("repo", "add", "prices", repo.path, "--test-command", PYTEST)
-    wait_for(lambda: get(f"{service.http}/healthz")[0] == 200, service)
-    assert "is running on this store" in cli("serve", status=2).stderr
-
-    drop = home.inbox / "prices" / tested
-    staging = home.root.parent / "staging"
-    options = f"-p pytest_cov --cov=. --cov-context=test --junitxml={staging}/junit.xml"
-    staging.mkdir()
-    command = f"COVERAGE_FILE={staging}/.coverage {PYTEST} {options}"
-    subprocess.run(command, shell=True, cwd=repo.path, capture_output=True)
+    run_tests(repo, staging := tmp_path / "staging")
     (staging / "broken.xml").write_text("<testsuite><testcase")
-    staging.rename(drop)
 
-    files = CaseFiles(store)
-    case = wait_for(lambda: next((c for c in files.listed() if c.closed), None), service)
-    assert (case.verdict, case.subject.commit, case.culprit.commit) == (
-        "patch_verified",
-        tested,
-        culprit,
-    )
-    link = report_url(home, case.id)
-    wait_for(lambda: "Patch verified" in get(link)[1], service)
-    assert get(link.replace("signature=", "signature=0"))[0] == 403
+    with Service() as service:
+        assert "is running on this store" in cli("serve", status=2).stderr
+        staging.rename(home.inbox / "prices" / tested)
+        files = CaseFiles(store)
+        case = service.wait_for(lambda: next((c for c in files.listed() if c.closed), None))
+        link = report_url(home, case.id)
+        service.wait_for(lambda: "Patch verified" in get(link).text)
+        assert get(link.replace("signature=", "signature=0")).status_code == 403
+        assert "dagster_version" in get(f"{service.ui}/server_info").json()
+    assert service.returncode == 0
+    assert not answers(service.ui)
 
+    assert (case.subject.commit, case.culprit.commit) == (tested, culprit)
     # What was read is gone, since it was not redacted. What could not be read is kept.
-    assert sorted(path.name for path in home.inbox.rglob("*") if path.is_file()) == [
-        "broken.xml",
-        "why.txt",
-    ]
+    left = sorted(path.name for path in home.inbox.rglob("*") if path.is_file())
+    assert left == ["broken.xml", "why.txt"]
     with open_instance(home) as instance:
         started = [run.tags["dagster/sensor_name"] for run in reversed(instance.get_runs())]
     assert started == ["new_evidence", "failed_run", "opened_case", "localized_case"]
-    assert "dagster_version" in json.loads(get(f"{service.ui}/server_info")[1])
+
+
+def test_a_burst_across_a_kill_loses_nothing_and_opens_no_case_twice(
+    home, store, repo, cli, sql, tmp_path
+):
+    configure(home)
+    repo.commit("Start", FILES)
+    commits = [idle(repo) for _ in range(50)]
+    cli("repo", "add", "shop", repo.path, "--test-command", "false")
+    token, report = Tokens(home).create(), junit(["test_discount"], ["test_net"])
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout {key} -out {cert}".split()
+    request += ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([need("openssl"), *request], check=True, capture_output=True)
+    trust = ssl.create_default_context(cafile=cert)
+
+    def start():
+        return Service("--tls-cert", cert, "--tls-key", key, scheme="https", verify=trust)
+
+    def send(service, some):
+        with client(service.http, token, verify=trust) as http, ThreadPoolExecutor(10) as pool:
+            sent = pool.map(lambda commit: upload(http, report, repo="shop", commit=commit), some)
+            assert [answer.status_code for answer in sent] == [202] * len(some)
+
+    with start() as service:
+        send(service, commits[:15])
+        service.wait_for(lambda: sql("FROM cases"))
+        send(service, commits[15:30])
+        service.kill()
+    with start() as service:
+        # Some again, as a client does that has not seen its answer.
+        send(service, commits[:5] + commits[30:])
+        service.wait_for(lambda: not store.warehouse.rows("failed_runs_waiting", cursor=0))
+    assert sorted(commit for (commit,) in sql("SELECT commit_sha FROM cases")) == sorted(commits)
+    assert sql("SELECT count(*) FROM test_records") == [(100,)]
+
+
+def test_off_loopback_it_needs_tls_or_a_proxy(cli):
+    assert "--behind-proxy" in cli("serve", "--host", "0.0.0.0", status=2).stderr
