@@ -10,7 +10,9 @@ OURS = "faultlens/"
 class Branches:
     def __init__(self, repository: Repository, connection: Connection) -> None:
         self._repository, self._url = repository, connection.git_url
-        self._git = repository.git.using(**connection.git_variables())
+        # A repository's own git may reach no network, lest a partial clone fetch by itself.
+        login = connection.git_variables()
+        self._git = repository.git.using(GIT_ALLOW_PROTOCOL="http:https", **login)
 
     def tip(self, branch: str) -> str | None:
         ref = f"refs/heads/{branch}"
