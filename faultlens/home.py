@@ -6,15 +6,20 @@ from pathlib import Path
 
 import platformdirs
 
+REPLICA_VARIABLE = "FAULTLENS_REPLICA"
+
 
 @dataclass(frozen=True)
 class Home:
     root: Path
+    # On a worker of a cluster, a folder of that machine for its own copy of the warehouse.
+    replica: Path | None = None
 
     @classmethod
     def locate(cls) -> "Home":
         chosen = os.environ.get("FAULTLENS_HOME") or platformdirs.user_data_dir("faultlens")
-        return cls(Path(chosen).expanduser().resolve())
+        replica = os.environ.get(REPLICA_VARIABLE)
+        return cls(Path(chosen).expanduser().resolve(), Path(replica) if replica else None)
 
     @property
     def marker(self) -> Path:

@@ -151,6 +151,14 @@ def _trends(
     runs = count(sum(failed[day] + passed[day] for day in days), "CI run")
     return [
         Trend(f"of {runs} failed", "bad", [Bar(day, failed[day], passed[day]) for day in days]),
-        Trend("cases opened", "", [Bar(day, opened[day]) for day in days]),
-        Trend("errors in production", "bad", [Bar(day, errors[day]) for day in days]),
+        Trend(f"{_noun(opened, days, 'case')} opened", "", [Bar(day, opened[day]) for day in days]),
+        Trend(
+            f"{_noun(errors, days, 'error')} in production",
+            "bad",
+            [Bar(day, errors[day]) for day in days],
+        ),
     ]
+
+
+def _noun(by_day: Counter[date], days: list[date], noun: str) -> str:
+    return count(sum(by_day[day] for day in days), noun).partition(" ")[2]

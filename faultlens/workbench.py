@@ -42,6 +42,7 @@ class Workbench(ExitStack):
     ) -> None:
         """Only the command line gives `checkout`: the service reads no repository's settings."""
         super().__init__()
+        self.checkout = checkout
         self.settings = settings or settings_for(home, checkout)
         self.store = Store(home, self.settings.redaction)
         self.registry = Registry(home)
@@ -168,7 +169,7 @@ class Workbench(ExitStack):
             repository,
             repository.resolve(subject.commit),
             subject.folder,
-            self._command_of(subject),
+            self.command_of(subject),
             plan.variables if plan else {},
         )
         sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
@@ -186,7 +187,7 @@ class Workbench(ExitStack):
         self.callback(stage.close)
         return stage
 
-    def _command_of(self, subject: Subject) -> str | None:
+    def command_of(self, subject: Subject) -> str | None:
         command = self._command or subject.command
         if (
             command

@@ -12,7 +12,7 @@ from faultlens.evaluation.bugs import Bug, Listing, NoBugError, NotSetUpError
 from faultlens.evaluation.environments import Environments
 from faultlens.evaluation.measuring import measure
 from faultlens.evaluation.records import Records
-from faultlens.evaluation.requests import Request, open_suite
+from faultlens.evaluation.requests import Own, Request, open_suite
 from faultlens.evaluation.results import BugResult
 from faultlens.store.locks import locked
 from faultlens.workbench import Workbench
@@ -20,6 +20,10 @@ from faultlens.workbench import Workbench
 
 class Evaluation:
     def __init__(self, workbench: Workbench, request: Request) -> None:
+        if isinstance(request.source, Own) and not workbench.checkout:
+            # On a worker, the project's own settings must hold as they do at the terminal.
+            root = workbench.repository(request.source.subject).root
+            workbench = workbench.enter_context(Workbench(workbench.store.home, checkout=root))
         self.request = request
         self.records = Records(workbench.store, request.name)
         self._workbench = workbench

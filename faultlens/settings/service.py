@@ -31,6 +31,9 @@ class Service(Section):
     settle_s: _Pause = 2
     shard_wait_s: _Pause = 900
 
+    # With one, a patch can settle the cases that wait. A cluster takes one for each worker.
+    repairs_at_once: Count = 1
+
     production_cases: bool = True
     cool_down_s: Duration = 3600
     # For one repository, within one cool-down.

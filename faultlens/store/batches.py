@@ -7,6 +7,7 @@ new costs nothing for what is old.
 
 import dataclasses
 import json
+import os
 import shutil
 import tempfile
 import time
@@ -52,11 +53,15 @@ class Manifest:
 class Batch:
     folder: Path
     manifest: Manifest
+    # Of its tables. Batches of store formats 1 and 2 do not list them.
+    names: list[str] | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "Batch":
         try:
-            return cls(folder, Manifest(**json.loads((folder / _MANIFEST).read_bytes())))
+            fields = dict(json.loads((folder / _MANIFEST).read_bytes()))
+            names = fields.pop("tables", None)
+            return cls(folder, Manifest(**fields), names)
         except (OSError, ValueError, TypeError) as error:
             raise _damaged(folder, error) from None
 
@@ -74,8 +79,13 @@ class Batch:
         import pyarrow.parquet as pq
 
         try:
-            files = sorted(self.folder.glob("*.parquet"))
-            return {file.stem: pq.ParquetFile(file).read() for file in files}
+            names = self.names or [file.stem for file in self.folder.glob("*.parquet")]
+            return {
+                name: pq.ParquetFile(
+                    self.folder / f"{name}.parquet", page_checksum_verification=True
+                ).read()
+                for name in sorted(names)
+            }
         except (OSError, pa.ArrowException) as error:
             raise _damaged(self.folder, error) from None
 
@@ -103,8 +113,10 @@ class Batches:
         draft = Path(tempfile.mkdtemp(dir=self._drafts))
         try:
             for name, table in tables.items():
-                pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
-            (draft / _MANIFEST).write_text(json.dumps(dataclasses.asdict(manifest)))
+                file = draft / f"{name}.parquet"
+                pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+            fields = dataclasses.asdict(manifest) | {"tables": list(tables)}
+            (draft / _MANIFEST).write_text(json.dumps(fields))
             for path in (*draft.iterdir(), draft):
                 sync(path)
             draft.rename(self._new / manifest.batch_id)
@@ -115,6 +127,16 @@ class Batches:
                 raise StoreError(f"{self._new}: cannot write a batch: {error}") from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+    def ids(self) -> set[str]:
+        # In the order of the move, as in `find`.
+        names = (*os.listdir(self._new), *os.listdir(self._loaded))
+        return {name for name in names if not name.startswith(".")}
+
+    def check(self, but: Collection[str] = ()) -> None:
+        """Raises if one is damaged."""
+        for batch in filter(None, map(self.find, self.ids().difference(but, self.doomed()))):
+            batch.tables()
 
     def any_new(self) -> bool:
         return any(self._new.glob("[!.]*"))
@@ -176,4 +198,7 @@ def _oldest_first(parent: Path) -> list[Batch]:
 
 
 def _damaged(folder: Path, error: Exception) -> StoreError:
-    return StoreError(f"{folder}: this batch is damaged ({error}); move it out of the store")
+    return StoreError(
+        f"{folder}: this batch is damaged ({error}); restore it from a backup, "
+        "or move it out of the store and load its evidence again"
+    )

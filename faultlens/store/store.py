@@ -11,6 +11,7 @@ from faultlens.settings import Redaction
 from faultlens.store import schema
 from faultlens.store.batches import Batch, Batches, Manifest
 from faultlens.store.locks import locked
+from faultlens.store.replica import Replica
 from faultlens.store.rows import Row
 from faultlens.store.warehouse import Warehouse
 
@@ -30,7 +31,7 @@ class Store:
             raise StoreError(
                 f"{home.root}: cannot keep a store here ({error.strerror}); set FAULTLENS_HOME"
             ) from None
-        self.warehouse = Warehouse(home, self.batches)
+        self.warehouse = (Replica if home.replica else Warehouse)(home, self.batches)
 
     @cached_property
     def redactor(self) -> "Redactor":

@@ -42,6 +42,8 @@ class Warehouse:
     def rebuild(self) -> int:
         """Make the file anew from the batches, so that nothing deleted lingers in it."""
         with locked(self._home.locks, "warehouse"):
+            # The file may hold the last whole copy of a batch that is damaged.
+            self._batches.check()
             self._remove_file()
             return self._refresh()
 
@@ -56,6 +58,7 @@ class Warehouse:
             with self._connections.open(read_only=True) as connection:
                 chosen = choose(connection)
             if chosen:
+                self._batches.check(but=chosen)
                 self._batches.doom(chosen)
                 self._refresh()
 
@@ -89,7 +92,7 @@ class Warehouse:
     @contextmanager
     def reading(self, *, apart: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
         """A read-only connection that sees every batch written so far."""
-        stale = self._batches.any_new() or bool(self._batches.doomed())
+        stale = self._is_stale()
         while True:
             if stale:
                 self.refresh()
@@ -100,6 +103,9 @@ class Warehouse:
                             yield connection
                             return
             stale = True
+
+    def _is_stale(self) -> bool:
+        return self._batches.any_new() or bool(self._batches.doomed())
 
     def _remove_file(self) -> None:
         # The file first: without its log it would pass for whole, and lack the last batches.

@@ -12,6 +12,7 @@ import dagster as dg
 WORK_TAG = "faultlens/work"
 # The service stopped under it. That says nothing against the work, and costs it no attempt.
 INTERRUPTED_TAG = "faultlens/interrupted"
+_WORKER_TAG = "dagster-celery/task_id"
 UNFINISHED = [
     dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.QUEUED,
@@ -62,8 +63,9 @@ def requests(
 
 
 def interrupt_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    """Marks the sensors' unfinished runs as cut short, and returns them."""
-    runs = [r for r in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)) if WORK_TAG in r.tags]
+    """Marks the sensors' unfinished runs as cut short, and returns them. A worker's go on."""
+    unfinished = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
+    runs = [run for run in unfinished if WORK_TAG in run.tags and _WORKER_TAG not in run.tags]
     for run in runs:
         instance.add_run_tags(run.run_id, {INTERRUPTED_TAG: "true"})
     return runs

@@ -30,6 +30,11 @@ def make_definitions(workbench: Workbench | None = None) -> dg.Definitions:
     )
 
 
+def job_named(name: str) -> dg.JobDefinition:
+    """By this a worker finds a job that the command line has sent it."""
+    return make_definitions().resolve_job_def(name)
+
+
 @dg.definitions
 def definitions() -> dg.Definitions:
     return make_definitions()

@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import dagster as dg
+import yaml
+from dagster_shared.check import CheckError
 
 from faultlens.durable import write_file
+from faultlens.errors import InputError
 from faultlens.home import Home
 from faultlens.store.locks import locked
 
@@ -16,4 +19,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         settings = home.dagster / "dagster.yaml"
         if not settings.exists():
             write_file(settings, Path(__file__).with_name("dagster.yaml").read_bytes())
-        return dg.DagsterInstance.from_config(str(home.dagster))
+        try:
+            return dg.DagsterInstance.from_config(str(home.dagster))
+        except (dg.DagsterError, CheckError, yaml.YAMLError) as error:
+            raise InputError(settings, str(error).strip()) from None

@@ -47,7 +47,7 @@ class LocalJobs(ExitStack):
         super().__init__()
         self._workbench = workbench
         self._definitions = make_definitions(workbench)
-        self._instance = self.enter_context(open_instance(workbench.store.home))
+        self.instance = self.enter_context(open_instance(workbench.store.home))
 
     def ingest(self, files: Files, history: Revision) -> Receipt:
         files = files.model_copy(update={"paths": list(map(self._workbench.conceal, files.paths))})
@@ -102,7 +102,7 @@ class LocalJobs(ExitStack):
 
     def evaluate(self, request: str, name: str, listing: Listing) -> BugResult:
         key = f"{name}/{listing.id}"
-        self._instance.add_dynamic_partitions(evaluations.PARTITIONS.name or "", [key])
+        self.instance.add_dynamic_partitions(evaluations.PARTITIONS.name or "", [key])
         listed = evaluations.Listed(request=request, bug=listing.id, project=listing.project)
         run = self._run(jobs.evaluate_bug.name, partition=key, bug_result=listed)
         result: BugResult = run.output_for_node("bug_result")
@@ -126,7 +126,7 @@ class LocalJobs(ExitStack):
 
     def _take_further(self, case: Case) -> None:
         job = jobs.localize_case if case.subject.until == "localize" else jobs.investigate_case
-        self._instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
+        self.instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
         self._run(job.name, partition=case.id)
 
     def _run_tests(self, subject: Subject, history: Revision, outcome: Outcome) -> str:
@@ -148,7 +148,7 @@ class LocalJobs(ExitStack):
         try:
             with heeding_interrupts():
                 return self._definitions.resolve_job_def(job).execute_in_process(
-                    config, instance=self._instance, partition_key=partition
+                    config, instance=self.instance, partition_key=partition
                 )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

@@ -19,16 +19,8 @@ from faultlens_assets.cases import PARTITIONS, Run
 from faultlens_assets.evidence import Files, Revision
 from faultlens_assets.resources import WorkbenchParam
 from faultlens_pipelines import jobs
-from faultlens_pipelines.attempts import (
-    UNFINISHED,
-    WORK_TAG,
-    Context,
-    next_attempts,
-    requests,
-    requests_for,
-)
-
-__all__ = ["SENSORS", "UNFINISHED", "WORK_TAG"]
+from faultlens_pipelines.attempts import Context, next_attempts, requests, requests_for
+from faultlens_pipelines.cluster.liveness import fail_lost_runs
 
 ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
@@ -97,8 +89,10 @@ def opened_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
 
 @dg.sensor(job=jobs.repair_case, **ALWAYS_ON)
 def localized_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
-    """A case was localized. One at a time, so that a patch can settle the cases that wait."""
-    return _follow(context, workbench, "localized", jobs.repair_case.name, at_once=1)
+    """A case was localized."""
+    fail_lost_runs(context.instance, workbench.store.home)
+    at_once = workbench.settings.service.repairs_at_once
+    return _follow(context, workbench, "localized", jobs.repair_case.name, at_once)
 
 
 SENSORS = (new_evidence, failed_run, production_error, opened_case, localized_case)

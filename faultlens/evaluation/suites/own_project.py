@@ -29,7 +29,8 @@ class OwnProject:
         if passing := suite.having("passed"):
             return [suite.results[test] for test in passing]
         causes = filter(None, [suite.trouble, *(each.summary for each in suite.results.values())])
-        raise CannotRunError(f"no test passes at HEAD: {next(causes, 'all are skipped')}")
+        none = "all are skipped" if suite.results else f"`{self._bench.runner.command}` ran none"
+        raise CannotRunError(f"no test passes at HEAD: {next(causes, none)}")
 
     def _listing(self, key: str) -> Listing:
         project = re.sub(r"[^\w.-]+", "_", self._checkout.name, flags=re.ASCII).lstrip(".-")
@@ -41,6 +42,6 @@ class OwnProject:
             base,
             changes,
             fix,
-            command=self._workbench.command(self._subject.repo),
+            command=self._workbench.command_of(self._subject),
             checkout=self._checkout,
         )

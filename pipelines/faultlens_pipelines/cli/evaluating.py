@@ -1,7 +1,8 @@
 """Drives an evaluation's jobs from the terminal, under a progress bar."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from itertools import islice
 
 from rich import progress as bars
@@ -22,6 +23,7 @@ from faultlens.workbench import Workbench
 from faultlens_assets.evaluations import Fitted
 from faultlens_pipelines.cli.evaluation_output import print_summary
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
+from faultlens_pipelines.cluster.evaluating import Dispatcher
 from faultlens_pipelines.local import LocalJobs
 
 
@@ -32,6 +34,7 @@ def run(
     limit: int | None,
     *,
     again: bool,
+    workers: int | None = None,
     as_json: bool,
 ) -> None:
     stated = request.model_dump_json()
@@ -42,22 +45,70 @@ def run(
         if not (limit := len(listings)):
             raise FaultlensError("no bug of the dataset fits --only" if only else "it has no bugs")
     stored = {} if again else evaluation.records.results()
-    bugs, counted = [], 0
+    done = {bug: result for bug, result in stored.items() if evaluation.is_done(result)}
     with LocalJobs(workbench) as jobs:
-        with _bar(limit) as bar:
+        with (
+            Dispatcher(jobs.instance, evaluation) if workers else _Here(jobs, request) as runner,
+            _bar(limit) as bar,
+        ):
             workbench.progress = bar
-            for listing in listings:
-                result = stored.get(listing.id)
-                if not result or not evaluation.is_done(result):
-                    bar.begin(listing.id)
-                    result = jobs.evaluate(stated, request.name, listing)
-                    bar.tell(result)
-                bugs.append(listing.id)
-                if not (evaluation.suite.searches and result.not_set_up):
-                    bar.advance()
-                    if (counted := counted + 1) == limit:
-                        break
+            # What a search passes over does not count towards the limit.
+            counts = partial(_counts, evaluation.suite.searches)
+            bugs = _drive(runner, workers or 1, iter(listings), limit, done, counts, bar)
         _print(request.name, jobs.conclude(request.name, bugs), as_json)
+
+
+def _counts(is_search: bool, result: BugResult) -> bool:
+    return not (is_search and result.not_set_up)
+
+
+def _drive(
+    runner: "Dispatcher | _Here",
+    at_once: int,
+    listings: Iterator[Listing],
+    limit: int | None,
+    done: Mapping[str, BugResult],
+    counts: Callable[[BugResult], bool],
+    bar: "_Bar",
+) -> list[str]:
+    """No more are begun than could still count, so any number of workers takes the same bugs."""
+    bugs, counted, running = [], 0, 0
+    while True:
+        has_room = running < at_once and counted + running != limit
+        if listing := next(listings, None) if has_room else None:
+            bugs.append(listing.id)
+            results = [done[listing.id]] if listing.id in done else []
+            if not results:
+                bar.begin(listing.id)
+                runner.start(listing)
+                running += 1
+        elif running:
+            results = runner.finished()
+            running -= len(results)
+            for result in results:
+                bar.tell(result)
+        else:
+            return bugs
+        for _ in filter(counts, results):
+            bar.advance()
+            counted += 1
+
+
+class _Here(AbstractContextManager["_Here"]):
+    """Runs one bug at a time, in this process."""
+
+    def __init__(self, jobs: LocalJobs, request: Request) -> None:
+        self._jobs, self._request = jobs, request
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def start(self, listing: Listing) -> None:
+        self._listing = listing
+
+    def finished(self) -> list[BugResult]:
+        request = self._request
+        return [self._jobs.evaluate(request.model_dump_json(), request.name, self._listing)]
 
 
 def report_on(name: str, *, rank_again: bool, with_less: bool, as_json: bool) -> None:

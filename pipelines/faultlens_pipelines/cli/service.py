@@ -59,6 +59,17 @@ def serve(
 
 
 @app.command()
+def worker(
+    concurrency: Annotated[int, typer.Option(min=1, metavar="N", help="Runs at once.")] = 1,
+) -> None:
+    """Reproduce, repair and evaluate for a cluster whose store is on a shared folder."""
+    from faultlens_pipelines.cluster.worker import work
+
+    err.print("Starting. Ctrl-C stops it once its runs have finished.")
+    work(open_store().home, concurrency)
+
+
+@app.command()
 def doctor(repo: Folder = Path(), test_command: Command = None, as_json: AsJson = False) -> None:
     """Say what is missing here, and how to mend it. Exits with 2 if something must be mended."""
     from faultlens.doctor import examine

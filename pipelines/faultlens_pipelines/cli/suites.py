@@ -64,6 +64,9 @@ def _evaluate(
     until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.LOCALIZE,
     name: Annotated[str | None, typer.Option(help="What to keep the results under.")] = None,
     again: Annotated[bool, typer.Option("--again", help="Redo the finished bugs.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Run this many at once on the cluster.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     from faultlens.git.repository import Repository
@@ -92,7 +95,7 @@ def _evaluate(
                 "until": until.value,
             }
         )
-        run(workbench, request, only or [], limit, again=again, as_json=as_json)
+        run(workbench, request, only or [], limit, again=again, workers=workers, as_json=as_json)
 
 
 def _own(

@@ -1,0 +1,1 @@
+"""Runs the jobs that run code on Celery workers. Only `launcher` and `worker` need the extra."""
