@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint faults bench constraints
 
 demo: .venv/installed
 	$(BIN)/faultlens demo
@@ -15,6 +15,16 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The long form of the fault tests.
+faults: .venv/installed-dev
+	FAULTLENS_TESTS_KILLS=100 $(BIN)/pytest tests/faults
+
+# About an hour, on a machine that does nothing else. docs/performance.md has the figures.
+bench: .venv/installed-dev
+	for name in startup ingest evidence scoring growth service collection red_suite; do \
+	    $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in ingest evidence scoring; do TIMES=1 $(BIN)/python benchmarks/$$name.py 10 || exit; done
 
 # Pins whatever the environment holds. Upgrade packages in it first.
 constraints: .venv/installed-dev

@@ -103,7 +103,8 @@ NEEDS = {
 
 # These start first, so that the run does not end with one worker at a long file and the rest idle.
 SLOWEST = (
-    "test_examples.py", "runners/jvm/", "investigate/", "pipelines/", "verify/", "replay/",
+    "test_examples.py", "runners/jvm/", "investigate/", "pipelines/", "faults/", "verify/",
+    "replay/",
     "evaluation/", "forges/", "upkeep/", "routes/",
     "model/", "retrieval/test_semantic.py", "runners/", "patch/", "execution/",
     "plans/", "bundle/", "history/", "report/",

@@ -7,7 +7,6 @@ new costs nothing for what is old.
 
 import dataclasses
 import json
-import os
 import shutil
 import tempfile
 import time
@@ -130,7 +129,7 @@ class Batches:
 
     def ids(self) -> set[str]:
         # In the order of the move, as in `find`.
-        names = (*os.listdir(self._new), *os.listdir(self._loaded))
+        names = (path.name for folder in (self._new, self._loaded) for path in folder.iterdir())
         return {name for name in names if not name.startswith(".")}
 
     def check(self, but: Collection[str] = ()) -> None:

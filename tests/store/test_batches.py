@@ -157,9 +157,9 @@ for index in range(4):
 
 
 def test_processes_that_write_and_read_at_once_lose_nothing(home, sql):
-    writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(n)]) for n in range(4)]
-    assert [writer.wait() for writer in writers] == [0] * 4
-    assert sql("SELECT count(*), count(DISTINCT test_name) FROM test_records") == [(16, 16)]
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(n)]) for n in range(8)]
+    assert [writer.wait() for writer in writers] == [0] * 8
+    assert sql("SELECT count(*), count(DISTINCT test_name) FROM test_records") == [(32, 32)]
 
 
 def test_threads_that_share_a_store_read_and_write_at_once(store, sql):

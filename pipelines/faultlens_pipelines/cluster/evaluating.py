@@ -44,7 +44,7 @@ class Dispatcher(AbstractContextManager["Dispatcher"]):
         )
         run = instance.create_run_for_job(
             self._job.get_definition(),
-            run_config=dg.RunConfig({"bug_result": listed}).to_config_dict(),
+            run_config={"ops": {"bug_result": {"config": listed.model_dump()}}},
             tags={"dagster/partition": key},
             job_code_origin=self._job.get_python_origin(),
         )

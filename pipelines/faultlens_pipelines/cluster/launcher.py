@@ -30,7 +30,7 @@ class Launcher(CeleryRunLauncher):
     def terminate(self, run_id: str) -> bool:
         run = self._instance.get_run_by_id(run_id)
         if not run or run.job_name not in _ON_WORKERS:
-            return bool(self._here.terminate(run_id))
+            return bool(self._here.terminate(run_id))  # type: ignore[no-untyped-call]
         is_revoked = super().terminate(run_id)
         # No worker may ever take it up and say so.
         self._instance.report_run_canceled(run)
