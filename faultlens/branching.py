@@ -1,6 +1,5 @@
 """Makes a commit of a verified patch, and on request a branch of that."""
 
-import tempfile
 import textwrap
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from faultlens.errors import FaultlensError
 from faultlens.git.command import Git
 from faultlens.git.repository import Repository, path_list
 from faultlens.home import Home
+from faultlens.scratch import Scratch
 from faultlens.wording import short, some
 
 _WIDTH = 72
@@ -40,7 +40,7 @@ def commit_patch(
         GIT_OBJECT_DIRECTORY=str(home.snapshots),
         GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(repository.git_path("objects")),
     )
-    with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
+    with Scratch() as scratch:
         staging = git.using(GIT_INDEX_FILE=str(Path(scratch, "index")))
         staging.run("read-tree", parent)
         diff = case.verified.patch.diff.encode()

@@ -1,7 +1,9 @@
-"""Writes that a crash leaves either whole or absent."""
+"""Writes that a crash leaves either whole or absent, and checksums that show later damage."""
 
 import os
 import uuid
+import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 
@@ -31,3 +33,24 @@ def write_file(path: Path, content: bytes, *, keep_existing: bool = False) -> No
     finally:
         draft.unlink(missing_ok=True)
     sync(path.parent)
+
+
+def checksums_of(folder: Path) -> dict[str, int]:
+    """By path within it. Hidden files are locks and the like, and are left out."""
+    files = filter(Path.is_file, folder.rglob("[!.]*"))
+    return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
+
+
+def check_files(folder: Path, checksums: Mapping[str, int]) -> None:
+    """Raises `ValueError`."""
+    for name, expected in checksums.items():
+        if not (folder / name).is_file() or _checksum(folder / name) != expected:
+            raise ValueError(f"{name} is missing, or not as it was written")
+
+
+def _checksum(file: Path) -> int:
+    total = 0
+    with file.open("rb") as source:
+        while chunk := source.read(1 << 20):
+            total = zlib.crc32(chunk, total)
+    return total

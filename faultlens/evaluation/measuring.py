@@ -1,7 +1,6 @@
 """Takes one bug through the same stages as a user's investigation, and judges each."""
 
 import dataclasses
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from faultlens.plans.model import Plan
 from faultlens.progress import Progress
 from faultlens.report.pages import write_report
 from faultlens.reproduce.collect import collect
+from faultlens.scratch import Scratch
 from faultlens.settings import Settings
 from faultlens.store.rows.tests import FAILING
 from faultlens.triage.issues import open_issue
@@ -46,10 +46,9 @@ def measure(
         # The fix's tests would name the very functions to look for.
         bug = dataclasses.replace(bug, changes={})
     with (
-        tempfile.TemporaryDirectory(prefix="faultlens-", ignore_cleanup_errors=True) as folder,
+        Scratch() as scratch,
         site.workbench(settings, _Quiet(outer.progress)) as workbench,
     ):
-        scratch = Path(folder).resolve()
         try:
             depth, snapshots = settings.history.depth, outer.store.home.snapshots
             oracle = build_oracle(bug, overlay, depth, snapshots, scratch / "oracle")

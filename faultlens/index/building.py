@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from faultlens.durable import write_file
+from faultlens.durable import check_files, checksums_of, write_file
 from faultlens.errors import StoreError
 from faultlens.git.repository import Repository, Tree
 from faultlens.hashing import digest
@@ -35,6 +35,7 @@ from faultlens.store.store import Store
 _VERSION = 1
 _KEPT = 6
 _UNUSED_S = 30 * 86_400
+_SEAL = "checksums.json"
 _CORPORA = ("symbols", "files", "history")
 # What was removed still counts in tantivy's statistics. Beyond this share, an index is made anew.
 _MOST_REMOVED = 0.25
@@ -88,6 +89,7 @@ def open_index(
                 last = repository.resolve(f"{commit}^") if uncommitted else commit
                 commits = repository.ancestors(last, settings.history.depth)
                 new = _Builder(store, recipe, repository, tree).build(folder, commits)
+            _check(folder)
             os.utime(folder)
             _prune(folder.parent)
             symbols, files, history = (Corpus(folder / name) for name in _CORPORA)
@@ -140,6 +142,8 @@ class _Builder:
         )
         new.removed = old.removed + len(stale) + len(gone)
         write_file(draft / "contents.json", json.dumps(asdict(new)).encode())
+        (draft / _SEAL).unlink(missing_ok=True)
+        write_file(draft / _SEAL, json.dumps(checksums_of(draft)).encode())
         draft.rename(folder)
         return len(fresh), len(added)
 
@@ -152,6 +156,7 @@ class _Builder:
     def _start(self, draft: Path) -> _Contents:
         for base in _latest_first(draft.parent):
             if self._repository.is_ancestor(base.name, self._tree.revision):
+                _check(base)
                 old = _Contents(**json.loads((base / "contents.json").read_bytes()))
                 if old.removed <= _MOST_REMOVED * (len(old.files) + len(old.commits)):
                     # Tantivy replaces its files and never changes one.
@@ -175,6 +180,12 @@ class _Builder:
         Corpus(draft / "symbols").change(symbols(), removed)
         Corpus(draft / "files").change(files, removed)
         return {file.entry.path for file in files}
+
+
+def _check(folder: Path) -> None:
+    """Tantivy reads damage as other answers, or panics. An older index has no seal."""
+    if (folder / _SEAL).exists():
+        check_files(folder, dict(json.loads((folder / _SEAL).read_bytes())))
 
 
 def _prune(line: Path) -> None:

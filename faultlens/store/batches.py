@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faultlens.durable import sync, write_file
+from faultlens.durable import check_files, checksums_of, sync, write_file
 from faultlens.errors import StoreError
 
 if TYPE_CHECKING:
@@ -52,15 +52,15 @@ class Manifest:
 class Batch:
     folder: Path
     manifest: Manifest
-    # Of its tables. Batches of store formats 1 and 2 do not list them.
-    names: list[str] | None = None
+    # By file. Batches of store formats 1 and 2 have none.
+    checksums: dict[str, int] | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "Batch":
         try:
             fields = dict(json.loads((folder / _MANIFEST).read_bytes()))
-            names = fields.pop("tables", None)
-            return cls(folder, Manifest(**fields), names)
+            checksums = fields.pop("checksums", None)
+            return cls(folder, Manifest(**fields), checksums)
         except (OSError, ValueError, TypeError) as error:
             raise _damaged(folder, error) from None
 
@@ -78,14 +78,10 @@ class Batch:
         import pyarrow.parquet as pq
 
         try:
-            names = self.names or [file.stem for file in self.folder.glob("*.parquet")]
-            return {
-                name: pq.ParquetFile(
-                    self.folder / f"{name}.parquet", page_checksum_verification=True
-                ).read()
-                for name in sorted(names)
-            }
-        except (OSError, pa.ArrowException) as error:
+            check_files(self.folder, self.checksums or {})
+            files = sorted(self.folder.glob("*.parquet"))
+            return {file.stem: pq.ParquetFile(file).read() for file in files}
+        except (OSError, ValueError, pa.ArrowException) as error:
             raise _damaged(self.folder, error) from None
 
 
@@ -112,9 +108,8 @@ class Batches:
         draft = Path(tempfile.mkdtemp(dir=self._drafts))
         try:
             for name, table in tables.items():
-                file = draft / f"{name}.parquet"
-                pq.write_table(table, file, compression="zstd", write_page_checksum=True)
-            fields = dataclasses.asdict(manifest) | {"tables": list(tables)}
+                pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
+            fields = dataclasses.asdict(manifest) | {"checksums": checksums_of(draft)}
             (draft / _MANIFEST).write_text(json.dumps(fields))
             for path in (*draft.iterdir(), draft):
                 sync(path)

@@ -4,6 +4,8 @@ Starting an engine takes longer than most of our queries. So one without a file 
 file is attached to it for just as long as it is needed.
 """
 
+import errno
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -22,6 +24,24 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
 }
 
+_FILE_ERRORS = (
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
+    duckdb.InternalException,
+)
+_FULL = "Nothing is lost. Make room, for instance with `faultlens prune`, and try again."
+_REMEDY = (
+    "If another program has it open, close that and use `faultlens export` for a copy. "
+    "If it is damaged, run `faultlens rebuild`."
+)
+
+
+def is_of_the_file(error: duckdb.Error) -> bool:
+    """And not of the query. A wrong checksum has no class of its own."""
+    return isinstance(error, _FILE_ERRORS) or "Corrupt database file" in str(error)
+
 
 class Connections:
     def __init__(self, path: Path) -> None:
@@ -36,11 +56,12 @@ class Connections:
             with (self._alone if apart else self._attached)(read_only) as connection:
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
                 yield connection
-        except (duckdb.IOException, duckdb.SerializationException) as error:
-            raise StoreError(
-                f"{self._path}: {error}\nIf another program has it open, close that and use "
-                "`faultlens export` for a copy. If it is damaged, run `faultlens rebuild`."
-            ) from None
+        except duckdb.Error as error:
+            if not is_of_the_file(error):
+                raise
+            cause = str(error).partition("Stack Trace")[0].strip()
+            is_full = os.strerror(errno.ENOSPC) in str(error)
+            raise StoreError(f"{self._path}: {cause}\n{_FULL if is_full else _REMEDY}") from None
 
     def _alone(self, read_only: bool) -> AbstractContextManager[Connection]:
         return duckdb.connect(self._path, read_only, _CONFIG | {"enable_external_access": False})

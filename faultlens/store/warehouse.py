@@ -13,7 +13,7 @@ from faultlens.errors import FaultlensError
 from faultlens.home import Home
 from faultlens.store import schema
 from faultlens.store.batches import Batches
-from faultlens.store.connections import Connections
+from faultlens.store.connections import Connections, is_of_the_file
 from faultlens.store.locks import locked
 
 if TYPE_CHECKING:
@@ -83,6 +83,8 @@ class Warehouse:
                 cursor = connection.execute(sql)
                 return [column[0] for column in cursor.description], cursor.fetchall()
             except duckdb.Error as error:
+                if is_of_the_file(error):
+                    raise
                 raise FaultlensError(f"the query failed: {error}") from None
 
     def export(self, target: Path) -> None:

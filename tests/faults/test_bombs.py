@@ -11,7 +11,9 @@ from pathlib import Path
 from support.serving import junit
 
 CAPS = {resource.RLIMIT_DATA: 3 << 30, resource.RLIMIT_CPU: 60}
-ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
+ENTITIES = '<!ENTITY e0 "ha">' + "".join(
+    f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12)
+)
 
 
 def zipped(members):
@@ -31,7 +33,7 @@ def test_each_is_refused_and_the_good_file_beside_them_loads(home, sql, tmp_path
         "depth.zip": nested(8),
         "members.zip": zipped((str(n), "") for n in range(100_001)),
         "nesting.xml": b"<testsuite>" * 100_000 + b"</testsuite>" * 100_000,
-        "entities.xml": f'<!DOCTYPE t [<!ENTITY e0 "ha">{ENTITIES}]><testsuite name="&e12;"/>'.encode(),
+        "entities.xml": f'<!DOCTYPE t [{ENTITIES}]><testsuite name="&e12;"/>'.encode(),
         "nesting.json": b'{"resourceSpans":' + b"[" * 1_000_000,
         "line.info": b"SF:a.py\nDA:90000000000,1\nend_of_record\n",
         "block.out": b"mode: set\na.go:1.1,90000000000.1 1 1\n",

@@ -63,7 +63,7 @@ def test_a_flipped_bit_in_a_batch_changes_no_value_unseen(store, loaded):
             assert batch.tables()["test_records"].to_pylist() == rows
         except StoreError:
             refused += 1
-    assert refused > 50
+    assert refused == 300
 
 
 @pytest.mark.parametrize("damage", [cut, blot])
@@ -131,15 +131,14 @@ store.warehouse.refresh()
 for free_kb in (0, 4, 8, 16, 32, 64, 256, 1024, 8192):
     (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - 1024 * free_kb))
     try:
-        if not ingest(store, Delivery([report], run_id=str(free_kb))).problems:
-            acknowledged.add(str(free_kb))
-        store.warehouse.refresh()
+        assert not ingest(store, Delivery([report], run_id=str(free_kb))).problems
+        acknowledged.add(str(free_kb))
     except FaultlensError as error:
         assert "space" in str(error) and "damaged" not in str(error), error
         refused += 1
     (disk / "filler").unlink()
     counts = dict(store.warehouse.ask("SELECT run_id, count(*) FROM test_records GROUP BY 1")[1])
-    assert counts == dict.fromkeys(acknowledged, 200), (free_kb, counts)
+    assert counts.keys() >= acknowledged and set(counts.values()) <= {200}, (free_kb, counts)
 assert refused > 2 and acknowledged
 assert not any((disk / "home/batches/drafts").iterdir())
 """

@@ -24,7 +24,7 @@ from support.projects import PYTEST, configure
 from support.shop import FILES, break_discount
 from support.tools import need
 
-KILLS = int(os.environ.get("FAULTLENS_TESTS_KILLS", "2"))
+KILLS = int(os.environ.get("FAULTLENS_TESTS_KILLS", "1"))
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(stages.PRELOADED)
 

@@ -231,6 +231,10 @@ DOUBTFUL = {
     "writes code that nothing runs": (
         "coverage", instead("if percent > 100:\n    return 0\nreturn cents - saving"), {},
     ),
+    "loops over nothing": (
+        "coverage",
+        instead("for _ in range(0):\n    pass\nreturn cents - saving"), {},
+    ),
     "adds a test that shows nothing": (
         "regression_test", [MEND, *added_test("assert net(0) == 0")], {},
     ),

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in
 from faultlens.git.command import Git
 from faultlens.git.repository import Tree
+from faultlens.scratch import Scratch
 
 _COLUMNS = ("bug.id", "revision.id.buggy", "revision.id.fixed")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -117,8 +117,7 @@ class _Draft:
         """Returns what undoes it. Defects4J's patches differ in how many folders to strip."""
         diff, complaints = _bytes(patch), []
         for strip in ("-p1", "-p0", "-p2"):
-            with tempfile.TemporaryDirectory(prefix="faultlens-") as scratch:
-                folder = Path(scratch)
+            with Scratch() as folder:
                 git = Git(folder, {"GIT_CEILING_DIRECTORIES": str(folder.parent)})
                 old = {path: self.read(path) for path in _paths(git, diff, strip)}
                 for path, content in old.items():

@@ -1,7 +1,6 @@
 """SWE-bench, Lite or Verified: issues with the pull requests that closed them."""
 
 import json
-import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +16,7 @@ from faultlens.evaluation.mirrors import Mirrors, commit_in
 from faultlens.evaluation.results import BugResult
 from faultlens.git.command import Git
 from faultlens.git.repository import Repository, Tree, path_list
+from faultlens.scratch import Scratch
 
 
 class _Instance(BaseModel):
@@ -49,8 +49,8 @@ class SweBench:
         instance = self._instances[listing.id]
         repository = self._mirrors.of(instance.repo.replace("/", "__"), instance.project)
         base = commit_in(repository, instance.base_commit)
-        with tempfile.TemporaryDirectory() as scratch:
-            git = _writing_to(Path(scratch), repository)
+        with Scratch() as scratch:
+            git = _writing_to(scratch, repository)
             git.run("read-tree", base)
             changes = _apply(git, instance.test_patch, "test_patch")
             fix = _apply(git, instance.patch, "patch")

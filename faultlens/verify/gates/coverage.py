@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from faultlens.code.nodes import descendants
 from faultlens.code.statements import statements
 from faultlens.code.symbols import outline
 from faultlens.verify.changes import Change
@@ -19,6 +20,7 @@ _TRACEABLE = {
         "if", "for", "for_in", "enhanced_for", "while", "with", "defer", "go",
     )
 }  # fmt: skip
+_LOOPS = ("for_statement", "for_in_statement", "enhanced_for_statement", "while_statement")
 
 
 def coverage(trial: Trial) -> str:
@@ -30,11 +32,14 @@ def coverage(trial: Trial) -> str:
     results = list(reach.after.results.values())
     if added := added_tests(trial):
         results += bench.run(trial.patched, added, trace=True).results.values()
-    if reach.is_partial and _unrun(trial.code, lines_run(results)):
+    ran = lines_run(results)
+    if reach.is_partial and (_unrun(trial.code, ran) or _idle_loops(trial.code, ran)):
         results += bench.run(trial.patched, None, trace=True).results.values()
     ran = lines_run(results)
     if unrun := _unrun(trial.code, ran):
         raise trial.objection(f"no test runs what it writes at {some(unrun, 5)}")
+    if idle := _idle_loops(trial.code, ran):
+        raise trial.objection(f"no test enters the loop that it writes at {some(idle, 5)}")
     if lost := _lost(trial, ran):
         raise trial.objection(f"passing tests ran these lines, and now none does: {some(lost, 5)}")
     _note_the_forsaken(trial, ran)
@@ -60,6 +65,18 @@ def _unrun(code: Iterable[Change], ran: Lines) -> list[str]:
         for change in code
         for lines in _statements(change)
         if ran.get(change.path, set()).isdisjoint(lines)
+    ]
+
+
+def _idle_loops(code: Iterable[Change], ran: Lines) -> list[str]:
+    """To loop over nothing skips the work, and changes only a line that does run."""
+    return [
+        change.place(loop)
+        for change in code
+        for loop in descendants(change.after, *_LOOPS)
+        if (header := loop.start_point[0] + 1) in change.written
+        and (body := range(header + 1, loop.end_point[0] + 2))
+        and ran.get(change.path, set()).isdisjoint(body)
     ]
 
 
