@@ -1,5 +1,6 @@
 """Measures a command or a call, each time in a new process, and prints the figures."""
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -67,6 +68,8 @@ def of_call(prepare: Callable[..., Callable[[], object]], *arguments: object) ->
 
 
 def _call(prepare: Callable[..., Callable[[], object]], *arguments: object) -> Cost:
+    # As the command sets it. A peer gets the same.
+    gc.set_threshold(50_000)
     work = prepare(*arguments)
     started = time.perf_counter()
     work()
