@@ -3,8 +3,10 @@
 import pytest
 
 from faultlens.demo import build, examples
-from support.projects import configure, investigate
+from support.projects import FEW_REPEATS, configure, investigate
 from support.tools import need
+
+NO_TEMPLATES = "[patch]\ntemplates = false\n"
 
 
 @pytest.mark.parametrize("name", examples())
@@ -16,7 +18,11 @@ def test_an_example_ends_in_its_verdict(name, home, tmp_path):
         configure(home, "[repeats]\nfailures = 20\npasses = 60\nconfirm = 20\n")
     if name == "java":
         # Each run starts Maven. The other examples repeat, and so do the JVM runner's own tests.
-        configure(home, "[repeats]\nfailures = 1\npasses = 1\nconfirm = 1\nverify = 1\n")
+        once = "[repeats]\nfailures = 1\npasses = 1\nconfirm = 1\nverify = 1\n"
+        configure(home, once + NO_TEMPLATES)
+    if name == "go":
+        # Each edit would be compiled, as test_templates.py has it done.
+        configure(home, FEW_REPEATS + NO_TEMPLATES)
     example = build(name, tmp_path / name)
     evidence = [example.folder / file for file in example.evidence]
     [case] = investigate(home, tmp_path / name, command=example.command, evidence=evidence).cases

@@ -50,8 +50,8 @@ def test_the_page_shows_text_as_text_and_needs_nothing_else(report):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
         assert page.locator("h1, h2").all_inner_texts() == [
-            "Patch verified", "Patch", "Culprit", "Suspects", "Evidence", "Explanations weighed",
-            "Gates", "Run it yourself",
+            "Patch verified", "Cause", "Patch", "Culprit", "Suspects", "Evidence",
+            "Explanations weighed", "Gates", "Run it yourself",
         ]  # fmt: skip
         assert page.locator("img, script").count() == 0
         for part in ("header", "#culprit", "#suspects", "#evidence"):
@@ -68,7 +68,7 @@ def test_the_markdown_shows_text_as_text(report):
     html = MarkdownIt().enable("table").render(report.with_suffix(".md").read_text())
     assert "<img" not in html
     assert "<a " not in html
-    assert html.count("<h2>") == 6
+    assert html.count("<h2>") == 7
 
 
 def test_a_secret_in_the_source_is_nowhere_in_the_store(report):
