@@ -6,7 +6,7 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Result, Suite
@@ -20,6 +20,7 @@ from faultlens.store.rows import Row
 from faultlens.store.rows.runs import OWN_JOB, RunMetadata
 from faultlens.store.rows.tests import Coverage, TestRecord, Visit
 from faultlens.store.store import Store
+from faultlens.turns import in_turns
 
 _FOLLOWED = 12
 
@@ -76,8 +77,7 @@ def _visits(bench: Bench, suite: Suite) -> Iterator[Visit]:
         signature = result.signature
         if result.failed and result.scope == "test" and signature and signature.type != TIMEOUT:
             kinds[signature.id].append(result)
-    in_turn = filter(None, chain.from_iterable(zip_longest(*kinds.values())))
-    chosen = {result.test: result for result in islice(in_turn, _FOLLOWED)}
+    chosen = {result.test: result for result in islice(in_turns(kinds.values()), _FOLLOWED)}
     if not suite.can_follow:
         # A runner to which following costs little has done it in the traced run.
         yield from (visit for result in chosen.values() for visit in result.visits)

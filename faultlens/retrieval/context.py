@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain
 
 from faultlens import audit
 from faultlens.cases.model import Case
@@ -12,6 +12,7 @@ from faultlens.errors import FaultlensError
 from faultlens.report.markdown import fenced, literal
 from faultlens.retrieval.gathering import Gathering, Item
 from faultlens.retrieval.operators import OPERATORS
+from faultlens.turns import in_turns
 from faultlens.workbench import Workbench
 
 # Tokenizers differ, so this is an estimate. For code and for English it errs on the high side.
@@ -69,7 +70,7 @@ def context_pack(workbench: Workbench, case: Case, budget: int, names: Sequence[
         for name in dict.fromkeys(names or OPERATORS)
     }
     chosen, room = set(), budget
-    for item in filter(None, chain(*zip_longest(*offered.values()))):
+    for item in in_turns(offered.values()):
         if item.text and item.tokens <= room:
             chosen.add(item)
             room -= item.tokens

@@ -60,7 +60,8 @@ def test_a_killed_evaluation_goes_on_where_it_was(cli, home, repo, sql, tmp_path
     assert (summary["listed"], summary["measured"]) == (3, 2)
     assert {"without spectrum", "after reruns and patch trials"} <= summary["ablations"].keys()
     assert (summary["real_fixes"]["count"], summary["troubles"]) == (2, {})
-    assert sql("SELECT count(*) FROM evaluation_bugs") == [(3,)]
+    gated = sql("SELECT real_fix FROM evaluation_bugs ORDER BY bug")
+    assert gated == [(None,), ("verified",), ("verified",)]
     predictions = map(json.loads, Path(done.json["predictions"]).read_text().splitlines())
     assert ["+    return price - 1\n" in p["model_patch"] for p in predictions] == [0, 1, 0]
 
