@@ -132,8 +132,8 @@ def test_the_first_suspect_has_a_confidence_and_a_few_reasons(opened):
 def test_less_evidence_still_gives_a_ranking(opened, allowance, footing):
     scene = Scene(*opened, allowance)
     assert scene.footing == footing
-    # Without coverage, nothing tells it from `log`, which the test calls too.
-    within = 2 if allowance == "no coverage" else 1
+    # Without each test's coverage, nothing tells it from `log`, which the test calls too.
+    within = 2 if footing == "stack" else 1
     assert "parse" in [s.symbol for s in Ranker(scene).ranking.suspects[:within]]
 
 
