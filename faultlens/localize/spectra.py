@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import Literal
 
 import numpy as np
@@ -22,7 +24,7 @@ Allowance = Literal["all", "no order", "failing tests", "whole run", "no coverag
 
 class Spectra:
     def __init__(self, warehouse: Warehouse, run_id: str, allowance: Allowance = "all") -> None:
-        coverage = _allowed(warehouse.frame("run_coverage", run_id=run_id), allowance)
+        coverage = _allowed(_merged(warehouse.frame("run_coverage", run_id=run_id)), allowance)
         outcomes = warehouse.frame("run_outcomes", run_id=run_id)
         self.passing = outcomes.filter(outcome="passed").height * (allowance != "failing tests")
         # By test, and under None for a report that is not per test. Test files are included.
@@ -33,7 +35,9 @@ class Spectra:
         self._passing = coverage.filter(outcome="passed")
         self._nearest: dict[str, str | None] = {}
         passing = self._passing.group_by("path").agg("lines")
-        self._passed = {path: _column_sums(maps) for path, maps in passing.iter_rows()}
+        self._passed = {
+            path: _column_sums(maps.to_list()) for path, maps in zip(*passing, strict=True)
+        }
 
     def covers(self, test: str | None) -> bool:
         return test in self._ran
@@ -129,13 +133,24 @@ class Spectra:
         return np.pad(counts, (0, max(0, lines.max(initial=0) + 1 - len(counts))))[lines]
 
 
+def _merged(coverage: pl.DataFrame) -> pl.DataFrame:
+    """One row per test and file. Shards and retries give several, which is rare."""
+    keys = coverage.select(pl.col("test_name").hash() ^ pl.col("path").hash(1)).to_series()
+    repeats = keys.is_duplicated()
+    if not repeats.any():
+        return coverage
+    parts = coverage.filter(repeats).group_by("test_name", "path", "outcome").agg("lines")
+    rows = [(test, path, _union(maps), outcome) for test, path, outcome, maps in parts.iter_rows()]
+    return coverage.filter(~repeats).vstack(pl.DataFrame(rows, coverage.schema, orient="row"))
+
+
 def _allowed(coverage: pl.DataFrame, allowance: Allowance) -> pl.DataFrame:
     match allowance:
         case "failing tests":
             return coverage.filter(pl.col("outcome").is_in(FAILING))
         case "whole run":
             files = coverage.group_by("path").agg("lines").iter_rows()
-            pooled = [(None, p, np.packbits(_column_sums(m) > 0).tobytes(), None) for p, m in files]
+            pooled = [(None, path, _union(maps), None) for path, maps in files]
             return pl.DataFrame(pooled, schema=coverage.schema, orient="row")
         case "no coverage":
             return coverage.clear()
@@ -145,6 +160,10 @@ def _allowed(coverage: pl.DataFrame, allowance: Allowance) -> pl.DataFrame:
 def _bits(bitmap: bytes) -> int:
     """Bitmaps of any length agree on which bit stands for a line."""
     return int.from_bytes(bitmap, "little")
+
+
+def _union(maps: Sequence[bytes]) -> bytes:
+    return reduce(or_, map(_bits, maps)).to_bytes(max(map(len, maps)), "little")
 
 
 def _unpacked(maps: Sequence[bytes], width: int = 0) -> npt.NDArray[np.uint8]:

@@ -1,5 +1,16 @@
--- One row per test and file of a run, for the files that a failing test or the whole run reached.
-SELECT c.test_name, c.path, c.lines, coalesce(r.outcome, 'unknown') AS outcome
-FROM coverage_bitmaps c LEFT JOIN test_results r USING (run_id, test_name)
-WHERE c.run_id = $run_id AND c.in_repo
-QUALIFY bool_or(r.outcome IN ('failed', 'errored') OR c.test_name IS NULL) OVER (PARTITION BY c.path);
+-- One row per report, test and file of a run, for the files that a failing test or the whole run
+-- reached. `coverage_bitmaps` would merge the reports, at three times the time and memory.
+WITH parts AS NOT MATERIALIZED (
+    SELECT coalesce(n.test_name, c.test_name) AS test_name, c.path, c.lines, c.in_repo, r.outcome
+    FROM stored.coverage c
+    LEFT JOIN stored.coverage_names n ON n.run_id = c.run_id AND n.reported = c.test_name
+    LEFT JOIN (FROM test_results WHERE run_id = $run_id) r
+        ON r.test_name = coalesce(n.test_name, c.test_name)
+    WHERE c.run_id = $run_id
+)
+SELECT test_name, path, lines, coalesce(outcome, 'unknown') AS outcome
+FROM parts
+WHERE path IN (
+    SELECT path FROM parts GROUP BY path
+    HAVING bool_or(in_repo) AND bool_or(outcome IN ('failed', 'errored') OR test_name IS NULL)
+);
