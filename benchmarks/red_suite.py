@@ -20,7 +20,8 @@ from faultlens.home import Home
 from faultlens.subjects import subject_of_checkout
 from faultlens.workbench import Workbench
 
-FAUXPY = "fauxpy==0.7.0"
+# It crashes on the reports of subtests that pytest 9 makes.
+FAUXPY = ("fauxpy==0.7.0", "pytest<9")
 
 
 def fault(folder: Path) -> Files:
@@ -44,7 +45,7 @@ def investigate(folder: Path) -> Cost:
 
 def compare(package: Package, python: str, scratch: Path) -> None:
     ours, theirs = scratch / "ours", scratch / "theirs"
-    plain, crowded = package.checkout(python, ours), package.checkout(python, theirs, FAUXPY)
+    plain, crowded = package.checkout(python, ours), package.checkout(python, theirs, *FAUXPY)
     changes = apart(fault, ours)
     for folder in (ours, theirs):
         for path, content in changes.items():
