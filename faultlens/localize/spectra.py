@@ -35,6 +35,7 @@ class Spectra:
         self._passing = coverage.filter(outcome="passed")
         self._nearest: dict[str, str | None] = {}
         passing = self._passing.group_by("path").agg("lines")
+        # One file at a time: `iter_rows` would make objects of many files' bitmaps at once.
         self._passed = {
             path: _column_sums(maps.to_list()) for path, maps in zip(*passing, strict=True)
         }
@@ -135,6 +136,7 @@ class Spectra:
 
 def _merged(coverage: pl.DataFrame) -> pl.DataFrame:
     """One row per test and file. Shards and retries give several, which is rare."""
+    # Hashes take less memory than the names. Rows that only collide are told apart below.
     keys = coverage.select(pl.col("test_name").hash() ^ pl.col("path").hash(1)).to_series()
     repeats = keys.is_duplicated()
     if not repeats.any():
