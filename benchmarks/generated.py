@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -18,6 +19,8 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 FUNCTION_LINES = 10
 FUNCTIONS_PER_FILE = 50
 TESTS_PER_FILE = 50
+# What an SDK exports at a time.
+_SPANS_PER_LINE = 512
 _SPANS_PER_TRACE = 10
 _TRACEBACK = """def {test}():
 >       assert step_0({number}) == 4
@@ -121,12 +124,15 @@ def commit_all(folder: Path) -> None:
 
 
 def write_spans(file: Path, spans: int) -> None:
-    """As OTLP: protobuf, or JSON for a file that is named so."""
+    """As OTLP, by the file's name: protobuf, JSON, or JSON Lines as a collector writes them."""
     service = {"service.name": "checkout", "service.version": "2.4.1"}
-    if file.suffix == ".json":
-        scopes = [{"spans": list(map(_json_span, _spans(spans)))}]
-        part = {"resource": {"attributes": _json_pairs(service)}, "scopeSpans": scopes}
-        file.write_bytes(orjson.dumps({"resourceSpans": [part]}))
+    if file.suffix != ".pb":
+        left = map(_json_span, _spans(spans))
+        with file.open("wb") as output:
+            while batch := list(islice(left, spans if file.suffix == ".json" else _SPANS_PER_LINE)):
+                scopes = [{"spans": batch}]
+                part = {"resource": {"attributes": _json_pairs(service)}, "scopeSpans": scopes}
+                output.write(orjson.dumps({"resourceSpans": [part]}) + b"\n")
         return
     request = ExportTraceServiceRequest()
     resource = request.resource_spans.add(resource={"attributes": _pairs(service)})

@@ -71,6 +71,7 @@ def main(scale: float) -> None:
         ),
         (f"OTLP protobuf, {spans:,} spans", "spans.pb", partial(write_spans, spans=spans), None),
         (f"OTLP JSON, {spans:,} spans", "spans.json", partial(write_spans, spans=spans), None),
+        (f"OTLP JSON Lines, {spans:,}", "spans.jsonl", partial(write_spans, spans=spans), None),
     ]
     heading("File", "Stored", "And loaded", "Peer, only reading")
     with tempfile.TemporaryDirectory() as scratch:

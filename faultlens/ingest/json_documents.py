@@ -7,6 +7,7 @@ is shallow enough to be walked recursively.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,8 @@ _DECODER = json.JSONDecoder(parse_constant=str, strict=False)
 class Document:
     line: int
     value: Any
+    # The file holds nothing else.
+    is_alone: bool = False
 
 
 class BrokenJsonError(ValueError):
@@ -57,27 +60,38 @@ def load_document(source: Source) -> Any:
 
 def load_documents(source: Source) -> tuple[list[Document], list[str]]:
     """The file's values, and a problem for each broken line. Refuses a file without a value."""
-    documents, problems = split_documents(source.text())
-    if not documents:
+    problems: list[str] = []
+    return list(stream_documents(source, problems)), problems
+
+
+def stream_documents(source: Source, problems: list[str]) -> Iterator[Document]:
+    """The same one by one, since a parsed value takes ten times the room of its text."""
+    is_empty = True
+    for document in _documents(source.text(), problems):
+        is_empty = False
+        yield document
+    if is_empty:
         raise InputError(source.name, "; ".join(problems[:3]) or "the file is empty")
-    return documents, problems
 
 
 def split_documents(text: str) -> tuple[list[Document], list[str]]:
-    try:
-        return [Document(1, parse(text))], []
-    except BrokenJsonError:
-        pass
-    documents, problems, line = [], [], 1
+    problems: list[str] = []
+    return list(_documents(text, problems)), problems
+
+
+def _documents(text: str, problems: list[str]) -> Iterator[Document]:
+    with suppress(BrokenJsonError):
+        yield Document(1, parse(text), is_alone=True)
+        return
+    line = 1
     # The members of a broken array are not documents, however it is laid out.
     for part in [text] if re.match(r"\s*\[\s*\n", text) else _DOCUMENT_START.split(text):
         try:
             for offset, value in _values(part):
-                documents.append(Document(line + offset, value))
+                yield Document(line + offset, value)
         except BrokenJsonError as error:
             problems.append(f"line {line + error.line - 1}: {error}")
         line += part.count("\n") + 1
-    return documents, problems
 
 
 def parse(text: str) -> Any:

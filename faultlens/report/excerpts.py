@@ -1,7 +1,6 @@
 """Source around the suspects, coloured by syntax and shaded by suspicion."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from markupsafe import Markup
 from pygments import highlight
@@ -14,6 +13,7 @@ from faultlens.git.repository import Tree
 from faultlens.redaction.redactor import Redactor
 
 _CONTEXT = 12
+_FORMATTER = HtmlFormatter(nowrap=True)
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,14 @@ def excerpt(tree: Tree, suspect: Suspect, best: float, redactor: Redactor) -> li
     first = max(suspect.first_line, suspect.line - _CONTEXT)
     last = min(suspect.last_line, suspect.line + _CONTEXT, len(text))
     source = "\n".join(line.replace("\r", " ") for line in text)
-    coloured = _coloured(source, language_of(suspect.path))
+    # From the start of its symbol, since the excerpt itself may begin inside a string.
+    start = suspect.first_line
+    coloured = _coloured(source.split("\n")[start - 1 : suspect.last_line], suspect.path)
     safe = set(redactor.text(source).split("\n")) if redactor.holds_secret(source) else None
     return [
         Line(
             number,
-            Markup(coloured[number - 1]) if safe is None or text[number - 1] in safe else None,
+            Markup(coloured[number - start]) if safe is None or text[number - 1] in safe else None,
             suspect.lines.get(number),
             # Cubed, so that the eye goes to the few lines that stand out.
             (suspect.lines.get(number, 0) / best) ** 3 if best else 0,
@@ -45,8 +47,6 @@ def excerpt(tree: Tree, suspect: Suspect, best: float, redactor: Redactor) -> li
     ]
 
 
-@lru_cache(maxsize=8)
-def _coloured(source: str, language: str) -> list[str]:
-    """The whole file, since an excerpt may begin inside a string. Suspects often share a file."""
-    lexer = get_lexer_by_name(language, stripnl=False)
-    return highlight(source, lexer, HtmlFormatter(nowrap=True)).split("\n")
+def _coloured(lines: list[str], path: str) -> list[str]:
+    lexer = get_lexer_by_name(language_of(path), stripnl=False)
+    return highlight("\n".join(lines) + "\n", lexer, _FORMATTER).split("\n")

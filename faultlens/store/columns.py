@@ -19,6 +19,8 @@ _ARROW_TYPES = {
     float: pa.float64(),
     bool: pa.bool_(),
 }
+# Rows are gone through once per column, and so many stay in the processor's cache meanwhile.
+_CHUNK = 2048
 
 
 def to_tables(rows: Iterable[Row]) -> dict[str, pa.Table]:
@@ -27,9 +29,8 @@ def to_tables(rows: Iterable[Row]) -> dict[str, pa.Table]:
         by_type[type(row)].append(row)
     tables = {}
     for kind, members in by_type.items():
-        schema = _schema(kind)
-        columns = [_column(list(map(attrgetter(f.name), members)), f.type) for f in schema]
-        tables[kind.table] = pa.Table.from_arrays(columns, schema=schema)
+        parts = (members[start : start + _CHUNK] for start in range(0, len(members), _CHUNK))
+        tables[kind.table] = pa.Table.from_batches([_batch(_schema(kind), part) for part in parts])
     return tables
 
 
@@ -38,7 +39,14 @@ def content_of(field: pa.Field) -> Content:
     return Content(field.metadata[b"content"].decode())
 
 
+def _batch(schema: pa.Schema, rows: list[Row]) -> pa.RecordBatch:
+    columns = [_column(list(map(attrgetter(f.name), rows)), f.type) for f in schema]
+    return pa.record_batch(columns, schema=schema)
+
+
 def _column(values: list[Any], arrow_type: pa.DataType) -> pa.Array:
+    if values[0] is None and values.count(None) == len(values):
+        return pa.nulls(len(values), arrow_type)
     try:
         return pa.array(values, arrow_type)
     except UnicodeEncodeError:

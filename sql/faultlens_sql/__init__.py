@@ -11,6 +11,7 @@ from pathlib import Path
 _ROOT = Path(__file__).parent
 
 
+@cache
 def migrations() -> list[str]:
     """One script per format version, the first at index 0."""
     return [_script(folder) for folder in sorted((_ROOT / "migrations").glob("[0-9]*"))]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from faultlens_pipelines.cli.options import AsJson
+from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import complain, out, plain, print_json, print_table, warn
 
 app = typer.Typer()
@@ -36,11 +37,11 @@ def ingest(
     from faultlens.home import Home
     from faultlens.wording import count
     from faultlens.workbench import Workbench
-    from faultlens_assets.evidence import Files, Revision
-    from faultlens_pipelines.local import LocalJobs
 
     root = Repository.find_root(repo) if repo else None
-    with Workbench(Home.locate(), checkout=root) as workbench, LocalJobs(workbench) as jobs:
+    with Workbench(Home.locate(), checkout=root) as workbench, local_jobs(workbench) as jobs:
+        from faultlens_assets.evidence import Files, Revision
+
         name = workbench.registry.at(root).name if root else None
         files = Files(paths=list(map(str, paths)), repo=name, commit=commit, run_id=run_id)
         receipt = jobs.ingest(files, Revision(repo=name, commit=commit or "HEAD"))

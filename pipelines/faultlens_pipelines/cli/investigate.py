@@ -9,6 +9,7 @@ import typer
 
 from faultlens_pipelines.cli.options import AsJson, CaseId, Command, Folder, open_store
 from faultlens_pipelines.cli.plan import PlanFile
+from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import (
     complain,
     err,
@@ -82,7 +83,6 @@ def resume(
     from faultlens.workbench import Workbench
     from faultlens_pipelines.cli.live import live_progress
     from faultlens_pipelines.cli.summaries import print_case
-    from faultlens_pipelines.local import LocalJobs
 
     store, given = open_store(), load_plan(plan) if plan else None
     case = CaseFiles(store).load(case_id)
@@ -91,7 +91,7 @@ def resume(
         Workbench.of_case(
             store.home, case, command=test_command, plan=given, progress=progress
         ) as workbench,
-        LocalJobs(workbench) as jobs,
+        local_jobs(workbench) as jobs,
     ):
         case = jobs.resume(case, until.value)
     if as_json:
@@ -144,7 +144,6 @@ def _investigate(
         from faultlens.triage.issues import read_issue
         from faultlens.workbench import Workbench
         from faultlens_pipelines.cli.summaries import print_case
-        from faultlens_pipelines.local import LocalJobs
 
         issue = read_issue(issue_file) if issue_file else None
         with Workbench(
@@ -155,7 +154,7 @@ def _investigate(
             subject = subject_of_checkout(
                 workbench, folder, commit=commit, good=good, until=until.value, evidence=apart
             )
-            with LocalJobs(workbench) as jobs:
+            with local_jobs(workbench) as jobs:
                 outcome = (
                     jobs.investigate_issue(subject, issue)
                     if issue

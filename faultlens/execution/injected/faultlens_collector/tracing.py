@@ -90,6 +90,8 @@ class SetTraceTracer(Tracer):
     def __init__(self, locate: Callable[[str], str | None]) -> None:
         super().__init__(locate)
         self._followers: dict[int, Any] = {}
+        # With the code itself, so that its id is not given to another.
+        self._lines: dict[int, tuple[CodeType, frozenset[int]]] = {}
 
     def start(self) -> None:
         super().start()
@@ -106,28 +108,33 @@ class SetTraceTracer(Tracer):
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
-        if not self._recording or not self._locate(code.co_filename):
+        if not self._locate(code.co_filename) or not self._recording:
             return None
-        if id(code) not in self._followers:
-            self._followers[id(code)] = self._follower(code)
-        return self._followers[id(code)]
+        try:
+            return self._followers[id(code)]
+        except KeyError:
+            return self._followers.setdefault(id(code), self._follower(code))
 
     def _follower(self, code: CodeType) -> Any:
         seen = self._touched.setdefault(id(code), (code, set()))[1]
-        unseen = {line for _, line in dis.findlinestarts(code)}
-        if len(unseen) > 1:
-            unseen.discard(code.co_firstlineno)
+        lines = self._lines_of(code)
 
         def follow(frame: FrameType, event: str, _argument: Any) -> Any:
-            if event == "line":
-                seen.add(frame.f_lineno)
-                unseen.discard(frame.f_lineno)
-                if not unseen:
+            line = frame.f_lineno
+            if line not in seen and event == "line":
+                seen.add(line)
+                if lines <= seen:
                     frame.f_trace_lines = False
                     self._followers[id(code)] = None
             return follow
 
         return follow
+
+    def _lines_of(self, code: CodeType) -> frozenset[int]:
+        if id(code) not in self._lines:
+            lines = frozenset(line for _, line in dis.findlinestarts(code))
+            self._lines[id(code)] = code, lines - {code.co_firstlineno} or lines
+        return self._lines[id(code)][1]
 
 
 def best_tracer(locate: Callable[[str], str | None]) -> Tracer:

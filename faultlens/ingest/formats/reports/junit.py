@@ -1,6 +1,7 @@
 """JUnit XML. It has no standard, so elements are counted and header totals are only compared."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 from faultlens.ingest import limits
 from faultlens.ingest.evidence import Evidence, Format, ReportedError
@@ -83,11 +84,13 @@ class _Report:
         return max(hidden, _claimed(element) - (self.failures_shown - shown_before))
 
     def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
-        get = element.get
+        # Asking lxml for each attribute takes twice as long.
+        get = cast("dict[str, str]", dict(element.items())).get
         record = self._add(get("classname") or get("class"), get("name") or "", suite)
         record.duration_s = values.duration(get("time"))
         record.path = get("file") or suite.file
-        record.line = values.whole_number(get("line"))
+        if line := get("line"):
+            record.line = values.whole_number(line)
         if stamp := get("timestamp"):
             record.time_ns = values.timestamp(stamp) or suite.time_ns
         for status in (get("status"), get("result")):

@@ -1,5 +1,6 @@
 """The values in a report's attributes and properties. One that makes no sense is unknown."""
 
+import math
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -37,7 +38,7 @@ def duration(text: str | None) -> float | None:
         seconds = float(text)
     except ValueError:
         return None
-    return seconds if 0 <= seconds < float("inf") else None
+    return seconds if 0 <= seconds < math.inf else None
 
 
 def whole_number(text: str | None) -> int | None:

@@ -1,6 +1,5 @@
 """The body of an OTLP/HTTP request, whose signal and encoding its route and headers state."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -108,17 +107,13 @@ def _from_protobuf(source: Source, kind: Kind) -> dict[str, Any]:
 
 
 def _count(resource: Any, kind: Kind) -> int:
-    records = [
-        record
-        for scope in _entries(resource, kind.path[1])
-        for record in _entries(scope, kind.path[2])
-    ]
-    if kind.name != "metrics":
-        return len(records)
-    shapes = (data for metric in records if isinstance(metric, dict) for data in metric.values())
-    return sum(1 for data in shapes for _ in _entries(data, "dataPoints"))
+    lists = [_entries(scope, kind.path[2]) for scope in _entries(resource, kind.path[1])]
+    if kind.name == "metrics":
+        metrics = (metric for found in lists for metric in found if isinstance(metric, dict))
+        lists = [_entries(data, "dataPoints") for metric in metrics for data in metric.values()]
+    return sum(map(len, lists))
 
 
-def _entries(holder: Any, key: str) -> Iterator[Any]:
-    if isinstance(holder, dict) and isinstance(holder.get(key), list):
-        yield from holder[key]
+def _entries(holder: Any, key: str) -> list[Any]:
+    entries = holder.get(key) if isinstance(holder, dict) else None
+    return entries if isinstance(entries, list) else []

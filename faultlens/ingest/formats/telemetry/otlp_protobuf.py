@@ -2,8 +2,9 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -93,28 +94,52 @@ def as_json_has_it(message: Any) -> dict[str, Any]:
     """The message as OTLP/JSON would have it. `MessageToDict` takes several times as long."""
     plain: dict[str, Any] = {}
     for field, value in message.ListFields():
-        name = field.json_name
-        if name == "attributes":
-            plain[name] = {pair.key: _value(pair.value) for pair in value}
-        elif type(value) is bytes:
-            plain[name] = value.hex()
-        elif field.message_type is None:
-            plain[name] = value
-        elif name == "body":
-            body = _value(value)
-            plain[name] = {"kvlistValue": {"values": body}} if type(body) is dict else body
-        else:
-            plain[name] = (
-                as_json_has_it(value)
-                if hasattr(value, "ListFields")
-                else [*map(as_json_has_it, value)]
-            )
+        name, convert = _reading(field)
+        plain[name] = convert(value) if convert else value
     return plain
 
 
+@cache
+def _reading(field: Any) -> tuple[str, Callable[[Any], Any] | None]:
+    """A field's name in JSON, and what turns its value into JSON's."""
+    name = field.json_name
+    if field.type == field.TYPE_BYTES:
+        return name, bytes.hex
+    if field.message_type is None:
+        return name, None
+    special: dict[str, Callable[[Any], Any]] = {
+        "spans": _Records,
+        "logRecords": _Records,
+        "attributes": _pairs,
+        "body": _body,
+    }
+    return name, special.get(name, _nested)
+
+
+class _Records(list[Any]):
+    """Each becomes a dictionary only as it is read, since as such it takes ten times the room."""
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return map(as_json_has_it, super().__iter__())
+
+
+def _nested(value: Any) -> Any:
+    return as_json_has_it(value) if hasattr(value, "ListFields") else [*map(as_json_has_it, value)]
+
+
+def _pairs(pairs: Any) -> dict[str, Any]:
+    # A slice is a list, which is quicker to go through than protobuf's own container.
+    return {p.key: (value := p.value).string_value or _value(value) for p in pairs[:]}
+
+
+def _body(value: Any) -> Any:
+    body = _value(value)
+    return {"kvlistValue": {"values": body}} if type(body) is dict else body
+
+
 def _value(value: Any) -> Any:
-    if text := value.string_value:
-        return text
+    if number := value.int_value:
+        return number
     match value.WhichOneof("value"):
         case None:
             return None
@@ -123,7 +148,7 @@ def _value(value: Any) -> Any:
         case "array_value":
             return [_value(item) for item in value.array_value.values]
         case "kvlist_value":
-            return {pair.key: _value(pair.value) for pair in value.kvlist_value.values}
+            return _pairs(value.kvlist_value.values)
         case "bytes_value":
             return base64.b64encode(value.bytes_value).decode()
         case kind:

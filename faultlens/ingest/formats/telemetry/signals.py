@@ -14,7 +14,7 @@ from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.formats.telemetry.columns import event_columns, signal_columns
 from faultlens.ingest.formats.telemetry.conventions import Attributes, interpret, request_headers
 from faultlens.ingest.formats.telemetry.values import optional_id, text, to_json
-from faultlens.ingest.json_documents import load_documents
+from faultlens.ingest.json_documents import stream_documents
 from faultlens.ingest.sources import Source
 from faultlens.stacks.model import Stack
 from faultlens.stacks.parse import find_stacks, read_failure
@@ -58,9 +58,9 @@ class Signals:
 
     def documents(self, read: Callable[[Any, "Signals"], object]) -> None:
         """Read each JSON document of the file."""
-        documents, broken = load_documents(self._source)
-        for document in documents:
-            line = document.line if broken or len(documents) > 1 else 0
+        broken: list[str] = []
+        for document in stream_documents(self._source, broken):
+            line = 0 if document.is_alone else document.line
             self.attempt("line", line, read, document.value, self)
         self.evidence.problems += broken
 
@@ -113,23 +113,22 @@ class Signals:
         if not (fields["trace_id"] and fields["span_id"]):
             raise ValueError("it has no trace id or no span id")
         attributes, known = interpret(attributes)
-        happenings = [(event, *interpret(event.attributes)) for event in events]
-        stored_events = [
-            {"name": event.name, "time_ns": self._time(event.time_ns), "attributes": stored}
-            for event, stored, _ in happenings
-        ]
+        stored_events, told, raised = [], [], []
+        for event in events:
+            stored, said = interpret(event.attributes)
+            time_ns = self._time(event.time_ns)
+            stored_events.append({"name": event.name, "time_ns": time_ns, "attributes": stored})
+            told.append(said)
+            if _is_exception(said):
+                raised.append((said, time_ns))
         fields["time_ns"], fields["end_ns"] = self._time(start_ns), self._time(end_ns)
         fields["attributes"] = to_json(attributes) if attributes else None
         fields["events"] = to_json(stored_events) if events else None
-        span = Span(
-            record_id=_hash(resource.id, fields),
-            resource=resource.json,
-            **fields,
-            **resource.columns_with(known),
-            **event_columns(resource.inherited | known, [said for _, _, said in happenings]),
-        )
+        fields["record_id"], fields["resource"] = _hash(resource.id, fields), resource.json
+        fields |= resource.columns_with(known)
+        fields |= event_columns(resource.inherited | known, told)
+        span = Span(**fields)
         self.evidence.rows.append(span)
-        raised = [(said, event.time_ns) for event, _, said in happenings if _is_exception(said)]
         if not raised and ("stacktrace" in known or span.is_error) and _is_exception(known):
             raised = [(known, end_ns)]
         for index, (said, time_ns) in enumerate(raised):
