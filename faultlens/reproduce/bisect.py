@@ -11,7 +11,7 @@ from faultlens.execution.clone import Version
 from faultlens.reproduce import ledger
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
-from faultlens.reproduce.prober import Prober
+from faultlens.reproduce.prober import Prober, with_tests_of
 from faultlens.reproduce.sightings import Sighting, selection, sight, steady
 from faultlens.stacks.signature import TIMEOUT
 from faultlens.wording import count, every_time, short, some
@@ -61,14 +61,10 @@ class _Search:
 
     def run(self) -> Bisection:
         case = self._case
-        prober = Prober(case, self._bench, self._progress, self.steps)
+        prober = self._prober()
         hint = _hint(case)
         if hint and prober.mark(hint, is_check=True) == "bad":
-            raise _NoCulpritError(
-                f"{short(hint)} {'was given as good' if case.subject.good else 'was green'} but "
-                "fails the same way here, so the cause may lie outside the repository: a "
-                "dependency, the date or this machine"
-            )
+            prober = self._with_todays_tests(hint, prober)
         prior = of_suspects(case)
         if hint and prober.ran_its_own_tests(hint):
             prior = with_changes_to_the_test(prior, self._repository, case, hint)
@@ -91,6 +87,29 @@ class _Search:
             f"all but the newest of which could not be tested: {some(list(map(short, candidates)))}"
         )
         return bisection.model_copy(update={"reason": reason, "candidates": candidates})
+
+    def _prober(self, *, todays_tests_only: bool = False) -> Prober:
+        return Prober(
+            self._case, self._bench, self._progress, self.steps, todays_tests_only=todays_tests_only
+        )
+
+    def _with_todays_tests(self, hint: str, failed: Prober) -> Prober:
+        """The good commit may fail only in the form that the test had there."""
+        bench = self._bench
+        carried = with_tests_of(bench.clone, bench.head, bench.clone.version(hint))
+        if carried != failed.versions[hint]:
+            prober = self._prober(todays_tests_only=True)
+            if prober.mark(hint, is_check=True) == "good" and prober.versions[hint] == carried:
+                self.notes.append(
+                    f"The test fails at {short(hint)} as it was then, and passes there as it is "
+                    "now, so every commit ran today's tests."
+                )
+                return prober
+        raise _NoCulpritError(
+            f"{short(hint)} {'was given as good' if self._case.subject.good else 'was green'} but "
+            "fails the same way here, so the cause may lie outside the repository: a "
+            "dependency, the date or this machine"
+        )
 
     @property
     def _times(self) -> str:
@@ -170,7 +189,7 @@ class _Search:
         """A commit that makes a test stricter exposes a fault that an older commit brought in."""
         if not any(map(is_test_path, self._repository.git.changed_paths(found.good, found.bad))):
             return found
-        prober = Prober(self._case, self._bench, self._progress, self.steps, todays_tests_only=True)
+        prober = self._prober(todays_tests_only=True)
         exposed = short(self._case.subject.public(found.bad))
         if not found.prober.ran_its_own_tests(found.good) or prober.mark(found.good) != "bad":
             return found

@@ -125,6 +125,14 @@ def test_a_good_commit_that_fails_too_points_outside_the_repository(home, repo):
     assert [entry.status for entry in case.bisection.ledger] == ["supported", "rejected"]
 
 
+def test_a_good_commit_may_fail_in_the_form_that_the_test_had_there(home, repo):
+    good = repo.commit("Start", {**FILES, "test_prices.py": TESTS.replace("== 225", "== 226")})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    repo.commit("Correct the test", {"test_prices.py": TESTS})
+    assert only_case(home, repo, good=good).culprit.commit == culprit
+
+
 def test_a_good_commit_must_come_before_the_tested_one(home, repo):
     first = repo.commit("Start", FILES)
     with pytest.raises(FaultlensError, match="does not come before"):
