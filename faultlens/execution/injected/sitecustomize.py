@@ -19,5 +19,6 @@ def _run_the_one_we_hide() -> None:
 
 
 if "FAULTLENS_PLAN" in os.environ and sys.version_info[:2] >= (3, 7):
+    importlib.import_module("faultlens_collector.startup").begin()
     importlib.import_module("faultlens_collector.unittest_hook").install()
 _run_the_one_we_hide()

@@ -237,3 +237,28 @@ def test_a_plan_may_set_the_pythonpath(home, repo):
     plan = Plan(faultlens_plan=1, variables={"PYTHONPATH": "lib"})
     with bench_on(home, repo, PYTEST, plan=plan) as bench:
         assert outcomes(bench.run(bench.head, None)) == {"test_a": "passed"}
+
+
+def test_only_the_first_failures_from_one_line_get_a_long_traceback(home, repo):
+    many = """
+        import pytest
+        from box import Box
+
+        @pytest.mark.parametrize("size", "abcde")
+        def test_same(size):
+            Box(size).grow(1)
+
+        def test_other():
+            Box(1).grow(None)
+    """
+    repo.commit("Start", {"box.py": BOX, "test_box.py": many})
+    results = list(run_suite(home, repo).results.values())
+    is_plain = [result.details.startswith("Traceback") for result in results]
+    assert is_plain == [False, False, False, True, True, False]
+    assert len({(result.signature, result.summary) for result in results[:5]}) == 1
+
+
+def test_tests_get_the_usual_garbage_collector(home, repo):
+    test = "import gc\ndef test(): assert gc.isenabled() and gc.get_threshold()[0] <= 2000\n"
+    repo.commit("Start", {"test_gc.py": test})
+    assert outcomes(run_suite(home, repo)) == {"test": "passed"}

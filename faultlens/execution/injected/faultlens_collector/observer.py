@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import gc
 import json
 import os
 import pprint
@@ -16,6 +15,7 @@ import unittest.case
 from pathlib import Path
 from typing import Any
 
+from faultlens_collector import startup
 from faultlens_collector.exceptions import describe
 from faultlens_collector.following import Follower
 from faultlens_collector.tracing import best_tracer
@@ -45,10 +45,7 @@ class Observer:
         return cls(runner, json.loads(Path(os.environ[PLAN]).read_text(encoding="utf-8")))
 
     def __init__(self, runner: str, plan: dict[str, Any]) -> None:
-        # What exists by now is the runner's own and lives to the end. Leaving it out of garbage
-        # collection shortens a small run, of which an investigation makes dozens.
-        if hasattr(gc, "freeze"):
-            gc.freeze()
+        startup.end()
         self.plan = plan
         self._pid = _getpid()
         self._journal = os.open(

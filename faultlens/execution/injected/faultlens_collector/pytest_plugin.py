@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import traceback
+from collections import Counter
 from collections.abc import Generator
 from functools import partial
 from typing import Any
@@ -13,6 +15,8 @@ from _pytest.assertion import rewrite
 from faultlens_collector.observer import Observer
 
 _NO_TESTS = 5
+# Of one type of exception from one line.
+_LONG_TRACEBACKS = 3
 _HAS_PATHLIB_HOOKS = int(pytest.__version__.split(".")[0]) >= 7
 
 
@@ -52,6 +56,7 @@ class Recorder:
         self._observer = observer
         self._config = config
         self._verdict: dict[str, Any] = {}
+        self._raised: Counter[object] = Counter()
         if observer.tracer:
             observer.tracer.overlook(rewrite, "_saferepr")
             observer.tracer.overlook(rewrite, "_call_reprcompare")
@@ -157,7 +162,13 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
-        report = (yield).get_result()
+        options = self._config.option
+        style = options.tbstyle
+        if call.excinfo and self._is_repeat(call.excinfo):
+            options.tbstyle = "native"
+        outcome = yield
+        options.tbstyle = style
+        report = outcome.get_result()
         # The first failure stands: a later subtest or a clean teardown does not undo it.
         if self._verdict.get("outcome") not in ("failed", "errored"):
             if report.failed:
@@ -181,6 +192,13 @@ class Recorder:
                 **self._verdict,
             )
             self._verdict = {}
+
+    def _is_repeat(self, caught: Any) -> bool:
+        """A long traceback can take 100 times as long as its test, and one fault fails hundreds."""
+        *_, (frame, line) = traceback.walk_tb(caught.tb) if caught.tb else [(None, 0)]
+        place = caught.type, frame and frame.f_code.co_filename, line
+        self._raised[place] += 1
+        return self._raised[place] > _LONG_TRACEBACKS
 
     def pytest_sessionfinish(self, session: Any) -> None:
         # In `pytest unit && pytest api`, the selected tests may all be the second call's.
