@@ -7,9 +7,10 @@ from typing import get_args
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import Ablation, BugResult, Ranks
 from faultlens.evaluation.scoring import Sample
+from faultlens.localize.scene import Footing
 from faultlens.localize.signals import SIGNALS
 from faultlens.localize.spectra import Allowance
-from faultlens.localize.weights import Footing, Weights
+from faultlens.localize.weights import Weights
 
 _LESS: dict[Allowance, str] = {
     "no order": "no order of lines",

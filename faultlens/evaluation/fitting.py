@@ -14,8 +14,9 @@ from faultlens.evaluation.report import write_report
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.summary import summarize
 from faultlens.hashing import digest
+from faultlens.localize.scene import Footing
 from faultlens.localize.signals import SIGNALS
-from faultlens.localize.weights import Footing, Weights, lead, packaged
+from faultlens.localize.weights import Weights, lead, packaged
 
 # Where all the bugs are of one project, they are left out a fifth at a time.
 _FOLDS = 5

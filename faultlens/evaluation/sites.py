@@ -15,9 +15,9 @@ from faultlens.errors import InputError
 from faultlens.evaluation.results import Task
 from faultlens.evaluation.truth import Truth
 from faultlens.home import Home
+from faultlens.localize.scene import Footing
 from faultlens.localize.signals.signal import SYMBOL
 from faultlens.localize.spectra import Allowance
-from faultlens.localize.weights import Footing
 from faultlens.progress import Progress
 from faultlens.settings import Settings
 from faultlens.workbench import Workbench

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
+from typing import Literal
 
 import polars as pl
 
@@ -14,13 +15,16 @@ from faultlens.history.outcomes import flakiness, last_green
 from faultlens.localize.failing_tests import FailingTest, read_test
 from faultlens.localize.spectra import LINE, Allowance, Spectra
 from faultlens.localize.walks import Walk, walks_of
-from faultlens.localize.weights import Footing
 from faultlens.stacks.model import Frame
 from faultlens.workbench import Workbench
 
 # The weight that the flakiest test loses. Its failure is still some evidence.
 _DISTRUST = 0.8
 _TESTS_READ = 50
+
+# What there is to go on: a failing test's lines in their order, or as a set; a failure without
+# its lines; or only a text. A signal earns differently under each.
+Footing = Literal["order", "coverage", "stack", "issue"]
 
 
 class Scene:

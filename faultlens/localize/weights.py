@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import numpy.typing as npt
@@ -11,10 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from faultlens.durable import write_file
 from faultlens.errors import InputError
 from faultlens.home import Home
+from faultlens.localize.scene import Footing
+from faultlens.localize.signals import SIGNALS
 
-# What there is to go on: a failing test's lines in their order, or as a set; a failure without
-# its lines; or only a text. A signal earns differently under each.
-Footing = Literal["order", "coverage", "stack", "issue"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Floats = npt.NDArray[np.float64]
 
@@ -54,7 +53,14 @@ def save_weights(home: Home, weights: dict[Footing, Weights]) -> None:
 
 
 def _own(home: Home) -> dict[Footing, Weights]:
-    return read_weights(home.weights) if home.weights.exists() else {}
+    own = read_weights(home.weights) if home.weights.exists() else {}
+    for footing, weights in own.items():
+        # A misspelt signal would otherwise simply be off.
+        if unknown := weights.signals.keys() - SIGNALS.keys():
+            raise InputError(
+                home.weights, f"{footing}.signals: there is no signal {min(unknown)!r}"
+            )
+    return own
 
 
 @cache

@@ -83,6 +83,7 @@ def test_saved_weights_replace_only_their_own_footing_and_rule_the_ablations(eva
     [
         ("{", "Invalid JSON"),
         ('{"order": {"signals": {"stack": -1}}}', "order.signals.stack"),
+        ('{"order": {"signals": {"stakc": 1}}}', "no signal 'stakc'"),
         ('{"odrer": {"signals": {}}}', "odrer"),
     ],
 )

@@ -109,6 +109,15 @@ def test_a_test_that_did_not_run_long_ago_did_not_pass_then(home, repo, way_out)
         assert suite.bug(next(suite.listings())).culprit is None
 
 
+def test_history_says_when_the_command_leaves_out_the_tests_of_a_fix(home, repo):
+    repo.commit("Start", {**FILES, "lib.py": "ONE = 2\n"})
+    test = "import lib\ndef test(): assert lib.ONE == 1\n"
+    repo.commit("Fix", {"lib.py": "ONE = 1\n", "test_lib.py": test})
+    with opened(home, repo, f"{PYTEST} test_prices.py") as place:
+        suite = History(*place, regressions_only=False)
+        assert "runs no test in the files" in outcome(suite, next(suite.listings()))
+
+
 def test_a_command_that_runs_no_tests_is_an_error_and_not_an_empty_suite(home, repo):
     repo.commit("Start", {"prices.py": ""})
     repo.commit("Fix", FILES)

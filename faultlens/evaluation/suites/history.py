@@ -118,6 +118,9 @@ class History(OwnProject):
             raise CannotRunError(before.trouble)
         self._has_passed |= bool(before.having("passed"))
         if not failing:
+            paths = {result.path for result in before.results.values()} - {None}
+            if paths and paths.isdisjoint(files):
+                raise CannotRunError("the test command runs no test in the files that it changes")
             return []
         after = self._bench.run(fixed, selection(failing))
         return [target for target in failing if sight(after, target) == Sighting.PASSED]
