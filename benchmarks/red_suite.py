@@ -22,6 +22,8 @@ from faultlens.workbench import Workbench
 
 # It crashes on the reports of subtests that pytest 9 makes.
 FAUXPY = ("fauxpy==0.7.0", "pytest<9")
+# It makes coverage.py warn, which ends it in a project that takes warnings for errors.
+_QUIET = ("-W", "ignore::coverage.exceptions.CoverageWarning")
 
 
 def fault(folder: Path) -> Files:
@@ -54,10 +56,14 @@ def compare(package: Package, python: str, scratch: Path) -> None:
     pytest = partial(of_command, plain, "-m", "pytest", folder=ours, statuses=(1,))
     pytest("--collect-only", statuses=(0,))
     base, own = medians(pytest, partial(investigate, ours))
-    spectrum = ("-m", "pytest", "--src", package.source, "--family", "sbfl")
+    spectrum = ("-m", "pytest", "--src", package.source, "--family", "sbfl", *_QUIET)
+    # Once only, and not to its end if it is far behind: it can take an hour.
+    limit_s = 2 * own.seconds
     try:
-        # Once only: it takes many times as long as the others.
-        fauxpy = of_command(crowded, *spectrum, folder=theirs, statuses=(1,)).beside(base)
+        cost = of_command(crowded, *spectrum, folder=theirs, statuses=(1,), limit_s=limit_s)
+        fauxpy = cost.beside(base)
+    except subprocess.TimeoutExpired:
+        fauxpy = f"stopped after {limit_s:.0f} s"
     except subprocess.CalledProcessError as error:
         fauxpy = f"it ends with status {error.returncode}"
     allowed = f"{1.5 * base.seconds + 4:.2f} s"

@@ -4,10 +4,12 @@ import gc
 import multiprocessing
 import os
 import resource
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -37,7 +39,9 @@ def of_command(
     folder: Path | None = None,
     variables: Mapping[str, str] | None = None,
     statuses: Collection[int] = (0,),
+    limit_s: float = 24 * 3600,
 ) -> Cost:
+    """At the limit it is killed, and `subprocess.TimeoutExpired` is raised."""
     environment = {**os.environ, **(variables or {})}
     # A user's programs start from bytecode.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -46,9 +50,16 @@ def of_command(
         process = subprocess.Popen(
             command, cwd=folder, env=environment, stdout=output, stderr=output
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        timer = threading.Timer(limit_s, os.kill, (process.pid, signal.SIGKILL))
+        timer.start()
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+        finally:
+            timer.cancel()
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
+        if seconds >= limit_s:
+            raise subprocess.TimeoutExpired(command, limit_s)
         if process.returncode not in statuses:
             output.seek(0)
             raise subprocess.CalledProcessError(process.returncode, command, output.read()[-2000:])
