@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from packages import chosen
-from timing import heading, medians, of_call, of_command, row
+from timing import heading, medians, of_call, of_command, of_slow_peer, row
 
 from faultlens.home import Home
 from faultlens.subjects import subject_of_checkout
@@ -48,13 +48,11 @@ def main(pythons: list[str]) -> None:
                 pytest = partial(of_command, *command, folder=folder, statuses=(0, 1))
                 contexts = (f"--cov={package.source}", "--cov-context=test", "--cov-report=")
                 pytest("--collect-only")
-                plain, *others = medians(
-                    pytest,
-                    partial(of_call, ours, folder, " ".join(command)),
-                    partial(pytest, *contexts, variables=_WHOLE_CONTEXTS),
+                plain, own = medians(pytest, partial(of_call, ours, folder, " ".join(command)))
+                peer = of_slow_peer(
+                    partial(pytest, *contexts, variables=_WHOLE_CONTEXTS), own, plain
                 )
-            costs = (cost.beside(plain) for cost in others)
-            row(package.name, version, f"{plain.seconds:.2f} s", *costs)
+            row(package.name, version, f"{plain.seconds:.2f} s", own.beside(plain), peer)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Run as `python benchmarks/red_suite.py [PYTHON]`. Each package is given the firs
 `faultlens eval mutants` would give it. FauxPy has an environment of its own, with all it installs.
 """
 
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from generated import commit_all
 from packages import Package, chosen
-from timing import FAULTLENS, Cost, apart, heading, medians, of_command, row
+from timing import FAULTLENS, Cost, apart, heading, medians, of_command, of_slow_peer, row
 
 from faultlens.evaluation.bugs import Files, NoBugError
 from faultlens.evaluation.suites.mutants import Mutants
@@ -57,15 +56,9 @@ def compare(package: Package, python: str, scratch: Path) -> None:
     pytest("--collect-only", statuses=(0,))
     base, own = medians(pytest, partial(investigate, ours))
     spectrum = ("-m", "pytest", "--src", package.source, "--family", "sbfl", *_QUIET)
-    # Once only, and not to its end if it is far behind: it can take an hour.
-    limit_s = 2 * own.seconds
-    try:
-        cost = of_command(crowded, *spectrum, folder=theirs, statuses=(1,), limit_s=limit_s)
-        fauxpy = cost.beside(base)
-    except subprocess.TimeoutExpired:
-        fauxpy = f"stopped after {limit_s:.0f} s"
-    except subprocess.CalledProcessError as error:
-        fauxpy = f"it ends with status {error.returncode}"
+    fauxpy = of_slow_peer(
+        partial(of_command, crowded, *spectrum, folder=theirs, statuses=(1,)), own, base
+    )
     allowed = f"{1.5 * base.seconds + 4:.2f} s"
     row(package.name, f"{base.seconds:.2f} s", own.beside(base), allowed, fauxpy)
 

@@ -66,6 +66,17 @@ def of_command(
     return Cost(seconds, usage.ru_maxrss / _PER_MB)
 
 
+def of_slow_peer(run: Callable[..., Cost], ours: Cost, plain: Cost) -> str:
+    """Run once, and not to its end if it is far behind, since that can take an hour."""
+    limit_s = max(40, 1.25 * ours.seconds)
+    try:
+        return run(limit_s=limit_s).beside(plain)
+    except subprocess.TimeoutExpired:
+        return f"stopped after {limit_s:.0f} s"
+    except subprocess.CalledProcessError as error:
+        return f"it ends with status {error.returncode}"
+
+
 def apart(function: Callable[..., Any], *arguments: object) -> Any:
     """In a process of its own: a child's peak of memory starts from that of its parent."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

@@ -1,5 +1,6 @@
 """Opens a case from the text of an issue."""
 
+import re
 from pathlib import Path
 
 from faultlens.cases.model import Case, Failure, Subject
@@ -31,7 +32,7 @@ def read_issue(file: Path) -> str:
         raise InputError(file, "not UTF-8 text; save it as UTF-8")
     if not text.strip():
         raise InputError(file, "the file is empty")
-    return text
+    return re.sub(r"\r(?!\n)", "\n", text)
 
 
 def issue_id(workbench: Workbench, subject: Subject, text: str) -> str:

@@ -123,6 +123,11 @@ def test_a_bad_issue_file(tmp_path, content, cause):
         read_issue(tmp_path / "issue")
 
 
+def test_an_issue_with_bare_carriage_returns_keeps_its_lines(tmp_path):
+    (tmp_path / "issue").write_bytes(b"It fails:\rKeyError: 1\r")
+    assert read_issue(tmp_path / "issue") == "It fails:\nKeyError: 1\n"
+
+
 def test_the_issue_task_is_judged_by_channel(workbench, subject):
     scene = Scene(workbench, open_issue(workbench, subject(), "`Shelf.take` loses the isbn"))
     path = "lending/shelves.py"
