@@ -17,6 +17,8 @@ from faultlens.execution.sandboxes.job import Launch
 _KEPT_OUTPUT = 1 << 16
 _POLL_S = 0.25
 _LONGEST_POLL_S = 1.5
+# A runner prints a dot per test. Waking for each takes much from a suite of small tests.
+_EAGER_READS, _TRICKLE, _GATHER_S = 100, 4096, 0.02
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class _Running:
         self._top = None if launch.detached else self._process.pid
         self._family: list[psutil.Process] = []
         self.output = b""
-        self.printed = 0
+        self.printed = self._reads = 0
 
     def listen(self) -> int | None:
         """Waits a moment for output. Returns the exit status once there is one."""
@@ -84,6 +86,9 @@ class _Running:
             self.output = (self.output + chunk)[-_KEPT_OUTPUT:]
             self.printed += len(chunk)
             self._pipe = self._pipe if chunk else None
+            self._reads += 1
+            if self._reads > _EAGER_READS and 0 < len(chunk) < _TRICKLE and status is None:
+                time.sleep(_GATHER_S)
         return status
 
     def family(self) -> list[psutil.Process]:
