@@ -117,9 +117,11 @@ def test_a_burst_across_a_kill_loses_nothing_and_opens_no_case_twice(
 ):
     configure(home)
     repo.commit("Start", FILES)
-    commits = [idle(repo) for _ in range(50)]
+    # Some commits fail in several runs, before the kill and after it, and others in one.
+    commits = [idle(repo) for _ in range(12)]
+    runs = list(enumerate([*commits[:4] * 8, *commits[4:], *commits[4:6] * 5]))
     cli("repo", "add", "shop", repo.path, "--test-command", "false")
-    token, report = Tokens(home).create(), junit(["test_discount"], ["test_net"])
+    token = Tokens(home).create()
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout {key} -out {cert}".split()
     request += ["-addext", "subjectAltName=IP:127.0.0.1"]
@@ -131,17 +133,18 @@ def test_a_burst_across_a_kill_loses_nothing_and_opens_no_case_twice(
 
     def send(service, some):
         with client(service.http, token, verify=trust) as http, ThreadPoolExecutor(10) as pool:
-            sent = pool.map(lambda commit: upload(http, report, repo="shop", commit=commit), some)
+            reports = [(junit(["test_discount"], [f"test_{n}"]), commit) for n, commit in some]
+            sent = pool.map(lambda run: upload(http, run[0], repo="shop", commit=run[1]), reports)
             assert [answer.status_code for answer in sent] == [202] * len(some)
 
     with start() as service:
-        send(service, commits[:15])
+        send(service, runs[:15])
         service.wait_for(lambda: sql("FROM cases"))
-        send(service, commits[15:30])
+        send(service, runs[15:36])
         service.kill()
     with start() as service:
         # Some again, as a client does that has not seen its answer.
-        send(service, commits[:5] + commits[30:])
+        send(service, runs[:5] + runs[36:])
         service.wait_for(lambda: not store.warehouse.rows("failed_runs_waiting", cursor=0))
     assert sorted(commit for (commit,) in sql("SELECT commit_sha FROM cases")) == sorted(commits)
     assert sql("SELECT count(*) FROM test_records") == [(100,)]
