@@ -7,15 +7,18 @@ file is attached to it for just as long as it is needed.
 import errno
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from faultlens.errors import StoreError
+
+_Result = TypeVar("_Result")
 
 _CONFIG: dict[str, Any] = {
     # Users open exports with DuckDB 1.x.
@@ -43,6 +46,19 @@ def is_of_the_file(error: duckdb.Error) -> bool:
     return isinstance(error, _FILE_ERRORS) or "Corrupt database file" in str(error)
 
 
+def interruptibly(connection: Connection, work: Callable[[], _Result]) -> _Result:
+    """For a query of any length. While it waits for its threads, DuckDB may heed no signal."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        try:
+            return future.result()
+        finally:
+            # Again and again, since a query that has not begun yet would miss it.
+            while not future.done():
+                connection.interrupt()
+                wait([future], 0.05)
+
+
 class Connections:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -62,6 +78,11 @@ class Connections:
             cause = str(error).partition("Stack Trace")[0].strip()
             is_full = os.strerror(errno.ENOSPC) in str(error)
             raise StoreError(f"{self._path}: {cause}\n{_FULL if is_full else _REMEDY}") from None
+        except RuntimeError as error:
+            # DuckDB drops what a signal's handler raised, and raises this in its place.
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
+            raise
 
     def _alone(self, read_only: bool) -> AbstractContextManager[Connection]:
         return duckdb.connect(self._path, read_only, _CONFIG | {"enable_external_access": False})
