@@ -8,7 +8,7 @@ import faultlens_pipelines
 from faultlens.cases.model import Case, Subject
 from faultlens.inbox import Inbox
 from faultlens.workbench import Workbench
-from faultlens_pipelines import jobs, sensors
+from faultlens_pipelines import jobs, sensors, upkeep_jobs
 from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
 from support.shop import FILES
@@ -82,6 +82,15 @@ def test_the_nightly_refresh_fetches_a_mirror(workbench, instance, repo, sql):
         ("org/prices", "Start"),
         ("org/prices", "Later"),
     ]
+
+
+@pytest.mark.parametrize("schedule", upkeep_jobs.SCHEDULES, ids=lambda schedule: schedule.name)
+def test_scheduled_upkeep_leaves_an_open_case_alone(workbench, instance, schedule):
+    subject = Subject(repo="gone", commit="0" * 40, unattended=True)
+    workbench.cases.save(Case(id="open", subject=subject, run_id="r", failures=[]))
+    job = make_definitions(workbench).resolve_job_def(schedule.job_name)
+    assert job.execute_in_process(instance=instance).success
+    assert not workbench.cases.load("open").closed
 
 
 def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(workbench, instance):

@@ -108,7 +108,9 @@ def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(home, store, re
     left = sorted(path.name for path in home.inbox.rglob("*") if path.is_file())
     assert left == ["broken.xml", "why.txt"]
     with open_instance(home) as instance:
-        started = [run.tags["dagster/sensor_name"] for run in reversed(instance.get_runs())]
+        # A schedule starts a run too, if its time comes during the test.
+        runs = [run for run in instance.get_runs() if "dagster/schedule_name" not in run.tags]
+    started = [run.tags["dagster/sensor_name"] for run in reversed(runs)]
     assert started == ["new_evidence", "failed_run", "opened_case", "localized_case"]
 
 
