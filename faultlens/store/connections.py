@@ -7,18 +7,16 @@ file is attached to it for just as long as it is needed.
 import errno
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from faultlens.errors import StoreError
-
-_Result = TypeVar("_Result")
 
 _CONFIG: dict[str, Any] = {
     # Users open exports with DuckDB 1.x.
@@ -46,10 +44,10 @@ def is_of_the_file(error: duckdb.Error) -> bool:
     return isinstance(error, _FILE_ERRORS) or "Corrupt database file" in str(error)
 
 
-def interruptibly(connection: Connection, work: Callable[[], _Result]) -> _Result:
+def fetch_interruptibly(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
     """For a query of any length. While it waits for its threads, DuckDB may heed no signal."""
     with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(work)
+        future = pool.submit(lambda: connection.execute(sql).fetchall())
         try:
             return future.result()
         finally:

@@ -13,7 +13,7 @@ from faultlens.errors import FaultlensError
 from faultlens.home import Home
 from faultlens.store import schema
 from faultlens.store.batches import Batches
-from faultlens.store.connections import Connections, interruptibly, is_of_the_file
+from faultlens.store.connections import Connections, fetch_interruptibly, is_of_the_file
 from faultlens.store.locks import locked
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Warehouse:
             try:
                 if len(connection.extract_statements(sql)) != 1:
                     raise FaultlensError("give exactly one SQL statement")
-                rows = interruptibly(connection, lambda: connection.execute(sql).fetchall())
+                rows = fetch_interruptibly(connection, sql)
                 return [column[0] for column in connection.description], rows
             except duckdb.Error as error:
                 if is_of_the_file(error):
