@@ -127,8 +127,8 @@ def submit_patch(
     if source != "user":
         require_sandbox(workbench.settings)
     patch = Patch(diff=diff.decode(errors="replace"), source=source, summary=f"Submitted as {name}")
-    if patch.diff.encode() != diff or workbench.store.redactor.holds_secret(patch.diff):
-        summary = f"{patch.summary}, and not stored: it holds a secret, or is not UTF-8"
+    if patch.diff.encode() != diff or workbench.store.redactor.adds_secret(patch.diff):
+        summary = f"{patch.summary}, and not stored: it adds a secret, or is not UTF-8"
         patch = patch.model_copy(update={"diff": "", "summary": summary})
     return _try_patch(workbench, case, patch, diff)
 

@@ -47,12 +47,12 @@ def edited(
 
 
 def storable_diff(clone: ScratchClone, base: Version, version: Version, redactor: Redactor) -> str:
-    """A diff is kept exactly as it is, so one with a secret on any line cannot be kept."""
+    """A diff is kept exactly as it is, so one that adds a secret cannot be kept."""
     diff = clone.diff(base, version)
     if not diff:
         raise DeclinedError("it changes nothing")
-    if redactor.holds_secret(re.sub(r"(?m)^[+-]", "", diff)):
-        raise DeclinedError("its diff holds a secret, on a changed line or within three of one")
+    if redactor.adds_secret(diff):
+        raise DeclinedError("it adds a secret")
     return diff
 
 

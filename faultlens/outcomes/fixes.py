@@ -44,7 +44,7 @@ def as_landed(repository: Repository, redactor: Redactor, case: Case, fix: Fix) 
         diff = repository.git.run("diff-tree", "-p", "--no-ext-diff", *between).decode()
     except (GitError, UnicodeDecodeError):
         return None
-    if not diff or redactor.holds_secret(diff):
+    if not diff or redactor.adds_secret(diff):
         return None
     summary = f"The fix of case {case.id}, as it was merged in {short(fix.landed_in)}"
     return Patch(diff=diff, source="history", summary=summary)

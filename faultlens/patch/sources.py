@@ -97,9 +97,9 @@ def _ask(workbench: Workbench, case: Case, source: Source) -> Repair:
     except CannotRunError as error:
         why = redactor.text(str(error)).removesuffix(".")
         return Repair(notes=[f"The search for a {source.noun} was cut short: {why}."])
-    # A diff is never rewritten, so one with a secret on any line cannot be stored.
-    storable = [patch for patch in offer.candidates if not redactor.holds_secret(patch.diff)]
+    # A diff is never rewritten, so one that adds a secret cannot be stored.
+    storable = [patch for patch in offer.candidates if not redactor.adds_secret(patch.diff)]
     if storable == offer.candidates:
         return offer
-    note = f"A {source.noun} was found and is withheld: it holds a secret."
+    note = f"A {source.noun} was found and is withheld: it adds a secret."
     return offer.model_copy(update={"candidates": storable, "notes": [note, *offer.notes]})

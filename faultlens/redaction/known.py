@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
-from faultlens.redaction.rule import WORD_START, Span
-from faultlens.redaction.values import looks_secret
+from faultlens.redaction.names import Names
+from faultlens.redaction.rule import WORD_START, Rule, Span
+from faultlens.redaction.values import is_secret, looks_secret
 
 _PREFIX = 6
 _STARTS = re.compile(rf"{WORD_START}(?=(.{{{_PREFIX}}}))", re.DOTALL)
@@ -15,6 +16,16 @@ _NAME = re.compile(r"[a-z]{1,12}(?:[_.-][a-z]{1,12})?")
 def is_distinctive(secret: str) -> bool:
     """A password such as `postgres` cannot be removed everywhere without harm."""
     return looks_secret(secret.replace(" ", "_")) and not _NAME.fullmatch(secret)
+
+
+def environment_rule(names: Names, variables: Mapping[str, str]) -> Rule:
+    """Finds the values of the variables whose names mark them as secrets."""
+    secrets = {
+        value
+        for name, value in variables.items()
+        if (sense := names.sense(name)) and is_secret(name, sense, value) and is_distinctive(value)
+    }
+    return Rule("variable", None, occurrences(secrets))
 
 
 def occurrences(secrets: set[str]) -> Callable[[str], Iterator[Span]]:

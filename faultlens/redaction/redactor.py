@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from faultlens.code.roles import is_test_path
 from faultlens.durable import write_file
 from faultlens.errors import StoreError
 from faultlens.home import Home
 from faultlens.redaction.contexts import context_rules
-from faultlens.redaction.known import is_distinctive, occurrences
+from faultlens.redaction.diffs import edits
+from faultlens.redaction.known import environment_rule, is_distinctive, occurrences
 from faultlens.redaction.names import Names
-from faultlens.redaction.rule import Span
+from faultlens.redaction.rule import Rule, Span
 from faultlens.redaction.shapes import shape_rules
 from faultlens.settings import Redaction
 
@@ -39,6 +41,7 @@ class Redactor:
         self.names = Names(settings.fields)
         self.patterns = [re.compile(pattern) for pattern in settings.patterns]
         self._shapes = shape_rules(self.patterns)
+        self._known = environment_rule(self.names, os.environ)
         self._rules = self._shapes + context_rules(self.names)
         # Every text that a rule would change matches the hint or one of the user's patterns.
         self.hint = "(?i)" + "|".join(rule.hint for rule in self._rules if rule.hint)
@@ -79,14 +82,27 @@ class Redactor:
         return self._replace(text, lambda part: ((span, "repeat") for span in find(part)), found)
 
     def holds_secret(self, source: str) -> bool:
-        """Whether a line of source code has a literal credential in it."""
-        return any(
-            rule.name != "field" or _is_literal_credential(part, span)
-            for part in PLACEHOLDER.split(source)[::2]
-            for rule in self._rules
-            if rule.is_credential
-            for span in rule.find(part)
-        )
+        """Whether source code has a literal credential in it."""
+        return any(self._credentials(source, self._rules))
+
+    def adds_secret(self, diff: str) -> bool:
+        """Whether a patch brings in a credential that the lines it shows did not hold before."""
+        changes = list(edits(diff))
+        existing = "\n".join(change.existing for change in changes)
+        return any(self.is_secret_added(change.path, change.added, existing) for change in changes)
+
+    def is_secret_added(self, path: str, added: str, existing: str) -> bool:
+        """Tests make up passwords, so there a value counts only by its form or if it is known."""
+        rules = self._shapes if is_test_path(path) else self._rules
+        return any(secret not in existing for secret in self._credentials(added, rules))
+
+    def _credentials(self, source: str, rules: list[Rule]) -> Iterator[str]:
+        for part in PLACEHOLDER.split(source)[::2]:
+            yield from (part[slice(*span)] for span in self._known.find(part))
+            for rule in rules:
+                for span in rule.find(part) if rule.is_credential else ():
+                    if rule.name != "field" or _is_literal_credential(part, span):
+                        yield part[slice(*span)]
 
     def _placeholder(self, value: str) -> str:
         # Named for what the value is, not for where it stood, so that it is the same everywhere.

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from faultlens.code.roles import is_test_path
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.git.repository import SUBMODULE_MODE, Tree
-from faultlens.redaction.redactor import PLACEHOLDER, Redactor
+from faultlens.redaction.redactor import Redactor
 from faultlens.verify.changes import Change
 from faultlens.verify.dependencies import new_dependencies
 from faultlens.verify.objections import RejectedError
@@ -114,7 +114,6 @@ def _leads_out(link: str, tree: Tree) -> bool:
 def _adds_a_secret(change: Change, redactor: Redactor) -> bool:
     """One that the file had already may stand on a line that is changed."""
     added = "\n".join(change.added.values())
-    if not redactor.holds_secret(added):
-        return False
-    had = PLACEHOLDER.findall(redactor.text((change.old or b"").decode(errors="replace")))
-    return not set(PLACEHOLDER.findall(redactor.text(added))) <= set(had)
+    return redactor.is_secret_added(
+        change.path, added, (change.old or b"").decode(errors="replace")
+    )
