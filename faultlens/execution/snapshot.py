@@ -5,11 +5,20 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from faultlens.code.roles import is_test_path
+from faultlens.code.symbols import is_source
 from faultlens.errors import InputError
-from faultlens.execution.untracked import new_work
+from faultlens.execution.sensitive import is_sensitive
+from faultlens.execution.untracked import is_virtualenv
 from faultlens.git.repository import Repository, path_list
 from faultlens.home import Home
 from faultlens.scratch import Scratch
+
+# Left by tools, in checkouts that lack a .gitignore.
+_LITTER = (
+    "__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".coverage.*", ".tox", ".nox",
+    "node_modules", "*.egg-info", "nohup.out",
+)  # fmt: skip
 
 
 def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ()) -> str:
@@ -42,3 +51,23 @@ def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ())
     return git.committing_as("Faultlens", int(when)).text(
         "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree
     )
+
+
+def new_work(repository: Repository, leave_out: Sequence[Path]) -> list[str]:
+    """Files that the user could commit."""
+    root = repository.root
+    excludes = [f"--exclude={pattern}" for pattern in _LITTER]
+    found = repository.git.names("ls-files", "-z", "--others", "--exclude-standard", *excludes)
+    folders = {
+        parent for path in found for parent in (root / path).parents if root in parent.parents
+    }
+    unwanted = [*leave_out, *filter(is_virtualenv, folders)]
+    return [
+        path
+        for path in found
+        # Git lists a nested repository as a folder.
+        if not path.endswith("/")
+        # A module called `credentials` and a key made for the tests are work like any other.
+        and (is_source(path) or is_test_path(path) or not is_sensitive(path))
+        and not any((root / path).is_relative_to(other) for other in unwanted)
+    ]

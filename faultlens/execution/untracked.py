@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
-from faultlens.code.roles import is_test_path
-from faultlens.code.symbols import is_source
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.git.repository import Repository
 
@@ -20,36 +18,11 @@ _ENVIRONMENT = (
     "node_modules", "*.egg-info", "*.dist-info",
     "_version.py", "version.py", "__version__.py", "*_pb2.py", "*_pb2_grpc.py", "*.so",
 )  # fmt: skip
-# Left by tools, in checkouts that lack a .gitignore.
-_LITTER = (
-    "__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".coverage.*", ".tox", ".nox",
-    "node_modules", "*.egg-info", "nohup.out",
-)  # fmt: skip
 _NO_SUCH_FILE = re.compile(r"[Nn]o such file or directory[^'\n]*'([^'\n\0]{1,255})'")
 
 
 def is_virtualenv(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir()
-
-
-def new_work(repository: Repository, leave_out: Sequence[Path]) -> list[str]:
-    """Files that the user could commit."""
-    root = repository.root
-    excludes = [f"--exclude={pattern}" for pattern in _LITTER]
-    found = repository.git.names("ls-files", "-z", "--others", "--exclude-standard", *excludes)
-    folders = {
-        parent for path in found for parent in (root / path).parents if root in parent.parents
-    }
-    unwanted = [*leave_out, *filter(is_virtualenv, folders)]
-    return [
-        path
-        for path in found
-        # Git lists a nested repository as a folder.
-        if not path.endswith("/")
-        # A module called `credentials` and a key made for the tests are work like any other.
-        and (is_source(path) or is_test_path(path) or not is_sensitive(path))
-        and not any((root / path).is_relative_to(other) for other in unwanted)
-    ]
 
 
 def environment(repository: Repository, also: Sequence[str]) -> list[str]:
