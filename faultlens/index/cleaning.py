@@ -32,7 +32,8 @@ def _hinted(redactor: Redactor, texts: list[str]) -> list[bool]:
     """As for a batch, Arrow picks out the few texts that the slower rules need to see."""
     # Imported late: a query on a ready index does without.
     import pyarrow as pa
-    import pyarrow.compute as pc
 
-    mask = pc.match_substring_regex(pa.array(texts, pa.large_string()), redactor.hint)
+    from faultlens.redaction import tables
+
+    mask = tables.hinted(pa.array(texts, pa.large_string()), redactor)
     return list(mask.to_pylist())

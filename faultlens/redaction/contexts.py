@@ -4,43 +4,62 @@ import base64
 import re
 from collections.abc import Iterator
 
-from faultlens.redaction.names import Names, Sense
+from faultlens.redaction.commands import COMMAND_RULE
+from faultlens.redaction.containers import secrets_within
+from faultlens.redaction.names import Names, Sense, is_test_name
 from faultlens.redaction.rule import WORD_START, Rule, Span, matching
+from faultlens.redaction.sql import sql_rules
+from faultlens.redaction.urls import url_rules
 from faultlens.redaction.values import (
     SCHEME,
     cookie_values,
     is_secret,
-    is_stand_in,
     looks_secret,
     scheme_length,
 )
 
-_USERINFO = (
-    # The password may hold an `@` itself. A long user name with no password is a key.
-    r"""://(?:[^\s/?#:"'\[]{0,256}+:(?!\d+[,/?#])([^\s/"']{1,256})|([\w-]{16,256}+))@"""
-    r"|:([^\s:@]{1,128}+)@(?:tcp|unix)\("
-)
 _AUTHORIZATION = rf"(?=[Bb]){WORD_START}[Bb]earer +([\w.~+/-]++=*+)"
 _BASIC = r"Basic +([A-Za-z0-9+/]{6,}+=*+)"
-_SHORT_FLAG = (
-    r"""(?:curl\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[^\s:]{0,128}+:"""
-    r"""|(?:mysql\w{0,8} (?:[^\n]{0,200}? )?-p|(?:sshpass|docker login[^\n]{0,200}?) -p ?)["']?)"""
-    r"""([^\s"']++)"""
+# The output of bcrypt, Argon2, crypt and Django's hashers.
+_PASSWORD_HASH = (
+    r"(\$2[aby]\$\d\d\$[\w./]{53}|\$argon2\w{1,2}\$[\w$=,+/]{40,}+|\$[56y]\$[\w./$=]{50,}+"
+    r"|pbkdf2_sha\d{1,3}\$[\w$+/=]{40,}+)"
 )
 
-_QUOTE = r"""\\{0,3}["'`]"""
+_QUOTE = r"""(?:\\{0,3}["'`]|&(?:quot|#3[49]|#x27);|%22)"""
+_COLOUR = r"(?:\x1b\[[\d;]{0,12}m){0,3}+"
+_BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
+# Where the name is itself a value, or a heading, and the secret follows under a label.
+_LABEL = "|".join(
+    [
+        # `name: DB_PASSWORD`, then `value: ...`, in YAML, JSON, XML or a printed struct.
+        rf"(?:,\s{{0,40}}+|\s{{1,40}}+){_QUOTE}?[Vv]alue{_QUOTE}? ?[:=] ?",
+        r"</\w{1,20}>\s{0,40}+<(?:value|string)>",
+        # The messages of validators.
+        r"\n[^\n]{0,200}? input_value=|: rejected value ",
+        # A part of a form, and a block or a list in YAML.
+        rf'(?<="){_BREAK}{{2}}(?=[^\r\n]{{1,256}}?{_BREAK}--)',
+        r": ?(?:[|>][+-]?\r?\n {1,40}+|\r?\n {0,40}+- (?![\w.-]+: ))",
+    ]
+)
 _SEPARATOR = (
-    rf"(?:{_QUOTE}\]?)?(?P<separator>"
-    r"(?:: ?[\w.\[\]| ]{1,30}? (?==))?[ \t]{0,40}+(?:[!=]==?|=>|:=|=|:(?!:)|%3D)[ \t]{0,40}+"
-    r"""|>(?=[^<\n]{1,256}</)|(?<=["']), ?(?=\\{0,3}["'])|(?<=["']) value=| is | )"""
+    rf"{_COLOUR}{_QUOTE}?(?:\]|%5D)?(?P<separator>(?P<label>{_LABEL})"
+    r"|(?:: ?[\w.\[\]|&<> ]{1,30}? (?==))?"
+    r"[ \t]{0,40}+(?:[!=]==?|=>|:=|\?=|=|:(?!:)|%3[AD])[ \t]{0,40}+"
+    r"""|>(?=[^<\n]{1,256}</)|><!\[CDATA\[|(?<=["']),\s{0,20}+(?=b?\\{0,3}["'])| is |(?=\()"""
+    rf"|(?P<prose>(?: [a-z']{{1,12}}){{1,3}}: )(?=\S{{10}})|[ \t]{{1,40}}+){_COLOUR}"
+)
+_SEPARATOR_HINT = (
+    r"""[\\"'`\]]*(?:[ \t]*[:=>,!%?\r\n]|[(&<\x1b]| is |[ \t]+\W*value"""
+    r"|(?:(?: [a-z']+)+: |[ \t]+)\S*(?-i:[0-9A-Z]))"
 )
 # Read from right to left, as far as an escaped line break or a colour code.
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\|m\d\d?[\[;])[\w.-])*+")
 _COMPARISONS = ("==", "!=", "===", "!==", "is")
 _EXCEPTION = re.compile(r"(?:Invalid|Bad|Missing|Wrong)[A-Z]")
-_OPENING = re.compile(rf"(?:\[ ?)?[bru]?({_QUOTE})(?![\s),+;\]}}]|\.\w+\()")
+_OPENING = re.compile(rf"[bru]?({_QUOTE})(?![\s),+;\]}}]|\.\w+\()")
 _BARE = re.compile(
-    rf"(?:{SCHEME})?(?![\[(=]|--|-\w\b)(?:[^\s\"'`\\<>\]&,;\x1b]|[&,;](?![\w.-]{{1,64}}+[=:]|[\s\"']|$))++"
+    rf"(?:{SCHEME})?(?![\[(=]|\{{(?:\s|\\*[\"']|\w+[:=])|--|-\w\b)(?:[^\s\"'`\\<>\]&,;\x1b]|[&,;](?![\w.%\[\]-]{{1,64}}+[=:]|[\s\"']|$))++"
 )
 _NUMBER = re.compile(r"\+?[\d(][\d ().-]{1,24}\d(?!\w)")
 # No code goes on with a letter right after a closing bracket.
@@ -53,25 +72,24 @@ _PROSE = re.compile(
     r"|should|(?:option|argument|flag|value)s?|must|await|lambda|\w+(?:ed|ing)|.{1,3}"
 )
 _JUDGED_LENGTH = 300
+_AFTER_A_SPACE = {Sense.SECRET: Sense.POSSIBLE, Sense.PERSONAL: Sense.PERSONAL}
+_IN_A_PAIR = {Sense.SECRET: Sense.DOUBTFUL, Sense.POSSIBLE: Sense.POSSIBLE}
 
 
 def context_rules(names: Names) -> list[Rule]:
     return [
-        Rule("url", r"://[^\s/]*@|@(?:tcp|unix)\(", matching(_USERINFO, _is_literal)),
+        *url_rules(),
         Rule("authorization", "bearer ", matching(_AUTHORIZATION, looks_secret)),
         Rule("authorization", "basic ", matching(_BASIC, _is_login)),
-        Rule("flag", r"(?:curl|mysql|sshpass|login).* --?[up]", matching(_SHORT_FLAG, _is_literal)),
-        Rule(
-            "field",
-            rf"""(?:{names.last_words})[\\"'`\]]*(?:[ \t]*[:=>,!%]| value=| is )"""
-            rf"|--[\w-]*(?:{names.last_words})",
-            _Assignments(names),
-        ),
+        Rule("password_hash", r"\$(?:2[aby]|argon2\w+|[56y])\$|pbkdf2_", matching(_PASSWORD_HASH)),
+        COMMAND_RULE,
+        *sql_rules(names),
     ]
 
 
-def _is_literal(value: str) -> bool:
-    return not is_stand_in(value)
+def field_rule(names: Names) -> Rule:
+    hint = rf"(?:{names.hint}){_SEPARATOR_HINT}|-[\w.-]*(?:{names.hint})\s"
+    return Rule("field", hint, _Assignments(names))
 
 
 def _is_login(encoded: str) -> bool:
@@ -83,32 +101,42 @@ def _is_login(encoded: str) -> bool:
 
 
 class _Assignments:
-    """`name=value`, `"name": "value"`, `--name value` and `<name>value</name>`."""
+    """`name=value`, `"name": "value"`, `--name value`, `<name>value</name>` and their like."""
 
     def __init__(self, names: Names) -> None:
         self._names = names
-        self._pattern = re.compile(rf"(?P<word>(?i:{names.last_words})){_SEPARATOR}")
+        self._pattern = re.compile(rf"(?P<word>(?i:{names.tail})){_SEPARATOR}")
 
     def __call__(self, text: str) -> Iterator[Span]:
         position = 0
         while match := self._pattern.search(text, position):
-            end = match.end("word")
             name = _name_before(text, match.start()) + match["word"]
-            position = end
-            if sense := self._sense(name, match["separator"]):
-                for span in _value(text, name, sense, match):
-                    position = span[1]
-                    yield span
+            position = match.end("word")
+            if sense := self._sense(name, match):
+                spans = _value(text, name, sense, match) if match["separator"] else []
+                if spans:
+                    position = spans[-1][1]
+                elif match["label"] or not match["separator"].isspace():
+                    spans = list(secrets_within(text, match.end(), name, sense))
+                yield from spans
 
-    def _sense(self, name: str, separator: str) -> Sense | None:
-        sense = self._names.sense(name)
-        if name.startswith("--"):
+    def _sense(self, name: str, match: re.Match[str]) -> Sense | None:
+        """The less that the separator says, the more the value must."""
+        sense, separator = self._names.sense(name), match["separator"]
+        if not sense or match["label"]:
             return sense
-        if separator == " ":
-            return None
+        if match["prose"]:
+            return None if sense is Sense.PERSONAL else Sense.UNLIKELY
+        if name.startswith("--") or (name.startswith("-") and sense is Sense.SECRET):
+            return sense
+        if separator.isspace():
+            return None if is_test_name(name) else _AFTER_A_SPACE.get(sense, Sense.UNLIKELY)
         if separator.startswith(","):
             # A header as a pair, or only a list of names.
-            return Sense.DOUBTFUL if sense is Sense.SECRET else None
+            return _IN_A_PAIR.get(sense, Sense.UNLIKELY)
+        if match[0].startswith("PASS:") and name == "PASS":
+            # A test runner's verdict.
+            return Sense.UNLIKELY
         is_weak = separator.strip() in _COMPARISONS or _EXCEPTION.search(name)
         return Sense.DOUBTFUL if is_weak and sense is Sense.SECRET else sense
 
@@ -156,13 +184,13 @@ def _is_code(text: str, name: str, sense: Sense, match: re.Match[str], value: st
     """Whether a value without quotes is an expression, or the next word of a sentence."""
     separator, end = match["separator"], match.end() + len(value)
     after = text[end : end + 1]
-    if separator.startswith(":") and name.rpartition(".")[2].startswith(("test_", "Test")):
+    if separator.startswith(":") and is_test_name(name):
         return True
     if _ATTRIBUTE.fullmatch(value):
         return separator != "=" or after in (",", ")") or bool(_ABOUT_SECRETS.search(value))
     if _CALL.match(value) or (after in ("'", '"') and len(value) <= 2):
         return True
-    if scheme_length(value) or separator == ">":
+    if scheme_length(value) or separator.startswith(">") or match["label"]:
         return False
     if not _VARIABLE.fullmatch(value) or _is_scrambled(value):
         # A count or a line number.
@@ -170,7 +198,7 @@ def _is_code(text: str, name: str, sense: Sense, match: re.Match[str], value: st
     if separator == "=":
         # A keyword argument, unless it is the text of an object, `User(password=swordfish)`.
         return after in (",", ")") and (len(value) < 6 or bool(_ABOUT_SECRETS.search(value)))
-    if separator == " ":
+    if separator.isspace():
         return value.isupper() or bool(_PROSE.fullmatch(value))
     if separator.strip() == ":":
         # An annotation, an object's member or a sentence, unless it is a line of YAML or a header.

@@ -11,9 +11,10 @@ from faultlens.code.roles import is_test_path
 from faultlens.durable import write_file
 from faultlens.errors import StoreError
 from faultlens.home import Home
-from faultlens.redaction.contexts import context_rules
+from faultlens.redaction.catalog import CATALOG_RULE
+from faultlens.redaction.contexts import context_rules, field_rule
 from faultlens.redaction.diffs import edits
-from faultlens.redaction.known import environment_rule, is_distinctive, occurrences
+from faultlens.redaction.known import environment_rules, is_distinctive, occurrences
 from faultlens.redaction.names import Names
 from faultlens.redaction.rule import Rule, Span
 from faultlens.redaction.shapes import shape_rules
@@ -41,10 +42,17 @@ class Redactor:
         self.names = Names(settings.fields)
         self.patterns = [re.compile(pattern) for pattern in settings.patterns]
         self._shapes = shape_rules(self.patterns)
-        self._known = environment_rule(self.names, os.environ)
-        self._rules = self._shapes + context_rules(self.names)
-        # Every text that a rule would change matches the hint or one of the user's patterns.
-        self.hint = "(?i)" + "|".join(rule.hint for rule in self._rules if rule.hint)
+        variables, contexts = environment_rules(self.names, os.environ), context_rules(self.names)
+        field = field_rule(self.names)
+        # These need no context.
+        self._anywhere = [*self._shapes, CATALOG_RULE, *variables]
+        self._rules = [*self._anywhere, *contexts, field]
+        # Every text that a rule would change matches a hint or one of the user's patterns. As one
+        # pattern they outgrow RE2's automaton, and take twenty times as long.
+        self.hints = [
+            "(?i)" + "|".join(rule.hint for rule in group if rule.hint)
+            for group in (self._shapes + variables, [CATALOG_RULE], contexts, [field])
+        ]
         self.placeholder = lru_cache(maxsize=1 << 12)(self._placeholder)
 
     @classmethod
@@ -74,11 +82,7 @@ class Redactor:
 
     def again(self, text: str, secrets: Iterable[str], found: list[Finding]) -> str:
         """Remove secrets that were found elsewhere."""
-        known = set(filter(is_distinctive, secrets))
-        # Plain search is far quicker while they are few.
-        if len(known) < 50 and not any(secret in text for secret in known):
-            return text
-        find = occurrences(known)
+        find = occurrences(set(filter(is_distinctive, secrets)))
         return self._replace(text, lambda part: ((span, "repeat") for span in find(part)), found)
 
     def holds_secret(self, source: str) -> bool:
@@ -93,12 +97,11 @@ class Redactor:
 
     def is_secret_added(self, path: str, added: str, existing: str) -> bool:
         """Tests make up passwords, so there a value counts only by its form or if it is known."""
-        rules = self._shapes if is_test_path(path) else self._rules
+        rules = self._anywhere if is_test_path(path) else self._rules
         return any(secret not in existing for secret in self._credentials(added, rules))
 
     def _credentials(self, source: str, rules: list[Rule]) -> Iterator[str]:
         for part in PLACEHOLDER.split(source)[::2]:
-            yield from (part[slice(*span)] for span in self._known.find(part))
             for rule in rules:
                 for span in rule.find(part) if rule.is_credential else ():
                     if rule.name != "field" or _is_literal_credential(part, span):

@@ -5,7 +5,7 @@ pattern takes quadratic time.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from faultlens.redaction.rule import WORD_START, Rule, Span, matching
 
@@ -66,6 +66,20 @@ _ISSUER = re.compile(
     r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}"  # by length: 16, 15, 14
 )
 
+_IBAN = (
+    rf"(?=[A-Z]{{2}}\d){WORD_START}"
+    r"([A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,6}(?: ?[A-Z0-9]{1,3})?)(?!\w)"
+)
+# An address or a number that names a folder is part of a path that must be found again.
+_ROOT = re.compile(
+    r"(?:(?<![\w./-])|(?<=file://))(?:/(?:home|Users|tmp|var|srv|mnt|opt|private|Volumes|nfs|work"
+    r"|workspaces?|builds)|[A-Z]:)[\\/](?:[^\s\"'?=]*[\\/])?$"
+)
+_CODE_BELOW = re.compile(
+    r"(?:[\\/][\w.@+-]*+)*?[\\/](?:bin/\w"
+    r"|[\w.-]+\.(?:py|[cm]?[jt]sx?|go|java|kt|rs|rb|c|cc|cpp|h|sh)\b)"
+)
+
 _PHONE = (
     rf"(?=[+(2-9]){WORD_START}(?<![.+])(?<!\d-)("
     r"\+1[2-9]\d{9}|\+[2-9]\d{10,12}+"
@@ -90,18 +104,24 @@ def shape_rules(patterns: list[re.Pattern[str]]) -> list[Rule]:
             rf"(?-i:{prefixes})[\w-]{{8}}",
             matching(rf"(?a)(?={prefixes}){WORD_START}({tokens})", _is_token),
         ),
-        Rule("email", r"@[^\s@/\"]+\.[a-z][a-z]", _emails, is_credential=False),
+        Rule("email", r"@[^\s@/\"]+\.[a-z][a-z]", _outside_paths(_emails), is_credential=False),
         Rule("email", r"%40[\w-]+\.", matching(_ESCAPED_EMAIL), is_credential=False),
         Rule(
             "card",
             r"(?:^|\D|%\d\d)[2-6]\d{3}[ -]?\d{4}[ -]?\d\d[ -]?\d\d[ -]?\d\d",
-            matching(_CARD, _is_card),
+            _outside_paths(matching(_CARD, _is_card)),
             is_credential=False,
         ),
         Rule(
             "phone",
             r"\+[1-9][\d ()-]{8}|\d{3}\) ?\d{3}[ .-]\d{4}|\d{3}[.-]\d{3}[.-]\d{4}",
-            matching(_PHONE, lambda number: 10 <= len(_digits(number)) <= 15),
+            _outside_paths(matching(_PHONE, lambda number: 10 <= len(_digits(number)) <= 15)),
+            is_credential=False,
+        ),
+        Rule(
+            "iban",
+            r"(?-i:[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2} ?[A-Z0-9]{3})",
+            matching(_IBAN, _is_iban),
             is_credential=False,
         ),
         *(Rule("pattern", None, _UsersPattern(pattern)) for pattern in patterns),
@@ -138,6 +158,24 @@ def _emails(text: str) -> Iterator[Span]:
             could_be_code = len(local) == 1 or "test" in local.lower()
             if not could_be_code or _USUAL_TOP.fullmatch(match["top"]):
                 yield match.span()
+
+
+def _outside_paths(find: Callable[[str], Iterable[Span]]) -> Callable[[str], Iterator[Span]]:
+    return lambda text: (span for span in find(text) if not _is_folder(text, *span))
+
+
+def _is_folder(text: str, start: int, end: int) -> bool:
+    if text[end : end + 1] not in ("/", "\\") or text.startswith(("\\n", '\\"'), end):
+        return False
+    return bool(
+        _ROOT.search(text, max(start - 300, 0), start) or _CODE_BELOW.match(text, end, end + 300)
+    )
+
+
+def _is_iban(text: str) -> bool:
+    account = text.replace(" ", "")
+    number = "".join(str(int(char, 36)) for char in account[4:] + account[:4])
+    return len(account) >= 15 and len(_digits(account)) >= 10 and int(number) % 97 == 1
 
 
 def _is_card(number: str) -> bool:

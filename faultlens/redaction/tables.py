@@ -7,7 +7,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from json.encoder import encode_basestring
 
 import pyarrow as pa
@@ -42,6 +42,13 @@ def redact_tables(tables: dict[str, pa.Table], redactor: Redactor) -> dict[str, 
     return sweep.tables | to_tables(Removal(*key, count) for key, count in sweep.removed.items())
 
 
+def hinted(texts: pa.Array, redactor: Redactor, also: str | None = None) -> pa.Array:
+    """Which texts a built-in rule might change, or match the pattern `also`."""
+    first, *others = redactor.hints
+    hints = [first if also is None else f"{first}|{also}", *others]
+    return reduce(pc.or_, (pc.match_substring_regex(texts, hint) for hint in hints))
+
+
 class _Sweep:
     def __init__(self, tables: dict[str, pa.Table], redactor: Redactor) -> None:
         self.tables = dict(tables)
@@ -72,13 +79,13 @@ class _Sweep:
 
     def _suspect(self, values: pa.Array, content: Content) -> pa.Array:
         is_json, patterns = content is not Content.TEXT, self._redactor.patterns
-        hint = f"{self._redactor.hint}|{structures.HINT}" if is_json else self._redactor.hint
+        also = structures.HINT if is_json else None
         if is_json and patterns:
             # A pattern sees a string inside JSON as it would alone, unless the string has
             # escapes or the pattern looks at what surrounds its match.
             looks_around = any(_LOOKS_AROUND.search(pattern.pattern) for pattern in patterns)
-            hint = "" if looks_around else rf"{hint}|\\"
-        mask = pc.match_substring_regex(values, hint)
+            also = "" if looks_around else rf"{also}|\\"
+        mask = hinted(values, self._redactor, also)
         for pattern in patterns:
             mask = pc.or_(mask, pa.array([bool(pattern.search(v)) for v in values.to_pylist()]))
         return mask

@@ -12,7 +12,8 @@ _STAND_IN = re.compile(
     r"""
       (?i:none|null|nil|undefined|true|false|on|off|yes|no|(?:en|dis)abled|bearer|basic)
     | (?i:\[?(?:filtered|redacted|masked|hidden)\]?) | [xX]{3,} | \W*
-    | \$[A-Z_]+ | \$[a-z_]+ | \$?\{\{?[^"':]*\}? | \$\(.* | %(?:\(\w+\))?[srvq] | <[^>]*>?
+    | \$\d{1,3} | \$[A-Z_]+ | \$[a-z_]+ | \$?\{\{?[^"':]*\}? | \$\(.*
+    | %(?:\(\w+\))?[srvq] | <[^>]*>?
     | [~.]*(?:/[a-z_.][a-z0-9_.-]*+){2,}+/?                 # the file that holds the secret
     | \d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)? | v?\d+(?:\.\d+){1,3}(?:-[a-zA-Z.]+\d*)?
     | \d+(?:\.\d+)?(?:[mnµ]?s|m|h)
@@ -24,10 +25,17 @@ _SCHEME = re.compile(SCHEME)
 _COOKIE = re.compile(
     # The `=` that ends a long word is the padding of base64.
     r"""(?!\w{20,}+=++(?![^\s;"']))(?P<name>[\w.%$-]++)="""
-    r"""(?:\\?"(?=\w))?(?P<value>[^\s;,"'\\]*+)(?:\\?"?; ?)?"""
+    r"""(?:\\?"(?=\w))?(?P<value>(?:\[[\w:]*+\]|[^\s;,"'\\\]])*+)(?:\\?"?; ?)?"""
 )
 _COOKIE_ATTRIBUTES = frozenset({"path", "domain", "expires", "max-age", "samesite"})
 _LONGEST_STAND_IN = 256
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{8,}")
+_NUMBERED_NAME = re.compile(r"[A-Za-z]{3,}\d{1,3}(?:[A-Z][a-z]{2,})+|[a-z]{3,}\d[a-z]{3,}")
+# A test, or a file.
+_CODE_PLACE = re.compile(r"^(?:test[_s]|Test[A-Z_])|::|\.[a-z]{1,4}(?::\d+)*$")
+# Digests, UUIDs, times and addresses, alone or as part of a longer key, and ids in one case.
+_IDENTIFIER = re.compile(r"[0-9a-f]{12}|\d\d:\d\d|\dT\d\d|0x[0-9a-f]{4}|^[^A-Z]*$|^[^a-z]*$")
 
 
 def is_secret(name: str, sense: Sense, value: str) -> bool:
@@ -40,7 +48,15 @@ def is_secret(name: str, sense: Sense, value: str) -> bool:
         return False
     if sense is Sense.DOUBTFUL:
         return looks_secret(value[scheme_length(value) :])
+    if sense is Sense.POSSIBLE:
+        return looks_generated(value[scheme_length(value) :])
+    if sense is Sense.UNLIKELY:
+        return looks_random(value) and not _IDENTIFIER.search(value)
     return not repeats_name(value, name)
+
+
+def is_literal(value: str) -> bool:
+    return not is_stand_in(value)
 
 
 def is_stand_in(value: str) -> bool:
@@ -58,6 +74,28 @@ def looks_secret(value: str) -> bool:
     if value.isdigit():
         return len(value) >= 20
     return len(value) >= 10 or any(map(str.isdigit, value))
+
+
+def looks_generated(value: str) -> bool:
+    """Random, or with a long word of letters and digits that is not a name like `OAuth2Client`."""
+    if " " in value or _CODE_PLACE.search(value):
+        return False
+    return looks_random(value) or any(
+        not (run.isalpha() or run.isdigit() or _NUMBERED_NAME.fullmatch(run))
+        for run in _LONG_RUN.findall(value)
+    )
+
+
+def looks_random(value: str) -> bool:
+    """Changes between capitals, small letters and digits more often than words do."""
+    if len(value) < 10 or " " in value or _CODE_PLACE.search(value):
+        return False
+    kinds = sum(any(map(kind, value)) for kind in (str.islower, str.isupper, str.isdigit))
+    if kinds < (2 if _LONG_RUN.search(value) else 3):
+        return False
+    pieces = _PIECE.findall(value)
+    has_digit = any(map(str.isdigit, value))
+    return sum(map(len, pieces)) < (3.3 if has_digit else 2.8) * len(pieces)
 
 
 def scheme_length(value: str) -> int:

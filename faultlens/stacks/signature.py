@@ -5,7 +5,9 @@ values, addresses and temporary names.
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 from faultlens.hashing import digest
 from faultlens.stacks.model import Frame, Stack
@@ -31,6 +33,9 @@ _LIBRARY = re.compile(
     r"|^(javax?|jdk|sun|junit|org/(junit|opentest4j|assertj|hamcrest|testng))/"
 )
 _MESSAGE_LENGTH = 160
+_PLACEHOLDER = re.compile(r"\[REDACTED:[^\]]*\]")
+# A missing value is another failure than a wrong one.
+_SECRET = re.compile(r"(?!(?:None|null|nil|undefined)\b)[^\s\"']+")
 # The error of a test that ran past its time limit.
 TIMEOUT = "TestTimeout"
 # These strike wherever the code happens to be, so neither place nor wording tells them apart.
@@ -48,6 +53,8 @@ class Signature:
     statement: str | None
     # Reruns showed that it does, as when it lists a set.
     message_varies: bool = False
+    # If secrets were removed from the message, the masked text before, between and after them.
+    around_secrets: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, stack: Stack) -> "Signature":
@@ -63,6 +70,7 @@ class Signature:
             path=site.path or None,
             function=site.function and site.function.rpartition(".")[2],
             statement=site.code and " ".join(site.code.split()),
+            around_secrets=_around_secrets(first_line),
         )
 
     @property
@@ -86,19 +94,58 @@ class Signature:
         if self.path and other.path and self.path != other.path and not same_function:
             return False
         if self.is_assertion and self.statement and other.statement:
-            return self.statement == other.statement
+            return self._has_statement_of(other)
         if (
             self.function
             and other.function
             and not same_function
-            and self.statement != other.statement
+            and not self._has_statement_of(other)
         ):
             return False
         if self.message_varies or other.message_varies:
             # Then the place is all that there is to go by.
-            return bool(self.statement) and self.statement == other.statement
+            return bool(self.statement) and self._has_statement_of(other)
         # A report with no message at all says only that the test failed.
-        return self.message == other.message or not (self.type or self.message)
+        return self._has_message_of(other) or not (self.type or self.message)
+
+    def _has_message_of(self, other: "Signature") -> bool:
+        return (
+            self.message == other.message
+            or _fills(self.around_secrets, other.message)
+            or _fills(other.around_secrets, self.message)
+        )
+
+    def _has_statement_of(self, other: "Signature") -> bool:
+        one, two = self.statement or "", other.statement or ""
+        if one == two or (_PLACEHOLDER.search(one) and _PLACEHOLDER.search(two)):
+            return one == two
+        return _fills(_PLACEHOLDER.split(one), two) or _fills(_PLACEHOLDER.split(two), one)
+
+
+def _around_secrets(line: str) -> tuple[str, ...]:
+    parts = _PLACEHOLDER.split(line)
+    return tuple(_VOLATILE.sub("_", part) for part in parts) if len(parts) > 1 else ()
+
+
+def _fills(around: Sequence[str], text: str) -> bool:
+    """Whether `text` is the same but for the secrets, which it still holds.
+
+    That is so when it was stored before the rule that finds them was added.
+    """
+    if len(around) < 2 or not any(map(str.isalpha, "".join(around))):
+        return False
+    start = 0
+    for before, after in pairwise(around):
+        secret = text.startswith(before, start) and _SECRET.match(text, start + len(before))
+        if not secret:
+            return False
+        start = text.find(after, secret.start() + 1) if after else secret.end()
+        if start < 0:
+            # A long message was cut.
+            return len(text) >= _MESSAGE_LENGTH and after.startswith(text[secret.end() :])
+        if start > secret.end():
+            return False
+    return text[start:] == around[-1].rstrip()
 
 
 def _site(stack: Stack) -> Frame | None:

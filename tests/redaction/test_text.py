@@ -1,13 +1,13 @@
 import base64
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faultlens.errors import StoreError
 from faultlens.home import Home
+from faultlens.redaction import tables
 from faultlens.redaction.redactor import PLACEHOLDER, Redactor
 from faultlens.settings import Redaction
 from support.secrets import BY_SHAPE, PASSWORD, PRIVATE_KEY
@@ -103,7 +103,7 @@ HARMLESS = [
 
 
 def hinted(text):
-    return pc.match_substring_regex(pa.array([text]), REDACTOR.hint)[0].as_py()
+    return tables.hinted(pa.array([text]), REDACTOR)[0].as_py()
 
 
 @pytest.mark.parametrize("around", ["{}", "saw {}.", "test_x[{}]", "\x1b[31m{}", "a\\n{}"])

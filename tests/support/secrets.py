@@ -7,7 +7,7 @@ import duckdb
 import pyarrow.parquet as pq
 
 _RANDOM = base64.b64encode(hashlib.shake_128(b"made up").digest(300)).decode()
-_WORD = "".join(filter(str.isalnum, _RANDOM))
+RANDOM_WORD = "".join(filter(str.isalnum, _RANDOM))
 
 PASSWORD = "hunter" + "2-Zq81x"
 PRIVATE_KEY = "\n".join(
@@ -19,12 +19,12 @@ PRIVATE_KEY = "\n".join(
 )
 # The kind that its placeholder names, and the secret.
 BY_SHAPE = [
-    ("token", "ghp" + "_" + _WORD[:36]),
-    ("token", "AKIA" + _WORD[36:52].upper()),
-    ("token", "xoxb" + "-1234567890-" + _WORD[52:76]),
-    ("token", "sk" + "_live_" + _WORD[76:100]),
-    ("token", "sk" + "-proj-" + _WORD[100:140]),
-    ("token", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJ" + "zdWIiOiIxIn0." + _WORD[140:183]),
+    ("token", "ghp" + "_" + RANDOM_WORD[:36]),
+    ("token", "AKIA" + RANDOM_WORD[36:52].upper()),
+    ("token", "xoxb" + "-1234567890-" + RANDOM_WORD[52:76]),
+    ("token", "sk" + "_live_" + RANDOM_WORD[76:100]),
+    ("token", "sk" + "-proj-" + RANDOM_WORD[100:140]),
+    ("token", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJ" + "zdWIiOiIxIn0." + RANDOM_WORD[140:183]),
     ("private_key", PRIVATE_KEY),
     ("email", "ada.lovelace+ci@mail.example.com"),
     ("card", "4111" + "1111" * 3),

@@ -22,7 +22,7 @@ Verbatim = Annotated[str, Content.VERBATIM]
 # Serialized JSON. Redaction sees the keys and keeps the shape.
 Json = Annotated[str, Content.JSON]
 # Serialized JSON whose keys Faultlens chose, so that none of them marks a secret. Its strings are
-# redacted as text, except all that stands under "diff", "commit", "id" or "tree".
+# redacted as text, except diffs, ids, and the repository and folder of a case.
 Document = Annotated[str, Content.DOCUMENT]
 
 
