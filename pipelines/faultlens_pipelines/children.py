@@ -27,14 +27,21 @@ main()
 """
 
 
+def script(name: str) -> str:
+    """The entry point of an installed program, as `module:function`."""
+    [entry] = entry_points(group="console_scripts", name=name)
+    return entry.value
+
+
 @contextlib.contextmanager
-def child(home: Home, program: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+def child(
+    home: Home, entry: str, *arguments: str, **variables: str
+) -> Iterator[subprocess.Popen[bytes]]:
     env = {**os.environ, "FAULTLENS_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
-    [entry] = entry_points(group="console_scripts", name=program)
-    start = _START.format(module=entry.module, name=entry.attr)
+    module, _, name = entry.partition(":")
     with subprocess.Popen(
-        [sys.executable, "-c", start, *arguments, "--log-level", "warning"],
-        env=env,
+        [sys.executable, "-c", _START.format(module=module, name=name), *arguments],
+        env=env | variables,
         # So that no module of the user's current folder is imported by mistake.
         cwd=home.dagster,
         stdin=subprocess.PIPE,

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import secrets
 import signal
 import socket
 import subprocess
@@ -19,13 +20,16 @@ from faultlens.scratch import Scratch
 from faultlens.settings.service import Service
 from faultlens.workbench import Workbench
 from faultlens_pipelines.attempts import interrupt_runs
-from faultlens_pipelines.children import child
+from faultlens_pipelines.children import child, script
 from faultlens_pipelines.http import make_app
+from faultlens_pipelines.http.ui_access import SECRET_VARIABLE, sign_in_link
 from faultlens_pipelines.instance import open_instance
 from faultlens_pipelines.listening import LOOPBACK, Listener, listen
 from faultlens_pipelines.upkeep import sole_service
 
 _CODE = "faultlens_pipelines.definitions"
+_UI = "faultlens_pipelines.dagster_ui:main"
+_QUIET = ("--log-level", "warning")
 # For the deliveries that are being read.
 _FINISH_WITHIN_S = 20
 
@@ -37,7 +41,10 @@ def serve(
     on_ready: Callable[[str, str], None],
     settings: Service | None = None,
 ) -> None:
-    """Returns when told to stop, and raises if a part of the service dies."""
+    """Returns when told to stop, and raises if a part of the service dies.
+
+    `on_ready` is given the service's address, and a link that signs a browser in to the UI.
+    """
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
@@ -47,7 +54,7 @@ def serve(
         listener = Listener.of(settings, port)
         stack.enter_context(sole_service(home))
         bound = stack.enter_context(listen(listener.host, port, "--port"))
-        # The Dagster UI has no login, so no option moves it off loopback.
+        # The Dagster UI has no TLS, so no option moves it off loopback.
         listen(LOOPBACK, ui_port, "--ui-port").close()
         write_file(home.address, listener.address.encode())
         record_services(workbench.store, workbench.settings.services)
@@ -56,13 +63,13 @@ def serve(
             instance.report_run_failed(run, "The service stopped before this run finished.")
 
         dagster = _Dagster(home, stack, stop)
-        if not dagster.start(ui_port):
+        ui, secret = settings.ui_url or f"http://{LOOPBACK}:{ui_port}", secrets.token_hex(24)
+        if not dagster.start(ui_port, ui, secret):
             return
         stack.callback(interrupt_runs, instance)
         # Only now, so that a passing health check means that all of it is up.
-        ui = settings.ui_url or f"http://{LOOPBACK}:{ui_port}"
         thread = stack.enter_context(_http(home, listener, bound, ui))
-        on_ready(listener.address, ui)
+        on_ready(listener.address, sign_in_link(ui, secret))
         if dagster.wait_until(lambda: not thread.is_alive()):
             raise FaultlensError("the HTTP server stopped")
 
@@ -74,7 +81,7 @@ class _Dagster:
         self._stop = stop
         self._children: dict[str, subprocess.Popen[bytes]] = {}
 
-    def start(self, ui_port: int) -> bool:
+    def start(self, ui_port: int, ui: str, secret: str) -> bool:
         """False if told to stop meanwhile."""
         # One code server for both. Each would start its own, and the daemon a new one every minute.
         folder = self._stack.enter_context(Scratch())
@@ -82,12 +89,11 @@ class _Dagster:
         location = {"grpc_server": {"socket": str(path), "location_name": _CODE}}
         workspace.write_text(json.dumps({"load_from": [location]}))
         code = ("--module-name", _CODE, "--socket", str(path), "--max-workers", "8")
-        self._add("code server", "dagster", "api", "grpc", *code)
+        self._add("code server", script("dagster"), "api", "grpc", *code, *_QUIET)
         if not self.wait_until(lambda: _answers(socket.AF_UNIX, path)):
             return False
-        ui = ("--host", LOOPBACK, "--port", str(ui_port), "--dagster-log-level", "warning")
-        self._add("UI", "dagster-webserver", *ui, "--workspace", str(workspace))
-        self._add("daemon", "dagster-daemon", "run", "--workspace", str(workspace))
+        self._add("UI", _UI, str(ui_port), ui, str(workspace), **{SECRET_VARIABLE: secret})
+        self._add("daemon", script("dagster-daemon"), "run", "--workspace", str(workspace), *_QUIET)
         return self.wait_until(lambda: _answers(socket.AF_INET, (LOOPBACK, ui_port)))
 
     def wait_until(self, condition: Callable[[], bool]) -> bool:
@@ -102,8 +108,9 @@ class _Dagster:
                 return True
         return False
 
-    def _add(self, name: str, program: str, *arguments: str) -> None:
-        self._children[name] = self._stack.enter_context(child(self._home, program, *arguments))
+    def _add(self, name: str, entry: str, *arguments: str, **variables: str) -> None:
+        process = child(self._home, entry, *arguments, **variables)
+        self._children[name] = self._stack.enter_context(process)
 
 
 def _answers(family: socket.AddressFamily, address: Path | tuple[str, int]) -> bool:

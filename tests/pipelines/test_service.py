@@ -1,12 +1,14 @@
 """The real service, with the real daemon."""
 
 import os
+import re
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
 from faultlens.cases.files import CaseFiles
 from faultlens.report.links import report_url
@@ -33,6 +35,19 @@ def run_tests(repo, folder):
     options = f"-p pytest_cov --cov=. --cov-context=test --junitxml={folder}/junit.xml"
     command = f"COVERAGE_FILE={folder}/.coverage {PYTEST} {options}"
     subprocess.run(command, shell=True, cwd=repo.path, capture_output=True)
+
+
+def follow_a_run_link(service, printed, token):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(re.search(r"Dagster UI +(\S+)", printed)[1])
+        page.goto(service.http)
+        page.fill("#token", token)
+        page.click("button")
+        page.click("#cases >> text=Dagster run")
+        # A run's events come through a WebSocket.
+        page.wait_for_selector("text=RUN_SUCCESS")
 
 
 def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli, tmp_path):
@@ -79,7 +94,7 @@ def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli
     assert events >= {"token", "sandbox_run", "read", "publication"}
 
 
-def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(home, store, repo, cli, tmp_path):
+def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(home, store, repo, cli, tmp_path, capfd):
     configure(home)
     repo.commit("Start", FILES)
     break_discount(repo)
@@ -99,9 +114,11 @@ def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(home, store, re
         link = report_url(home, case.id)
         service.wait_for(lambda: "Patch verified" in get(link).text)
         assert get(link.replace("signature=", "signature=0")).status_code == 403
-        assert "dagster_version" in get(f"{service.ui}/server_info").json()
+        assert get(f"{service.ui}/server_info").status_code == 401
+        follow_a_run_link(service, capfd.readouterr().err, Tokens(home).create())
     assert service.returncode == 0
-    assert not answers(service.ui)
+    with pytest.raises(httpx.TransportError):
+        get(service.ui)
 
     assert (case.subject.commit, case.culprit.commit) == (tested, culprit)
     # What was read is gone, since it was not redacted. What could not be read is kept.

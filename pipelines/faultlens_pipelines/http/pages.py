@@ -23,12 +23,9 @@ from faultlens_pipelines.http.desk import AtDesk
 from faultlens_pipelines.http.reference import operations
 from faultlens_pipelines.http.refusals import documented
 from faultlens_pipelines.http.rendering import page
+from faultlens_pipelines.http.sessions import read_sign_in
 
 router = APIRouter(tags=["Pages"])
-
-# A path of ours. Two slashes, or a backslash, would lead a browser to another site.
-_TARGET = re.compile(r"/(?!/)[\w/.?&=%+-]*", re.ASCII)
-_FORM_BYTES = 8192
 
 
 @router.get(
@@ -80,14 +77,10 @@ async def openapi_document(request: Request, _: Holder) -> dict[str, Any]:
 )
 async def sign_in(request: Request, desk: AtDesk) -> Response:
     """What the sign-in form is sent to. A browser gets that form with any 401."""
-    form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
-    token, target = (form.get(name, [""])[0].strip() for name in ("token", "target"))
-    request.state.target = target if _TARGET.fullmatch(target) else "/"
+    token, request.state.target = await read_sign_in(request)
     grant = desk.tokens.check(token)
     if not grant or not grant.has(Role.READ):
         raise unauthorized("That token is not valid, or it lacks the role read.")
-    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        raise HTTPException(403, "sign in from this site's own form")
     response = RedirectResponse(request.state.target, 303)
     desk.sessions.begin(grant, response)
     return response

@@ -1,17 +1,38 @@
 """Browsers that have signed in. They are known in memory only, so a restart signs them out."""
 
+import re
 import secrets
 import time
 from dataclasses import dataclass
+from urllib.parse import parse_qs
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
+from starlette.requests import HTTPConnection
 
 from faultlens.hashing import digest
 from faultlens.home import Home
 from faultlens.tokens import Grant, Tokens
+from faultlens_pipelines.http.bodies import read_body
 
 _LIFETIME_S = 12 * 3600
 _MOST_PER_TOKEN = 1000
+# Two slashes, or a backslash, would lead a browser to another site.
+_OWN_PATH = re.compile(r"/(?!/)[\w/.?&=%+-]*", re.ASCII)
+_FORM_BYTES = 8192
+
+
+def own_path(target: str) -> str:
+    """The target if it is a path of this site, and otherwise the front page."""
+    return target if _OWN_PATH.fullmatch(target) else "/"
+
+
+async def read_sign_in(request: Request) -> tuple[str, str]:
+    """The token of a sign-in form, and the path to go on to."""
+    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+        raise HTTPException(403, "sign in from this site's own form")
+    form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
+    token, target = (form.get(name, [""])[0].strip() for name in ("token", "target"))
+    return token, own_path(target)
 
 
 @dataclass(frozen=True)
@@ -21,11 +42,11 @@ class _Session:
 
 
 class Sessions:
-    def __init__(self, home: Home, tokens: Tokens, *, is_https: bool) -> None:
+    def __init__(self, home: Home, tokens: Tokens, *, is_https: bool, site: str = "faultlens") -> None:
         self._tokens = tokens
         self._is_https = is_https
         # A browser sends a host's cookies to all its ports, and so to each tenant there.
-        self._cookie = f"faultlens_{digest(home.root, length=8)}"
+        self._cookie = f"{site}_{digest(home.root, length=8)}"
         self._open: dict[str, _Session] = {}
 
     def begin(self, grant: Grant, response: Response) -> None:
@@ -34,12 +55,12 @@ class Sessions:
         oldest = set(own[:-_MOST_PER_TOKEN])
         self._open = {k: s for k, s in self._open.items() if s.ends > now and k not in oldest}
         self._open[key] = _Session(grant.id, now + _LIFETIME_S)
-        # Lax, so that a link in a pull request opens. The cookie is heeded only for reading.
+        # Lax, so that a link in a pull request opens.
         response.set_cookie(
             self._cookie, key, _LIFETIME_S, secure=self._is_https, httponly=True, samesite="lax"
         )
 
-    def grant(self, request: Request) -> Grant | None:
+    def grant(self, request: HTTPConnection) -> Grant | None:
         session = self._open.get(request.cookies.get(self._cookie, ""))
         if not session or session.ends <= time.time():
             return None
