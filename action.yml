@@ -23,6 +23,14 @@ inputs:
   dry-run:
     description: Print what would be sent to GitHub, and send nothing.
     default: "false"
+  name:
+    description: Tells this job's comment, alerts and cache from those of other jobs and matrix legs.
+    default: ${{ github.workflow }} / ${{ github.job }} / ${{ strategy.job-index }}
+  cache-secret:
+    description: >-
+      A long random secret that encrypts the store in the cache, which forks can read. The store
+      remembers green runs and flaky tests. Without this, nothing is cached.
+    default: ""
   token:
     description: Only the step that publishes is given it.
     default: ${{ github.token }}
@@ -50,11 +58,12 @@ runs:
         update-environment: false
 
     - name: Install
+      id: install
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/faultlens"
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/faultlens"
         "$RUNNER_TEMP/faultlens/bin/pip" install --quiet \
             --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
         if [ "$RUNNER_ENVIRONMENT" = github-hosted ] && [ "$RUNNER_OS" = Linux ]; then
@@ -63,13 +72,37 @@ runs:
             sudo sysctl -qe kernel.apparmor_restrict_unprivileged_userns=0
         fi
 
-    - uses: actions/cache/restore@v4
+    # A fork is given no secrets, so it starts with an empty store.
+    - name: Name the cache
+      id: cache
+      if: inputs.cache-secret != ''
+      shell: bash
+      env:
+        NAME: ${{ inputs.name }}
+      run: echo "prefix=faultlens-$(git hash-object --stdin <<< "$NAME")-" >> "$GITHUB_OUTPUT"
+
+    - if: steps.cache.outcome == 'success'
+      uses: actions/cache/restore@v4
       with:
-        path: ${{ runner.temp }}/faultlens-home
-        key: faultlens-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: faultlens-${{ github.job }}-
+        path: ${{ runner.temp }}/faultlens.enc
+        key: ${{ steps.cache.outputs.prefix }}${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: ${{ steps.cache.outputs.prefix }}
+
+    - name: Decrypt the store
+      if: steps.cache.outcome == 'success'
+      shell: bash
+      env:
+        CACHE_SECRET: ${{ inputs.cache-secret }}
+      run: |
+        [ -f "$RUNNER_TEMP/faultlens.enc" ] || exit 0
+        if ! openssl enc -d -aes-256-cbc -pbkdf2 -pass env:CACHE_SECRET -in "$RUNNER_TEMP/faultlens.enc" |
+            tar -xz -C "$RUNNER_TEMP"; then
+            echo "::warning::cache-secret does not open the cached store, so a new one is started."
+            rm -rf "$RUNNER_TEMP/faultlens-home"
+        fi
 
     - name: Investigate
+      id: investigate
       shell: bash
       env:
         FAULTLENS_HOME: ${{ runner.temp }}/faultlens-home
@@ -87,17 +120,17 @@ runs:
         "$faultlens" investigate "${options[@]}"
         "$faultlens" prune --older-than 30
 
-    # A step of its own, since the usual one saves nothing when the job has failed.
-    - uses: actions/cache/save@v4
-      with:
-        path: ${{ runner.temp }}/faultlens-home
-        key: faultlens-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
-
+    # Also when one report among several was unreadable.
     - name: Publish
+      if: ${{ !cancelled() && steps.install.outcome == 'success' }}
       shell: bash
       env:
         FAULTLENS_HOME: ${{ runner.temp }}/faultlens-home
         GITHUB_TOKEN: ${{ inputs.token }}
+        NAME: ${{ inputs.name }}
+        # A job can fail without leaving a failed test.
+        STATUS: ${{ job.status }}
+        INVESTIGATED: ${{ steps.investigate.outcome }}
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
         COMMENT: ${{ inputs.comment }}
@@ -106,8 +139,9 @@ runs:
         DRY_RUN: ${{ inputs.dry-run }}
       run: |
         faultlens="$RUNNER_TEMP/faultlens/bin/faultlens"
-        head=(--head "${HEAD_SHA:-HEAD}")
-        "$faultlens" publish "${head[@]}" --summary "$GITHUB_STEP_SUMMARY"
+        [ "$INVESTIGATED" != failure ] || STATUS=failure
+        job=(--head "${HEAD_SHA:-HEAD}" "--name=$NAME" "--status=$STATUS")
+        "$faultlens" publish "${job[@]}" --summary "$GITHUB_STEP_SUMMARY"
         # A fork's token cannot write, so a fork gets the summary alone.
         [ -z "$HEAD_SHA" ] || [ "$HEAD_REPOSITORY" = "$GITHUB_REPOSITORY" ] || exit 0
         options=()
@@ -116,4 +150,21 @@ runs:
         [ "$CODE_SCANNING" != true ] || options+=(--code-scanning)
         [ "${#options[@]}" -gt 0 ] || exit 0
         [ "$DRY_RUN" != true ] || options+=(--dry-run)
-        "$faultlens" publish "${head[@]}" "${options[@]}"
+        "$faultlens" publish "${job[@]}" "${options[@]}"
+
+    - name: Encrypt the store
+      id: encrypt
+      if: ${{ !cancelled() && steps.cache.outcome == 'success' }}
+      shell: bash
+      env:
+        CACHE_SECRET: ${{ inputs.cache-secret }}
+      run: |
+        tar -cz -C "$RUNNER_TEMP" faultlens-home |
+            openssl enc -aes-256-cbc -pbkdf2 -pass env:CACHE_SECRET -out "$RUNNER_TEMP/faultlens.enc"
+
+    # A step of its own, since the usual one saves nothing when the job has failed.
+    - if: ${{ !cancelled() && steps.encrypt.outcome == 'success' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/faultlens.enc
+        key: ${{ steps.cache.outputs.prefix }}${{ github.run_id }}-${{ github.run_attempt }}

@@ -25,3 +25,5 @@ jobs:
         with:
           evidence: ${{ runner.temp }}/junit.xml
           comment: true
+          # Optional: with it, runs remember earlier ones.
+          cache-secret: ${{ secrets.FAULTLENS_CACHE_SECRET }}

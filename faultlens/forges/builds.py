@@ -44,7 +44,7 @@ def _load_evidence(
         missing = _download(forge, build, folder)
         run_id = f"{repo}/{forge.name}-{build.id}-{build.attempt}"
         receipt = ingest(store, Delivery([folder], registry.named(repo), build.commit, run_id))
-    loaded = f"failed at {short(build.commit)}; {count(len(receipt.files), 'file')} of evidence"
+    loaded = f"red at {short(build.commit)}; {count(len(receipt.files), 'file')} of evidence"
     problems = [text.replace(f"{folder}/", "") for text in receipt.problems if receipt.files]
     return run_id if receipt.files else None, [loaded, *missing, *problems]
 

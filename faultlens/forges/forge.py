@@ -1,7 +1,7 @@
 """What Faultlens needs of a forge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal, Self
@@ -24,18 +24,29 @@ class Notice:
 
 @dataclass(frozen=True)
 class Build:
-    """A workflow run or a pipeline."""
+    """A workflow run, or a pipeline with its child pipelines."""
 
     id: int
     # Rises each time that it is run again.
     attempt: int
+    # With the event that started it, since a push, a request and a schedule test different things.
     name: str
     commit: str
     branch: str | None
-    # None while it runs, and if it was cancelled or skipped.
+    # None while it runs, and if it was skipped. One that was cancelled did not pass.
     passed: bool | None
     # Artifacts from before this are an earlier attempt's.
     started: datetime | None = None
+
+
+def build_name(name: str, event: str | None) -> str:
+    return f"{name} (on {event})" if event else name
+
+
+def unpassed(builds: Iterable[tuple[int, str, bool]]) -> list[str]:
+    """The names whose latest build is in the way, from each build's id, name and whether it is."""
+    latest = {name: is_in_the_way for _, name, is_in_the_way in sorted(builds)}
+    return sorted(name for name, is_in_the_way in latest.items() if is_in_the_way)
 
 
 @dataclass(frozen=True)
@@ -117,6 +128,10 @@ class Forge(ABC):
 
     @abstractmethod
     def build(self, number: int) -> Build: ...
+
+    @abstractmethod
+    def unpassed_builds(self, commit: str) -> list[str]:
+        """The names of the commit's builds that are still to end, or that ended badly."""
 
     @abstractmethod
     def downloads(self, build: Build) -> Iterator[Download]:

@@ -11,10 +11,22 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel
 
 from faultlens.forges.api import Api, ForgeError, shaped
-from faultlens.forges.forge import Build, Comment, Download, Forge, Notice, Pull
+from faultlens.forges.forge import (
+    Build,
+    Comment,
+    Download,
+    Forge,
+    Notice,
+    Pull,
+    build_name,
+    unpassed,
+)
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 
-_PASSED = {"success": True, "failure": False, "timed_out": False}
+# A job that passes its `timeout-minutes` is reported as cancelled.
+_PASSED = {"success": True} | dict.fromkeys(
+    ("failure", "timed_out", "cancelled", "startup_failure"), False
+)
 # Runs can be listed only by when they began, and a hosted job may last this long.
 _LONGEST_RUN = timedelta(hours=6)
 
@@ -23,10 +35,15 @@ class _Run(BaseModel):
     id: Number
     run_attempt: Number = 1
     name: str | None = None
+    event: str | None = None
     head_sha: Sha
     head_branch: str | None = None
     conclusion: str | None = None
     run_started_at: AwareDatetime | None = None
+
+    @property
+    def title(self) -> str:
+        return build_name(self.name or "workflow", self.event)
 
 
 class _Job(BaseModel):
@@ -137,11 +154,20 @@ class GitHub(Forge):
         return Build(
             id=run.id,
             attempt=run.run_attempt,
-            name=run.name or "workflow",
+            name=run.title,
             commit=run.head_sha,
             branch=run.head_branch,
             passed=_PASSED.get(run.conclusion or ""),
             started=run.run_started_at,
+        )
+
+    def unpassed_builds(self, commit: str) -> list[str]:
+        listed = self.api.pages(f"{self._root}/actions/runs", {"head_sha": commit}, "workflow_runs")
+        runs = (shaped(_Run, member) for member in listed)
+        return unpassed(
+            (run.id, run.title, run.conclusion not in ("success", "neutral"))
+            for run in runs
+            if run.head_sha == commit and run.conclusion != "skipped"
         )
 
     def downloads(self, build: Build) -> Iterator[Download]:

@@ -11,22 +11,51 @@ from urllib.parse import quote
 from pydantic import AwareDatetime, BaseModel
 
 from faultlens.forges.api import shaped
-from faultlens.forges.forge import Build, Comment, Download, Forge, Notice, Pull
+from faultlens.forges.forge import (
+    Build,
+    Comment,
+    Download,
+    Forge,
+    Notice,
+    Pull,
+    build_name,
+    unpassed,
+)
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 
-_PASSED = {"success": True, "failed": False}
+_PASSED = {"success": True, "failed": False, "canceled": False}
+_CHILD = "parent_pipeline"
 _STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
 _SIGNING_TOKEN = "whsec_"
 
 
 class _Pipeline(BaseModel):
     id: Number
+    project_id: Number | None = None
     name: str | None = None
+    source: str | None = None
     sha: Sha
     ref: str
     status: str
     updated_at: AwareDatetime
     finished_at: AwareDatetime | None = None
+
+    @property
+    def title(self) -> str:
+        return build_name(self.name or "pipeline", self.source)
+
+
+class _Downstream(BaseModel):
+    id: Number
+    project_id: Number | None = None
+    sha: Sha
+
+
+class _Bridge(BaseModel):
+    """A job that triggers another pipeline."""
+
+    allow_failure: bool = False
+    downstream_pipeline: _Downstream | None = None
 
 
 class _File(BaseModel):
@@ -73,6 +102,14 @@ class _Project(BaseModel):
     default_branch: str
 
 
+def _has_passed(family: list[_Pipeline]) -> bool | None:
+    """None until all of it has ended, but a failure need not wait for a manual job."""
+    statuses = {pipeline.status for pipeline in family} - {"skipped"}
+    failed = any(_PASSED.get(status) is False for status in statuses)
+    unfinished = statuses - _PASSED.keys() - ({"manual", "scheduled"} if failed else set())
+    return None if unfinished or not statuses else not failed
+
+
 class GitLab(Forge):
     name = "gitlab"
     default_api = "https://gitlab.com/api/v4"
@@ -112,8 +149,8 @@ class GitLab(Forge):
         match payload:
             case {
                 "object_kind": "pipeline",
-                "object_attributes": {"id": int(number), "status": "success" | "failed"},
-            }:
+                "object_attributes": {"id": int(number), "status": str(status)},
+            } if status in _PASSED:
                 return Notice("build", number)
             case {"object_kind": "merge_request", "object_attributes": {"iid": int(number)}}:
                 return Notice("pull_request", number)
@@ -129,24 +166,48 @@ class GitLab(Forge):
 
     def builds(self, since: datetime) -> Iterator[tuple[int, str]]:
         query = {"scope": "finished", "updated_after": f"{since:%Y-%m-%dT%H:%M:%SZ}"}
-        for member in self.api.pages(f"{self._root}/pipelines", query, most=10):
-            pipeline = shaped(_Pipeline, member)
-            yield pipeline.id, pipeline.updated_at.isoformat()
+        # Children are listed only when asked for, and one may end after its parent.
+        for asked in (query, query | {"source": _CHILD}):
+            for pipeline in self._pipelines(asked):
+                yield pipeline.id, pipeline.updated_at.isoformat()
 
     def build(self, number: int) -> Build:
-        pipeline = shaped(_Pipeline, self.api.get(f"{self._root}/pipelines/{number}"))
+        """Of the topmost parent, which can pass while a child fails or runs."""
+        family = self._family(number)
+        commit = family[0].sha
+        if family[0].source == _CHILD:
+            families = (self._family(top.id) for top in self._pipelines({"sha": commit}))
+            family = next((f for f in families if any(p.id == number for p in f)), [])
+        if not family:
+            # Its parent allows it to fail.
+            return Build(number, 0, _CHILD, commit, None, None)
+        top = family[0]
         return Build(
-            id=pipeline.id,
+            id=top.id,
             # A pipeline whose jobs are retried keeps its id, and finishes again.
-            attempt=int((pipeline.finished_at or pipeline.updated_at).timestamp()),
-            name=pipeline.name or "pipeline",
-            commit=pipeline.sha,
-            branch=pipeline.ref,
-            passed=_PASSED.get(pipeline.status),
+            attempt=int(max(p.finished_at or p.updated_at for p in family).timestamp()),
+            name=top.title,
+            commit=top.sha,
+            branch=top.ref,
+            passed=_has_passed(family),
+        )
+
+    def unpassed_builds(self, commit: str) -> list[str]:
+        return unpassed(
+            (top.id, top.title, not _has_passed(self._family(top.id)))
+            for top in self._pipelines({"sha": commit})
+            if top.sha == commit and top.status != "skipped"
         )
 
     def downloads(self, build: Build) -> Iterator[Download]:
-        jobs = self.api.pages(f"{self._root}/pipelines/{build.id}/jobs", {"scope[]": "failed"})
+        jobs = (
+            member
+            for pipeline in self._family(build.id)
+            for scope in ("failed", "canceled")
+            for member in self.api.pages(
+                f"{self._root}/pipelines/{pipeline.id}/jobs", {"scope[]": scope}
+            )
+        )
         for job in (shaped(_Job, member) for member in jobs):
             if job.allow_failure:
                 continue
@@ -200,6 +261,20 @@ class GitLab(Forge):
             "remove_source_branch": True,
         }
         return self._pull(self.api.send("POST", f"{self._root}/merge_requests", fields))
+
+    def _pipelines(self, query: dict[str, str]) -> Iterator[_Pipeline]:
+        listed = self.api.pages(f"{self._root}/pipelines", query, most=10)
+        return (shaped(_Pipeline, member) for member in listed)
+
+    def _family(self, number: int) -> list[_Pipeline]:
+        """The pipeline, and then those below it in this project that are not allowed to fail."""
+        path = f"{self._root}/pipelines/{number}"
+        family = [own := shaped(_Pipeline, self.api.get(path))]
+        for bridge in [shaped(_Bridge, member) for member in self.api.pages(f"{path}/bridges", {})]:
+            child = None if bridge.allow_failure else bridge.downstream_pipeline
+            if child and child.sha == own.sha and child.project_id in (None, own.project_id):
+                family += self._family(child.id)
+        return family
 
     def _pull(self, value: object) -> Pull:
         request = shaped(_MergeRequest, value)

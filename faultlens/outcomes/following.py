@@ -67,8 +67,11 @@ class _Follower:
     def follow(self, repository: Repository, trunk: str | None, case: Case) -> bool:
         """Returns whether anything has changed."""
         passes, known = self._passes_after(repository, case), self._recoveries.get(case.id)
-        recovery = known or next(iter(passes), None)
-        green = [each.green_commit for each in (known, *passes) if each]
+        # It outlives the run that showed it, but not a failure there that was reported later.
+        red = {row["commit_sha"] for row in self._passes[case.id] if not row["is_green"]}
+        kept = known if known and known.green_commit not in red else None
+        recovery = kept or next(iter(passes), None)
+        green = [each.green_commit for each in (kept, *passes) if each]
         outcomes: dict[str, PatchOutcome] = {}
         for patch_id, patch in verified_patches(case).items():
             # A pull request is opened for the first verified patch.
@@ -92,7 +95,7 @@ class _Follower:
 
     def _passes_after(self, repository: Repository, case: Case) -> list[Recovery]:
         """On a descendant, or in the same pull request. Another branch may never have been red."""
-        if not (passes := self._passes[case.id]):
+        if not (passes := [row for row in self._passes[case.id] if row["is_green"]]):
             return []
         base = case.subject.commit + "^" * case.subject.uncommitted
         tips = "".join(f"{row['commit_sha']}\n" for row in passes).encode()

@@ -1,34 +1,50 @@
-"""One comment on a pull request, which is kept up to date."""
+"""One comment on a pull request for the service, or for each CI job, which is kept up to date."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from faultlens.forges.forge import MARKER, Comment, Forge, Pull
+from faultlens.hashing import digest
 from faultlens.publish.post import Occasion, Post, Withheld
 from faultlens.publish.texts import overview
 
-_MARK = f"{MARKER} comment -->"
+# A comment's second line lists the commits that it has called red. A force-push takes them out of
+# the history, and a store in CI is lost.
+_RED = re.compile(rf".*\n{MARKER} red ([0-9a-f ]*)-->")
+_MOST_REMEMBERED = 10
 
 
 def comment(occasion: Occasion) -> Iterator[Post | Withheld]:
     standing, forge = occasion.standing, occasion.forge
+    mark = f"{MARKER} comment {f'{digest(standing.job.name)} ' if standing.job else ''}-->"
     if standing.cases and not occasion.pulls:
         yield Withheld("no comment: the commit is the head of no open pull request")
     for pull in occasion.pulls if standing.cases or standing.checks else ():
-        place = occasion.place("comment", pull.number)
+        place, ours = occasion.place("comment", pull.number), _ours(forge, pull, mark)
+        last = ours.body if ours else occasion.last_sent(place)
         # A pull request that was never red is left in peace.
-        if standing.cases or occasion.last_sent(place) or _ours(forge, pull):
-            body = f"{_MARK}\n{overview(standing, occasion.link)}"
-            yield Post(place, f"the comment on {pull.url}", body, partial(_send, forge, pull, body))
+        if not standing.cases and not last:
+            continue
+        red = found[1].split() if (found := _RED.match(last or "")) else []
+        if standing.is_red:
+            red = list(dict.fromkeys([*red, standing.head]))[-_MOST_REMEMBERED:]
+        elif why := occasion.why_not_green(place, red):
+            yield Withheld(f"the comment on {pull.url} stays as it is: {why}")
+            continue
+        listed = "".join(f"{commit} " for commit in red)
+        body = f"{mark}\n{MARKER} red {listed}-->\n{overview(standing, occasion.link)}"
+        send = partial(_send, forge, pull, body, ours)
+        yield Post(place, f"the comment on {pull.url}", body, send)
 
 
-def _ours(forge: Forge, pull: Pull) -> Comment | None:
-    """The forge is asked, since a store in a CI cache may be lost. Anyone can type the mark."""
-    marked = [c for c in forge.comments(pull.number) if c.body.startswith(_MARK)]
+def _ours(forge: Forge, pull: Pull, mark: str) -> Comment | None:
+    """The forge is asked, since a store in CI may be lost. Anyone can type the mark."""
+    marked = [c for c in forge.comments(pull.number) if c.body.startswith(mark)]
     name = forge.own_name() if marked else None
     return next((c for c in marked if c.author == name), None)
 
 
-def _send(forge: Forge, pull: Pull, body: str) -> Pull:
-    forge.write_comment(pull.number, body, _ours(forge, pull))
+def _send(forge: Forge, pull: Pull, body: str, ours: Comment | None) -> Pull:
+    forge.write_comment(pull.number, body, ours)
     return pull

@@ -82,5 +82,8 @@ def _send(
         return earlier
     repository = workbench.repository(case.subject)
     branches.add(name, commit_patch(workbench.store.home, repository, case))
-    title = " ".join(f"Fix {some(case.tests, 1)}".split())[:_LONGEST_TITLE]
+    # The change that a revert undoes may be deliberate, and the test outdated.
+    is_revert = case.verified and case.verified.patch.source == "revert"
+    verb = "Revert the change that broke" if is_revert else "Fix"
+    title = " ".join(f"{verb} {some(case.tests, 1)}".split())[:_LONGEST_TITLE]
     return forge.open_draft(name, base, title, body)

@@ -1,15 +1,18 @@
 """What a channel is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from faultlens.cases.model import Case
 from faultlens.forges.forge import Forge, Pull
 from faultlens.hashing import digest
+from faultlens.publish.awaited import Failures
 from faultlens.publish.standing import Standing
 from faultlens.report.links import report_url
 from faultlens.settings.publishing import Publishing
+from faultlens.wording import short, some
 from faultlens.workbench import Workbench
 
 # Of a hundred each, the most recently updated first.
@@ -55,12 +58,33 @@ class Occasion:
         return [pull for pull in listed if pull.head == self.standing.head]
 
     def place(self, *parts: object) -> str:
-        return digest(self.standing.repo, *parts, length=32)
+        job = [self.standing.job.name] if self.standing.job else []
+        return digest(self.standing.repo, *parts, *job, length=32)
 
     def last_sent(self, place: str) -> str | None:
+        return next((row["body"] for row in self._publications(place)), None)
+
+    def why_not_green(self, place: str, red: Sequence[str] = ()) -> str | None:
+        """For a commit that is not red. `red` has the commits that the place itself calls red."""
+        standing = self.standing
+        # Had this store seen that, the commit would be red here too, or its build run again.
+        if standing.head in red and not standing.has_builds:
+            return f"another run found {short(standing.head)} red"
+        awaited = standing.awaited
+        if not standing.has_job_passed:
+            told = [*red, *(row["commit_sha"] for row in self._publications(place))]
+            failures = Failures(self.workbench, standing.repo, standing.commits)
+            found = failures.at(told)
+            if not told or (red and not found and not self.last_sent(place)):
+                return "this store did not see what was red; give --name and --status"
+            awaited = awaited or failures.awaited(found)
+        if standing.has_builds and not awaited:
+            awaited = self.forge.unpassed_builds(standing.head)
+        return f"it waits for {some(awaited)}" if awaited else None
+
+    def _publications(self, place: str) -> list[dict[str, Any]]:
         warehouse = self.workbench.store.warehouse
-        rows = warehouse.rows("publication_at", place=place, shadow=self.asked.shadow)
-        return rows[0]["body"] if rows else None
+        return warehouse.rows("publication_at", place=place, shadow=self.asked.shadow)
 
     def link(self, case: Case) -> str | None:
         return report_url(self.workbench.store.home, case.id) if self.asked.report_links else None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -12,6 +12,7 @@ from faultlens.cases.model import Case
 from faultlens.patch.sizes import hunks_of
 from faultlens.publish.branches import Branches
 from faultlens.publish.post import Occasion, Post, Withheld
+from faultlens.publish.standing import Standing
 from faultlens.report.summary import summarize
 
 # By id: the level, and what a result of that rule claims.
@@ -21,7 +22,10 @@ _RULES = {
 }
 
 
-def sarif(cases: Sequence[Case]) -> str:
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+
+
+def sarif(standing: Standing) -> str:
     rules = [
         {
             "id": name,
@@ -31,8 +35,17 @@ def sarif(cases: Sequence[Case]) -> str:
         for name, (level, claim) in _RULES.items()
     ]
     driver = {"name": "Faultlens", "version": version("faultlens"), "rules": rules}
-    run = {"tool": {"driver": driver}, "results": list(filter(None, map(_result, cases)))}
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+    results = _results(standing)
+    run: dict[str, object] = {
+        "tool": {"driver": driver},
+        # An empty list alone would say that nothing is wrong.
+        "invocations": [{"executionSuccessful": bool(results) or standing.is_green}],
+        "results": results,
+    }
+    if standing.job:
+        # Up to the last slash it is the category. An upload closes only its own category's alerts.
+        run["automationDetails"] = {"id": f"faultlens/{standing.job.name}/"}
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
 def code_scanning(occasion: Occasion) -> Iterator[Post | Withheld]:
@@ -40,13 +53,24 @@ def code_scanning(occasion: Occasion) -> Iterator[Post | Withheld]:
     if not forge.takes_sarif:
         yield Withheld(f"no code scanning: {forge.name} takes no SARIF through its API")
         return
-    body = sarif(standing.cases)
-    for ref in _refs(occasion) if standing.cases or standing.is_green else ():
+    # An upload with no results closes the earlier alerts as fixed.
+    closes = not _results(standing)
+    if closes and not standing.is_green:
+        return
+    body = sarif(standing)
+    for ref in _refs(occasion):
         place = occasion.place("code_scanning", ref)
-        # An upload with no results closes the earlier alerts.
-        if standing.cases or occasion.last_sent(place):
+        if closes and not standing.has_job_passed and not occasion.last_sent(place):
+            continue
+        if closes and (why := occasion.why_not_green(place)):
+            yield Withheld(f"the alerts of {ref} stay open: {why}")
+        else:
             send = partial(forge.upload_sarif, body, standing.head, ref)
             yield Post(place, f"code scanning results for {ref}", body, send)
+
+
+def _results(standing: Standing) -> list[dict[str, Any]]:
+    return list(filter(None, map(_result, standing.cases)))
 
 
 def _refs(occasion: Occasion) -> list[str]:
@@ -59,10 +83,11 @@ def _refs(occasion: Occasion) -> list[str]:
 
 
 def _result(case: Case) -> dict[str, Any] | None:
-    # The suspects of a test that passes here, or only sometimes fails, are too weak for an alert.
-    if case.verdict in ("flaky", "not_reproduced") or not case.failures:
+    # Suspects are too weak for an alert once reruns have failed to bear the failure out.
+    if case.verdict in ("flaky", "not_reproduced", "inconclusive") or not case.failures:
         return None
-    hunks = hunks_of(case.verified.patch.diff) if case.verified else ()
+    verified = case.verified if case.verdict == "patch_verified" else None
+    hunks = hunks_of(verified.patch.diff) if verified else ()
     suspects = case.ranking.suspects if case.ranking else ()
     places = [
         *(("verified-fix", hunk.path, hunk.line) for hunk in hunks),

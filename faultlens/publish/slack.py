@@ -22,6 +22,7 @@ def slack(occasion: Occasion) -> Iterator[Post | Withheld]:
         lines = [
             f"{summary.title} in {subject.repo} at {short(subject.commit)}: {summary.what_failed}",
             *([claim.text for claim in cause_of(case)] or [summary.reason]),
+            *filter(None, [case.verified.patch.caveat if case.verified else None]),
         ]
         text = "\n".join(lines)[:_LONGEST] + f"\n{occasion.link(case) or f'Case {case.id}'}"
         # A failure that stays for ten commits is told once.

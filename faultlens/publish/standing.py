@@ -1,9 +1,19 @@
 """How a commit stands: its cases, and how its runs and builds ended."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from faultlens.cases.model import Case, Subject
+from faultlens.publish.awaited import Failures
 from faultlens.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Job:
+    """The one CI job that a store speaks for, where each job has a store of its own."""
+
+    name: str
+    # None if the caller does not say. A job can fail or hang without leaving a failed test.
+    passed: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -17,27 +27,54 @@ class Standing:
     checks: list[bool]
     # Where runs say that they were made.
     branches: list[str]
+    # What has yet to pass before the commit can be called green.
+    awaited: list[str] = field(default_factory=list)
+    job: Job | None = None
+    # The head, and its trial merges.
+    commits: list[str] = field(default_factory=list)
+    # The forge reports its builds to this store, so each one's end will be heard of.
+    has_builds: bool = False
+
+    @property
+    def is_red(self) -> bool:
+        return bool(self.cases) or not all(self.checks)
 
     @property
     def is_green(self) -> bool:
-        return bool(self.checks) and all(self.checks) and not self.cases
+        return bool(self.checks) and not self.is_red and not self.awaited
+
+    @property
+    def has_job_passed(self) -> bool:
+        return bool(self.job and self.job.passed)
 
 
-def standing_of(workbench: Workbench, repo: str, commit: str, head: str | None = None) -> Standing:
+def standing_of(
+    workbench: Workbench, repo: str, commit: str, head: str | None = None, job: Job | None = None
+) -> Standing:
     rows = workbench.store.warehouse.rows
     stated = (row["head_sha"] for row in rows("commit_head", repo=repo, commit=commit))
     head = head or next(stated, commit)
     checks = rows("commit_checks", repo=repo, commits=[commit, head])
+    commits = list(dict.fromkeys(filter(None, [commit, head, *(r["commit_sha"] for r in checks)])))
     cases = [
         case
-        for tested in sorted({commit, head, *filter(None, (row["commit_sha"] for row in checks))})
+        for tested in commits
         for case in workbench.cases.at(Subject(repo=repo, commit=tested))
         if case.stage != "opened" and not case.merged_into and not case.issue
     ]
+    passed = [row["passed"] for row in checks] + [False] * bool(job and job.passed is False)
+    awaited = ["the rest of a run's reports"] * any(row["is_partial"] for row in checks)
+    if passed and all(passed) and not cases and not (job and job.passed):
+        failures = Failures(workbench, repo, commits)
+        awaited += failures.awaited(failures.of_ancestors())
     return Standing(
         repo,
         head,
         sorted(cases, key=lambda case: (-len(case.tests), case.id)),
-        [row["passed"] for row in checks],
+        passed,
         sorted({row["branch"] for row in checks if row["branch"]}),
+        awaited,
+        job,
+        commits,
+        any(row["is_build"] for row in checks),
     )

@@ -7,8 +7,8 @@ from faultlens.publish.standing import Standing
 from faultlens.report.markdown import fenced, forge_filters, markdown
 from faultlens.report.rendering import fill, render
 
-# GitHub takes 65,536 characters. The rest is room for a marker.
-_LONGEST = 65_000
+# GitHub takes 65,536 characters. The rest is room for the markers.
+_LONGEST = 64_500
 _MOST_CASES = 5
 
 

@@ -1,5 +1,8 @@
 """The Action's and the GitLab job's own commands, but for those that install."""
 
+import base64
+import gzip
+import json
 import os
 import re
 import shutil
@@ -44,61 +47,101 @@ def project(repo):
     return repo
 
 
-def test_the_action_comments_on_red_and_again_on_green(project, tmp_path):
-    temp = tmp_path / "temp"
-    (temp / "faultlens").mkdir(parents=True)
-    (temp / "faultlens/bin").symlink_to(Path(sys.executable).parent)
+class Action:
+    """Runs the Action's steps as a runner would: in a new folder, with a cache that outlives it."""
 
-    def run_job(forge, pull):
+    def __init__(self, forge, project, folder):
+        self.forge, self.project, self.temp, self.cache = forge, project, folder / "temp", {}
+
+    def run(self, pull, leg, tests=PYTEST, status="success", secret=""):
+        project, temp = self.project, self.temp
+        shutil.rmtree(temp, ignore_errors=True)
+        (temp / "faultlens").mkdir(parents=True)
+        (temp / "faultlens/bin").symlink_to(Path(sys.executable).parent)
         # The forge tests a trial merge of the pull request, which is on no branch.
         project.git("checkout", "-q", "--detach", "main")
         project.git("merge", "-q", "--no-ff", "-m", "Merge", "topic")
-        shell(f"{PYTEST} --junitxml='{temp}/j unit.xml' || true", project.path, {})
+        shell(f"{tests} --junitxml='{temp}/j unit.xml' || true", project.path, {})
         context = {f"inputs.{name}": entry["default"] for name, entry in ACTION["inputs"].items()}
         context |= {
             "inputs.evidence": f"{temp}/j unit.xml\n",
             "inputs.comment": "true",
+            "inputs.code-scanning": "true",
             "inputs.token": TOKEN,
+            "inputs.name": leg,
+            "inputs.cache-secret": secret,
+            "job.status": status,
+            "steps.investigate.outcome": "success",
             "runner.temp": str(temp),
             "github.event.pull_request.head.sha": pull.head,
-            "github.event.pull_request.head.repo.full_name": forge.project,
+            "github.event.pull_request.head.repo.full_name": self.forge.project,
         }
         runner = {
             "RUNNER_TEMP": str(temp),
-            "GITHUB_REPOSITORY": forge.project,
-            "GITHUB_API_URL": forge.api,
+            "GITHUB_REPOSITORY": self.forge.project,
+            "GITHUB_API_URL": self.forge.api,
+            "GITHUB_OUTPUT": str(temp / "output"),
             "GITHUB_STEP_SUMMARY": str(temp / "summary.md"),
         }
-        for step in ACTION["runs"]["steps"]:
-            if step.get("name") in ("Investigate", "Publish"):
-                own = {
-                    name: re.sub(r"\$\{\{ (.+?) \}\}", lambda found: context[found[1]], value)
-                    for name, value in step["env"].items()
-                }
-                shell(step["run"], project.path, runner | own)
-        project.git("checkout", "-q", "topic")
 
+        def filled(text):
+            return re.sub(r"\$\{\{ (.+?) \}\}", lambda found: context[found[1]], text)
+
+        for step in ACTION["runs"]["steps"][3:]:
+            if not secret and re.search("cache|encrypt", step.get("if", "")):
+                continue
+            if "run" in step:
+                own = {name: filled(value) for name, value in step["env"].items()}
+                shell(step["run"], project.path, runner | own)
+                continue
+            file, key = Path(filled(step["with"]["path"])), (temp / "output").read_text()
+            if "/save@" in step["uses"]:
+                self.cache[key] = file.read_bytes()
+            elif key in self.cache:
+                file.write_bytes(self.cache[key])
+        project.git("checkout", "-q", "topic")
+        return (temp / "summary.md").read_text()
+
+    @property
+    def redaction_key(self):
+        return (self.temp / "faultlens-home/redaction.key").read_bytes()
+
+
+def test_each_leg_of_the_action_answers_for_itself(project, tmp_path):
     with StandIn("github", tmp_path, user="github-actions[bot]") as forge:
+        action = Action(forge, project, tmp_path)
         forge.push(project, "main")
         project.git("checkout", "-qb", "topic")
         break_discount(project)
         project.commit("Break it")
-        run_job(forge, pull := forge.open_pull(project, "topic"))
-        for text in (pull.comments[0]["body"], (temp / "summary.md").read_text()):
-            assert "+    return cents - saving" in text
+        summary = action.run(pull := forge.open_pull(project, "topic"), "red", status="failure")
+        [comment], red = pull.comments, pull.comments[0]["body"]
+        assert all("+    return cents - saving" in text for text in (red, summary))
+        assert action.cache == {}
 
-        # A cache may be evicted, and the comment must still be found.
-        shutil.rmtree(temp / "faultlens-home")
+        action.run(pull, "other", f"{PYTEST} -k 'not discount'", secret="a, b")
+        assert [c["body"] for c in pull.comments] == [red]
+        key, [cached] = action.redaction_key, action.cache.values()
+        assert cached.startswith(b"Salted__") and key not in cached
+
         project.edit("prices.py", "cents + saving", "cents - saving")
-        project.commit("Mend it")
+        project.commit("Fix it")
         forge.push(project, "topic")
-        run_job(forge, pull)
-        [comment] = pull.comments
+        assert "green" not in action.run(pull, "other", status="failure", secret="a, b")
+        assert action.redaction_key == key
+        action.run(pull, "red")
         assert "green" in comment["body"]
+    sent = [json.loads(gzip.decompress(base64.b64decode(s["sarif"]))) for s in forge.sarifs]
+    assert [(r["automationDetails"]["id"], len(r["results"])) for s in sent for r in s["runs"]] == [
+        ("faultlens/red/", 1),
+        ("faultlens/other/", 0),
+        ("faultlens/red/", 0),
+    ]
 
 
-def test_the_gitlab_job_comments(project, tmp_path):
-    job = yaml.safe_load((ROOT / "docs/ci/gitlab.yml").read_text())["faultlens"]
+def test_the_gitlab_jobs_read_every_shard_and_pass_on_no_key(project, tmp_path):
+    jobs = yaml.safe_load((ROOT / "docs/ci/gitlab.yml").read_text())
+    assert "environment" not in jobs["faultlens"] | jobs[".faultlens"]
     with StandIn("gitlab", tmp_path) as forge:
         forge.push(project, "main")
         break_discount(project)
@@ -106,11 +149,15 @@ def test_the_gitlab_job_comments(project, tmp_path):
         pull = forge.open_pull(project, "topic")
         variables = {
             "FAULTLENS": str(Path(sys.executable).with_name("faultlens")),
-            "FAULTLENS_HOME": str(project.path / ".faultlens"),
             "CI_PROJECT_PATH": forge.project,
             "CI_API_V4_URL": forge.api,
             "GITLAB_TOKEN": TOKEN,
+            **jobs["faultlens-failed"]["variables"],
         }
-        lines = [f"{PYTEST} --junitxml=junit.xml || true", *job["script"], *job["after_script"]]
-        shell("\n".join(lines), project.path, variables)
+        for shard, chosen in enumerate(("discount", "not discount")):
+            shell(f"{PYTEST} -k '{chosen}' --junitxml=junit-{shard}.xml || true", project.path, {})
+        for name in ("faultlens", ".faultlens-comment"):
+            home = {"FAULTLENS_HOME": str(tmp_path / name)}
+            shell("\n".join(jobs[name]["script"]), project.path, variables | home)
     assert "Patch verified" in pull.comments[0]["body"]
+    assert not list((project.path / ".faultlens").rglob("*.key"))

@@ -16,7 +16,7 @@ from faultlens.tokens import Tokens
 from faultlens_pipelines.instance import open_instance
 from support.forges import StandIn
 from support.projects import FEW_REPEATS, PYTEST, configure
-from support.serving import Service, answers, client, junit, upload
+from support.serving import Service, client, junit, upload
 from support.shop import FILES, break_discount, changed_lines, idle
 from support.tools import need
 
@@ -87,6 +87,9 @@ def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli
             body, headers = forge.signed(forge.finish_build(mended, passed=True))
             hook = client(service.http).post("/webhooks/github", content=body, headers=headers)
             assert hook.status_code == 202
+            run_tests(repo, tmp_path / "again")
+            report = (tmp_path / "again/junit.xml").read_text()
+            upload(client(service.http, token), report, repo="shop", commit=mended)
             service.wait_for(lambda: "green" in pull.comments[0]["body"])
         assert (len(pull.comments), len(forge.drafts)) == (1, 1)
         assert forge.git("rev-parse", "main") == trunk
@@ -94,7 +97,9 @@ def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli
     assert events >= {"token", "sandbox_run", "read", "publication"}
 
 
-def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(home, store, repo, cli, tmp_path, capfd):
+def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(
+    home, store, repo, cli, tmp_path, capfd
+):
     configure(home)
     repo.commit("Start", FILES)
     break_discount(repo)

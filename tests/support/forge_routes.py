@@ -147,8 +147,11 @@ class GitHubRoutes(_Routes):
             "name": build["name"],
             "head_sha": build["commit"],
             "head_branch": "main",
-            "status": "completed",
-            "conclusion": "success" if build["passed"] else "failure",
+            "event": build["event"],
+            "status": "in_progress" if build["state"] == "running" else "completed",
+            "conclusion": {"running": None, "cancelled": "cancelled"}.get(
+                build["state"], "success" if build["passed"] else "failure"
+            ),
             "run_started_at": build["time"],
         }
 
@@ -173,9 +176,22 @@ class GitLabRoutes(_Routes):
         return {
             f"GET {self.prefix}/user": lambda _: {"username": forge.user},
             f"GET {root}": lambda _: self._project(),
-            f"GET {root}/pipelines": lambda _: list(map(self._pipeline, builds.values())),
+            f"GET {root}/pipelines": lambda query: [
+                self._pipeline(build)
+                for build in builds.values()
+                if bool(build["parent"]) == (query.get("source") == "parent_pipeline")
+            ],
+            f"GET {root}/pipelines/{N}/bridges": lambda _, n: [
+                {"downstream_pipeline": self._pipeline(build)}
+                for build in builds.values()
+                if build["parent"] == n
+            ],
             f"GET {root}/pipelines/{N}": lambda _, n: self._pipeline(builds[n]),
-            f"GET {root}/pipelines/{N}/jobs": lambda _, n: self._failed_jobs(builds[n]),
+            f"GET {root}/pipelines/{N}/jobs": lambda query, n: (
+                self._failed_jobs(builds[n])
+                if query["scope[]"] == ("canceled" if builds[n]["state"] else "failed")
+                else []
+            ),
             f"GET {root}/jobs/{N}/trace": lambda _, n: forge.files[n],
             f"GET {root}/jobs/{N}/artifacts": lambda _, n: self._file(
                 {build["job"]: build["artifact"] for build in builds.values()}[n]
@@ -253,7 +269,11 @@ class GitLabRoutes(_Routes):
             "name": build["name"],
             "sha": build["commit"],
             "ref": "main",
-            "status": "success" if build["passed"] else "failed",
+            "project_id": 7,
+            "source": "parent_pipeline" if build["parent"] else build["event"],
+            "status": {"running": "running", "cancelled": "canceled"}.get(
+                build["state"], "success" if build["passed"] else "failed"
+            ),
             "updated_at": build["time"],
             "finished_at": f"2026-01-01T00:{build['attempt']:02}:00.000Z",
         }

@@ -167,8 +167,11 @@ class StandIn(Server):
         self.pulls.append(Pull(len(self.pulls) + 1, branch, base, head, title, body, draft))
         return self.pulls[-1]
 
-    def finish_build(self, commit, *, passed, log="", files=None, again=None, name="tests"):
-        """Returns the payload of its webhook. `again` is that of the build that was run again."""
+    def finish_build(self, commit, *, passed, log="", files=None, again=None, name="tests", **more):
+        """Returns the payload of its webhook. `again` is that of the build that was run again.
+
+        It may have an `event`, the number of a `parent`, and a `state`: cancelled or running.
+        """
         number = again["number"] if again else self.new_id()
         job, artifact = self.new_id(), files and self.new_id()
         self.files[job] = log.encode()
@@ -187,6 +190,10 @@ class StandIn(Server):
             "passed": passed,
             "job": job,
             "artifact": artifact,
+            "event": "push",
+            "parent": None,
+            "state": None,
+            **more,
         }
         return {"number": number, **self.routes.build_event(self.builds[number])}
 

@@ -1,8 +1,10 @@
 """The command that sends results to a forge, a chat or a file."""
 
+import re
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +13,18 @@ from faultlens_pipelines.cli.forges import variable_option
 from faultlens_pipelines.cli.options import AsJson
 from faultlens_pipelines.cli.terminal import complain, err, out, plain, print_json
 
+if TYPE_CHECKING:
+    from faultlens.publish.standing import Job
+
 app = typer.Typer()
+
+_WHOLE_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class Status(StrEnum):
+    SUCCESS = "success"
+    FAILURE = "failure"
+    CANCELLED = "cancelled"
 
 
 @app.command()
@@ -23,6 +36,15 @@ def publish(
     head: Annotated[
         str | None,
         typer.Option(metavar="SHA", help="The pull request's head, if a merge of it was tested."),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="JOB", help="Speak for one CI job, with its own comment and alerts."
+        ),
+    ] = None,
+    status: Annotated[
+        Status | None, typer.Option(help="How that job ended. Only success can be green.")
     ] = None,
     comment: Annotated[
         bool, typer.Option("--comment", help="Write or update the pull request's comment.")
@@ -55,6 +77,7 @@ def publish(
     from faultlens.publish.standing import standing_of
     from faultlens.workbench import Workbench
 
+    job = _job(name, status)
     with Workbench(Home.locate()) as workbench:
         asked, registry = workbench.settings.publish, workbench.registry
         named = {
@@ -69,11 +92,12 @@ def publish(
             raise typer.BadParameter("name where to publish, such as --comment or --summary FILE")
         asked = asked.model_copy(update={"shadow": shadow or asked.shadow})
         source = registry.named(repo) if repo in registry.all() else registry.at(Path(repo))
-        tested, tip = source.resolve(commit), source.resolve(head) if head else None
-        standing = standing_of(workbench, source.name, tested, tip)
+        # A shallow clone of a trial merge lacks the head.
+        tip = source.resolve(head) if head and not _WHOLE_ID.fullmatch(head) else head
+        standing = standing_of(workbench, source.name, source.resolve(commit), tip, job)
         for file, mode, text in (
             (summary, "a", texts.overview(standing)),
-            (sarif, "w", as_sarif(standing.cases)),
+            (sarif, "w", as_sarif(standing)),
         ):
             if file and dry_run:
                 err.print(plain(f"Would write to {file}"), soft_wrap=True)
@@ -93,6 +117,14 @@ def publish(
             if result.fate == "would_send":
                 out.print(plain(f"\n{result.body}"), soft_wrap=True)
     raise typer.Exit(2 if any(result.fate == "failed" for result in results) else 0)
+
+
+def _job(name: str | None, status: Status | None) -> "Job | None":
+    from faultlens.publish.standing import Job
+
+    if status and not name:
+        raise typer.BadParameter("name the job with --name", param_hint="--status")
+    return Job(name, status is Status.SUCCESS if status else None) if name else None
 
 
 def _write(file: Path, mode: str, text: str) -> None:

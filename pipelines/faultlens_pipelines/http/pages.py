@@ -1,11 +1,9 @@
 """The routes for a browser: the front page, the API's reference, and signing in and out."""
 
-import re
 from datetime import date
 from typing import Annotated, Any
-from urllib.parse import parse_qs
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from faultlens.overview import overview
@@ -18,7 +16,6 @@ from faultlens_pipelines.http.access import (
     require_scope,
     unauthorized,
 )
-from faultlens_pipelines.http.bodies import read_body
 from faultlens_pipelines.http.desk import AtDesk
 from faultlens_pipelines.http.reference import operations
 from faultlens_pipelines.http.refusals import documented

@@ -42,7 +42,9 @@ class _Session:
 
 
 class Sessions:
-    def __init__(self, home: Home, tokens: Tokens, *, is_https: bool, site: str = "faultlens") -> None:
+    def __init__(
+        self, home: Home, tokens: Tokens, *, is_https: bool, site: str = "faultlens"
+    ) -> None:
         self._tokens = tokens
         self._is_https = is_https
         # A browser sends a host's cookies to all its ports, and so to each tenant there.
