@@ -56,12 +56,17 @@ class Inbox:
             if _mentions(read, name) and not _mentions(unread, name):
                 file.unlink()
         if any(not path.is_dir() for path in folder.rglob("*")):
-            self.refused.mkdir(exist_ok=True)
-            (folder / "why.txt").write_text("\n".join(unread or ["This is no evidence."]) + "\n")
-            folder.rename(self.refused / folder.name)
+            self.refuse(key, unread or ["This is no evidence."])
         else:
             shutil.rmtree(folder)
         return receipt
+
+    def refuse(self, key: str, reasons: list[str]) -> None:
+        """Sets aside what is left of a run."""
+        folder = self._taken / Path(key).name
+        self.refused.mkdir(exist_ok=True)
+        (folder / "why.txt").write_text("\n".join(reasons) + "\n")
+        folder.rename(self.refused / folder.name)
 
     def repository_of(self, key: str) -> str | None:
         names = list(self._workbench.registry.all())

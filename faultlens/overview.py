@@ -1,4 +1,4 @@
-"""What the front page shows: open cases, flaky tests, incidents and trends."""
+"""What the front page shows: problems, open cases, flaky tests, incidents and trends."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class Listed:
     # Why it is no longer open.
     outcome: str | None
     tests: list[str] = field(default_factory=list)
-    headline: str = "The tests could not be run"
+    headline: str = "The failure could not be examined"
     signature: str | None = None
 
     @property
@@ -84,11 +84,14 @@ class Overview:
     # Rows of their queries, each with its `case` if it has one.
     flaky: Listing[dict[str, Any]]
     incidents: Listing[dict[str, Any]]
+    problems: Listing[dict[str, Any]]
     trends: list[Trend]
 
     @property
     def case_ids(self) -> set[str]:
-        linked = (row["case"] for row in (*self.flaky.rows, *self.incidents.rows))
+        linked = (
+            row["case"] for row in (*self.flaky.rows, *self.incidents.rows, *self.problems.rows)
+        )
         return {case.id for case in (*self.cases.rows, *linked) if case}
 
     def ago(self, moment: datetime) -> str:
@@ -99,8 +102,17 @@ class Overview:
         return next((f"{span} ago" for span in spans), "just now")
 
 
-def overview(warehouse: Warehouse, repos: list[str] | None, day: date | None = None) -> Overview:
-    """Of these repositories, or of all. With `day`, its cases stand in place of the open ones."""
+def overview(
+    warehouse: Warehouse,
+    repos: list[str] | None,
+    day: date | None = None,
+    *,
+    unplaced: bool = False,
+) -> Overview:
+    """Of these repositories, or of all. With `day`, its cases stand in place of the open ones.
+
+    `unplaced` adds the errors of no known repository, which may well be of these.
+    """
     now = datetime.now(UTC).replace(tzinfo=None)
     cases = [Listed(**row) for row in warehouse.rows("overview_cases", repos=repos)]
     wanted = [c for c in cases if (c.opened.date() == day if day else not c.outcome)]
@@ -115,11 +127,17 @@ def overview(warehouse: Warehouse, repos: list[str] | None, day: date | None = N
     flaky = warehouse.rows("overview_flaky", repos=repos, rerun=rerun)
     for row in flaky:
         row["case"] = by_test.get((row["repo"], row["test_name"]))
-    incidents = warehouse.rows("overview_incidents", repos=repos)
+    incidents = warehouse.rows("overview_incidents", repos=repos, unplaced=unplaced)
     for row in incidents:
         row["case"] = by_error.get((row["repo"], row["signature"])) or by_id.get(row["case_id"])
-    trends = _trends(warehouse, repos, cases, now.date())
-    return Overview(now, _listing(wanted), _listing(flaky), _listing(incidents), trends)
+    since = now - timedelta(_DAYS)
+    problems = warehouse.rows("overview_problems", repos=repos, unplaced=unplaced, since=since)
+    for row in problems:
+        row["case"] = by_id.get(row["case_id"])
+    trends = _trends(warehouse, repos, unplaced, cases, now.date())
+    return Overview(
+        now, _listing(wanted), _listing(flaky), _listing(incidents), _listing(problems), trends
+    )
 
 
 def _listing(rows: list[_Row]) -> Listing[_Row]:
@@ -139,10 +157,12 @@ def _describe(warehouse: Warehouse, cases: list[Listed]) -> None:
 
 
 def _trends(
-    warehouse: Warehouse, repos: list[str] | None, cases: list[Listed], today: date
+    warehouse: Warehouse, repos: list[str] | None, unplaced: bool, cases: list[Listed], today: date
 ) -> list[Trend]:
     days = [today - timedelta(back) for back in reversed(range(_DAYS))]
-    rows = warehouse.rows("overview_days", repos=repos, since=days[0], own_job=OWN_JOB)
+    rows = warehouse.rows(
+        "overview_days", repos=repos, unplaced=unplaced, since=days[0], own_job=OWN_JOB
+    )
     failed, passed, errors = (
         Counter({row["day"]: row[name] for row in rows})
         for name in ("failed_runs", "passed_runs", "errors")

@@ -1,6 +1,7 @@
 """Evidence assets. They are unpartitioned, and incremental through the store's ledger."""
 
 import uuid
+from itertools import chain
 from pathlib import Path
 
 import dagster as dg
@@ -12,8 +13,10 @@ from faultlens.errors import CannotRunError
 from faultlens.history.log import HistoryReceipt, ingest_history
 from faultlens.inbox import Inbox
 from faultlens.ingest.intake import Delivery, Receipt, ingest
+from faultlens.problems import report_problem
 from faultlens.reproduce.collect import Collected, collect
 from faultlens_assets import metadata
+from faultlens_assets.repositories import for_each_repository
 from faultlens_assets.resources import WorkbenchParam
 
 GROUP = "evidence"
@@ -57,7 +60,10 @@ class Revision(dg.Config):
 def evidence_batches(config: Files, workbench: WorkbenchParam) -> dg.Output[Receipt]:
     """One redacted Parquet batch per file and run."""
     if config.inbox_key:
-        receipt = Inbox(workbench).read(config.inbox_key)
+        inbox, key = Inbox(workbench), config.inbox_key
+        if (receipt := inbox.read(key)).problems:
+            text = f"Not all of a run in the inbox could be read: {receipt.problems[0]}"
+            report_problem(workbench.store, f"inbox {key}", inbox.repository_of(key), text)
     else:
         source = workbench.registry.named(config.repo) if config.repo else None
         paths = [Path(workbench.reveal(path)) for path in config.paths]
@@ -91,15 +97,18 @@ def test_run(config: Tested, workbench: WorkbenchParam) -> dg.Output[Collected]:
 def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[HistoryReceipt]]:
     """One row per commit, changed file and hunk. Only commits that the store lacks are read."""
     workbench.progress.doing("Reading the history")
-    receipts = []
-    for name in workbench.registry.all() if config.registered else filter(None, [config.repo]):
+
+    def load(name: str) -> list[HistoryReceipt]:
         if config.registered:
             workbench.registry.fetch(name)
-        source = workbench.registry.named(name)
-        if commit := source.find(config.commit):
-            receipts.append(
-                ingest_history(workbench.store, source, commit, workbench.settings.history.depth)
-            )
+        source, depth = workbench.registry.named(name), workbench.settings.history.depth
+        commit = source.find(config.commit)
+        return [ingest_history(workbench.store, source, commit, depth)] if commit else []
+
+    if config.registered:
+        receipts = list(chain(*for_each_repository(workbench, "refresh the history", load)))
+    else:
+        receipts = load(config.repo) if config.repo else []
     return dg.Output(receipts, metadata={"new commits": sum(r.commits for r in receipts)})
 
 

@@ -7,6 +7,7 @@ import dagster as dg
 
 from faultlens.forges.errands import Errand, Errands, Kind
 from faultlens.forges.fetching import FETCHES, fetch
+from faultlens.problems import clear_problem, report_problem
 from faultlens.publish.errands import announce
 from faultlens.workbench import Workbench
 from faultlens_assets.cases import report
@@ -37,4 +38,9 @@ def _run_errands(
         for line in one.lines:
             say = log.warning if one.failed else log.info
             say("%s", workbench.store.redactor.text(f"{one.errand}: {line}"))
+        if one.is_given_up:
+            text = f"{one.errand}: {one.lines[0]}"
+            report_problem(workbench.store, str(one.errand), one.errand.repo, text)
+        elif not one.failed:
+            clear_problem(workbench.store, str(one.errand), one.errand.repo)
     return dg.MaterializeResult(metadata=counts)

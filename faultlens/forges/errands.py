@@ -39,6 +39,7 @@ class Report:
     errand: Errand
     lines: list[str]
     failed: bool = False
+    is_given_up: bool = False
 
 
 class _Ticket(BaseModel):
@@ -98,7 +99,8 @@ class Errands:
             return Report(errand, [str(error)], failed=True)
         except (FaultlensError, OSError) as error:
             fate = "it stays in the queue" if attempts < ATTEMPTS else "it is given up"
-            return Report(errand, [f"{error} (attempt {attempts}; {fate})"], failed=True)
+            said = [f"{error} (attempt {attempts}; {fate})"]
+            return Report(errand, said, failed=True, is_given_up=attempts >= ATTEMPTS)
         self._replace(ticket, None)
         return Report(errand, lines)
 

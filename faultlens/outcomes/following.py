@@ -13,6 +13,7 @@ from faultlens.git.repository import Repository
 from faultlens.history.commits import nanoseconds
 from faultlens.outcomes.fate import Fate, Proposal, fate_of, trunk_of
 from faultlens.outcomes.fixes import verified_patches
+from faultlens.problems import clear_problem, report_problem
 from faultlens.store.batches import Manifest
 from faultlens.store.locks import locked
 from faultlens.store.rows import Row
@@ -41,13 +42,17 @@ def follow_outcomes(workbench: Workbench) -> Followed:
                 workbench.registry.fetch(name)
                 repository = workbench.registry.named(name)
                 trunk = trunk_of(repository)
-            except FaultlensError as error:
+                for case in members:
+                    followed.changed += follower.follow(repository, trunk, case)
+                    followed.cases += 1
+            except (FaultlensError, OSError) as error:
                 said = f"{error}; the outcomes of {name} stay as they were"
                 followed.warnings.append(store.redactor.text(said))
-                continue
-            for case in members:
-                followed.cases += 1
-                followed.changed += follower.follow(repository, trunk, case)
+                # A case of the command line may be of a scratch checkout that is long gone.
+                if name in workbench.registry.all():
+                    report_problem(store, "outcomes", name, said)
+            else:
+                clear_problem(store, "outcomes", name)
     return followed
 
 

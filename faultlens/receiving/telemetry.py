@@ -13,6 +13,7 @@ from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.formats.events import sentry
 from faultlens.ingest.formats.telemetry.otlp_export import Part
 from faultlens.ingest.sources import Source
+from faultlens.problems import report_problem
 from faultlens.receiving.keeping import Place, keep
 from faultlens.receiving.naming import UnreachableError, refresh, registered
 from faultlens.registry import Registration, Registry
@@ -23,6 +24,10 @@ from faultlens.tracing import OWN_ATTRIBUTE
 from faultlens.workbench import Workbench
 
 _FETCH_EVERY_S = 60
+_REFUSED = (
+    "Telemetry sent with the token {} was refused, so its errors are not shown: its service is "
+    "of none of that token's repositories. See [services] in faultlens.toml."
+)
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _TAG = re.compile(r"\w[\w./+-]*", re.ASCII)
 # A repository, and the commit and the version that a sender states.
@@ -38,7 +43,7 @@ class Acceptance:
 def store_export(workbench: Workbench, parts: Iterable[Part], grant: Grant) -> Acceptance:
     """When it returns, every record that was not rejected is on disk, redacted."""
     answer, senders = Acceptance(), dict[_Sender, Evidence]()
-    entries = workbench.registry.all()
+    entries, is_refused = workbench.registry.all(), False
     for part in parts:
         signals = _signals(part.evidence)
         answer.rejected += max(0, part.records - len(signals))
@@ -56,12 +61,15 @@ def store_export(workbench: Workbench, parts: Iterable[Part], grant: Grant) -> A
                 f"the service {first.service!r:.100} is not known to be of a repository of this "
                 "token; see [services] in faultlens.toml"
             )
+            is_refused = True
             continue
         whole = senders.setdefault((repo, first.commit_sha, first.version), Evidence())
         whole.rows += signals
         whole.errors += part.evidence.errors
     for sender, evidence in senders.items():
         _keep(workbench, sender, evidence, "otlp")
+    for repo in (grant.repos or []) * is_refused:
+        report_problem(workbench.store, f"token {grant.id}", repo, _REFUSED.format(grant.id))
     answer.reasons = [workbench.store.redactor.text(text) for text in dict.fromkeys(answer.reasons)]
     return answer
 
@@ -109,7 +117,11 @@ def _place(registry: Registry, home: Home, sender: _Sender, has_errors: bool) ->
     repo, commit, version = sender
     if repo is None or repo not in registry.all():
         return Place()
-    repository = registered(registry, repo)
+    try:
+        repository = registered(registry, repo)
+    except UnreachableError:
+        # To refuse would lose these errors, and those of the other services in the export.
+        return Place()
     found = _deployed(repository, commit, version)
     if not found and has_errors:
         _refresh_once(home, repo, commit, int(time.monotonic() / _FETCH_EVERY_S))

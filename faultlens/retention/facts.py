@@ -63,6 +63,8 @@ class _Choice:
         self._take_runs(connection)
         for row in rows_of(connection, "old_blames", cutoff_s=self._pruning.cutoffs.facts):
             self._take("blames", [row["batch_id"]])
+        for row in rows_of(connection, "old_problems", cutoff_s=self._pruning.cutoffs.facts):
+            self._take("problems", [row["batch_id"]])
         return self.batch_ids
 
     def _has_expired(self, case: AgedCase) -> bool:

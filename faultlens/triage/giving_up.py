@@ -1,14 +1,60 @@
-"""Closes a case that the service cannot take further, so that it too ends in a report."""
+"""Ends work that keeps failing, in a report that says so and as a problem on the front page."""
 
-from faultlens.cases.model import Reproduction
+from faultlens.cases.model import Case, Reproduction, Subject
+from faultlens.hashing import digest
+from faultlens.problems import report_problem
 from faultlens.report.pages import write_report
+from faultlens.triage.production import Alert, record_alert
+from faultlens.triage.unattended import record_triage
 from faultlens.workbench import Workbench
 
 
-def give_up(workbench: Workbench, case_id: str, job: str) -> None:
-    case = workbench.cases.load(case_id)
-    why = f"the job {job} kept failing on this case; its Dagster run has the error"
-    if found := case.reproduction:
-        found = found.model_copy(update={"notes": [*found.notes, f"It went no further: {why}."]})
-    reproduction = found or Reproduction(outcome="inconclusive", reason=why)
-    write_report(workbench, workbench.cases.update(case, reproduction=reproduction, closed=True))
+def give_up(workbench: Workbench, case_id: str, why: str) -> None:
+    """Closes the case with all that it has found so far."""
+    case, note = workbench.cases.load(case_id), f"Faultlens gave up on this case: {why}"
+    note, found = workbench.store.redactor.text(note), case.reproduction
+    if case.closed and found and note in (found.reason, *found.notes):
+        return
+    if found:
+        found = found.model_copy(update={"notes": [*found.notes, note]})
+    reproduction = found or Reproduction(outcome="inconclusive", reason=note)
+    _report(workbench, workbench.cases.update(case, reproduction=reproduction, closed=True), note)
+
+
+def give_up_triage(workbench: Workbench, run_id: str, why: str) -> None:
+    """The run waits no longer, unless more of it comes."""
+    [evidence] = workbench.store.warehouse.rows("evidence_time", run_id=run_id)
+    _close_run(workbench, run_id, why)
+    record_triage(workbench, run_id, evidence["written_ns"])
+
+
+def give_up_alert(workbench: Workbench, alert: Alert, why: str) -> None:
+    """Recorded as answered, since otherwise it would be due again with every export."""
+    case = _close_run(workbench, alert.run_id, why)
+    record_alert(workbench, alert, case.subject, alert.signature or case.id, case.id)
+
+
+def _close_run(workbench: Workbench, run_id: str, why: str) -> Case:
+    """Opens one closed case for the run. It reads no repository, which may be what is broken."""
+    [run] = workbench.store.warehouse.rows("run", run_id=run_id)
+    note = f"Faultlens gave up on sorting the failures of run {run_id} into cases: {why}"
+    case = Case(
+        id=digest(run["repo"], run["commit_sha"], "triage"),
+        subject=Subject(repo=run["repo"], commit=run["commit_sha"] or "", unattended=True),
+        run_id=run_id,
+        failures=[],
+        reproduction=Reproduction(outcome="inconclusive", reason=note),
+        closed=True,
+    )
+    workbench.cases.save(case)
+    _report(workbench, workbench.cases.load(case.id), note)
+    return case
+
+
+def _report(workbench: Workbench, case: Case, note: str) -> None:
+    try:
+        write_report(workbench, case)
+    # Writing the report may be the very thing that kept failing, and a sensor must go on.
+    except Exception as error:
+        note = f"{note} Its report could not be written: {error}"
+    report_problem(workbench.store, f"case {case.id}", case.subject.repo, note, case.id)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from faultlens.cases.model import Case, Failure
+from faultlens.cases.model import Case, Failure, Subject
 from faultlens.replay.symptoms import SYMPTOM, failed_requests
 from faultlens.stacks.model import Raised, Stack
 from faultlens.store.batches import Manifest
@@ -82,16 +82,22 @@ def answer(workbench: Workbench, alert: Alert) -> list[Case]:
             opened.append(new_case(workbench, subject, alert.run_id, [failure], taken))
             workbench.cases.save(*opened)
             case_id = opened[0].id
-        # A delivery of telemetry is one batch, named as its run is.
-        held = store.batches.find(alert.run_id)
-        doubts = held.manifest.warnings if held else []
-        detail = "; ".join([f"{alert.detail} at {short(subject.commit)}", *doubts])
-        name = uuid.uuid4().hex
-        store.write(
-            Manifest(name, f"alert-{name}", "alert", repo=alert.repo, commit_sha=subject.commit),
-            [AlertRow(alert.kind, alert.service, signature, case_id, detail)],
-        )
+        record_alert(workbench, alert, subject, signature, case_id)
     return opened
+
+
+def record_alert(
+    workbench: Workbench, alert: Alert, subject: Subject, signature: str, case_id: str
+) -> None:
+    # A delivery of telemetry is one batch, named as its run is.
+    held = workbench.store.batches.find(alert.run_id)
+    doubts = held.manifest.warnings if held else []
+    detail = "; ".join([f"{alert.detail} at {short(subject.commit)}", *doubts])
+    name = uuid.uuid4().hex
+    workbench.store.write(
+        Manifest(name, f"alert-{name}", "alert", repo=alert.repo, commit_sha=subject.commit),
+        [AlertRow(alert.kind, alert.service, signature, case_id, detail)],
+    )
 
 
 def _recent(workbench: Workbench, seconds: float) -> list[dict[str, Any]]:

@@ -36,9 +36,16 @@ def triage_unattended(workbench: Workbench, run_id: str, holding: str | None = N
             else:
                 waits_for = home.id
         workbench.cases.save(*cases)
-        manifest = Manifest(uuid.uuid4().hex, f"triaged-{run_id}", "triage")
-        store.write(manifest, [Triaged(run_id, evidence["written_ns"], waits_for)])
+        record_triage(workbench, run_id, evidence["written_ns"], waits_for)
     return cases
+
+
+def record_triage(
+    workbench: Workbench, run_id: str, evidence_ns: int, waits_for: str | None = None
+) -> None:
+    """The run stops waiting, until newer evidence comes or the case that it waits for closes."""
+    manifest = Manifest(uuid.uuid4().hex, f"triaged-{run_id}", "triage")
+    workbench.store.write(manifest, [Triaged(run_id, evidence_ns, waits_for)])
 
 
 def with_late_failures(workbench: Workbench, case: Case) -> Case:

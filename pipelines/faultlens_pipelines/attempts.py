@@ -4,6 +4,7 @@ Sensors limit their own runs, because in Dagster's queues and pools a killed run
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import Any
 
 import dagster as dg
@@ -28,25 +29,35 @@ Context = dg.SensorEvaluationContext
 Arguments = Callable[[str], dict[str, Any]]
 
 
-def requests_for(
-    context: Context, job: str, keys: Iterable[str], arguments: Arguments, at_once: int
-) -> list[dg.RunRequest]:
-    return requests(context, job, dict(next_attempts(context, job, keys)), arguments, at_once)
-
-
 def next_attempts(
     context: Context, job: str, keys: Iterable[str]
 ) -> Iterator[tuple[str, int | None]]:
     """Each piece of work that has not been given up, with None while a run of it is under way."""
-    tried: dict[str, list[dg.DagsterRun]] = {key: [] for key in keys}
-    wanted = dg.RunsFilter(job_name=job, tags={WORK_TAG: list(tried)}) if tried else None
-    for run in context.instance.get_runs(wanted) if wanted else ():
-        tried[run.tags[WORK_TAG]].append(run)
-    for key, runs in tried.items():
+    for key, runs in _runs(context, job, keys).items():
         if not all(run.is_finished for run in runs):
             yield key, None
         elif not _is_hopeless(runs):
             yield key, len(runs) + 1
+
+
+def unsuccessful(context: Context, job: str, keys: Iterable[str]) -> set[str]:
+    """The pieces of work whose latest run failed, or is still under way."""
+    return {
+        key for key, runs in _runs(context, job, keys).items() if runs and not runs[0].is_success
+    }
+
+
+def why_given_up(context: Context, job: str, key: str) -> str:
+    """A sentence with the last error. It is not redacted."""
+    runs = _runs(context, job, [key])[key]
+    failed = list(takewhile(lambda run: not run.is_success, runs))
+    events = context.instance.all_logs(runs[0].run_id, of_type=dg.DagsterEventType.STEP_FAILURE)
+    steps = (entry.get_dagster_event() for entry in events)
+    last = "with no error, as when its process is killed"
+    if (step := next(steps, None)) and (error := step.step_failure_data.error):
+        message = (error.cause or error).message.strip().partition("\n")[0]
+        last = f"in `{step.step_key}` with {message.rstrip('.')}"
+    return f"the job `{job}` failed {len(failed)} times, last {last}."
 
 
 def requests(
@@ -69,6 +80,15 @@ def interrupt_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     for run in runs:
         instance.add_run_tags(run.run_id, {INTERRUPTED_TAG: "true"})
     return runs
+
+
+def _runs(context: Context, job: str, keys: Iterable[str]) -> dict[str, list[dg.DagsterRun]]:
+    """The newest first."""
+    tried: dict[str, list[dg.DagsterRun]] = {key: [] for key in keys}
+    wanted = dg.RunsFilter(job_name=job, tags={WORK_TAG: list(tried)}) if tried else None
+    for run in context.instance.get_runs(wanted) if wanted else ():
+        tried[run.tags[WORK_TAG]].append(run)
+    return tried
 
 
 def _is_hopeless(newest_first: list[dg.DagsterRun]) -> bool:

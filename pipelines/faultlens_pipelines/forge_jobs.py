@@ -8,6 +8,7 @@ import dagster as dg
 from faultlens.forges.errands import Errands, Kind
 from faultlens.forges.fetching import FETCHES
 from faultlens.forges.watching import look_around
+from faultlens.problems import clear_problem, report_problem
 from faultlens.publish.errands import queue_news
 from faultlens.workbench import Workbench
 from faultlens_assets import forges
@@ -32,10 +33,15 @@ publish_results = dg.define_asset_job(
 )
 def watched_place(context: Context, workbench: WorkbenchParam) -> dg.SkipReason:
     """Asks watched folders, buckets and polled forges what is new, and queues it."""
+    store = workbench.store
     for name, entry in workbench.registry.all().items():
         polls = bool(entry.forge and entry.forge.poll)
-        for problem in look_around(workbench.store.home, name, entry, ask_forge=polls):
-            context.log.warning("%s", workbench.store.redactor.text(problem))
+        if problems := look_around(store.home, name, entry, ask_forge=polls):
+            text = store.redactor.text(f"Could not look for new builds of {'; '.join(problems)}")
+            context.log.warning("%s", text)
+            report_problem(store, "watch", name, text)
+        elif polls or entry.drops:
+            clear_problem(store, "watch", name)
     return dg.SkipReason("What is new waits for `forge_event`.")
 
 

@@ -11,15 +11,23 @@ import dagster as dg
 
 from faultlens.hashing import digest
 from faultlens.inbox import Inbox
+from faultlens.problems import report_problem
 from faultlens.settings.service import Service
-from faultlens.triage.giving_up import give_up
+from faultlens.triage.giving_up import give_up, give_up_alert, give_up_triage
 from faultlens.triage.production import look_at_production
 from faultlens.workbench import Workbench
 from faultlens_assets.cases import PARTITIONS, Run
 from faultlens_assets.evidence import Files, Revision
 from faultlens_assets.resources import WorkbenchParam
 from faultlens_pipelines import jobs
-from faultlens_pipelines.attempts import Context, next_attempts, requests, requests_for
+from faultlens_pipelines.attempts import (
+    WORK_TAG,
+    Context,
+    next_attempts,
+    requests,
+    unsuccessful,
+    why_given_up,
+)
 from faultlens_pipelines.cluster.liveness import fail_lost_runs
 
 ALWAYS_ON: dict[str, Any] = {
@@ -40,9 +48,13 @@ def new_evidence(context: Context, workbench: WorkbenchParam) -> dg.SensorResult
         }
         return {"run_config": dg.RunConfig(ops)}
 
-    return dg.SensorResult(
-        requests_for(context, jobs.ingest_evidence.name, inbox.take(), arguments, at_once=2)
-    )
+    keys, job = inbox.take(), jobs.ingest_evidence.name
+    attempts = dict(next_attempts(context, job, keys))
+    for key in (key for key in keys if key not in attempts):
+        why = f"Faultlens gave up on a run in the inbox: {why_given_up(context, job, key)}"
+        report_problem(workbench.store, f"inbox {key}", inbox.repository_of(key), why)
+        inbox.refuse(key, [workbench.store.redactor.text(why)])
+    return dg.SensorResult(requests(context, job, attempts, arguments, at_once=2))
 
 
 @dg.sensor(job=jobs.triage_run, **ALWAYS_ON)
@@ -53,10 +65,16 @@ def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     run_ids, job = [row["key"] for row in ready], jobs.triage_run.name
     # Those that were triaged leave the list, so what is tried three times is what fails.
     keys = run_ids if len(run_ids) < 2 else [f"{len(run_ids)}-runs-{digest(*sorted(run_ids))}"]
+    # One run may have killed the process each time, so each then gets attempts of its own.
     attempts = dict(next_attempts(context, job, keys))
+    if not attempts:
+        attempts = dict(next_attempts(context, job, run_ids))
+        for run_id in (run_id for run_id in run_ids if run_id not in attempts):
+            give_up_triage(workbench, run_id, why_given_up(context, job, run_id))
 
-    def arguments(_: str) -> dict[str, Any]:
-        run = Run(run_id=run_ids[0], more_run_ids=run_ids[1:])
+    def arguments(key: str) -> dict[str, Any]:
+        first, *more = [key] if key in run_ids else run_ids
+        run = Run(run_id=first, more_run_ids=more)
         return {"run_config": dg.RunConfig({"cases": run})}
 
     pending = rows if attempts else [row for row in rows if row not in ready]
@@ -74,6 +92,8 @@ def production_error(context: Context, workbench: WorkbenchParam) -> dg.SensorRe
     outlook, job = look_at_production(workbench), jobs.triage_production.name
     keys = [digest(*sorted(str(alert.key) for alert in outlook.due))] if outlook.due else []
     attempts = dict(next_attempts(context, job, keys))
+    for alert in () if attempts else outlook.due:
+        give_up_alert(workbench, alert, why_given_up(context, job, keys[0]))
     arguments = {"run_config": dg.RunConfig({"cases": Run(production=True)})}
     return dg.SensorResult(
         requests(context, job, attempts, lambda _: arguments, at_once=1),
@@ -108,10 +128,15 @@ def _follow(
     context: Context, workbench: Workbench, stage: str, job: str, at_once: int
 ) -> dg.SensorResult:
     rows, newest = _waiting(context, workbench, "cases_waiting", stage=stage)
+    if stage == "localized":
+        # A case is closed one step before its report is written, and that step can fail too.
+        closed, _ = _waiting(context, workbench, "cases_waiting", stage="closed")
+        unreported = unsuccessful(context, job, (row["key"] for row in closed))
+        rows += (row for row in closed if row["key"] in unreported)
     attempts = dict(next_attempts(context, job, (row["key"] for row in rows)))
     for row in rows:
-        if row["key"] not in attempts:
-            give_up(workbench, row["key"], job)
+        if row["key"] not in attempts and not _was_resumed(context, row["key"]):
+            give_up(workbench, row["key"], why_given_up(context, job, row["key"]))
     asked = requests(context, job, attempts, lambda key: {"partition_key": key}, at_once)
     partitions = [request.partition_key for request in asked if request.partition_key]
     return dg.SensorResult(
@@ -119,6 +144,12 @@ def _follow(
         cursor=_cursor([row for row in rows if row["key"] in attempts], newest),
         dynamic_partitions_requests=[PARTITIONS.build_add_request(partitions)] * bool(partitions),
     )
+
+
+def _was_resumed(context: Context, case_id: str) -> bool:
+    """Whether a person started the case's latest run. The failures before it are then history."""
+    latest = context.instance.get_runs(dg.RunsFilter(tags={"dagster/partition": case_id}), limit=1)
+    return any(WORK_TAG not in run.tags for run in latest)
 
 
 def _waiting(

@@ -7,6 +7,7 @@ import yaml
 import faultlens_pipelines
 from faultlens.cases.model import Case, Subject
 from faultlens.inbox import Inbox
+from faultlens.overview import overview
 from faultlens.workbench import Workbench
 from faultlens_pipelines import jobs, sensors, upkeep_jobs
 from faultlens_pipelines.definitions import make_definitions
@@ -69,19 +70,29 @@ def instance(home, workbench):
         yield instance
 
 
-def test_the_nightly_refresh_fetches_a_mirror(workbench, instance, repo, sql):
+def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(workbench, instance, repo, sql):
+    def problems():
+        return overview(workbench.store.warehouse, None).problems.rows
+
     repo.commit("Start", FILES)
     workbench.registry.add("org/prices", f"file://{repo.path}", None)
     repo.commit("Later")
+    entry = workbench.registry.all()["org/prices"]
+    gone = entry.model_copy(update={"path": entry.path.with_name("gone")})
+    for name, one in {"org/prices": gone, "z/prices": entry}.items():
+        workbench.registry.put(name, one)
     job = make_definitions(workbench).resolve_job_def(jobs.nightly_refresh.job_name)
     [indexed] = job.execute_in_process(instance=instance).asset_materializations_for_node(
         "search_index"
     )
     assert indexed.metadata["new commits"].value == 2
     assert sql("SELECT repo, subject FROM commits ORDER BY ts") == [
-        ("org/prices", "Start"),
-        ("org/prices", "Later"),
+        ("z/prices", "Start"),
+        ("z/prices", "Later"),
     ]
+    assert [row["repo"] for row in problems()] == ["org/prices"] * 2
+    workbench.registry.put("org/prices", entry)
+    assert job.execute_in_process(instance=instance).success and not problems()
 
 
 @pytest.mark.parametrize("schedule", upkeep_jobs.SCHEDULES, ids=lambda schedule: schedule.name)

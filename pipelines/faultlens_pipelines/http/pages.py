@@ -43,7 +43,8 @@ async def front_page(
 
     def read(workbench: Workbench) -> Response:
         record_reading(desk, grant, "front_page")
-        found = overview(workbench.store.warehouse, [repo] if repo else grant.repos, day)
+        asked = [repo] if repo else grant.repos
+        found = overview(workbench.store.warehouse, asked, day, unplaced=grant.covers(None))
         repos = sorted(filter(grant.covers, workbench.registry.all()))
         runs = desk.runs.of_cases(found.case_ids)
         return page("front", overview=found, runs=runs, repos=repos, repo=repo, day=day)

@@ -10,7 +10,11 @@ WITH events AS (
     UNION ALL BY NAME
     SELECT repo, ts::DATE AS day, count(DISTINCT (signature, occurrence)) AS errors
     FROM stored.production_errors GROUP BY ALL
+    UNION ALL BY NAME
+    SELECT repo, ts::DATE AS day, count(DISTINCT occurrence) AS errors
+    FROM stored.production_failures GROUP BY ALL
 )
 SELECT day, coalesce(sum(COLUMNS('failed_runs|passed_runs|errors')), 0) FROM events
-WHERE day >= $since AND ($repos::VARCHAR[] IS NULL OR list_contains($repos, repo))
+WHERE day >= $since
+  AND ($repos::VARCHAR[] IS NULL OR list_contains($repos, repo) OR $unplaced AND repo IS NULL)
 GROUP BY day;

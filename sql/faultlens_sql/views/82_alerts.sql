@@ -18,3 +18,46 @@ SELECT coalesce(b.repo, s.repo) AS repo, e.service, e.signature, e.type, e.messa
 FROM stored.errors e JOIN stored.batches b USING (batch) LEFT JOIN stored.services s USING (service)
 ANTI JOIN stored.test_records t ON t.run_id = e.run_id
 WHERE e.exception = 0 AND e.test_name IS NULL;
+
+-- The HTTP status in a record's attributes, if it is a server error.
+CREATE OR REPLACE MACRO stored.server_error(attributes) AS nullif(regexp_extract(attributes,
+    '"(?:http\.response\.status_code|http\.status_code|(?:res\.)?statusCode|status|status_code)": ?"?(5\d\d)\b',
+    1), '');
+
+-- One row per sign of failure outside a test run that came with no exception: a request that
+-- failed, an error in a log, or a metric of requests that failed. A blanket handler leaves only these.
+CREATE OR REPLACE VIEW stored.production_failures AS
+WITH signs AS (
+    SELECT batch, run_id, service, time_ns, 'span' AS source,
+           coalesce(trace_id, record_id) AS occurrence,
+           name || coalesce(' gave ' || stored.server_error(attributes), ' failed') AS headline
+    FROM stored.spans
+    WHERE test_name IS NULL AND (kind IN ('server', 'consumer') OR parent_span_id IS NULL)
+      AND (is_error OR stored.server_error(attributes) IS NOT NULL)
+    UNION ALL
+    SELECT batch, run_id, service, time_ns, 'log', coalesce(trace_id, request_id, record_id),
+           coalesce('A request gave ' || stored.server_error(attributes), 'An error was logged')
+    FROM stored.logs l
+    ANTI JOIN stored.errors e ON e.batch = l.batch AND e.source = 'log'
+                             AND e.time_ns IS NOT DISTINCT FROM l.time_ns
+    WHERE test_name IS NULL AND (stored.server_error(attributes) IS NOT NULL
+        -- A build's log has errors too.
+        OR severity IN ('error', 'fatal')
+           AND batch IN (SELECT batch FROM stored.batches WHERE origin = 'telemetry'))
+    UNION ALL
+    SELECT batch, run_id, service, time_ns, 'metric', attributes,
+           'Metrics count requests that gave ' || stored.server_error(attributes)
+    FROM stored.metric_points
+    WHERE name LIKE 'http.server.%' AND stored.server_error(attributes) IS NOT NULL
+      AND coalesce(count, int_value, value) > 0
+), placed AS (
+    SELECT coalesce(b.repo, s.repo) AS repo, f.service, f.source, f.headline, f.occurrence,
+           from_ns(coalesce(f.time_ns, b.written_ns)) AS ts
+    FROM signs f JOIN stored.batches b USING (batch) LEFT JOIN stored.services s USING (service)
+    ANTI JOIN stored.test_records t ON t.run_id = f.run_id
+)
+SELECT p.* FROM placed p
+ANTI JOIN stored.production_errors e
+    ON e.occurrence = p.occurrence AND e.repo IS NOT DISTINCT FROM p.repo
+-- A span says more than a log of the same request.
+QUALIFY source = max(source) OVER (PARTITION BY repo, service, occurrence);

@@ -1,0 +1,28 @@
+"""Does one piece of work for each registered repository, so that a broken one stops no other."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import dagster as dg
+
+from faultlens.problems import clear_problem, report_problem
+from faultlens.workbench import Workbench
+
+_Result = TypeVar("_Result")
+
+
+def for_each_repository(
+    workbench: Workbench, work: str, do: Callable[[str], _Result]
+) -> list[_Result]:
+    """A failure goes to the run's log and the front page. `work` follows "Could not"."""
+    store, results = workbench.store, []
+    for name in workbench.registry.all():
+        try:
+            results.append(do(name))
+        except Exception as error:
+            text = store.redactor.text(f"Could not {work} of {name}: {error}")
+            dg.get_dagster_logger().warning("%s", text)
+            report_problem(store, work, name, text)
+        else:
+            clear_problem(store, work, name)
+    return results

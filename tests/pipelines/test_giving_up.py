@@ -1,0 +1,113 @@
+"""The real sensors and jobs, with one step made to fail."""
+
+import dagster as dg
+import pytest
+
+from faultlens.cases.model import Case, Failure, Ranking, Reproduction, Subject
+from faultlens.overview import overview
+from faultlens.receiving.uploads import Upload, store_upload
+from faultlens.stacks.model import Raised, Stack
+from faultlens.tokens import Tokens
+from faultlens.workbench import Workbench
+from faultlens_assets.cases import PARTITIONS
+from faultlens_pipelines import sensors
+from faultlens_pipelines.definitions import make_definitions
+from faultlens_pipelines.instance import open_instance
+from support.serving import client, junit, routes
+from support.shop import FAILING, FILES
+from support.telemetry import TRACEBACK, event, span, traces
+
+
+@pytest.fixture
+def workbench(home, store, repo):
+    repo.commit("Start", FILES)
+    home.settings.write_text("[service]\nsettle_s = 0\n")
+    with Workbench(home) as workbench:
+        workbench.registry.add("shop", str(repo.path), None)
+        yield workbench
+
+
+@pytest.fixture
+def exhaust(home, workbench, monkeypatch):
+    """Ticks a sensor until it is quiet, while `step` raises. Gives the front page's one problem."""
+
+    def fail(*_, **__):
+        raise MemoryError("out of memory")
+
+    def run(sensor, step):
+        monkeypatch.setattr(step, fail)
+        definitions, cursor, runs = make_definitions(workbench), None, 0
+        with open_instance(home) as instance:
+            instance.add_dynamic_partitions(PARTITIONS.name, ["case"])
+            for _ in range(6):
+                resources = {"workbench": workbench}
+                result = sensor(
+                    dg.build_sensor_context(
+                        instance, cursor, resources=resources, definitions=definitions
+                    )
+                )
+                cursor = result.cursor
+                for asked in result.run_requests:
+                    runs += 1
+                    definitions.resolve_job_def(sensor.job_name).execute_in_process(
+                        asked.run_config,
+                        instance,
+                        asked.partition_key,
+                        raise_on_error=False,
+                        tags=asked.tags,
+                    )
+        [problem] = overview(workbench.store.warehouse, ["shop"]).problems.rows
+        assert runs == 3 and "3 times" in problem["text"] and "out of memory" in problem["text"]
+        return problem
+
+    return run
+
+
+def report_of(workbench, problem):
+    return workbench.cases.report_path(problem["case"]).read_text()
+
+
+@pytest.mark.parametrize(
+    "step", ["faultlens.investigation.find_culprit", "faultlens_assets.cases.write_report"]
+)
+def test_a_case_keeps_what_it_had_found(workbench, repo, exhaust, step):
+    case = Case(
+        id="case",
+        subject=Subject(repo="shop", commit=repo.git("rev-parse", "HEAD"), unattended=True),
+        run_id="run",
+        failures=[Failure(test=FAILING, stack=Stack([Raised("AssertionError", "")]))],
+        ranking=Ranking(suspects=[], basis=[]),
+        reproduction=Reproduction(outcome="flaky", reason="it failed 3 of 10 times"),
+    )
+    workbench.cases.save(case)
+    report = report_of(workbench, exhaust(sensors.localized_case, step))
+    assert "3 of 10" in report and "gave up" in report
+    assert (workbench.cases.load("case").verdict, workbench.cases.load("case").closed) == (
+        "flaky",
+        True,
+    )
+
+
+def test_a_run_that_cannot_be_triaged_gets_a_report(workbench, exhaust, tmp_path):
+    (file := tmp_path / "junit.xml").write_text(junit(["test_discount"]))
+    store_upload(workbench, Upload("shop", {file: file.name}))
+    problem = exhaust(sensors.failed_run, "faultlens.triage.unattended.group")
+    assert "out of memory" in report_of(workbench, problem)
+    assert workbench.store.warehouse.rows("failed_runs_waiting", cursor=0) == []
+
+
+def test_so_does_an_error_from_production(home, workbench, exhaust):
+    raised = event("exception", {"exception.stacktrace": TRACEBACK})
+    with routes(home) as address, client(address, Tokens(home).create()) as http:
+        http.post("/v1/traces", json=traces(span(error=True, events=[raised])))
+    problem = exhaust(sensors.production_error, "faultlens.triage.production.new_case")
+    assert "out of memory" in report_of(workbench, problem)
+    assert workbench.store.warehouse.rows("new_signatures") == []
+
+
+def test_a_run_that_cannot_be_read_leaves_the_inbox(home, exhaust, monkeypatch):
+    monkeypatch.setattr("faultlens.inbox._SETTLED_S", 0)
+    (home.inbox / "shop").mkdir(parents=True)
+    (home.inbox / "shop/junit.xml").write_text(junit(["test_discount"]))
+    exhaust(sensors.new_evidence, "faultlens.inbox.ingest")
+    assert not list((home.inbox / ".taken").iterdir())
