@@ -1,7 +1,7 @@
 """What Faultlens needs of a forge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal, Self
@@ -37,16 +37,6 @@ class Build:
     passed: bool | None
     # Artifacts from before this are an earlier attempt's.
     started: datetime | None = None
-
-
-def build_name(name: str, event: str | None) -> str:
-    return f"{name} (on {event})" if event else name
-
-
-def unpassed(builds: Iterable[tuple[int, str, bool]]) -> list[str]:
-    """The names whose latest build is in the way, from each build's id, name and whether it is."""
-    latest = {name: is_in_the_way for _, name, is_in_the_way in sorted(builds)}
-    return sorted(name for name, is_in_the_way in latest.items() if is_in_the_way)
 
 
 @dataclass(frozen=True)

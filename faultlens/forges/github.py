@@ -11,16 +11,8 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel
 
 from faultlens.forges.api import Api, ForgeError, shaped
-from faultlens.forges.forge import (
-    Build,
-    Comment,
-    Download,
-    Forge,
-    Notice,
-    Pull,
-    build_name,
-    unpassed,
-)
+from faultlens.forges.forge import Build, Comment, Download, Forge, Notice, Pull
+from faultlens.forges.names import build_name, unpassed
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 
 # A job that passes its `timeout-minutes` is reported as cancelled.

@@ -11,16 +11,8 @@ from urllib.parse import quote
 from pydantic import AwareDatetime, BaseModel
 
 from faultlens.forges.api import shaped
-from faultlens.forges.forge import (
-    Build,
-    Comment,
-    Download,
-    Forge,
-    Notice,
-    Pull,
-    build_name,
-    unpassed,
-)
+from faultlens.forges.forge import Build, Comment, Download, Forge, Notice, Pull
+from faultlens.forges.names import build_name, unpassed
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 
 _PASSED = {"success": True, "failed": False, "canceled": False}
