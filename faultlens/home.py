@@ -1,10 +1,14 @@
 """Where everything lives under `$FAULTLENS_HOME`."""
 
 import os
+import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+
+from faultlens.errors import StoreError
 
 REPLICA_VARIABLE = "FAULTLENS_REPLICA"
 
@@ -20,6 +24,21 @@ class Home:
         chosen = os.environ.get("FAULTLENS_HOME") or platformdirs.user_data_dir("faultlens")
         replica = os.environ.get(REPLICA_VARIABLE)
         return cls(Path(chosen).expanduser().resolve(), Path(replica) if replica else None)
+
+    def make_private(self) -> None:
+        """Makes the folder, or closes it to other users. Nothing below it can then be reached."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mode = self.root.stat().st_mode
+        # A sticky folder, such as /tmp, is meant for everybody.
+        if mode & 0o077 and not mode & stat.S_ISVTX:
+            with suppress(OSError):
+                self.root.chmod(stat.S_IMODE(mode) & ~0o077)
+        # Another owner may share it with a group, as a container's volume is.
+        if self.root.stat().st_mode & stat.S_IRWXO:
+            raise StoreError(
+                f"{self.root}: every user can read this folder, and Faultlens cannot close it; "
+                "set FAULTLENS_HOME to a new folder within it, or to one of your own"
+            )
 
     @property
     def marker(self) -> Path:

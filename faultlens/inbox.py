@@ -11,11 +11,12 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from faultlens.errors import FaultlensError
 from faultlens.ingest.intake import Delivery, Receipt, ingest
+from faultlens.refused import set_aside
 from faultlens.workbench import Workbench
 
 # A run is taken once none of its files has changed for this long.
@@ -42,7 +43,7 @@ class Inbox:
         return sorted(entry.name for entry in self._taken.iterdir())
 
     def read(self, key: str) -> Receipt:
-        """Files that were read whole are then deleted, since they are not redacted."""
+        """The files are then deleted, since they are not redacted."""
         folder = self._taken / Path(key).name
         try:
             receipt = ingest(self._workbench.store, self._delivery(folder))
@@ -51,22 +52,17 @@ class Inbox:
             receipt = Receipt("", None, None, problems=[problem])
         unread = receipt.problems + receipt.passed_over
         read = [file.name for file in receipt.files]
-        for file in list(filter(Path.is_file, folder.rglob("*"))):
-            name = self._workbench.store.redactor.text(str(file))
-            if _mentions(read, name) and not _mentions(unread, name):
-                file.unlink()
-        if any(not path.is_dir() for path in folder.rglob("*")):
-            self.refuse(key, unread or ["This is no evidence."])
+        if unread or not read:
+            whole = [name for name in read if not _mentions(unread, name)]
+            self.refuse(key, unread or ["This is no evidence."], whole)
         else:
             shutil.rmtree(folder)
         return receipt
 
-    def refuse(self, key: str, reasons: list[str]) -> None:
+    def refuse(self, key: str, reasons: list[str], read: Collection[str] = ()) -> None:
         """Sets aside what is left of a run."""
-        folder = self._taken / Path(key).name
-        self.refused.mkdir(exist_ok=True)
-        (folder / "why.txt").write_text("\n".join(reasons) + "\n")
-        folder.rename(self.refused / folder.name)
+        folder, redactor = self._taken / Path(key).name, self._workbench.store.redactor
+        set_aside(folder, self.refused / folder.name, reasons, redactor, read)
 
     def repository_of(self, key: str) -> str | None:
         names = list(self._workbench.registry.all())

@@ -63,6 +63,7 @@ class Registry:
     ) -> Registration:
         if not _NAME.fullmatch(name):
             raise FaultlensError(f"{name!r}: a name has only letters, digits and . _ - /")
+        self._home.make_private()
         places = [_drop(place, s3_endpoint) for place in drops]
         mirrored = bool(_URL.match(location))
         path = self._mirror(name, location, forge) if mirrored else Path(location).resolve()

@@ -1,6 +1,6 @@
 """Settles what an investigation is of: which commit, from which folder, with which command."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from faultlens.bundle.reading import bundled_commit
@@ -22,14 +22,21 @@ def subject_of_checkout(
     good: str | None,
     until: Until,
     evidence: Sequence[Path],
+    warn: Callable[[str], object] | None = None,
 ) -> Subject:
+    tell = warn or workbench.progress.found
     repository = workbench.registry.at(folder)
     commit = commit or bundled_commit(evidence, repository)
     plan = workbench.plan and redacted(workbench.plan, workbench.store.redactor)
     tested = (
         repository.resolve(commit)
         if commit
-        else snapshot(repository, workbench.store.home, evidence)
+        else snapshot(
+            repository,
+            workbench.store.home,
+            evidence,
+            lambda text: tell(workbench.store.redactor.text(text)),
+        )
     )
     return Subject(
         repo=repository.name,

@@ -12,6 +12,8 @@ _NAMES = (
     "id_rsa*", "id_ecdsa*", "id_ed25519*",
     ".netrc", ".pypirc", "pip.conf", "pip.ini", ".npmrc", "npmrc", ".yarnrc*", ".condarc",
     ".git-credentials", "auth.toml", "credentials", "credentials.json", "credentials.toml",
+    ".pgpass", ".my.cnf", ".htpasswd", ".s3cfg", ".vault-token", "*.ppk", "*.kdbx",
+    "*.tfstate", "*.tfstate.backup", ".*_history",
     ".aws", ".ssh", ".gnupg", ".docker", ".kube",
 )  # fmt: skip
 # In a project these names are ordinary source. Beside a tool they hold a registry's password.

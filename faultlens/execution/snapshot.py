@@ -2,39 +2,44 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from faultlens.code.roles import is_test_path
-from faultlens.code.symbols import is_source
 from faultlens.errors import InputError
-from faultlens.execution.sensitive import is_sensitive
-from faultlens.execution.untracked import is_virtualenv
+from faultlens.execution.new_files import new_files
 from faultlens.git.repository import Repository, path_list
 from faultlens.home import Home
 from faultlens.scratch import Scratch
 
-# Left by tools, in checkouts that lack a .gitignore.
-_LITTER = (
-    "__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".coverage.*", ".tox", ".nox",
-    "node_modules", "*.egg-info", "nohup.out",
-)  # fmt: skip
+_MOST_LISTED = 20
 
 
-def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ()) -> str:
-    """HEAD if nothing has changed. The same changes always give the same commit."""
+def snapshot(
+    repository: Repository,
+    home: Home,
+    leave_out: Sequence[Path] = (),
+    warn: Callable[[str], object] | None = None,
+) -> str:
+    """HEAD if nothing has changed. The same changes always give the same commit.
+
+    `warn` is told of the private and large files that stay out.
+    """
     head = repository.resolve("HEAD")
     if repository.is_bare:
         return head
     if repository.git.run("ls-files", "--unmerged"):
         raise InputError(repository.root, "a merge has conflicts; settle them, or give --commit")
-    added = new_work(repository, [home.root, *(path.resolve() for path in leave_out)])
+    new = new_files(repository, [home.root, *(path.resolve() for path in leave_out)])
+    if warn and new.left_out:
+        warn(_describe(new.left_out))
     with Scratch() as scratch:
         index = scratch / "index"
         git = repository.git.using(
             GIT_INDEX_FILE=str(index),
             GIT_OBJECT_DIRECTORY=str(home.snapshots),
             GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(repository.git_path("objects")),
+            # Git LFS would keep its copy of an edited file in the user's `.git`.
+            **_configured({"lfs.storage": str(scratch / "lfs"), "core.safecrlf": "false"}),
         )
         # A copy of the user's index, with its time, lets git skip the files that are unchanged.
         if repository.git_path("index").exists():
@@ -42,7 +47,7 @@ def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ())
         else:
             git.run("read-tree", head)
         git.run("add", "--update")
-        listing = b"".join(os.fsencode(path) + b"\0" for path in added)
+        listing = b"".join(os.fsencode(path) + b"\0" for path in new.work)
         git.run("update-index", "--add", "-z", "--stdin", stdin=listing)
         tree = git.text("write-tree", "--missing-ok")
     head_tree, when = repository.git.text("log", "-1", "--format=%T %ct", head).split()
@@ -53,21 +58,19 @@ def snapshot(repository: Repository, home: Home, leave_out: Sequence[Path] = ())
     )
 
 
-def new_work(repository: Repository, leave_out: Sequence[Path]) -> list[str]:
-    """Files that the user could commit."""
-    root = repository.root
-    excludes = [f"--exclude={pattern}" for pattern in _LITTER]
-    found = repository.git.names("ls-files", "-z", "--others", "--exclude-standard", *excludes)
-    folders = {
-        parent for path in found for parent in (root / path).parents if root in parent.parents
-    }
-    unwanted = [*leave_out, *filter(is_virtualenv, folders)]
-    return [
-        path
-        for path in found
-        # Git lists a nested repository as a folder.
-        if not path.endswith("/")
-        # A module called `credentials` and a key made for the tests are work like any other.
-        and (is_source(path) or is_test_path(path) or not is_sensitive(path))
-        and not any((root / path).is_relative_to(other) for other in unwanted)
-    ]
+def _describe(left_out: Mapping[str, str]) -> str:
+    listed = [f"{path} ({reason})" for path, reason in sorted(left_out.items())]
+    more = f", and {len(listed) - _MOST_LISTED:,} more" if len(listed) > _MOST_LISTED else ""
+    return (
+        f"untracked files were left out of the snapshot: {', '.join(listed[:_MOST_LISTED])}{more}; "
+        "`git add` one to have it taken in"
+    )
+
+
+def _configured(settings: Mapping[str, str]) -> dict[str, str]:
+    """Variables that add to git's settings, after those that the user gives the same way."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables

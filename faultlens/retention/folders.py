@@ -1,18 +1,20 @@
 """Prunes what stands beside the batches. Each step goes by what is there, so it can be redone."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from faultlens import scratch
-from faultlens.errors import GitError, InputError
 from faultlens.home import Home
 from faultlens.index.building import discard_if_unused, unused_indexes
 from faultlens.index.cache import Cache
-from faultlens.registry import Registry
 from faultlens.retention.facts import AgedCase, staying_cases
-from faultlens.retention.limits import Pruning
+from faultlens.retention.limits import DAY_S, Pruning
+from faultlens.retention.snapshots import needed_by
 from faultlens.store.locks import locked
 from faultlens.store.store import Store
+
+_INBOX_DAYS = 7
 
 
 def prune_reports(store: Store, pruning: Pruning) -> None:
@@ -57,23 +59,32 @@ def prune_leftovers(store: Store, pruning: Pruning) -> None:
     """What killed processes left is of use to nobody, and goes whatever the limits are."""
     _remove(pruning, "unfinished batches", list(store.batches.abandoned_drafts()))
     _remove(pruning, "scratch folders", scratch.abandoned())
-    refused = (store.home.inbox / ".refused").glob("*")
-    _remove(pruning, "refused deliveries", _older(refused, pruning.cutoffs.facts))
+    inbox, cutoff_s = store.home.inbox, time.time() - _INBOX_DAYS * DAY_S
+    refused = (inbox / ".refused").glob("*")
+    _remove(pruning, "refused deliveries", _older(refused, max(cutoff_s, pruning.cutoffs.facts)))
+    # By the time of its last change here, since a copy may keep its time from long ago.
+    abandoned = [file for file in _unfinished(inbox) if file.lstat().st_ctime < cutoff_s]
+    _remove(pruning, "unfinished deliveries", abandoned)
+
+
+def _unfinished(inbox: Path) -> Iterator[Path]:
+    """Files under the names that a copy has until it is complete, which are never read."""
+    for file in inbox.rglob("*"):
+        parts = file.relative_to(inbox).parts
+        is_draft = file.suffix in (".tmp", ".part") or any(p.startswith(".") for p in parts[:-1])
+        if is_draft and parts[0] not in (".taken", ".refused") and file.is_file():
+            yield file
 
 
 def _prune_snapshots(home: Home, pruning: Pruning, cases: Sequence[AgedCase]) -> None:
     """Git renews the time of an object that it is asked to write again."""
     if not (old := _older(home.snapshots.glob("??/*"), pruning.cutoffs.workspaces)):
         return
-    needed: set[str] = set()
-    for repo, commit in {(case.repo, case.commit_sha) for case in cases}:
-        listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any")
-        try:
-            needed.update(Registry(home).named(repo).git.text(*listing, f"{commit}^!").split())
-        except (GitError, InputError):
-            pruning.spared[f"snapshot objects, as {repo} cannot be read"] += len(old)
-            return
-    _remove(pruning, "snapshot objects", [f for f in old if f.parent.name + f.name not in needed])
+    needed = needed_by(home, {(case.repo, case.commit_sha) for case in cases})
+    if needed.unreadable:
+        pruning.spared[f"snapshot objects, as {needed.unreadable[0]} cannot be read"] += len(old)
+    else:
+        _remove(pruning, "snapshot objects", list(filter(needed.lacks, old)))
 
 
 def _older(paths: Iterable[Path], cutoff_s: float) -> list[Path]:

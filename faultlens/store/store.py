@@ -24,7 +24,7 @@ class Store:
         self.home = home
         self._redaction = redaction
         try:
-            home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            home.make_private()
             schema.claim(home)
             self.batches = Batches(home.batches)
         except OSError as error:

@@ -27,5 +27,5 @@ def sole_service(home: Home) -> Iterator[None]:
 def forget_runs(home: Home) -> None:
     """Dagster's records quote cases and file names, and cannot be rewritten in place."""
     with locked(home.locks, "dagster"):
-        for name in ("history", "schedules", "storage"):
+        for name in ("history", "schedules", "storage", "logs"):
             shutil.rmtree(home.dagster / name, ignore_errors=True)

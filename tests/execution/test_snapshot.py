@@ -1,9 +1,13 @@
+import json
+import os
+
 import pytest
 
 from faultlens.errors import InputError
 from faultlens.execution.snapshot import snapshot
 from faultlens.git.repository import Repository
 from support.repos import Repo
+from support.secrets import PASSWORD, PRIVATE_KEY
 
 
 @pytest.fixture
@@ -80,3 +84,75 @@ def test_a_conflict_is_refused(repo, take):
 
     with pytest.raises(InputError, match="a merge has conflicts"):
         take(repo)
+
+
+WORK = {
+    "shop/tax.py": "RATE = 20\n",
+    "src/lib.rs": "pub fn a() {}\n",
+    "shop/credentials.py": "def load(password): ...\n",
+    "tests/test_tax.py": 'login(password="hunter2")\n',
+    "tests/data/users.csv": "jane@example.com,hunter2\n",
+    "tests/data/login.json": '{"password": "hunter2"}',
+    "tests/data/server.key": PRIVATE_KEY,
+    "rates.csv": "de,19\n",
+    "package.json": '{"author": "jane@example.com"}',
+    "migrations/2.sql": "ALTER TABLE users ADD password text;\n",
+}
+PRIVATE = {
+    "config.yaml": f"password: {PASSWORD}\n",
+    "account.json": json.dumps({"private_key": PRIVATE_KEY}),
+    "prod.tfvars": f'db_password = "{PASSWORD}"\n',
+    "customers.csv": "jane@example.com,Jane\n",
+    "tests/.env": f"TOKEN={PASSWORD}\n",
+    ".pgpass": "db:5432:*:app:x\n",
+    "local_settings.py": f'DB_PASSWORD = "{PASSWORD}"\n',
+    "backup": "SQLite format 3\0",
+    "tests/huge.txt": "x" * (11 << 20),
+}
+
+
+@pytest.mark.parametrize("umask", [0o022, 0o077])
+def test_private_and_large_files_stay_out_and_are_named(repo, home, take, umask):
+    repo.commit("Start", {"a": "old"})
+    before = os.umask(umask)
+    try:
+        repo.write(WORK | PRIVATE)
+        assert take(repo) == {"a": "old", **WORK}
+        warnings = []
+        snapshot(Repository(repo.path, "project", home.snapshots), home, (), warnings.append)
+    finally:
+        os.umask(before)
+    assert [path for path in WORK | PRIVATE if f" {path} (" in warnings[0]] == list(PRIVATE)
+
+
+def test_a_file_that_was_made_private_stays_out_until_it_is_staged(repo, take):
+    before = os.umask(0o022)
+    try:
+        repo.commit("Start", {"a": "old"})
+        repo.write({"notes.txt": "mine"})
+        (repo.path / "notes.txt").chmod(0o600)
+        assert take(repo) == {"a": "old"}
+        repo.git("add", "notes.txt")
+        assert take(repo) == {"a": "old", "notes.txt": "mine"}
+    finally:
+        os.umask(before)
+
+
+def test_line_ends_that_git_would_warn_of(repo, take):
+    repo.commit("Start", {"a": "old\n"})
+    repo.git("config", "core.autocrlf", "true")
+    repo.git("config", "core.safecrlf", "true")
+    repo.write({"a": "new\n", "b": "new\n"})
+
+    assert take(repo) == {"a": "new\n", "b": "new\n"}
+
+
+def test_a_filter_keeps_its_objects_out_of_the_users_repository(repo, take):
+    """As Git LFS does, this one stores what it cleans under `lfs.storage`."""
+    repo.commit("Start", {".gitattributes": "*.bin filter=lfs\n", "a.bin": "old"})
+    clean = 'd=$(git config lfs.storage || echo .git/lfs); mkdir -p "$d"; tee "$d/object"'
+    repo.git("config", "filter.lfs.clean", clean)
+    repo.write({"a.bin": "newer"})
+
+    assert take(repo)["a.bin"] == "newer"
+    assert not (repo.path / ".git/lfs").exists()

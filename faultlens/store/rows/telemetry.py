@@ -80,4 +80,4 @@ class ServiceRepository(Row):
     table = "services"
 
     service: str
-    repo: str
+    repo: Verbatim

@@ -151,8 +151,15 @@ def _investigate(
         ) as workbench:
             # Like the evidence, a plan that lies in the checkout is no change to the project.
             apart = [*evidence, *filter(None, [plan_file, issue_file])]
+            left_out: list[str] = []
             subject = subject_of_checkout(
-                workbench, folder, commit=commit, good=good, until=until.value, evidence=apart
+                workbench,
+                folder,
+                commit=commit,
+                good=good,
+                until=until.value,
+                evidence=apart,
+                warn=left_out.append,
             )
             with local_jobs(workbench) as jobs:
                 outcome = (
@@ -167,6 +174,7 @@ def _investigate(
         and not outcome.problems
     ):
         outcome.warnings.append("no test passed or failed, so this is not a green run")
+    outcome.warnings += left_out
     for warning in outcome.warnings:
         if not any(
             case.reproduction and case.reproduction.reason == warning for case in outcome.cases

@@ -1,12 +1,11 @@
 """The command that applies new redaction rules to what is stored."""
 
-import shutil
 from pathlib import Path
 
 import typer
 
 from faultlens_pipelines.cli.options import AsJson, Folder
-from faultlens_pipelines.cli.terminal import err, print_json, print_table
+from faultlens_pipelines.cli.terminal import err, print_json, print_table, warn
 
 app = typer.Typer()
 
@@ -15,30 +14,31 @@ app = typer.Typer()
 def scrub(repo: Folder = Path(), as_json: AsJson = False) -> None:
     """Apply the current redaction rules to everything in the store."""
     from faultlens.home import Home
-    from faultlens.index.building import clear_index
-    from faultlens.report.pages import write_report
-    from faultlens.store.scrub import scrub as scrub_store
+    from faultlens.scrubbing import scrub_all
     from faultlens.workbench import Workbench
     from faultlens_pipelines.upkeep import forget_runs, sole_service
 
     home = Home.locate()
     with Workbench(home, checkout=repo) as workbench, sole_service(home):
-        clear_index(home)
-        # Each bug there has a store of its own. The results stay in this one.
-        shutil.rmtree(home.evaluations, ignore_errors=True)
-        result = scrub_store(workbench.store)
-        for case in workbench.cases.find(""):
-            if workbench.cases.report_path(case).exists():
-                write_report(workbench, case)
+        result, warnings = scrub_all(workbench)
         forget_runs(home)
+    for warning in warnings:
+        warn(warning)
     rewritten = len(result.rewritten)
     if as_json:
-        print_json({"examined": result.examined, "rewritten": rewritten, "removed": result.removed})
+        print_json(
+            {
+                "examined": result.examined,
+                "rewritten": rewritten,
+                "removed": result.removed,
+                "warnings": warnings,
+            }
+        )
         return
     if result.removed:
         print_table(["rule", "removed"], result.removed.most_common())
     err.print(
         f"Rewrote {rewritten} of {result.examined} batches, rebuilt the warehouse and the "
-        "reports, and cleared the search index, the evidence of evaluations "
-        "and Dagster's record of past runs."
+        "reports, went through the inbox and the snapshots, and cleared the search index, "
+        "set-up caches, the evidence of evaluations and Dagster's record of past runs."
     )
