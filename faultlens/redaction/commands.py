@@ -21,6 +21,8 @@ _PROGRAMS = {
     r"(?:redis|valkey)-(?:cli|benchmark)": rf"-a{_GAP}",
     r"sqlcmd|bcp|mosquitto_[ps]ub|(?:un)?zip|ipmitool": rf"-P{_GAP}",
     r"ldap[a-z]{3,6}": rf"-w{_GAP}",
+    r"ssh-keygen": rf"-[NP]{_GAP}",
+    r"htpasswd": r"-[a-zA-Z]{0,3}b[a-zA-Z]{0,3} \S++ \S++ ",
     r"smbclient": rf"-U(?:{_GAP})?[^\s%]{{1,128}}+%",
 }
 _COMMANDS = [
@@ -51,5 +53,5 @@ def _passwords(text: str) -> Iterator[Span]:
 
 
 COMMAND_RULE = Rule(
-    "flag", r"""[\s"'](?:-[pawu]|-[a-z]{1,4}u|--(?:proxy-)?user)|-stdin|--with-token""", _passwords
+    "flag", r"""[\s"'](?:-[pawun]|-[a-z]*[ub]|--(?:proxy-)?user)|-stdin|--with-token""", _passwords
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from faultlens.redaction.names import Sense
-from faultlens.redaction.rule import Span
+from faultlens.redaction.rule import Rule, Span
 from faultlens.redaction.values import cookie_values, is_secret, scheme_length
 
 _LONGEST = 2000
@@ -19,6 +19,7 @@ _PIECE = re.compile(
 _OPENING = re.compile(r"(?:new |&)?(?:\[\])?(?P<maker>[A-Za-z_][\w.:]{0,60}+!?)? ?(?=[(\[{])")
 _WRAPPER = re.compile(r"(?:Some|Ok|Optional|Secret\w*|[Ss]tring(?:::from)?|vec!|\w+\.of)?")
 _NAMED = re.compile(r"[\w.-]+[:=][^=]")
+_CONNECTS = r"(?i:connect(?:ion)?|client|sequelize|datasource|pdo|mysqli)\("
 _LOGIN = re.compile(r"(?i)(?:auth|credentials?|creds|login)$")
 
 
@@ -80,3 +81,15 @@ def secrets_within(text: str, start: int, name: str, sense: Sense) -> Iterator[S
             own = Sense.UNLIKELY if is_weak else Sense.POSSIBLE
         if is_secret(name, own, value):
             yield first + scheme_length(value), last
+
+
+def _in_connections(text: str) -> Iterator[Span]:
+    """Such calls take a password or a key by its position."""
+    for call in re.finditer(_CONNECTS, text) if "(" in text else ():
+        for member in members(text, call.end() - 1)[0]:
+            value = text[slice(*member.span)]
+            if member.is_quoted and "://" not in value and is_secret("", Sense.UNLIKELY, value):
+                yield member.span
+
+
+CONNECTION_RULE = Rule("field", _CONNECTS, _in_connections)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from faultlens.redaction.commands import COMMAND_RULE
-from faultlens.redaction.containers import secrets_within
+from faultlens.redaction.containers import CONNECTION_RULE, secrets_within
 from faultlens.redaction.names import Names, Sense, is_test_name
 from faultlens.redaction.rule import WORD_START, Rule, Span, matching
 from faultlens.redaction.sql import sql_rules
@@ -14,11 +14,14 @@ from faultlens.redaction.values import (
     SCHEME,
     cookie_values,
     is_secret,
+    looks_generated,
     looks_secret,
     scheme_length,
 )
 
 _AUTHORIZATION = rf"(?=[Bb]){WORD_START}[Bb]earer +([\w.~+/-]++=*+)"
+_OTHER_SCHEME = r"""[Aa]uthorization\W{1,6}[A-Za-z][\w-]{1,24}+ ([\w.~+/:-]++=*+)(?!\w|(?<==)")"""
+_REDIS_LOGIN = r"\bAUTH (?:[\w-]{1,40}+ )?([^\s\"']++)"
 _BASIC = r"Basic +([A-Za-z0-9+/]{6,}+=*+)"
 # The output of bcrypt, Argon2, crypt and Django's hashers.
 _PASSWORD_HASH = (
@@ -33,7 +36,9 @@ _BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 _LABEL = "|".join(
     [
         # `name: DB_PASSWORD`, then `value: ...`, in YAML, JSON, XML or a printed struct.
-        rf"(?:,\s{{0,40}}+|\s{{1,40}}+){_QUOTE}?[Vv]alue{_QUOTE}? ?[:=] ?",
+        rf"(?:,\s{{0,40}}+|\s{{1,40}}+){_QUOTE}?(?:(?:string)?[Vv]alue|args(?=: \[))"
+        rf"{_QUOTE}? ?[:=] ?",
+        r'(?<=")(?: [\w-]{1,20}="[^"\n]{0,60}"){1,4}? value=',
         r"</\w{1,20}>\s{0,40}+<(?:value|string)>",
         # The messages of validators.
         r"\n[^\n]{0,200}? input_value=|: rejected value ",
@@ -46,12 +51,14 @@ _SEPARATOR = (
     rf"{_COLOUR}{_QUOTE}?(?:\]|%5D)?(?P<separator>(?P<label>{_LABEL})"
     r"|(?:: ?[\w.\[\]|&<> ]{1,30}? (?==))?"
     r"[ \t]{0,40}+(?:[!=]==?|=>|:=|\?=|=|:(?!:)|%3[AD])[ \t]{0,40}+"
-    r"""|>(?=[^<\n]{1,256}</)|><!\[CDATA\[|(?<=["']),\s{0,20}+(?=b?\\{0,3}["'])| is |(?=\()"""
-    rf"|(?P<prose>(?: [a-z']{{1,12}}){{1,3}}: )(?=\S{{10}})|[ \t]{{1,40}}+){_COLOUR}"
+    r"""|>(?=[^<\n]{1,256}</)|><!\[CDATA\[|(?<=["']),\s{0,20}+(?=(?:b|\w+\()?\\{0,3}["'])"""
+    r"|, (?=[^\s,\]]++[,\]])|:: | \| (?=\S++ ++\|)| is |(?=\()"
+    rf"|(?P<prose>(?: [A-Za-z'@%]{{1,20}}+){{1,3}}(?:: | = | (?={_QUOTE})))(?=\S{{10}})"
+    rf"|[ \t]{{1,40}}+){_COLOUR}"
 )
 _SEPARATOR_HINT = (
-    r"""[\\"'`\]]*(?:[ \t]*[:=>,!%?\r\n]|[(&<\x1b]| is |[ \t]+\W*value"""
-    r"|(?:(?: [a-z']+)+: |[ \t]+)\S*(?-i:[0-9A-Z]))"
+    r"""[\\"'`\]]*(?:[ \t]*[:=>,!%?|\r\n]|[(&<\x1b]| is |[ \t]+\W*(?:\w*value|args)"""
+    r"""| [\w-]+="|(?:(?: [a-z'@%]+)+(?:: | = | )|[ \t]+)\S*(?-i:[0-9A-Z]))"""
 )
 # Read from right to left, as far as an escaped line break or a colour code.
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\|m\d\d?[\[;])[\w.-])*+")
@@ -81,6 +88,9 @@ def context_rules(names: Names) -> list[Rule]:
         *url_rules(),
         Rule("authorization", "bearer ", matching(_AUTHORIZATION, looks_secret)),
         Rule("authorization", "basic ", matching(_BASIC, _is_login)),
+        Rule("authorization", r"authorization\W", matching(_OTHER_SCHEME, looks_generated)),
+        Rule("authorization", "(?-i:AUTH )", matching(_REDIS_LOGIN, looks_generated)),
+        CONNECTION_RULE,
         Rule("password_hash", r"\$(?:2[aby]|argon2\w+|[56y])\$|pbkdf2_", matching(_PASSWORD_HASH)),
         COMMAND_RULE,
         *sql_rules(names),
@@ -123,6 +133,8 @@ class _Assignments:
     def _sense(self, name: str, match: re.Match[str]) -> Sense | None:
         """The less that the separator says, the more the value must."""
         sense, separator = self._names.sense(name), match["separator"]
+        if sense and match["label"] and "args" in separator:
+            return Sense.POSSIBLE
         if not sense or match["label"]:
             return sense
         if match["prose"]:
@@ -131,6 +143,10 @@ class _Assignments:
             return sense
         if separator.isspace():
             return None if is_test_name(name) else _AFTER_A_SPACE.get(sense, Sense.UNLIKELY)
+        if separator == ", " and not match[0].endswith(("', ", '", ')):
+            return None
+        if separator in (":: ", " | "):
+            return _AFTER_A_SPACE.get(sense)
         if separator.startswith(","):
             # A header as a pair, or only a list of names.
             return _IN_A_PAIR.get(sense, Sense.UNLIKELY)

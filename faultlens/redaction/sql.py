@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 from faultlens.redaction.containers import Member, members
@@ -29,6 +30,8 @@ _PARAMETERS = re.compile(
 )
 _NUMBERED = re.compile(r"\$(\d{1,4}) = '((?:''|[^'\n])*+)")
 _DUPLICATE = re.compile(r"Duplicate entry '([^'\n]{1,256}+)' for key '([\w.]++)")
+# MyBatis logs its parameters on a line of their own.
+_UNNAMED = r"(?<= )([^\s(]{10,200}+)\(String\)"
 _FAILING_ROW = re.compile(r"Failing row contains (?=\()")
 _LONGEST_STATEMENT = 4000
 
@@ -45,6 +48,7 @@ def sql_rules(names: Names) -> list[Rule]:
             r"""(?:param(?:eter)?s|args|arguments|bind(?:ing)?s?|values)[\\"']*[\s:=]+[(\[$]""",
             columns.parameters,
         ),
+        Rule("sql", r"\(string\)", matching(_UNNAMED, partial(is_secret, "", Sense.UNLIKELY))),
     ]
 
 

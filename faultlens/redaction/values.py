@@ -31,7 +31,7 @@ _COOKIE_ATTRIBUTES = frozenset({"path", "domain", "expires", "max-age", "samesit
 _LONGEST_STAND_IN = 256
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{8,}")
-_NUMBERED_NAME = re.compile(r"[A-Za-z]{3,}\d{1,3}(?:[A-Z][a-z]{2,})+|[a-z]{3,}\d[a-z]{3,}")
+_NUMBERED_NAME = re.compile(r"[A-Za-z]{2,}\d{1,5}(?:[A-Z][a-z]{2,})+|[a-z]{3,}\d[a-z]{3,}")
 # A test, or a file.
 _CODE_PLACE = re.compile(r"^(?:test[_s]|Test[A-Z_])|::|\.[a-z]{1,4}(?::\d+)*$")
 # Digests, UUIDs, times and addresses, alone or as part of a longer key, and ids in one case.

@@ -125,6 +125,21 @@ Content-Disposition: form-data; name="password"⏎⏎§⏎--boundary
 X-Shop-Key: §
 Incorrect API key provided: §
 invalid token '§'
+expected password to equal '§'
+SET PASSWORD FOR bob = '§'
+DriverManager.getConnection("jdbc:postgresql://db/x", "app", "§")
+new Sequelize('db', 'user', '§', {host: 'x'})
+==> Parameters: bob(String), §(String)
+AUTH default §
+command: { name: 'auth', args: [ '§' ] }
+Authorization: SSWS §
++ htpasswd -b users bob §
++ ssh-keygen -N § -f id
+[tool, --token, §]
+("x-api-key", Some("§"))
+{"key":"db_password","stringValue":"§"}
+<input type="password" name="pw" id="a" value="§">
+| password | § |
 """.replace("␛", "\x1b").strip().split("\n")  # fmt: skip
 
 ORDINARY = rf"""
@@ -168,6 +183,9 @@ File "/home/jane@example.com/shop/cart.py", line 3
 No such file: '/tmp/build/jane@example.com/shop/rates.csv'
 request_id=req_{HEX} trace {HEX} order={SECRET}
 signature: (a: int) -> str, session opened for user root
+Authorization failed: user12345 lacks a role
+connect("db.internal", "shop_reader1") columns [name, password, address_line1]
+| test_password | passed |
 login failed for user: bob_the_builder
 """.strip().split("\n")  # fmt: skip
 
