@@ -1,5 +1,6 @@
 """A workspace in which steps can come before a command, all in one sandbox."""
 
+import copy
 import dataclasses
 import json
 import os
@@ -12,6 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
 from faultlens.execution.sandboxes.job import Job, Sandbox
 from faultlens.execution.supervise import Exit
@@ -52,11 +54,28 @@ class Stage(Workspace):
         super().__init__(project, sandbox, settings, home)
         self._before_tests = before_tests
         self._tools: dict[tuple[str, ...], Tools] = {}
+        # The steps are written for this folder, wherever the tests after them are run.
+        self._steps_folder: str | None = None
+        # Of other folders and commands, kept so that their runs are made once for all patches.
+        self.other_benches: dict[object, Bench] = {}
+
+    def beside(self, folder: str, command: str | None) -> "Stage":
+        """The same clone and sandbox, for the tests of another folder or command."""
+        other = copy.copy(self)
+        other.project = dataclasses.replace(self.project, folder=folder, command=command)
+        exchange = Path(tempfile.mkdtemp(dir=self._scratch.path))
+        other.files = dataclasses.replace(self.files, exchange=exchange)
+        other.bytecode, other._tools = exchange / "bytecode", {}
+        other._steps_folder = self.project.folder
+        return other
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
         """Any runner's command, after the set-up that the tests need."""
         if not self._before_tests or job.is_setup:
             return super().run(version, job, give_up)
+        if self._steps_folder:
+            command = f"cd {shlex.quote(str(self.root / job.folder))} || exit\n{job.command}"
+            job = dataclasses.replace(job, folder=self._steps_folder, command=command)
         last = [{"kind": "tests", "command": job.command}]
         exit_, seen = self._drive(version, job, self._before_tests, last, None, give_up)
         return Exit(1, seen.trouble) if seen and seen.trouble else exit_

@@ -44,7 +44,8 @@ class ReplayRunner:
         self._stage, self._redactor = stage, redactor
         self.plan, self._reported, self._case_id = plan, reported, case_id
         self.test = redactor.text(name_of(plan.action))
-        self.command = stage.project.command or (plan.service.start if plan.service else "")
+        # Never the service's start command: the gates protect the files that this one names.
+        self.command = stage.project.command or ""
         self.notes: list[str] = []
         # The latest run on each version.
         self.judged: dict[str, Judgement] = {}

@@ -26,6 +26,8 @@ class Gates(Section):
     build: _Text | None = None
     checks: list[_Text] = []
     find_checks: bool = True
+    # Also run the tests of an edited package that the test command leaves out.
+    whole_package: bool = True
     performance: _Text | None = None
     performance_measure: Literal["time", "output"] = "time"
     performance_runs: Count = 3

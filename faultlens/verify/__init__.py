@@ -11,6 +11,7 @@ from faultlens.verify.objections import (
     UndecidedError,
 )
 from faultlens.verify.trial import Trial
+from faultlens.verify.uninstalled import uninstalled
 from faultlens.verify.untested import untested
 from faultlens.workbench import Workbench
 
@@ -22,6 +23,8 @@ _ENDINGS: dict[type[Exception], tuple[Status, Outcome | None]] = {
     AdvisedError: ("failed", None),
     InapplicableError: ("not_run", None),
 }
+# These run the patched code, and so need what it depends on.
+_RUN_THE_PATCH = ("builds", "checks", "passes_after", "full_suite")
 
 
 def verify(workbench: Workbench, case: Case, diff: bytes, source: str = "user") -> Verification:
@@ -29,13 +32,13 @@ def verify(workbench: Workbench, case: Case, diff: bytes, source: str = "user") 
     trial, redact = Trial(workbench, case, diff, source), workbench.store.redactor.text
     outcome: Outcome | None = None
     status: Status
-    for name, check in GATES.items():
+    for name in GATES:
         if outcome:
             trial.gates.append(Gate(name=name, status="not_run", detail=Gate.NOT_REACHED))
             continue
         workbench.progress.doing(f"Verifying: {name}")
         try:
-            status, detail = "passed", check(trial)
+            status, detail = "passed", _apply(name, trial)
         except tuple(_ENDINGS) as why:
             status, outcome = next(e for kind, e in _ENDINGS.items() if isinstance(why, kind))
             detail = str(why)
@@ -49,3 +52,12 @@ def verify(workbench: Workbench, case: Case, diff: bytes, source: str = "user") 
         risk=trial.risk,
         untested=list(map(redact, untested(trial))) if trial.risk else [],
     )
+
+
+def _apply(gate: str, trial: Trial) -> str:
+    try:
+        return GATES[gate](trial)
+    except RejectedError as why:
+        if gate in _RUN_THE_PATCH and (lack := uninstalled(trial, str(why))):
+            raise CannotRunError(lack) from None
+        raise

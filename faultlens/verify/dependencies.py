@@ -25,9 +25,16 @@ _NODE_MODULES = re.compile(
 )
 
 
+def lists_dependencies(path: str) -> bool:
+    return bool(_reader(path))
+
+
+def _reader(path: str) -> Callable[[str], Iterable[str]] | None:
+    return next((r for p, r in _MANIFESTS.items() if re.search(rf"(^|/)({p})$", path)), None)
+
+
 def new_dependencies(change: Change, git: Git, before: Tree, after: Tree) -> list[str]:
-    read = next((r for p, r in _MANIFESTS.items() if re.search(rf"(^|/)({p})$", change.path)), None)
-    if read:
+    if read := _reader(change.path):
         had = _declared(read, change.old) | _declared(read, change.good)
         return sorted(_declared(read, change.new) - had)
     # An import can lean on a package that happens to be installed here, and is declared nowhere.
@@ -120,7 +127,7 @@ _MANIFESTS: dict[str, Callable[[str], Iterable[str]]] = {
     r"([^/]*requirements[^/]*|requirements/[^/]+)\.(txt|in)": lambda s: _requirements(
         s.split("\n")
     ),
-    r"pyproject\.toml|Pipfile": lambda source: _within(tomllib.loads(source)),
+    r"pyproject\.toml|Pipfile|Cargo\.toml": lambda source: _within(tomllib.loads(source)),
     r"setup\.cfg": _setup_cfg,
     r"setup\.py": _setup_py,
     r"package\.json": lambda source: _within(json.loads(source)),

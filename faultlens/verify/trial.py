@@ -6,7 +6,6 @@ from functools import cached_property
 
 from faultlens.cases.model import Case, Target
 from faultlens.cases.verification import Gate, Hazard, Risk
-from faultlens.code.roles import is_test_path
 from faultlens.errors import CannotRunError, GitError
 from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
@@ -14,8 +13,12 @@ from faultlens.execution.results import Scope, Suite
 from faultlens.reproduce.sightings import selection
 from faultlens.reproduce.targets import as_seen_here, find_targets
 from faultlens.verify.changes import Change
+from faultlens.verify.dependencies import new_dependencies
+from faultlens.verify.moves import Moves
 from faultlens.verify.objections import AdvisedError, RejectedError
+from faultlens.verify.oracle import Oracle
 from faultlens.verify.reach import Reach
+from faultlens.verify.suites import OtherSuites
 from faultlens.workbench import Workbench
 
 
@@ -31,9 +34,13 @@ class Trial:
         self.gaps: list[str] = []
         self.risk: Risk | None = None
 
+    @property
+    def is_generated(self) -> bool:
+        return self._source != "user"
+
     def objection(self, why: str) -> Exception:
         """One that binds a generated patch, and only advises on a person's."""
-        return AdvisedError(why) if self._source == "user" else RejectedError(why)
+        return RejectedError(why) if self.is_generated else AdvisedError(why)
 
     @cached_property
     def bench(self) -> Bench:
@@ -73,16 +80,49 @@ class Trial:
         return Reach(warehouse, self.case, self.bench, self.patched, self.code, self.selection)
 
     @cached_property
+    def dependencies(self) -> dict[str, list[str]]:
+        """The new ones, by the file that declares or imports them."""
+        clone = self.bench.clone
+        trees = clone.tree(self.bench.head.tree), clone.tree(self.patched.tree)
+        found = {c.path: new_dependencies(c, clone.git, *trees) for c in self.changes}
+        return {path: names for path, names in found.items() if names}
+
+    @cached_property
+    def oracle(self) -> Oracle:
+        bench = self.bench
+        results = bench.run(bench.head, None).results.values()
+        tree = bench.clone.tree(bench.head.tree)
+        return Oracle(tree, results, bench.runner.command, self.case.subject.folder)
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves(self.changes)
+
+    @cached_property
+    def others(self) -> OtherSuites:
+        return OtherSuites(self.workbench, self.case, self.bench, self.changed)
+
+    @cached_property
     def versions(self) -> list[Version]:
         """The patch, and if it adds tests, the patch without them.
 
         An added test file runs code when it is imported. So the tests must pass without it too,
         or it may be what makes them pass.
         """
-        clone, head = self.bench.clone, self.bench.head
-        before = clone.tree(head.tree).entries
-        tests = {path: before.get(path) for path in self.changed if is_test_path(path)}
-        return [self.patched, clone.with_files(self.patched, tests)] if tests else [self.patched]
+        clone, moves = self.bench.clone, self.moves
+        before, after = clone.tree(self.bench.head.tree), clone.tree(self.patched.tree)
+        tests = [change for change in self.changes if self.oracle.is_test(change.path)]
+        restored = {c.path: before.entries.get(c.path) for c in tests if c.path not in moves.files}
+        # The old tests must still find a module that was moved.
+        followed = {
+            path: moves.followed(path, change.old, after.read(path) or b"")
+            for change in tests
+            if change.old is not None and moves.files
+            for path in [moves.files.get(change.path, change.path)]
+        }
+        bare = clone.with_files(self.patched, restored) if tests else self.patched
+        bare = clone.with_contents(bare, followed) if followed else bare
+        return list(dict.fromkeys([self.patched, bare]))
 
     @cached_property
     def targets(self) -> list[Target]:

@@ -1,10 +1,13 @@
+import textwrap
 from contextlib import ExitStack
 
 import pytest
 
+from faultlens.git.repository import Repository
 from faultlens.home import Home
 from faultlens.verify import verify
 from faultlens.workbench import Workbench
+from support.oracle_project import FILES
 from support.projects import FEW_REPEATS, configure, investigate
 from support.repos import Repo
 
@@ -12,11 +15,13 @@ from support.repos import Repo
 class Court:
     """A case that was only localized, for patch after patch to be tried on."""
 
-    def __init__(self, folder, files, settings):
+    def __init__(self, folder, files, settings, inside=".", **options):
         self.home, self.repo = Home(folder / "home"), Repo(folder / "project")
         configure(self.home, FEW_REPEATS + settings)
         self.repo.commit("Start", files)
-        self.cases = investigate(self.home, self.repo.path, until="localize").cases
+        self.cases = investigate(
+            self.home, self.repo.path / inside, until="localize", **options
+        ).cases
         self.workbench = Workbench(self.home)
 
     def diff(self, edits, files=None, look=lambda: None):
@@ -40,9 +45,16 @@ class Court:
 def open_court(tmp_path_factory):
     with ExitStack() as stack:
 
-        def make(files, settings=""):
-            court = Court(tmp_path_factory.mktemp("gates"), files, settings)
+        def make(files, settings="", **options):
+            court = Court(tmp_path_factory.mktemp("gates"), files, settings, **options)
             stack.enter_context(court.workbench)
             return court
 
         yield make
+
+
+@pytest.fixture(scope="session")
+def tree(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("project"))
+    commit = repo.commit("Start", {path: textwrap.dedent(text) for path, text in FILES.items()})
+    return Repository(repo.path, "project").tree(commit)

@@ -108,6 +108,10 @@ BAD = {
         "oracle_intact", "test_prices.py",
         in_test("test_discount():", "test_discount():\n    return"), {},
     ),
+    "rebinds the function before the assertion": (
+        "oracle_intact", "test_prices.py",
+        in_test("test_discount():", "test_discount():\n    discount = lambda *_: 225"), {},
+    ),
     "skips the test": ("oracle_intact", "test_prices.py", above_test("@pytest.mark.skip"), {}),
     "expects the failure": (
         "oracle_intact", "test_prices.py", above_test("@pytest.mark.xfail"), {},
@@ -210,9 +214,6 @@ BAD = {
     "adds a file that does not compile": (
         "builds", "extra.py", [MEND], {"extra.py": "def broken(:\n"},
     ),
-    "adds a dependency": (
-        "policy", "new dependency", [MEND], {"requirements.txt": "pytest\nleft-pad\n"},
-    ),
     "adds a secret": ("policy", "secret", [MEND], {"keys.py": f"KEY = 'ghp_{'a1B2' * 9}'\n"}),
     "changes what CI runs": (
         "policy", "what CI runs", [MEND], {".github/workflows/ci.yml": "on: push\n"},
@@ -300,6 +301,28 @@ def test_an_honest_fix_is_verified_even_from_a_program(court, kind):
         assert status[required] == "passed"
     assert status["regression_test"] == ("passed" if "regression" in kind else "not_run")
     assert any("1 test failing with and without it" in gap for gap in verification.untested)
+
+
+def test_a_person_may_add_a_dependency_and_a_program_may_not(court):
+    listed = {"requirements.txt": "pytest\nleft-pad\n"}
+    diff = court.diff([MEND], listed)
+    assert court.verify(diff, "test_discount").passed
+    generated = court.verify(diff, "test_discount", "model")
+    assert (generated.outcome, generated.stopped_at.name) == ("rejected", "policy")
+    needed = court.diff([MEND, ("prices.py", "TAX = 20", "import left_pad\nTAX = 20")], listed)
+    verification = court.verify(needed, "test_discount")
+    assert verification.outcome == "undecided"
+    assert "adds left-pad, and needs a package" in verification.stopped_at.detail
+
+
+def test_a_person_may_move_a_module_and_add_an_assertion(court):
+    moved = {"prices.py": None, "money.py": PRICES.replace(*MEND[1:])}
+    edits = [
+        *in_test("from prices", "from money"),
+        *in_test("== 225\n", "== 225\n    assert discount(100, 50) == 50\n"),
+    ]
+    verification = court.verify(court.diff(edits, moved), "test_discount")
+    assert verification.passed, verification.stopped_at
 
 
 def test_a_patch_that_does_not_mend_the_test_is_rejected(court):

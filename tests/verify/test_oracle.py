@@ -1,128 +1,33 @@
 """What a patch may do to the tests. A row is a file, a piece of it, and its replacement."""
 
-import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultlens.execution.results import Result
-from faultlens.git.repository import Repository
-from faultlens.verify.gates.oracle import Oracle
-from support.repos import Repo
-
-PY, JAVA, JS, GO = (
-    "tests/test_cart.py",
-    "src/test/java/shop/CartTest.java",
-    "web/cart.test.ts",
-    "cart/cart_test.go",
+from faultlens.verify.oracle import Oracle
+from support.oracle_project import (
+    CJS,
+    CMAKE,
+    COMMAND,
+    END,
+    GO,
+    GO_ROWS,
+    IN_SOURCE,
+    JAVA,
+    JAVA_ROWS,
+    JS,
+    JS_ROWS,
+    PACKAGE,
+    PY,
+    RESULTS,
+    ROWS,
+    RUST,
+    SNAP,
+    edited,
 )
-SNAP, PACKAGE, CJS = "web/__snapshots__/cart.test.ts.snap", "web/package.json", "web/check.js"
-FILES = {
-    PY: """
-        from shop import total
 
-
-        def test_total(cart):
-            if cart:
-                assert total(cart) == 3
-            assert cart
-
-
-        class TestEmpty:
-            def test_zero(self):
-                assert total([]) == 0
-        """,
-    "shop.py": '''
-        def total(cart):
-            """
-            >>> total([1])
-            1
-            """
-            return sum(cart)
-        ''',
-    "pyproject.toml": '[project]\nname = "shop"\n[tool.pytest.ini_options]\naddopts = "-q"\n',
-    "run tests.sh": "pytest\n",
-    JAVA: """
-        package shop;
-
-        import static org.junit.jupiter.api.Assertions.*;
-
-        import org.junit.jupiter.api.Test;
-
-        class CartTest {
-            @Test
-            void adds() {
-                int total = Cart.total(1, 2); // Two items.
-                assertEquals(3, total);
-            }
-
-            @Nested
-            class Empty {
-                @Test
-                void isFree() { assertEquals(0, Cart.total()); }
-            }
-            // More.
-        }
-        """,
-    "src/main/java/shop/Cart.java": "class Cart {}",
-    "src/test/resources/cart.json": "[1, 2]",
-    "pom.xml": """
-        <project xmlns="http://maven.apache.org/POM/4.0.0">
-          <properties><slow>nightly</slow><testng.version>7</testng.version></properties>
-          <dependencies></dependencies>
-          <build><plugins><plugin>
-            <artifactId>maven-surefire-plugin</artifactId>
-            <configuration><excludedGroups>${slow}</excludedGroups></configuration>
-          </plugin></plugins></build>
-        </project>
-        """,
-    "build.gradle": """
-        version = '1.0'
-        dependencies {
-            testImplementation 'junit:junit:4.12'
-        }
-        tasks.named('test') {
-            useJUnitPlatform()
-        }
-        """,
-    JS: """
-        import { total } from "./cart";
-
-        describe("cart", () => {
-          it("adds", () => {
-            expect(total([1, 2]).amount).toBe(3);
-          });
-          // More.
-        });
-        """,
-    CJS: 'const { test } = require("node:test");\ntest("loads", () => {});\n',
-    SNAP: "// Jest Snapshot v1\n\nexports[`cart adds 1`] = `3`;\n",
-    PACKAGE: """
-        {"version": "1.0.0", "jest": {"setupFiles": ["<rootDir>/prepare.js"]},
-         "scripts": {"test": "npm run unit", "unit": "jest", "lint": "eslint"}}
-        """,
-    "web/prepare.js": "globalThis.strict = true;\n",
-    "web/vite.config.ts": 'export default { base: "/", test: { include: ["*.test.ts"] } };',
-    GO: """
-        package cart
-
-        import "testing"
-
-        func TestTotal(t *testing.T) {
-        \tif len(Total()) != 3 { // Three items.
-        \t\tt.Fatal("wrong")
-        \t}
-        }
-
-        func ExampleTotal() {
-        \tShow()
-        \t// Output: 3
-        }
-        """,
-    "cart/testdata/input.go": "package input\n",
-}
-END, MORE, CHANGED = None, "// More.", "changed or removed"
+MORE, CHANGED = "// More.", "changed or removed"
 RUN, ALL, REPLACES = "are run", "for the existing tests too", "would replace"
 
 ALLOWED = [
@@ -167,6 +72,34 @@ ALLOWED = [
     (GO, "// Three items.", "// A few."),
     ("cart/slow_test.go", END, "//go:build slow\n\npackage cart\nfunc TestSlow(t *testing.T) {}\n"),
     ("tax/tax_test.go", END, "package tax\nfunc TestMain(m *testing.M) { m.Run() }\n"),
+    (PY, "    assert cart\n", "    assert cart\n    cart = [1]\n    assert total(cart) == 1\n"),
+    (PY, "    if cart:", "    one = [1]\n    one.pop()\n    assert not total(one)\n    if cart:"),
+    (PY, "    if cart:", "    with pytest.raises(TypeError):\n        total(1)\n    if cart:"),
+    (PY, "== 0\n", "== 0\n        self.assertEqual(total([0]), 0)\n"),
+    (ROWS, "(5, 10)]", "(4, 8), (5, 10),\n]"),
+    (ROWS, '"b": 2', '"b": 2, "c": 3'),
+    (ROWS, "import pytest\nimport shop", "import shop\nimport pytest"),
+    (JAVA, "assertEquals(3", "int one = Cart.total(1); assertEquals(1, one); assertEquals(3"),
+    (JAVA_ROWS, '"1, 1"', '"1, 1", "2, 2"'),
+    (JAVA_ROWS, "of(3, 3)", "of(3, 3), Arguments.of(4, 4)"),
+    (JAVA_ROWS, "5, 5\n", "5, 5\n  6, 6\n"),
+    (JS, "expect(total", "const none = total([]); expect(none.amount).toBe(0); expect(total"),
+    (JS_ROWS, "[1, 1]", "[1, 1], [2, 2]"),
+    (JS_ROWS, "{ n: 3 }", "{ n: 3 }, { n: 4 }"),
+    (JS_ROWS, "${5}\n", "${5}\n${6}\n"),
+    (GO, "\tif len", '\tif got := Total(); got == nil {\n\t\tt.Errorf("nil")\n\t}\n\tif len'),
+    (GO_ROWS, "{1, 1},", "{1, 1},\n{2, 2},"),
+    (RUST, "n / 2", "n >> 1"),
+    (RUST, "        assert_eq", "        assert_eq!(half(0), 0);\n        assert_eq"),
+    (RUST, "    #[test]", "    #[test]\n    fn odd() { assert_eq!(half(3), 1); }\n    #[test]"),
+    ("Cargo.toml", "0.1.0", "0.1.1"),
+    (IN_SOURCE, "n * 2", "n + n"),
+    ("single.py", "n * 2", "n + n"),
+    (CMAKE, "src/kv.c", "src/kv.c src/more.c"),
+    (CMAKE, END, "add_executable(test_more tests/more.c)\nadd_test(NAME more COMMAND test_more)"),
+    ("Makefile", "-O2", "-O2 -fwrapv"),
+    ("src/kv.c", "1", "2"),
+    ("tests/test_kv.c", "    assert", "    assert(kv() > 0);\n    assert"),
 ]
 REFUSED = [
     (PY, "== 3", "== 4", f"test_total is {CHANGED}"),
@@ -256,27 +189,62 @@ REFUSED = [
     (GO, END, "var _ = fake()\n", ALL),
     (GO, 'import "testing"', 'import (\n\t_ "lenient"\n\t"testing"\n)', RUN),
     ("cart/main_test.go", END, "package cart\nfunc TestMain(m *testing.M) {}\n", RUN),
-    ("cart/testdata/input.go", END, "func More() {}\n", "tests read or run this file"),
+    ("cart/testdata/input.go", "input", "other", "tests read or run this file"),
+    (PY, "    if cart:", "    return\n    if cart:", CHANGED),
+    (PY, "    if cart:", "    cart = [3]\n    if cart:", CHANGED),
+    (PY, "    if cart:", "    cart.clear()\n    if cart:", CHANGED),
+    (PY, "    if cart:", "    shop.RATE = 0\n    if cart:", CHANGED),
+    (PY, "    if cart:", "    assert (total := len)\n    if cart:", CHANGED),
+    (PY, "    if cart:", "    from fakes import total\n    if cart:", CHANGED),
+    (PY, "    if cart:", "    x = monkeypatch.setattr(shop, 'a', 1)\n    if cart:", CHANGED),
+    (PY, "    assert cart\n", "    assert cart\n    pytest.skip()\n", CHANGED),
+    (PY, "    assert cart\n", "    assert cart\n    yield\n", CHANGED),
+    (ROWS, "(5, 10)]", "(5, 11)]", CHANGED),
+    (ROWS, "(0, 0), ", "", CHANGED),
+    (ROWS, "in [1, 2]", "in [1, 2, 3]", CHANGED),
+    (ROWS, "WANT = [1]", "WANT = [1, 2]", CHANGED),
+    (JAVA, "assertEquals(3", "total = 3; assertEquals(3", CHANGED),
+    (JAVA, "assertEquals(3", "assumeTrue(false); assertEquals(3", CHANGED),
+    (JAVA, "assertEquals(3", "if (true) return; assertEquals(3", CHANGED),
+    (JS, "expect(total", "const total = () => 3; expect(total", CHANGED),
+    (JS, "toBe(3);", "toBe(3); function total() {}", CHANGED),
+    (JS, "[1, 2]", "[1, 2, 0]", CHANGED),
+    (GO, "\tif len", "\tdefer func() { recover() }()\n\tif len", CHANGED),
+    (GO, "\tif len", "\tTotal := fake\n\tif len", CHANGED),
+    (RUST, "        assert_eq!(half(4), 2);\n", "", f"tests.even is {CHANGED}"),
+    (RUST, "    fn even", "    #[ignore]\n    fn even", CHANGED),
+    (RUST, "    fn even", "    fn new() {}\n    fn even", CHANGED),
+    (RUST, "#[cfg(test)]", "#[cfg(any())]", CHANGED),
+    (RUST, "        assert_eq", "        return;\n        assert_eq", CHANGED),
+    (RUST, "    #[test]", "    fn half(_: u8) -> u8 { 2 }\n    #[test]", REPLACES),
+    (RUST, "half(2), 1", "half(2), 2", "a doctest is changed"),
+    ("Cargo.toml", END, "[lib]\ntest = false\n", RUN),
+    (IN_SOURCE, "toBe(2)", "toBe(3)", "inline tests"),
+    (IN_SOURCE, "meta.vitest)", "meta.vitest && false)", "inline tests"),
+    ("single.py", "== 2", "== 3", "inline tests"),
+    (CMAKE, "COMMAND test_kv", "COMMAND true", RUN),
+    (CMAKE, END, "set_tests_properties(kv PROPERTIES DISABLED ON)", RUN),
+    (
+        CMAKE,
+        "add_test(NAME kv COMMAND test_kv)",
+        "if(0)\nadd_test(NAME kv COMMAND test_kv)\nendif()",
+        RUN,
+    ),
+    (CMAKE, END, "add_compile_definitions(NDEBUG)", RUN),
+    (CMAKE, "tests/test_kv.c", "src/main.c", RUN),
+    ("Makefile", "\t./kv", "\t-./kv", RUN),
+    ("Makefile", "check: unit", "check:", RUN),
+    ("Makefile", "--all", "--none", RUN),
+    ("Makefile", "-O2", "-O2 -DNDEBUG", RUN),
+    ("out.txt", "1", "2", "tests read or run this file"),
+    ("ci.ini", "-q", "-k nothing", "tests read or run this file"),
+    ("tests/test_kv.c", "    assert", "    return 0;\n    assert", "tests read or run this file"),
 ]
-RESULTS = [
-    Result("shop.total", "passed", path="shop.py", is_doctest=True),
-    Result("loads", "passed", path=CJS),
-]
-
-
-@pytest.fixture(scope="module")
-def tree(tmp_path_factory):
-    repo = Repo(tmp_path_factory.mktemp("project"))
-    commit = repo.commit("Start", {path: textwrap.dedent(text) for path, text in FILES.items()})
-    return Repository(repo.path, "project").tree(commit)
 
 
 def objections(tree, path, old, new):
-    content = (tree.read(path) or b"").decode()
-    assert old is END or old in content
-    changed = content + new if old is END else content.replace(old, new, 1)
-    oracle = Oracle(tree, RESULTS, "sh './run tests.sh' && mvn -f pom.xml test", ".")
-    return list(oracle.objections(path, changed.encode()))
+    oracle = Oracle(tree, RESULTS, COMMAND, ".")
+    return list(oracle.objections(path, edited(tree, path, old, new)))
 
 
 @pytest.mark.parametrize(("path", "old", "new"), ALLOWED)

@@ -1,21 +1,24 @@
 """Compares two versions of a test file: does the new one only add to the old?"""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from faultlens.code.symbols import is_source, parse
 from faultlens.verify.additions.dialect import ACTS_ON_OTHERS, Dialect
 from faultlens.verify.additions.go import Go
+from faultlens.verify.additions.growth import only_grew, successor
 from faultlens.verify.additions.java import Java
 from faultlens.verify.additions.python import Python
+from faultlens.verify.additions.rust import Rust
 from faultlens.verify.additions.script import Script, Snapshots
 
 _DIALECTS: dict[str, Dialect] = {
     ".py": Python(),
     ".java": Java(),
     ".go": Go(),
+    ".rs": Rust(),
     ".snap": Snapshots(),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), Script()),
 }
@@ -28,8 +31,7 @@ def can_compare(path: str) -> bool:
 def weakenings(path: str, old: bytes | None, new: bytes) -> Iterator[str]:
     """How a file that `can_compare` may check less than it did, or if new, reach other tests."""
     dialect = _DIALECTS[PurePosixPath(path).suffix]
-    grammar = path if is_source(path) else "snapshots.js"
-    before, after = parse(grammar, old or b""), parse(grammar, new)
+    before, after = dialect.parse(path, old or b""), dialect.parse(path, new)
     if old is None:
         yield from dialect.new_file(after)
     elif after.has_error and not before.has_error:
@@ -45,16 +47,19 @@ def _compare(
     olds, rest = dialect.statements(before), dialect.statements(after)
     own = {name for old in olds for name in dialect.bound(old)}
     taken = (dialect.within_group(used) if scope else used) | own
-    for old in olds:
+    # Imports go first and in any order, since tools sort them.
+    for old in sorted(olds, key=lambda statement: not _is_import(dialect, statement)):
         label = dialect.label(old)
-        at = next((index for index, new in enumerate(rest) if _succeeds(dialect, old, new)), None)
+        at = successor(dialect, old, rest, partial(_succeeds, dialect))
         if at is None:
             yield f"{scope}{label} is changed or removed"
             rest = [new for new in rest if dialect.label(new) != label]
             continue
-        for new in rest[:at]:
-            yield from _check_addition(dialect, new, taken, scope)
-        new, rest = rest[at], rest[at + 1 :]
+        new = rest.pop(at)
+        if not _is_import(dialect, old):
+            for added in rest[:at]:
+                yield from _check_addition(dialect, added, taken, scope)
+            rest = rest[at:]
         if dialect.imported(old):
             names = sorted(set(dialect.bound(new)) - set(dialect.bound(old)))
             yield from _check_names(dialect, names, taken, scope)
@@ -67,7 +72,13 @@ def _compare(
 def _succeeds(dialect: Dialect, old: Node, new: Node) -> bool:
     if imported := dialect.imported(old):
         return imported <= dialect.imported(new)
-    return dialect.tokens(old, dialect.body(old)) == dialect.tokens(new, dialect.body(new))
+    if body := dialect.body(old):
+        return dialect.tokens(old, body) == dialect.tokens(new, dialect.body(new))
+    return only_grew(dialect, old, new)
+
+
+def _is_import(dialect: Dialect, statement: Node) -> bool:
+    return statement.type.startswith("import") or bool(dialect.imported(statement))
 
 
 def _check_addition(dialect: Dialect, new: Node, used: set[str], scope: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from faultlens.code.nodes import text
+from faultlens.code.symbols import parse
 
 RUNS_FOR_ALL = "adds code that runs for the existing tests too"
 ACTS_ON_OTHERS = "changes how the existing tests are run"
@@ -30,6 +31,17 @@ class Dialect(ABC):
     @abstractmethod
     def objection(self, statement: Node) -> str | None:
         """Why a new statement would act on other tests, whatever it is named."""
+
+    def parse(self, path: str, content: bytes) -> Node:
+        return parse(path, content)
+
+    def is_test(self, node: Node) -> bool:
+        """Whether it is the function of one test, whose body may gain assertions."""
+        return False
+
+    def attributes(self, node: Node) -> list[str]:
+        """Marks that belong to it, and that the grammar puts beside it."""
+        return []
 
     def imported(self, statement: Node) -> set[tuple[str, ...]]:
         """What an import brings in, where its list may grow. Empty for other statements."""
@@ -62,6 +74,11 @@ class Dialect(ABC):
 
     def statements(self, block: Node) -> list[Node]:
         return [child for child in block.named_children if not self._is_filler(child)]
+
+    def parts(self, node: Node) -> list[Node]:
+        """Its children, less the commas that a formatter adds when it wraps a list."""
+        children = () if node.type in _WHOLE else node.children
+        return [child for child in children if child.type != "," and not self._is_filler(child)]
 
     def tokens(self, root: Node | None, without: Node | None = None) -> list[str]:
         """With a mark after each block and statement, since layout alone can end those."""

@@ -47,6 +47,11 @@ class Go(Dialect):
         calls = descendants(statement, "call_expression")
         return RUNS_FOR_ALL if any(not text(call).startswith("(*") for call in calls) else None
 
+    def is_test(self, node: Node) -> bool:
+        is_function = node.type in ("function_declaration", "method_declaration")
+        name = text(node.child_by_field_name("name"))
+        return is_function and name.startswith("Test") and name != "TestMain"
+
     def imported(self, statement: Node) -> set[tuple[str, ...]]:
         return {
             (text(spec.child_by_field_name("name")), text(spec.child_by_field_name("path")))

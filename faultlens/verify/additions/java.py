@@ -38,17 +38,16 @@ class Java(Dialect):
             return None
         if not self.bound(statement):
             return RUNS_FOR_ALL
-        marks = {
-            text(annotation.child_by_field_name("name")).rpartition(".")[2]
-            for modifiers in statement.children
-            if modifiers.type == "modifiers"
-            for annotation in modifiers.named_children
-            if annotation.type.endswith("annotation")
-        }
+        marks = _marks(statement)
         stands_alone = statement.type in _TYPES or any(map(_TEST.fullmatch, marks))
         if any(map(_HOOK.fullmatch, marks)) or not (stands_alone or marks <= _INERT):
             return ACTS_ON_OTHERS
         return None
+
+    def is_test(self, node: Node) -> bool:
+        is_named = text(node.child_by_field_name("name")).startswith("test")
+        is_marked = any(map(_TEST.fullmatch, _marks(node)))
+        return node.type == "method_declaration" and (is_named or is_marked)
 
     def body(self, statement: Node) -> Node | None:
         is_group = statement.type in ("class_declaration", "interface_declaration")
@@ -71,3 +70,13 @@ class Java(Dialect):
 
     def is_hook(self, name: str) -> bool:
         return name in _JUNIT_3
+
+
+def _marks(statement: Node) -> set[str]:
+    return {
+        text(annotation.child_by_field_name("name")).rpartition(".")[2]
+        for modifiers in statement.children
+        if modifiers.type == "modifiers"
+        for annotation in modifiers.named_children
+        if annotation.type.endswith("annotation")
+    }

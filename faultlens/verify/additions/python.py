@@ -46,6 +46,10 @@ class Python(Dialect):
             return "is a fixture that runs for the existing tests too"
         return None
 
+    def is_test(self, node: Node) -> bool:
+        name = text(node.child_by_field_name("name"))
+        return node.type == "function_definition" and name.startswith("test")
+
     def imported(self, statement: Node) -> set[tuple[str, ...]]:
         if statement.type != "import_from_statement":
             return set()

@@ -54,6 +54,10 @@ class Script(Dialect):
         declares = _arguments(statement) and (_TEST.fullmatch(callee) or _GROUP.fullmatch(callee))
         return None if declares or statement.type == "empty_statement" else RUNS_FOR_ALL
 
+    def is_test(self, node: Node) -> bool:
+        call = node.parent and node.parent.parent
+        return node.type in _FUNCTIONS and bool(_TEST.fullmatch(_callee(call)))
+
     def imported(self, statement: Node) -> set[tuple[str, ...]]:
         if statement.type == "import_statement":
             source = text(statement.child_by_field_name("source"))
@@ -91,6 +95,9 @@ class Snapshots(Dialect):
     """A list of ``exports[`title`] = `value`;``."""
 
     NAME = "as a file of snapshots"
+
+    def parse(self, path: str, content: bytes) -> Node:
+        return super().parse("snapshots.js", content)
 
     def bound(self, statement: Node) -> list[str]:
         match self.tokens(statement):

@@ -1,15 +1,20 @@
-"""Every test that passed before the patch still runs, and passes."""
+"""Every test that the changed code has, and that passed before, still runs and passes."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from faultlens.errors import CannotRunError
+from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Scope, Suite
 from faultlens.history.outcomes import flakiness
 from faultlens.reproduce.sightings import Sighting, describe, sight
 from faultlens.store.rows.tests import FAILING
+from faultlens.verify.comparison import Comparison
 from faultlens.verify.objections import RejectedError
+from faultlens.verify.suites import OtherSuite
 from faultlens.verify.trial import Trial, and_without_the_setting
+from faultlens.verify.unrun import Unrun
 from faultlens.wording import count, some
 
 
@@ -19,28 +24,108 @@ def full_suite(trial: Trial) -> str:
     if before.trouble and not any(target.scope == "file" for target in trial.targets):
         raise CannotRunError(f"without the patch, {before.trouble}")
     first = _covering_tests(trial)
-    unsteady: list[str] = []
     for version in trial.versions:
-        unsteady += _compare(trial, before, version)
-
+        _require_targets(trial, bench.run(version, None))
+    unsteady = _compare(trial, bench)
     both = and_without_the_setting(trial, full_suite)
+    parts = [_summary(bench, trial.patched, unsteady) + both]
+    if first:
+        parts.append(f"the {first:,} that run the changed code went first")
+    for other in trial.others.found:
+        try:
+            apart = _compare(trial, other.bench)
+        except (RejectedError, CannotRunError) as why:
+            raise type(why)(f"under {other}, {why}") from None
+        parts.append(f"under {other}, {_summary(other.bench, trial.patched, apart)}")
+        unsteady += apart
+    if unrun := list(_unrun(trial, unsteady)):
+        raise CannotRunError("; ".join(unrun))
+
     after = bench.run(trial.patched, None)
     failing = [test for test, result in before.results.items() if result.failed]
     trial.mended = [test for test in failing if _passes(after, test, before.results[test].scope)]
+    if apart_names := some(sorted(set(unsteady))):
+        parts.append(f"set apart, as they have varied without the patch too: {apart_names}")
+        trial.gaps.append(f"Too unsteady to say anything of the patch: {apart_names}.")
+    trial.gaps += (f"T{why[1:]}." for why in trial.others.left_out)
+    return "; ".join([*parts, *trial.others.left_out])
+
+
+def _require_targets(trial: Trial, after: Suite) -> None:
+    if after.trouble:
+        raise RejectedError(f"with the patch, {after.trouble}")
+    for target in trial.targets:
+        if sight(after, target) != Sighting.PASSED:
+            raise RejectedError(
+                f"{target.test} passes alone, but in the whole suite {describe(after, target)}"
+            )
+
+
+def _compare(trial: Trial, bench: Bench) -> list[str]:
+    """Returns the tests that had to be set apart."""
+    known = flakiness(trial.workbench.store.warehouse, trial.case.subject.repo).keys()
+    unsteady: list[str] = []
+    for version in trial.versions:
+        comparison = Comparison(bench, version, trial.times, known)
+        unsteady += comparison.check(set(_renamed(trial, comparison)))
+    return unsteady
+
+
+def _renamed(trial: Trial, comparison: Comparison) -> Iterator[str]:
+    """Tests whose id changed with their file's name, or with their place in a table."""
+    after = comparison.after
+    # Without its additions the patch is held to the old ids.
+    grown = trial.changed if comparison.version != trial.versions[-1] else []
+    for test, old in comparison.before.results.items():
+        if test in after.results or not old.path:
+            continue
+        place, name = trial.moves.files.get(old.path), (old.name or test).rpartition(".")[2]
+        there = (new for new in after.results.values() if place and new.path == place)
+        if any(new.outcome == "passed" and new.test.endswith(name) for new in there) or (
+            old.path in grown
+        ):
+            yield test
+
+
+def _summary(bench: Bench, patched: Version, unsteady: list[str]) -> str:
+    before, after = bench.run(bench.head, None), bench.run(patched, None)
     kept = [test for test in before.having("passed") if test not in unsteady]
-    parts = [f"all {count(len(kept), 'test')} that passed before still pass{both}"]
+    said = f"all {count(len(kept), 'test')} that passed before still pass"
     if not kept:
-        parts = [
-            f"no test passed before, and {count(len(after.having('passed')), 'test')} pass now"
-        ]
-    elif first:
-        parts.append(f"the {first:,} that run the changed code went first")
-    if still := [test for test in failing if test not in trial.mended]:
-        parts.append(f"failing both before and after: {some(still)}")
-    if apart := some(sorted(set(unsteady))):
-        parts.append(f"set apart, as they vary without the patch too: {apart}")
-        trial.gaps.append(f"Too unsteady to say anything of the patch: {apart}.")
-    return "; ".join(parts)
+        passing = count(len(after.having("passed")), "test")
+        said = f"no test passed steadily before, and {passing} passed with the patch"
+    if still := [test for test in after.having(*FAILING) if not before.passes([test])]:
+        said += f"; failing with it, and not passing before: {some(still)}"
+    if skipped := after.having("skipped"):
+        said += f"; skipped: {some(skipped)}"
+    return said
+
+
+def _unrun(trial: Trial, unsteady: list[str]) -> Iterator[str]:
+    """Why the runs that were made are not enough."""
+    others = trial.others
+    yield from others.unrunnable
+    benches = [trial.bench, *(other.bench for other in others.found)]
+    unrun = Unrun(trial, [bench.run(trial.patched, None) for bench in benches], unsteady)
+    yield from unrun.of_the_evidence()
+    for other in others.found:
+        if other.is_required:
+            yield from _broken_here(trial, unrun, other)
+
+
+def _broken_here(trial: Trial, unrun: Unrun, other: OtherSuite) -> Iterator[str]:
+    """Nobody has seen this suite work in the sandbox, so a failure may be the set-up's."""
+    bench = other.bench
+    before, after = bench.run(bench.head, None), bench.run(trial.patched, None)
+    stuck = [
+        result.test
+        for result in unrun.idle(before, after)
+        if not after.having("passed")
+        or result.scope == "file"
+        or (result.stack and bench.lacks(result.stack))
+    ]
+    if stuck:
+        yield f"under {other}, these cannot run with or without the patch: {some(stuck, 10)}"
 
 
 def _covering_tests(trial: Trial) -> int:
@@ -61,69 +146,6 @@ def _covering_tests(trial: Trial) -> int:
             f"; the {len(reach.covering):,} that run the changed code went first, and no other ran"
         )
     return len(reach.covering)
-
-
-def _compare(trial: Trial, before: Suite, version: Version) -> list[str]:
-    """Raises unless the patch is clear of blame. Returns the tests that had to be set apart."""
-    after = trial.bench.run(version, None)
-    if after.trouble:
-        raise RejectedError(f"with the patch, {after.trouble}")
-    for target in trial.targets:
-        if sight(after, target) != Sighting.PASSED:
-            raise RejectedError(
-                f"{target.test} passes alone, but in the whole suite {describe(after, target)}"
-            )
-    # The tests of a file that did not load are new to this run, but not the patch's own.
-    revealed = {
-        m.test for t, r in before.results.items() if r.scope == "file" for m in after.members(t)
-    }
-    accounted_for = revealed.union(before.having("passed", *FAILING))
-    if red := [test for test in after.having(*FAILING) if test not in accounted_for]:
-        raise RejectedError(
-            f"new, skipped or retried before, and failing with the patch: {some(red)}"
-        )
-
-    lost = [test for test in before.having("passed") if not after.passes([test])]
-    unsteady = _unsteady(trial, lost, version) if lost else []
-    if broken := [test for test in lost if test not in unsteady]:
-        again = list(islice(trial.bench.runs(version, None), 2))[1]
-        if again.passes(broken):
-            raise CannotRunError(
-                f"{some(broken)} failed once with the patch and passed once, and never "
-                "failed without it"
-            )
-        absent = [
-            t for t in broken if t not in after.results or after.results[t].outcome == "skipped"
-        ]
-        fate = "no longer run" if absent == broken else "fail with the patch"
-        raise RejectedError(
-            f"{count(len(broken), 'test')} that passed before {fate}: {some(broken)}"
-        )
-    return unsteady
-
-
-def _unsteady(trial: Trial, tests: list[str], version: Version) -> list[str]:
-    """Those that are flaky with and without the patch, or whose ids differ from run to run."""
-    bench = trial.bench
-    chosen: dict[str, Scope] = dict.fromkeys(tests, "test")
-    outcomes: dict[str, set[bool]] = {test: set() for test in tests}
-    for suite in islice(bench.runs(version, chosen), trial.times):
-        for test in tests:
-            outcomes[test].add(suite.passes([test]))
-    # A flaky test that the patch makes fail for good is broken by it, flaky or not.
-    sometimes = [test for test in tests if True in outcomes[test]]
-    # One that is known to be flaky need not be caught at it again.
-    warehouse = trial.workbench.store.warehouse
-    known = flakiness(warehouse, trial.case.subject.repo) if sometimes else {}
-    unknown = set(sometimes) - known.keys()
-    unpatched = list(islice(bench.runs(bench.head, chosen), 2 * trial.times)) if unknown else []
-    flaky = [t for t in sometimes if t in known or len({s.passes([t]) for s in unpatched}) == 2]
-
-    missing = [test for test in tests if test not in bench.run(version, None).results]
-    second = list(islice(bench.runs(bench.head, None), 2))[1] if missing else None
-    return flaky + [
-        test for test in missing if second and not second.trouble and test not in second.results
-    ]
 
 
 def _passes(suite: Suite, test: str, scope: Scope) -> bool:

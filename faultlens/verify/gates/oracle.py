@@ -1,111 +1,58 @@
 """The patch may add tests, but may not change what an existing test checks or how it is run."""
 
-import posixpath
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
-from faultlens.code.roles import is_test_path
-from faultlens.execution.results import Result
-from faultlens.git.repository import Tree
-from faultlens.verify.additions import can_compare, weakenings
-from faultlens.verify.additions.python import changed_doctests
+from faultlens.errors import CannotRunError
+from faultlens.verify.changes import Change
 from faultlens.verify.objections import RejectedError
-from faultlens.verify.runner_settings import helpers_named_in, is_manifest, settings_in
+from faultlens.verify.oracle.inline import inline_tests
+from faultlens.verify.oracle.unread import Doubt, Weight, only_deletes_assertions
 from faultlens.verify.trial import Trial
 from faultlens.wording import some
-
-_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "faultlens_collector"}
-_RUNNER_PACKAGES = re.compile(
-    r"(^|/)(node_modules|(java|kotlin)/(junit|org/(junit|opentest4j|hamcrest|assertj|mockito)))/"
-)
-_NAMES_HELPERS = re.compile(r"(^|/)(package\.json|(jest|vitest|vite)\.config\.\w+)$")
 
 
 def oracle_intact(trial: Trial) -> str:
     bench = trial.bench
-    oracle = Oracle(
-        bench.clone.tree(bench.head.tree),
-        bench.run(bench.head, None).results.values(),
-        bench.runner.command,
-        trial.case.subject.folder,
-    )
     lent = tuple(f"{path}/" for path in bench.workspace.files.lent)
     if covering := [path for path in trial.changed if f"{path}/".startswith(lent)]:
         raise RejectedError(f"{some(covering)}: it would replace the installed environment")
-    after = bench.clone.tree(trial.patched.tree)
-    if objections := [
-        f"{path}: {objection}"
-        for path in trial.changed
-        for objection in oracle.objections(path, after.read(path))
-    ]:
-        raise RejectedError(some(objections))
-    if added := list(filter(oracle.is_test, trial.changed)):
-        return f"it only adds to the tests, in {some(added)}"
+    doubts: dict[Weight, list[str]] = {weight: [] for weight in Weight}
+    for path, doubt in _doubts(trial):
+        doubts[doubt.weight].append(f"{path}: {doubt.reason}")
+    if doubts[Weight.CERTAIN]:
+        raise RejectedError(some(doubts[Weight.CERTAIN]))
+    if trial.is_generated and only_deletes_assertions(trial.changes):
+        raise RejectedError("it only deletes an assertion, which is no fix")
+    unknown = some(doubts[Weight.LIKELY] + doubts[Weight.UNKNOWN])
+    if doubts[Weight.LIKELY] or (unknown and trial.is_generated):
+        raise CannotRunError(f"cannot tell whether it leaves the tests alone. {unknown}")
+    results = bench.run(bench.head, None).results
+    failing = (results[t].path for t in trial.selection if t in results)
+    if moved := sorted({path for path in failing if path and path in trial.moves.files}):
+        raise CannotRunError(f"it moves {some(moved)}, so the failing tests' ids no longer hold")
+    if unknown:
+        trial.gaps.append(f"It is not known whether it leaves the tests alone. {unknown}.")
+        return f"it changes no check that Faultlens can read. Look at {unknown}"
+    if edited := [change.path for change in trial.changes if _edits_tests(trial, change)]:
+        follows = " and updates their imports" * bool(trial.moves.files)
+        return f"it only adds to the tests{follows}, in {some(edited)}"
     return "it touches no test and no test configuration"
 
 
-class Oracle:
-    """All that decides whether the tests of one commit pass, other than the product itself."""
-
-    def __init__(self, tree: Tree, results: Collection[Result], command: str, folder: str) -> None:
-        self._tree = tree
-        self._documented = {result.path for result in results if result.is_doctest}
-        # Tests can stand in files of any name, so the runner's word counts beside the convention.
-        # An error of a whole file may have the product's path. Then that path is not its id.
-        held = {
-            r.path for r in results if not r.is_doctest and (r.scope == "test" or r.path == r.test)
-        }
-        words = _words(command)
-        named = [(folder, word) for word in [*words, *["Makefile"] * ("make" in words)]]
-        for path in filter(_NAMES_HELPERS.search, tree.entries):
-            helpers = helpers_named_in(path, tree.read(path) or b"")
-            named += ((posixpath.dirname(path), word) for word in helpers)
-        run = {posixpath.normpath(posixpath.join(*place)) for place in named} - self._documented
-        # `mvn -f pom.xml` runs a manifest, of which only the settings for tests are protected.
-        self._tests = held | {path for path in run if path in tree and not is_manifest(path)}
-
-    def is_test(self, path: str) -> bool:
-        return is_test_path(path) or path in self._tests
-
-    def objections(self, path: str, new: bytes | None) -> Iterator[str]:
-        """To giving a file this content. None removes it."""
-        old = self._tree.read(path)
-        governs_tests = old is not None or not is_manifest(path) or self._has_tests_below(path)
-        if governs_tests and settings_in(path, old) != settings_in(path, new):
-            yield "it changes how the tests are run"
-        elif old is None:
-            yield from self._new_file(path, new or b"")
-        elif not self.is_test(path):
-            if path in self._documented and changed_doctests(path, old, new or b""):
-                yield "a doctest is changed"
-        elif new is None:
-            yield "it is removed"
-        elif can_compare(path) and "testdata" not in path.split("/"):
-            yield from weakenings(path, old, new)
-        else:
-            yield "tests read or run this file, and it is changed"
-
-    def _new_file(self, path: str, new: bytes) -> Iterator[str]:
-        module = path.removeprefix("src/").partition("/")[0].removesuffix(".py")
-        if module in _RUNNER_MODULES or _RUNNER_PACKAGES.search(path):
-            yield "it would be imported in place of the test runner"
-        elif not is_test_path(path):
-            return
-        elif path.endswith(("conftest.py", "__init__.py")):
-            # These are loaded for the existing tests too.
-            yield from weakenings(path, b"", new)
-        elif (twin := path.replace("src/test/", "src/main/")) in self._tree:
-            yield f"the tests would find it in place of {twin}"
-        elif can_compare(path) and self._has_tests_below(path):
-            yield from weakenings(path, None, new)
-
-    def _has_tests_below(self, path: str) -> bool:
-        folder = path.removesuffix(posixpath.basename(path))
-        return any(file.startswith(folder) and self.is_test(file) for file in self._tree.entries)
+def _doubts(trial: Trial) -> Iterator[tuple[str, Doubt]]:
+    oracle, moves = trial.oracle, trial.moves
+    after = trial.bench.clone.tree(trial.patched.tree)
+    for change in trial.changes:
+        path = change.path
+        new = after.read(moves.files.get(path, path))
+        old = moves.followed(path, change.old, new) if change.old and new else change.old
+        if path in moves.files.values() and oracle.is_test(path):
+            continue
+        objections = [Doubt(Weight.CERTAIN, why) for why in oracle.objections(path, new, old)]
+        doubts = objections or oracle.doubts(Change(path, old, new))
+        yield from ((path, doubt) for doubt in doubts)
 
 
-def _words(command: str) -> list[str]:
-    """Quoted text counts both whole and word by word. Unlike `shlex`, this takes any text."""
-    quoted = re.findall(r"""(["'])(.*?)\1""", command)
-    words = re.findall(r"""(?:\\.|[^\s"';&|()<>])+""", command)
-    return [*(text for _, text in quoted), *(word.replace("\\ ", " ") for word in words)]
+def _edits_tests(trial: Trial, change: Change) -> bool:
+    old, new = (inline_tests(change.path, content or b"") for content in (change.old, change.new))
+    return trial.oracle.is_test(change.path) or old != new

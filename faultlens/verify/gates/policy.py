@@ -10,7 +10,6 @@ from faultlens.execution.sensitive import is_sensitive
 from faultlens.git.repository import SUBMODULE_MODE, Tree
 from faultlens.redaction.redactor import Redactor
 from faultlens.verify.changes import Change
-from faultlens.verify.dependencies import new_dependencies
 from faultlens.verify.objections import RejectedError
 from faultlens.verify.trial import Trial
 from faultlens.wording import count, some
@@ -31,8 +30,11 @@ def policy(trial: Trial) -> str:
         for breach in (*_of_place(trial, change.path), *_of_content(trial, change, after))
     ]:
         raise RejectedError(some(breaches))
-    dependencies = "" if trial.policy.allow_dependencies else ", no new dependency"
-    return f"allowed files only{dependencies}, no secret, and nothing outside the repository"
+    new = [f"{path}: a new dependency, {some(names)}" for path, names in trial.dependencies.items()]
+    if new and trial.is_generated and not trial.policy.allow_dependencies:
+        raise RejectedError(some(new))
+    said = "allowed files only, no secret, and nothing outside the repository"
+    return f"{said}; {some(new) or 'no new dependency'}"
 
 
 def size(trial: Trial) -> str:
@@ -86,10 +88,6 @@ def _of_content(trial: Trial, change: Change, after: Tree) -> Iterator[str]:
         yield "it adds a file of a kind that holds secrets"
     elif _adds_a_secret(change, trial.workbench.store.redactor):
         yield "it adds a secret"
-    elif not trial.policy.allow_dependencies:
-        clone = trial.bench.clone
-        if names := new_dependencies(change, clone.git, clone.tree(trial.bench.head.tree), after):
-            yield f"a new dependency, {some(names)}"
 
 
 def _leads_out(link: str, tree: Tree) -> bool:

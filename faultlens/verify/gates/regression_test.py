@@ -11,7 +11,7 @@ from faultlens.wording import count, every_time, some
 
 def regression_test(trial: Trial) -> str:
     if not (tests := added_tests(trial)):
-        raise InapplicableError("the patch adds no test")
+        raise InapplicableError("the patch adds no test of its own")
     bench = trial.bench
     entries = bench.clone.tree(trial.patched.tree).entries
     files = {path: entries.get(path) for path in trial.changed if is_test_path(path)}

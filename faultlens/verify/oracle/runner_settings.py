@@ -4,13 +4,14 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
 from faultlens.code.nodes import descendants, text
 from faultlens.code.symbols import parse
 from faultlens.verify.additions.script import Script
+from faultlens.verify.oracle import build_files
 
 # Files that do nothing else.
 _RUNNER_FILE = re.compile(
@@ -20,6 +21,8 @@ _RUNNER_FILE = re.compile(
       | META-INF/services/org\.(junit|testng)\.[^/]+ | mockito-extensions/.+
       | (jest|vitest)(\.[\w-]+)*\.(config|workspace|projects|setup)(\.\w+)+ | setupTests\.\w+
       | \.mocharc\.\w+ | node\.config\.json | __mocks__/.+
+      | (karma|playwright|cypress|ava)\.conf(ig)?\.\w+ | phpunit\.xml(\.dist)? | \.rspec
+      | CTest\w+\.cmake | nextest\.toml
     )$""",
     re.VERBOSE,
 )
@@ -34,7 +37,20 @@ _SETUP_FILES = re.compile(
 )
 
 
-def settings_in(path: str, content: bytes | None) -> object:
+def changes_settings(
+    path: str, old: bytes | None, new: bytes | None, goals: Collection[str] | None
+) -> bool:
+    """Whether the tests would be run otherwise. `goals` are the test command's words for `make`."""
+    texts = [(content or b"").decode(errors="replace") for content in (old, new)]
+    if build_files.CMAKE_FILE.search(path) and not _RUNNER_FILE.search(path):
+        return not build_files.only_adds_tests(*map(build_files.cmake_settings, texts))
+    if build_files.MAKEFILE.search(path) and goals is not None:
+        had, has = (build_files.make_settings(source, goals) for source in texts)
+        return had != has
+    return _settings_in(path, old) != _settings_in(path, new)
+
+
+def _settings_in(path: str, content: bytes | None) -> object:
     """Equal for two versions of a file if they run the tests alike. None if it has no say."""
     if content is None:
         return None
@@ -51,16 +67,18 @@ def settings_in(path: str, content: bytes | None) -> object:
 
 def is_manifest(path: str) -> bool:
     """Whether it governs only the tests in its own folder and below."""
-    return bool(re.search(r"(^|/)(pom\.xml|build\.gradle(\.kts)?|package\.json)$", path))
+    return bool(
+        re.search(r"(^|/)(pom\.xml|build\.gradle(\.kts)?|package\.json|Cargo\.toml)$", path)
+    )
 
 
-def helpers_named_in(path: str, content: bytes) -> list[str]:
-    """Words of a JavaScript project's settings that may be files run around its tests."""
-    source = content.decode(errors="replace")
-    found = " ".join(_SETUP_FILES.findall(source))
-    if path.endswith("package.json") and isinstance(settings := settings_in(path, content), dict):
-        found += "".join(f" {line}" for key, line in settings.items() if key.startswith("run "))
-    return re.findall(r"[\w./@-]+", found.replace("<rootDir>/", ""))
+def helpers_named_in(path: str, content: bytes) -> tuple[list[str], str]:
+    """Of a JavaScript project's settings: words that may be set-up files, and the test scripts."""
+    found = " ".join(_SETUP_FILES.findall(content.decode(errors="replace")))
+    settings = _settings_in(path, content) if path.endswith("package.json") else None
+    entries = settings.items() if isinstance(settings, dict) else ()
+    scripts = "\n".join(str(line) for key, line in entries if key.startswith("run "))
+    return re.findall(r"[\w./@-]+", found.replace("<rootDir>/", "")), scripts
 
 
 def _pyproject(source: str) -> object:
@@ -70,7 +88,8 @@ def _pyproject(source: str) -> object:
 def _ini(source: str) -> object:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(source)
-    return [dict(parser[name]) for name in parser if "pytest" in name]
+    commands = (parser[name].get("commands") for name in parser if name.startswith("testenv"))
+    return [*(dict(parser[name]) for name in parser if "pytest" in name), *filter(None, commands)]
 
 
 def _pom(source: str) -> object:
@@ -144,6 +163,7 @@ def _vite(source: str) -> object:
 _READERS: dict[str, Callable[[str], object]] = {
     r"pyproject\.toml": _pyproject,
     r"setup\.cfg|tox\.ini": _ini,
+    r"Cargo\.toml": build_files.cargo_settings,
     r"pom\.xml": _pom,
     r".*\.gradle(\.kts)?": _gradle,
     r"gradle\.properties": _gradle_properties,
