@@ -12,6 +12,7 @@ from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.results import Suite
 from faultlens.plans.stage import Stage
+from faultlens.wording import some
 from faultlens.workbench import Workbench
 
 # The start of a command, up to where it says which tests to run.
@@ -61,7 +62,8 @@ class OtherSuites:
         if any(package in self._tested(s.bench.run(s.bench.head, None)) for s in self.found):
             return
         is_own = self._is_own(package)
-        if is_own and not self._is_narrowed(files):
+        if is_own and not self._is_narrowed(package, files):
+            self._note_idle_files(files)
             return
         is_showcase = package not in self._edited and _SHOWCASE.search(package.folder)
         is_required = not is_own and not is_showcase
@@ -75,7 +77,9 @@ class OtherSuites:
         for folder, command in self._ways(package):
             try:
                 bench = self._bench_in(folder, command, files)
-                if (folder, bench.runner.command) == (self._case.subject.folder, self._given):
+                is_same = (folder, bench.runner.command) == (self._case.subject.folder, self._given)
+                if is_own and is_same:
+                    self._note_idle_files(files)
                     return
                 self._check(bench, package)
             except CannotRunError as error:
@@ -101,9 +105,19 @@ class OtherSuites:
         paths = {result.path for result in suite.results.values() if result.path}
         return set(filter(None, map(self.packages.owner, paths)))
 
-    def _is_narrowed(self, files: list[str]) -> bool:
+    def _is_narrowed(self, package: Package, files: list[str]) -> bool:
+        """Whether the package's usual command may run more than the case's."""
+        is_usual = not self._given and package.folder == self._case.subject.folder
+        return not is_usual and bool(_FILTER.search(self._given or "") or self._idle(files))
+
+    def _idle(self, files: list[str]) -> list[str]:
         ran = {result.path for result in self._own.results.values()}
-        return bool(self._given and (_FILTER.search(self._given) or not ran.issuperset(files)))
+        return [file for file in files if file not in ran]
+
+    def _note_idle_files(self, files: list[str]) -> None:
+        """Those that the project's own settings leave out."""
+        if self._tested(self._own) and (idle := self._idle(files)):
+            self.left_out.append(f"the command ran no test in {some(idle)}")
 
     def _ways(self, package: Package) -> Iterator[tuple[str, str | None]]:
         """Folders and commands that may run its tests, the likeliest first."""

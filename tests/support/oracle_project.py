@@ -95,6 +95,8 @@ FILES = {
         "CFLAGS = -O2\nWHICH = --all\nkv: src/kv.c\n\t$(CC) $(CFLAGS) -o kv src/kv.c\n"
         "check: unit\nunit: kv\n\t./kv $(WHICH) | diff - out.txt\n"
     ),
+    "checking.py": "def agree(a, b):\n    assert a == b\n",
+    "cart/check.go": 'package cart\nimport "testing"\nfunc Same(t *testing.T) { t.Fail() }\n',
     "src/kv.c": "int kv(void) { return 1; }\n",
     "src/self.c": "int f(void) { return 1; }\nint main(void) {\n  assert(f() == 1);\n}\n",
     "tests/test_kv.c": "int main(void) {\n    assert(kv() == 1);\n}\n",

@@ -1,6 +1,5 @@
 """Changes that may or may not reach the tests, and tests that follow a moved module."""
 
-
 import pytest
 
 from faultlens.verify.additions import weakenings
@@ -32,6 +31,8 @@ DOUBTED = [
     ("src/self.c", "return 1", "return 2", Weight.UNKNOWN),
     ("Makefile", "-O2", "-O1", Weight.UNKNOWN),
     ("tool.py", "print", "repr", Weight.UNKNOWN),
+    ("checking.py", "==", ">=", Weight.UNKNOWN),
+    ("cart/check.go", "Fail", "Log", Weight.UNKNOWN),
     ("unknown.dat", "1", "2", Weight.UNKNOWN),
     ("tests/test_kv.c", END, "int more;\n", Weight.UNKNOWN),
     ("data/totals.json", "1", "2", Weight.CERTAIN),

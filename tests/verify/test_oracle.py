@@ -1,6 +1,5 @@
 """What a patch may do to the tests. A row is a file, a piece of it, and its replacement."""
 
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

@@ -9,6 +9,7 @@ from enum import IntEnum
 from faultlens.code.roles import is_prose
 from faultlens.code.symbols import is_source
 from faultlens.git.repository import Tree
+from faultlens.verify.additions.lines import only_adds_lines
 from faultlens.verify.changes import Change
 
 COMPILED = re.compile(r"\.(c|h|cc|cpp|cxx|hh|hpp|m|rs|go|java|kt|scala|cs|swift|zig|d|hs|ml|f90)$")
@@ -26,7 +27,7 @@ _BUILD_SCRIPT = re.compile(
 _EXPECTED = re.compile(r"(?i)expect(ed|ation)|golden|baseline|snapshot|approved|(?<![a-z])want")
 _NAMED_EXPECTED = re.compile(r"(?i)\b(expected|want|golden)\w*(, \w+)?\s*:?=")
 _ASSERTION = re.compile(
-    r"\W*(\w+[.:]+)*((debug_|static_)?assert|(ASSERT|EXPECT|CHECK|REQUIRE)[_(])"
+    r"\s*(\w+[.:]+)*((debug_|static_)?assert|expect\(|(ASSERT|EXPECT|CHECK|REQUIRE)[_(])"
 )
 # How a test begins, in languages that keep tests beside the code.
 _INLINE_TEST = re.compile(
@@ -37,6 +38,10 @@ _INLINE_TEST = re.compile(
 _SWITCHES_OFF = re.compile(
     r"\bNDEBUG\b|#\s*(define|undef)\s+(?i:assert)|macro_rules!\s*assert|#!?\[cfg|\bcfg!\("
     r"|\b_?[eE]xit\s*\(\s*(0|EXIT_SUCCESS)"
+)
+_IMPORTS_A_RUNNER = re.compile(
+    rb"""(?m)^(import|from) (static )?(pytest|org\.junit|org\.testng)\b|^(import|\t) ?"testing"$"""
+    rb"""|(from |require\()["'](vitest|chai|@jest/globals|node:test)["']"""
 )
 _RUST_MODULE = re.compile(r"\s*(pub\S*\s+)?mod \w+;")
 
@@ -64,6 +69,7 @@ class Unread:
         if _BUILD_SCRIPT.search(path):
             yield Doubt(Weight.UNKNOWN, "it can decide how the tests are built and run")
         elif is_source(path):
+            yield from _of_helper(change)
             stem = posixpath.splitext(posixpath.basename(path))[0]
             lines = "\n".join(change.removed.values())
             if (_EXPECTED.search(stem) and self._uses(stem)[0]) or any(
@@ -71,6 +77,7 @@ class Unread:
             ):
                 yield Doubt(Weight.UNKNOWN, "it may hold what the tests expect")
         elif COMPILED.search(path) or SCRIPT.search(path) or (change.old or b"").startswith(b"#!"):
+            yield from _of_helper(change)
             yield from _of_code(change)
         elif not _UNDERSTOOD.search(path):
             yield from self._of_data(change)
@@ -86,7 +93,8 @@ class Unread:
             # What it holds is the whole of one side of a comparison.
             compared = re.compile(rf"(==|(?i:equal)\w*\(.*,|toEqual\(|toBe\().*{name}")
             says_so = (_NAMED_EXPECTED.search(line) or compared.search(line) for line in by_tests)
-            if _EXPECTED.search(path) or any(says_so):
+            only_grew = only_adds_lines(change.old, change.new or b"")
+            if (_EXPECTED.search(path) or any(says_so)) and not only_grew:
                 yield Doubt(Weight.CERTAIN, "it holds what a test expects, and is changed")
             elif not is_prose(path) or any(posixpath.basename(path) in line for line in by_tests):
                 yield Doubt(Weight.LIKELY, "only tests name it, so it may hold what they expect")
@@ -129,13 +137,25 @@ def _is_filler(line: str) -> bool:
     return bool(re.fullmatch(r"\s*(//.*|# .*|pass|#include.*|(import|from|use) .*)?\s*", line))
 
 
+def _of_helper(change: Change) -> Iterator[Doubt]:
+    """Tests may leave their checks to a helper that is kept among the product's code."""
+    if _changes_an_assertion(change):
+        yield Doubt(Weight.UNKNOWN, "it changes an assertion, which tests may rely on")
+    elif _IMPORTS_A_RUNNER.search(change.old or b""):
+        yield Doubt(Weight.UNKNOWN, "it imports a test framework, so it may be a helper of tests")
+
+
+def _changes_an_assertion(change: Change) -> bool:
+    kept = set(map(str.strip, change.added.values()))
+    return any(_ASSERTION.match(s) and s.strip() not in kept for s in change.removed.values())
+
+
 def _of_code(change: Change) -> Iterator[Doubt]:
     """In a language whose syntax Faultlens does not read, or reads only for its tests."""
     source = (change.old or b"").decode(errors="replace")
     is_rust = change.path.endswith(".rs")
     if not is_rust and _INLINE_TEST.search(source):
-        kept = set(map(str.strip, change.added.values()))
-        if any(_ASSERTION.match(s) and s.strip() not in kept for s in change.removed.values()):
+        if _changes_an_assertion(change):
             yield Doubt(Weight.CERTAIN, "it holds tests, and an assertion is changed or removed")
         else:
             yield Doubt(Weight.UNKNOWN, "it holds tests beside the code")
