@@ -47,10 +47,7 @@ def scrub_snapshots(home: Home, snapshots: Collection[tuple[str, str]]) -> list[
         file.unlink()
     for repo, commit in sorted(snapshots):
         if repo not in needed.unreadable and (paths := _remove_private_files(home, repo, commit)):
-            notes.append(
-                f"removed {', '.join(paths)} from a snapshot of {repo}; "
-                "its cases cannot be run again, so investigate anew"
-            )
+            notes.append(f"removed {', '.join(paths)} from a snapshot of {repo}")
     return notes
 
 

@@ -11,7 +11,6 @@ from faultlens.redaction.tables import hinted
 from faultlens.settings import Redaction
 from faultlens.stacks.model import Frame, Raised, Stack
 from faultlens.stacks.signature import Signature
-from support.secrets import RANDOM_WORD
 
 REDACTOR = Redactor(b"k" * 32, Redaction())
 SECRET = "Zq81xKp7" + "vTm2Lw9R"
@@ -201,35 +200,6 @@ def test_the_secret_goes_and_nothing_else(form):
     redacted = REDACTOR.text(text)
     assert redacted == form.replace("§", REDACTOR.placeholder(SECRET))
     assert REDACTOR.text(redacted) == redacted
-    assert is_hinted(text)
-
-
-@pytest.mark.parametrize(
-    ("form", "secret"),
-    [
-        ("postgres://app:§@db/shop", "Zq10xKp7/vTm2"),
-        ("postgres://app:§@db/shop", "Zq10xKp7#vTm2"),
-        ("WITH PASSWORD '§'", "sword''fish"),
-        ("INSERT INTO u (a, password) VALUES ('x, y', '§')", "two words"),
-        ("auth=('admin', '§')", "swordfish"),
-        ("DB_PASSWORD_PROD=§", "swordfish"),
-        ("MAILER_KEY=§", HEX),
-        ("/weather?appid=§", HEX),
-        ("/bot123456789:§/sendMessage", "AA" + RANDOM_WORD[:33]),
-        ("customer ssn § rejected", "078-05" + "-1120"),
-        ("paid from § today", "DE89 3704 0044 " + "0532 0130 00"),
-        ("row (1, '§')", "$2b$12$" + RANDOM_WORD[:53]),
-        ("GET /users/§/orders", "jane@example.com"),
-        # Only the library knows these.
-        ("saw §.", "lin_" + "api_" + RANDOM_WORD[:40]),
-        ("saw\\n§", "dp." + "pt." + RANDOM_WORD[:43]),
-        ("('§',)", "pul" + "-" + COMMIT),
-    ],
-    ids=range(16),
-)
-def test_values_of_other_forms(form, secret):
-    text = form.replace("§", secret)
-    assert PLACEHOLDER.sub("§", REDACTOR.text(text)) == form
     assert is_hinted(text)
 
 

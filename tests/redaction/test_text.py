@@ -10,7 +10,7 @@ from faultlens.home import Home
 from faultlens.redaction import tables
 from faultlens.redaction.redactor import PLACEHOLDER, Redactor
 from faultlens.settings import Redaction
-from support.secrets import BY_SHAPE, PASSWORD, PRIVATE_KEY
+from support.secrets import BY_SHAPE, PASSWORD, PRIVATE_KEY, RANDOM_WORD
 
 REDACTOR = Redactor(b"k" * 32, Redaction())
 
@@ -141,8 +141,25 @@ def test_a_value_is_known_by_its_context(context):
         ("key @@", PRIVATE_KEY[:150]),
         ("@@", PRIVATE_KEY.split("\n")[1]),
         ("token=@@", "a1" * 5000),
+        ("postgres://app:@@@db/shop", "Zq10xKp7/vTm2"),
+        ("postgres://app:@@@db/shop", "Zq10xKp7#vTm2"),
+        ("WITH PASSWORD '@@'", "sword''fish"),
+        ("INSERT INTO u (a, password) VALUES ('x, y', '@@')", "two words"),
+        ("auth=('admin', '@@')", "swordfish"),
+        ("DB_PASSWORD_PROD=@@", "swordfish"),
+        ("MAILER_KEY=@@", "3f9a1c20" * 4),
+        ("/weather?appid=@@", "3f9a1c20" * 4),
+        ("/bot123456789:@@/sendMessage", "AA" + RANDOM_WORD[:33]),
+        ("customer ssn @@ rejected", "078-05" + "-1120"),
+        ("paid from @@ today", "DE89 3704 0044 " + "0532 0130 00"),
+        ("row (1, '@@')", "$2b$12$" + RANDOM_WORD[:53]),
+        ("GET /users/@@/orders", "jane@example.com"),
+        # Only the library knows these.
+        ("saw @@.", "lin_" + "api_" + RANDOM_WORD[:40]),
+        ("saw\\n@@", "dp." + "pt." + RANDOM_WORD[:43]),
+        ("('@@',)", "pul" + "-" + "3f9a1c20b7e45d18" * 2 + "0a1b2c3d"),
     ],
-    ids=range(14),
+    ids=range(30),
 )
 def test_awkward_values_go_whole(context, secret):
     text = context.replace("@@", secret)
