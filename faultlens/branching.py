@@ -10,7 +10,7 @@ from faultlens.git.command import Git
 from faultlens.git.repository import Repository, path_list
 from faultlens.home import Home
 from faultlens.scratch import Scratch
-from faultlens.wording import short, some
+from faultlens.wording import count, short, some
 
 _WIDTH = 72
 _IDENTITIES = ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
@@ -20,10 +20,23 @@ def branch_name(case: Case) -> str:
     return f"faultlens/{case.id[:8]}"
 
 
+def chosen_patch(case: Case, suggestion: int | None = None) -> Attempt:
+    """The verified patch. A suggestion is given only to whoever names it."""
+    if suggestion:
+        if suggestion > len(case.suggestions):
+            raise FaultlensError(f"case {case.id} has {count(len(case.suggestions), 'suggestion')}")
+        return case.suggestions[suggestion - 1]
+    if not case.verified or not case.verified.patch.diff:
+        hint = "; `--suggestion 1` names an unproven edit" * bool(case.suggestions)
+        raise FaultlensError(f"case {case.id} has no verified patch in the store{hint}")
+    return case.verified
+
+
 def commit_patch(
     home: Home,
     repository: Repository,
     case: Case,
+    attempt: Attempt | None = None,
     *,
     as_user: bool = False,
     with_uncommitted: bool = False,
@@ -33,8 +46,7 @@ def commit_patch(
     Its objects go to the store, so the repository is not written to. Unless it is made `as_user`,
     the same case always gives the same commit.
     """
-    if not case.verified or not case.verified.patch.diff:
-        raise FaultlensError(f"case {case.id} has no verified patch in the store")
+    attempt = attempt or chosen_patch(case)
     parent = _parent(repository, case, with_uncommitted)
     git = repository.git.using(
         GIT_OBJECT_DIRECTORY=str(home.snapshots),
@@ -43,12 +55,12 @@ def commit_patch(
     with Scratch() as scratch:
         staging = git.using(GIT_INDEX_FILE=str(Path(scratch, "index")))
         staging.run("read-tree", parent)
-        diff = case.verified.patch.diff.encode()
+        diff = attempt.patch.diff.encode()
         staging.run("apply", "--cached", "--whitespace=nowarn", stdin=diff)
         tree = staging.text("write-tree", "--missing-ok")
     if not as_user or any(git.attempt("var", who).returncode for who in _IDENTITIES):
         git = git.committing_as("Faultlens", int(git.text("log", "-1", "--format=%ct", parent)))
-    message = commit_message(case, case.verified).encode()
+    message = commit_message(case, attempt).encode()
     return git.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message)
 
 
@@ -70,7 +82,12 @@ def commit_message(case: Case, attempt: Attempt) -> str:
     parts = [
         _filled(f"Fix {some(case.tests, 1)}", width=1000),
         *(_filled(paragraph) for paragraph in paragraphs if paragraph),
-        "\n".join([f"Verified in Faultlens case {case.id}:", *gates]),
+        "\n".join(
+            [
+                f"{'Suggested' if patch.is_guess else 'Verified'} in Faultlens case {case.id}:",
+                *gates,
+            ]
+        ),
     ]
     return "\n\n".join(parts) + "\n"
 

@@ -3,9 +3,10 @@
 A stage that has nothing to go on passes the case along as it is, so every case reaches its report.
 """
 
+import time
 from contextlib import suppress
 
-from faultlens.cases.model import Case, Until
+from faultlens.cases.model import Case, Measured, Until
 from faultlens.cases.repair import Patch
 from faultlens.cases.verification import Attempt
 from faultlens.errors import CannotRunError, FaultlensError
@@ -22,7 +23,8 @@ from faultlens.replay.reproducing import (
     with_replay,
 )
 from faultlens.reproduce.bisect import bisect
-from faultlens.reproduce.rerun import reproduce
+from faultlens.reproduce.rerun import reproduce, with_more_reruns
+from faultlens.reproduce.ruling_out import of_own_run, settled
 from faultlens.retrieval.models import what_is_off
 from faultlens.retrieval.similar import similar_failures
 from faultlens.triage.regrouping import regroup
@@ -40,12 +42,17 @@ def reopen(workbench: Workbench, case: Case, until: Until) -> Case:
         raise FaultlensError(f"the service is still at work on case {case.id}")
     found = case.reproduction
     kept = None if found and found.outcome in ("inconclusive", "not_reproduced") else found
-    subject = case.subject.model_copy(update={"until": until})
-    return workbench.cases.update(case, subject=subject, reproduction=kept, closed=False)
+    allow = list(dict.fromkeys([*case.subject.allow, *workbench.allow]))
+    subject = case.subject.model_copy(update={"until": until, "allow": allow})
+    stale = {} if kept else {"bisection": None, "repair": None}
+    return workbench.cases.update(case, subject=subject, reproduction=kept, closed=False, **stale)
 
 
 def localize(workbench: Workbench, case: Case, ranker: Ranker | None = None) -> Case:
     """An evaluation brings the `ranker`, whose every line it goes on to judge."""
+    is_last = case.subject.until == "localize"
+    if is_last and not (ranker or case.reproduction or case.closed):
+        case = case.model_copy(update={"reproduction": of_own_run(workbench, case)})
     workbench.progress.doing("Ranking suspects")
     ranking = ranker.ranking if ranker else rank(workbench, case)
     if ranking.suspects:
@@ -56,30 +63,75 @@ def localize(workbench: Workbench, case: Case, ranker: Ranker | None = None) -> 
         ranking=ranking,
         similar=similar_failures(workbench, case),
         retrieval_off=what_is_off(workbench.settings.retrieval, reranking=False),
-        closed=case.subject.until == "localize",
+        closed=case.closed or is_last,
     )
 
 
 def rerun(workbench: Workbench, case: Case) -> Case:
-    if case.closed or case.reproduction:
+    if not _is_due(case, "reproduction"):
         return case
-    if case.tests or not case.failures:
-        reproduction = reproduce(workbench, case)
+    fresh = _unmeasured(case)
+    if fresh.tests or not fresh.failures:
+        found = reproduce(workbench, fresh)
     else:
-        case, reproduction = reproduce_replay(workbench, case)
-    outcome = reproduction.outcome.replace("_", " ").capitalize()
-    workbench.progress.found(f"{outcome}: {reproduction.reason.splitlines()[0]}")
-    return draft_if_needed(workbench, workbench.cases.update(case, reproduction=reproduction))
+        fresh, found = reproduce_replay(workbench, fresh)
+    outcome = found.outcome.replace("_", " ").capitalize()
+    workbench.progress.found(f"{outcome}: {found.reason.splitlines()[0]}")
+    earlier = case.reproduction
+    could_not_run = found.outcome == "inconclusive" and not found.withheld
+    if could_not_run and earlier and earlier.outcome != "inconclusive":
+        note = f"This is an earlier result. The tests could not be run again: {found.reason}"
+        earlier = earlier.model_copy(update={"notes": [*earlier.notes, note]})
+        return workbench.cases.update(case, reproduction=earlier, outdated=[])
+    if found.outcome == "reproduced":
+        later = {"bisection": case.bisection, "repair": case.repair, "attempts": case.attempts}
+        fresh = fresh.model_copy(update={**later, "outdated": _without(case, "reproduction")})
+    return draft_if_needed(workbench, workbench.cases.update(fresh, reproduction=found))
 
 
 def find_culprit(workbench: Workbench, case: Case) -> Case:
     found = case.reproduction
-    if case.closed or case.bisection or not found or found.outcome != "reproduced":
+    if not _is_due(case, "bisection") or not found or found.outcome != "reproduced":
         return case
+    case = case.model_copy(update={"bisection": None, "outdated": _without(case, "bisection")})
     bisection = bisect(workbench, case)
+    case = case.model_copy(update={"bisection": bisection})
+    found = settled(workbench, case)
+    if found.outcome == "reproduced" and not bisection.good and not bisection.leads:
+        with suppress(CannotRunError):
+            found = with_more_reruns(workbench, case, found)
+    if found.outcome != "reproduced":
+        return workbench.cases.update(case, reproduction=found, bisection=None, **_no_repair(case))
     culprit = bisection.culprit
     workbench.progress.found(f"Culprit: {short(culprit.commit)}" if culprit else "No culprit")
-    return workbench.cases.update(case, bisection=bisection)
+    # A revert rests on the bisection that it was made from.
+    stale = {} if bisection.good else _no_repair(case) if _has_revert(case) else {}
+    return workbench.cases.update(case, reproduction=found, **stale)
+
+
+def _is_due(case: Case, result: Measured) -> bool:
+    return not case.closed and (not getattr(case, result) or result in case.outdated)
+
+
+def _without(case: Case, result: Measured) -> list[Measured]:
+    return [other for other in case.outdated if other != result]
+
+
+def _has_revert(case: Case) -> bool:
+    return any(attempt.patch.source == "revert" for attempt in case.attempts)
+
+
+def _no_repair(case: Case) -> dict[str, object]:
+    submitted = [attempt for attempt in case.attempts if attempt.patch.is_submitted]
+    return {"repair": None, "attempts": submitted, "outdated": []}
+
+
+def _unmeasured(case: Case) -> Case:
+    """The case as triage opened it, but for its ranking and the patches that people submitted."""
+    if case.reproduction and case.replay:
+        failures = [case.failures[0].model_copy(update={"test": None}), *case.failures[1:]]
+        case = case.model_copy(update={"failures": failures, "replay": None, "drafting": None})
+    return case.model_copy(update={"reproduction": None, "bisection": None, **_no_repair(case)})
 
 
 def cut_down(workbench: Workbench, case: Case) -> Case:
@@ -98,8 +150,23 @@ def find_patches(workbench: Workbench, case: Case) -> Case:
     """From the cheapest source that has any, of those that were not asked yet."""
     if case.closed or not case.bisection or case.subject.until != "verify":
         return case
+    if "repair" in case.outdated:
+        case = _verified_again(workbench, case)
     repair = propose(workbench, case)
     return workbench.cases.update(case, repair=for_a_request(repair) if case.replay else repair)
+
+
+def _verified_again(workbench: Workbench, case: Case) -> Case:
+    """A patch that still passes the gates stands. Otherwise the search begins anew."""
+    for attempt in (a for a in case.attempts if a.verification.passed and a.patch.diff):
+        patch = attempt.patch
+        # Releases before suggestions stored a template's edit as verified.
+        is_guess = patch.is_guess or (patch.source == "template" and not patch.is_submitted)
+        if not patch.is_submitted:
+            patch = patch.model_copy(update={"is_guess": is_guess})
+            case = _try_patch(workbench, case, patch, patch.diff.encode())
+    stands = any(a.verification.passed and not a.patch.is_submitted for a in case.attempts)
+    return workbench.cases.update(case, **{"outdated": []} if stands else _no_repair(case))
 
 
 def verify_patches(workbench: Workbench, case: Case) -> Case:
@@ -107,7 +174,8 @@ def verify_patches(workbench: Workbench, case: Case) -> Case:
     judged = 0
     while case.repair and not case.closed and judged < len(case.repair.candidates):
         for patch in case.repair.candidates[judged:]:
-            if is_open(case, patch.source):
+            is_new = all(attempt.patch.diff != patch.diff for attempt in case.attempts)
+            if is_new and is_open(case, patch.source):
                 case = _try_patch(workbench, case, patch, patch.diff.encode())
             judged += 1
         case = find_patches(workbench, case)
@@ -130,7 +198,11 @@ def submit_patch(
     if patch.diff.encode() != diff or workbench.store.redactor.adds_secret(patch.diff):
         summary = f"{patch.summary}, and not stored: it adds a secret, or is not UTF-8"
         patch = patch.model_copy(update={"diff": "", "summary": summary})
-    return _try_patch(workbench, case, patch, diff)
+    case = _try_patch(workbench, case, patch, diff)
+    if case.ranking and case.attempts[-1] is case.verified:
+        ranking = rank(workbench, case)
+        return workbench.cases.amend(case.id, lambda c: c.model_copy(update={"ranking": ranking}))
+    return case
 
 
 def _try_patch(workbench: Workbench, case: Case, patch: Patch, diff: bytes) -> Case:
@@ -141,13 +213,26 @@ def _try_patch(workbench: Workbench, case: Case, patch: Patch, diff: bytes) -> C
     verification = in_plain_words(
         workbench, case, verify(workbench, case, diff, patch.source), diff
     )
-    workbench.progress.found(f"Patch {verification.outcome}")
-    same = [attempt for attempt in case.attempts if patch.diff and attempt.patch.diff == patch.diff]
-    # A new result replaces the old one of the same patch, unless it could not tell.
-    outdated = [a for a in same if verification.outcome != "undecided" or not a.verification.passed]
-    latest = Attempt(patch=same[0].patch if same else patch, verification=verification)
-    attempts = [*(attempt for attempt in case.attempts if attempt not in outdated), latest]
-    return workbench.cases.update(case, attempts=attempts)
+    is_suggested = patch.is_guess and verification.passed
+    said = "An edit turns the tests green" if is_suggested else f"Patch {verification.outcome}"
+    workbench.progress.found(said)
+
+    def with_attempt(stored: Case) -> Case:
+        """Another process may have taken the case further while the gates ran."""
+        stored = case if case.replay and not stored.replay else stored
+        same = [a for a in stored.attempts if patch.diff and a.patch.diff == patch.diff]
+        # A new result replaces the old one of the same patch, unless it could not tell.
+        could_tell = verification.outcome != "undecided"
+        outdated = [a for a in same if could_tell or not a.verification.passed]
+        # Whoever submits one of our guesses vouches for it, and makes it their own.
+        known = [a.patch for a in same if patch.is_submitted and not a.patch.is_guess]
+        when = time.time_ns() if patch.is_submitted else None
+        own = [*known, patch][0].model_copy(update={"submitted_ns": when})
+        kept = [attempt for attempt in stored.attempts if attempt not in outdated]
+        attempts = [*kept, Attempt(patch=own, verification=verification)]
+        return stored.model_copy(update={"attempts": attempts})
+
+    return workbench.cases.amend(case.id, with_attempt)
 
 
 def conclude(workbench: Workbench, case: Case) -> Case:

@@ -8,8 +8,9 @@ from typing import Self
 
 from faultlens.cases.files import CaseFiles
 from faultlens.cases.model import Case, Subject
-from faultlens.errors import CannotRunError
+from faultlens.errors import CannotRunError, FaultlensError
 from faultlens.execution.bench import Bench
+from faultlens.execution.grants import Grant, grant_of
 from faultlens.execution.sandboxes import CONTAINERS, choose_sandbox
 from faultlens.execution.variables import Variables, admissible, flag_variables
 from faultlens.execution.workspace import Project
@@ -39,6 +40,7 @@ class Workbench(ExitStack):
         plan: Plan | None = None,
         progress: Progress | None = None,
         settings: Settings | None = None,
+        allow: Sequence[str] = (),
     ) -> None:
         """Only the command line gives `checkout`: the service reads no repository's settings."""
         super().__init__()
@@ -49,7 +51,11 @@ class Workbench(ExitStack):
         self.cases = CaseFiles(self.store)
         self.progress = progress or Progress()
         # As the user gave them. A case keeps only redacted copies.
-        self.plan = plan
+        self.plan, self.allow = plan, allow
+        if checkout:
+            # Now, so that a misspelt word is bad usage and not an inconclusive case.
+            for what in allow:
+                grant_of(what, checkout)
         planned = plan.action.command if plan and isinstance(plan.action, Tests) else None
         self._command = command or planned
         self._typed: dict[str, str] = {}
@@ -65,10 +71,13 @@ class Workbench(ExitStack):
         command: str | None = None,
         plan: Plan | None = None,
         progress: Progress | None = None,
+        allow: Sequence[str] = (),
     ) -> Self:
         """Under the settings that the case was opened with."""
         checkout = None if case.subject.unattended else Registry(home).named(case.subject.repo).root
-        return cls(home, checkout=checkout, command=command, plan=plan, progress=progress)
+        return cls(
+            home, checkout=checkout, command=command, plan=plan, progress=progress, allow=allow
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -150,7 +159,8 @@ class Workbench(ExitStack):
         self, subject: Subject, variables: Variables | None = None, failing: Sequence[str] = ()
     ) -> Bench:
         languages = frozenset(PurePosixPath(path).suffix for path in failing)
-        key = (subject.repo, subject.commit, subject.folder, languages)
+        allowed = frozenset([*subject.allow, *self.allow])
+        key = (subject.repo, subject.commit, subject.folder, languages, allowed)
         if key not in self._benches:
             plan = self.plan_for(subject)
             stage = self.stage(subject, plan.setup if plan else [])
@@ -171,6 +181,7 @@ class Workbench(ExitStack):
             subject.folder,
             self.command_of(subject),
             plan.variables if plan else {},
+            self._grants(subject),
         )
         sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
         if (entry := self.registry.all().get(subject.repo)) and entry.mirrored:
@@ -186,6 +197,14 @@ class Workbench(ExitStack):
         stage = Stage(project, sandbox, settings, self.store.home, before_tests)
         self.callback(stage.close)
         return stage
+
+    def _grants(self, subject: Subject) -> list[Grant]:
+        root = self.repository(subject).root
+        try:
+            wanted = dict.fromkeys([*self.settings.sandbox.allow, *subject.allow, *self.allow])
+            return [grant_of(what, root) for what in wanted]
+        except FaultlensError as error:
+            raise CannotRunError(str(error)) from None
 
     def command_of(self, subject: Subject) -> str | None:
         command = self._command or subject.command

@@ -1,11 +1,13 @@
 """Keeps cases in the store. Each save is a batch that replaces the one before."""
 
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 from faultlens.cases.model import Case, Subject
 from faultlens.errors import FaultlensError
 from faultlens.store.batches import Manifest
+from faultlens.store.locks import locked
 from faultlens.store.rows.cases import CaseRow
 from faultlens.store.store import Store
 
@@ -54,8 +56,15 @@ class CaseFiles:
         return found[0]
 
     def update(self, case: Case, **changes: object) -> Case:
-        self.save(case.model_copy(update=changes))
-        return self.load(case.id)
+        """A patch that was submitted since the case was loaded stays."""
+        case = case.model_copy(update=changes)
+        return self.amend(case.id, lambda stored: _with_submissions(case, stored))
+
+    def amend(self, case_id: str, change: Callable[[Case], Case]) -> Case:
+        """Changes the case as it is stored now, with no other process in between."""
+        with locked(self._store.home.locks, "cases"):
+            self.save(change(self.load(case_id)))
+            return self.load(case_id)
 
     def listed(self, run_id: str | None = None) -> list[Case]:
         """Newest run first, and within a run the case of most failing tests first."""
@@ -70,6 +79,14 @@ class CaseFiles:
     def _cases(self, query: str, **parameters: object) -> list[Case]:
         rows = self._store.warehouse.rows(query, **parameters)
         return [Case.model_validate_json(row["document"]) for row in rows]
+
+
+def _with_submissions(case: Case, stored: Case) -> Case:
+    seen = max((attempt.patch.submitted_ns or 0 for attempt in case.attempts), default=0)
+    news = [attempt for attempt in stored.attempts if (attempt.patch.submitted_ns or 0) > seen]
+    replaced = {attempt.patch.diff for attempt in news}
+    kept = [attempt for attempt in case.attempts if attempt.patch.diff not in replaced]
+    return case.model_copy(update={"attempts": kept + news})
 
 
 def _stamped(case: Case) -> Case:

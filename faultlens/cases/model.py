@@ -10,8 +10,9 @@ from pydantic import JsonValue
 from faultlens.cases.consultation import Consultation
 from faultlens.cases.milestones import Milestones
 from faultlens.cases.part import Entry, Part
-from faultlens.cases.repair import Patch, Repair
+from faultlens.cases.repair import Culprit, Patch, Repair
 from faultlens.cases.verification import Attempt
+from faultlens.cases.withheld import Lack
 from faultlens.correlate.model import TraceContext
 from faultlens.plans.model import Call, Check, Expect, Plan, Request
 from faultlens.stacks.model import Stack
@@ -28,6 +29,7 @@ Verdict = Literal[
     "reproduced",
     "not_reproduced",
 ]
+Measured = Literal["reproduction", "bisection", "repair"]
 UNCOMMITTED = "uncommitted"
 
 
@@ -43,6 +45,8 @@ class Subject(Part):
     # The operator's plan. If redaction changed it, it must be given again in order to run.
     plan: Plan | None = None
     plan_is_redacted: bool = False
+    # What the user granted the tests with `--allow`: names only, and never a value.
+    allow: list[str] = []
     # A commit that the user says was good.
     good: str | None = None
     until: Until = "verify"
@@ -151,6 +155,10 @@ class Tally(Part):
 class Reproduction(Part):
     outcome: Literal["reproduced", "flaky", "order_dependent", "not_reproduced", "inconclusive"]
     reason: str
+    # What the sandbox did not give the tests, where that is why the outcome is "inconclusive".
+    withheld: list[Lack] = []
+    # What they also lacked. It is cleared of blame once an older commit is seen to pass without it.
+    doubts: list[Lack] = []
     # The tests that the outcome is about.
     targets: list[Target] = []
     tallies: list[Tally] = []
@@ -182,18 +190,6 @@ class Step(Part):
     is_check: bool = False
 
 
-class Culprit(Part):
-    commit: str
-    confirmed: bool
-    parent: str
-    subject: str
-    body: str
-    author: str
-    date: str
-    # Of how many runs: the culprit failed in all, and its parent passed in all.
-    runs: int
-
-
 class Bisection(Part):
     culprit: Culprit | None = None
     reason: str
@@ -201,6 +197,8 @@ class Bisection(Part):
     good: str | None = None
     bad: str | None = None
     candidates: list[str] = []
+    # Where runs point at commits but a changed dependency keeps them from proving it, best first.
+    leads: list[SuspectCommit] = []
     # The targets that pass at `good` and fail at `bad`. Any others have another cause.
     tests: list[str] = []
     steps: list[Step] = []
@@ -279,6 +277,8 @@ class Case(Part):
     bisection: Bisection | None = None
     repair: Repair | None = None
     attempts: list[Attempt] = []
+    # Results that are to be measured again. Each stands until its new one is there.
+    outdated: list[Measured] = []
     # No stage is left to run.
     closed: bool = False
     # Another case's patch was shown to mend these tests too, so that case has taken them over.
@@ -309,8 +309,17 @@ class Case(Part):
     @property
     def suspect_commits(self) -> list[SuspectCommit]:
         """None once runs have shown where the failure began."""
-        is_known = self.bisection and self.bisection.good
-        return self.ranking.commits if self.ranking and not is_known else []
+        return [] if self.bisection and self.bisection.good else self.ranked_commits
+
+    @property
+    def ranked_commits(self) -> list[SuspectCommit]:
+        leads = self.bisection.leads if self.bisection else []
+        voted = self.ranking.commits if self.ranking else []
+        return [*leads, *(c for c in voted if all(c.commit != lead.commit for lead in leads))]
+
+    @property
+    def other_culprits(self) -> list[Culprit]:
+        return self.repair.other_culprits if self.repair and self.culprit else []
 
     @property
     def consultations(self) -> list[Consultation]:
@@ -320,7 +329,23 @@ class Case(Part):
 
     @property
     def verified(self) -> Attempt | None:
-        return next((attempt for attempt in self.attempts if attempt.verification.passed), None)
+        """The patch that someone last submitted with success, or else our own best."""
+        submitted = [attempt for attempt in reversed(self.proven) if attempt.patch.is_submitted]
+        return next(iter(submitted + self.proven), None)
+
+    @property
+    def proven(self) -> list[Attempt]:
+        return [attempt for attempt in self._passed if not attempt.patch.is_guess]
+
+    @property
+    def suggestions(self) -> list[Attempt]:
+        """Edits that pass the gates, with nothing beyond the tests to speak for them."""
+        return [attempt for attempt in self._passed if attempt.patch.is_guess]
+
+    @property
+    def _passed(self) -> list[Attempt]:
+        is_users = not (self.reproduction and self.reproduction.withheld)
+        return [attempt for attempt in self.attempts if attempt.verification.passed and is_users]
 
     @property
     def targets(self) -> list[Target]:

@@ -1,4 +1,4 @@
-"""The patches that were proposed for a case."""
+"""The patches that were proposed for a case, and the commits that they undo."""
 
 from typing import Literal
 
@@ -9,6 +9,18 @@ from faultlens.wording import count
 Ended = Literal["found", "exhausted", "out_of_time", "out_of_attempts"]
 
 
+class Culprit(Part):
+    commit: str
+    confirmed: bool
+    parent: str
+    subject: str
+    body: str
+    author: str
+    date: str
+    # Of how many runs: the culprit failed in all, and its parent passed in all.
+    runs: int
+
+
 class Patch(Part):
     diff: str
     source: str
@@ -16,6 +28,14 @@ class Patch(Part):
     caveat: str | None = None
     # Why its author holds it to be right. Inferred, never measured.
     rationale: str | None = None
+    # Passing the gates makes it a suggestion, and not a verified patch.
+    is_guess: bool = False
+    # When someone last put it through the gates, in nanoseconds since 1970.
+    submitted_ns: int | None = None
+
+    @property
+    def is_submitted(self) -> bool:
+        return bool(self.submitted_ns) or self.source in ("user", "agent")
 
 
 class LineTrials(Part):
@@ -70,5 +90,7 @@ class Repair(Part):
     notes: list[str] = []
     consultation: Consultation | None = None
     search: TemplateSearch | None = None
+    # Later commits that break the tests too, each measured with the earlier ones undone.
+    other_culprits: list[Culprit] = []
     # The sources that have had their turn.
     asked: list[str] = []

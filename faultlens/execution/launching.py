@@ -12,7 +12,7 @@ from faultlens import audit
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
 from faultlens.execution.limits import Limits
-from faultlens.execution.sandboxes.job import Files, Job, Sandbox
+from faultlens.execution.sandboxes.job import Files, Job, Launch, Sandbox
 from faultlens.execution.supervise import Exit, supervise
 from faultlens.home import Home
 from faultlens.settings import Settings
@@ -32,7 +32,12 @@ def record_job(home: Home, sandbox: Sandbox, job: Job, repo: str, version: Versi
 
 
 def run_job(
-    sandbox: Sandbox, job: Job, files: Files, settings: Settings, give_up: Callable[[], bool]
+    sandbox: Sandbox,
+    job: Job,
+    files: Files,
+    settings: Settings,
+    give_up: Callable[[], bool],
+    wrap: Callable[[Launch], Launch] = lambda launch: launch,
 ) -> Exit:
     if not (files.clone / job.folder).is_dir():
         return Exit(1, f"the folder {job.folder} does not exist in this commit")
@@ -55,7 +60,7 @@ def run_job(
     started = files.exchange / f"started-{uuid.uuid4().hex}"
     command = f": > {shlex.quote(str(started))}\n{job.command}"
     job = dataclasses.replace(job, command=command, env=env, toolchain=toolchain)
-    launch = sandbox.prepare(job, files, isolation)
+    launch = wrap(sandbox.prepare(job, files, isolation))
     exit_ = supervise(launch, Limits(isolation, timeout, written), give_up=give_up)
     if exit_.status and not started.exists():
         said = exit_.output.strip().rpartition("\n")[2]

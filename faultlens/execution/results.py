@@ -52,6 +52,8 @@ class Suite:
     runtime: str | None = None
     # The runner started, and simply found nothing to run.
     is_empty: bool = False
+    # Only the tests that were asked for ran.
+    is_selective: bool = True
     # The runner would heed `Order.follow`.
     can_follow: bool = False
     # The runner would heed `Order.screen`.

@@ -4,9 +4,7 @@ Some are the user's new work, and belong in a snapshot. Some are the environment
 need, and are lent to the sandbox read-only. All the rest stays out of both.
 """
 
-import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -18,7 +16,6 @@ _ENVIRONMENT = (
     "node_modules", "*.egg-info", "*.dist-info",
     "_version.py", "version.py", "__version__.py", "*_pb2.py", "*_pb2_grpc.py", "*.so",
 )  # fmt: skip
-_NO_SUCH_FILE = re.compile(r"[Nn]o such file or directory[^'\n]*'([^'\n\0]{1,255})'")
 
 
 def is_virtualenv(folder: Path) -> bool:
@@ -45,14 +42,3 @@ def environment(repository: Repository, also: Sequence[str]) -> list[str]:
             match for match in matches if any(f"{match}/".startswith(f"{path}/") for path in found)
         )
     return sorted({path for path in needed if not is_sensitive(path)})
-
-
-def named_as_missing(repository: Repository, folder: str, errors: Iterable[str]) -> Iterator[str]:
-    """The untracked files of the checkout that these errors say were not found."""
-    root = repository.root
-    for name in _NO_SUCH_FILE.findall("\n".join(errors)):
-        file = Path(os.path.normpath(root / folder / name))
-        if file.is_relative_to(root) and file.is_file():
-            path = file.relative_to(root).as_posix()
-            if repository.git.attempt("ls-files", "--others", "--", path).stdout:
-                yield path

@@ -2,15 +2,19 @@
 
 import dataclasses
 import os
+import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from faultlens.execution import untracked
+from faultlens.execution.accesses import Accesses, recorded
 from faultlens.execution.clone import ScratchClone, Version
+from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
-from faultlens.execution.sandboxes.job import Files, Job, Sandbox
+from faultlens.execution.sandboxes.job import Files, Job, Launch, Sandbox
 from faultlens.execution.setup_command import Installed, Setup
 from faultlens.execution.supervise import Exit
 from faultlens.execution.variables import Variables, effective
@@ -18,6 +22,9 @@ from faultlens.git.repository import Repository
 from faultlens.home import Home
 from faultlens.scratch import Scratch
 from faultlens.settings import Settings
+
+_LOG = "accesses.log"
+_LONG_AGO_S = 10**9
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Project:
     command: str | None = None
     # Environment variables that the evidence states, or that a hypothesis is tried with.
     variables: Variables = field(default_factory=dict)
+    # What the user or the operator has granted its tests.
+    allowed: Sequence[Grant] = ()
 
 
 class Workspace:
@@ -47,7 +56,7 @@ class Workspace:
             setup = Setup(command, repository, project.commit, project.folder, sandbox, settings)
             self.installed = setup.installed(home or Home.locate())
         self._scratch = Scratch()
-        scratch = self._scratch.path
+        scratch = self.scratch = self._scratch.path
         self.clone = ScratchClone(repository, project.commit, scratch)
         exchange = scratch / "exchange"
         exchange.mkdir()
@@ -63,6 +72,9 @@ class Workspace:
         self.bytecode = exchange / "bytecode"
         self._last: Version | None = None
         self.pinned = effective(project.variables)
+        # Grants that the next runs have on trial, and where to record what those runs ask for.
+        self.on_trial: Sequence[Grant] = ()
+        self.accesses: Accesses | None = None
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
         """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
@@ -73,11 +85,36 @@ class Workspace:
             shutil.rmtree(compiled, ignore_errors=True)
         self._last = version
         toolchain = [*job.toolchain, *(self.installed.toolchain if self.installed else ())]
-        job = dataclasses.replace(job, env={**self.pinned, **job.env}, toolchain=toolchain)
-        files = dataclasses.replace(self.files, lent=list(filter(self._has_room, self.files.lent)))
+        grants = [*self.on_trial, *self.project.allowed]
+        variables = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
+        env = {**variables, **self.pinned, **job.env}
+        job = dataclasses.replace(job, env=env, toolchain=toolchain)
+        lent = list(filter(self._has_room, self.files.lent))
+        files = dataclasses.replace(self.files, lent=lent, granted=self._place(grants))
         if self._home:
             record_job(self._home, self.sandbox, job, self.project.repository.name, version)
-        return run_job(self.sandbox, job, files, self.settings, give_up)
+        with ExitStack() as relays:
+            for address in (g for g in grants if g.kind == "address" and self.sandbox.isolates):
+                start = relays.enter_context(relayed(address, files.exchange))
+                job = dataclasses.replace(
+                    job,
+                    command=f"{start} || exit\n{job.command}",
+                    toolchain=[*job.toolchain, *RELAY_TOOLCHAIN],
+                )
+            exit_ = run_job(self.sandbox, job, files, self.settings, give_up, self._recorded)
+        if self.accesses:
+            self.accesses.read_log(self.scratch / _LOG)
+        if self.accesses and not self.accesses.were_recorded:
+            made = self.clone.git.names("ls-files", "-zo", "--directory")
+            self.accesses.missing["make"] = {str(self.root / name) for name in made}
+        return exit_
+
+    def relocated(self, text: str) -> str:
+        """A command or search path, with the checkout's paths turned into the clone's."""
+        checkout = re.escape(str(self.files.checkout))
+        # A folder beside the checkout, such as `shop-venv` beside `shop`, is no part of it.
+        whole = rf"(?<![\w./-]){checkout}(?=[/\s:;&|)'\"]|$)"
+        return re.sub(whole, lambda _: str(self.root), text)
 
     def in_home(self, relative: str) -> Path:
         """Where a package cache such as `.m2/repository` is, for a runner's toolchain."""
@@ -85,6 +122,33 @@ class Workspace:
 
     def close(self) -> None:
         self._scratch.close()
+
+    def _recorded(self, launch: Launch) -> Launch:
+        # A folder that is only on trial must not open the way to a server whose socket is in it.
+        closed = (Path(grant.name) for grant in self.on_trial if grant.kind == "path")
+        return recorded(launch, self.scratch / _LOG, closed) if self.accesses else launch
+
+    def _place(self, grants: Sequence[Grant]) -> dict[Path, Path]:
+        """Copies into the clone what tests may expect to write to. Returns the rest, to mount.
+
+        A copy is dated long ago, so that a build tool takes it for stale and not for up to date.
+        """
+        mounted, checkout = {}, self.files.checkout
+        for target, source in {
+            Path(g.name): Path(g.value) for g in grants if g.kind == "path"
+        }.items():
+            inside = target.relative_to(checkout) if target.is_relative_to(checkout) else None
+            if inside and not self._has_room(str(inside)):
+                continue
+            if inside and (source.is_file() or source != target):
+                copy = self.clone.root / inside
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                (shutil.copy if source.is_file() else shutil.copytree)(source, copy)
+                for file in (copy, *copy.rglob("*")):
+                    os.utime(file, (_LONG_AGO_S, _LONG_AGO_S))
+            else:
+                mounted[target] = source
+        return mounted
 
     def _has_room(self, lent: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""

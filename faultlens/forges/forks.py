@@ -37,6 +37,7 @@ def refuse_exposure(
         "no sandbox": not sandbox.isolates,
         # It has the network, and what it installs is kept for other commits.
         "the set-up command (`tests.setup`)": settings.tests.setup,
+        "the grants of `sandbox.allow`": settings.sandbox.allow,
         "the variables of `sandbox.pass_env`": settings.sandbox.pass_env,
     }
     exposed = [name for name, applies in exposures.items() if applies]

@@ -8,10 +8,12 @@ import polars as pl
 from faultlens.cases.model import Case, Ranking, Suspect
 from faultlens.localize.candidates import candidates
 from faultlens.localize.commits import suspect_commits
+from faultlens.localize.patched import led_by_patch
 from faultlens.localize.scene import Scene
 from faultlens.localize.signals import SIGNALS
 from faultlens.localize.signals.signal import SYMBOL
 from faultlens.localize.weights import weights_in
+from faultlens.store.rows.runs import OWN_JOB
 from faultlens.wording import count, short, some
 from faultlens.workbench import Workbench
 
@@ -38,12 +40,16 @@ class Ranker:
         confidence = self._weights.confidence(functions * sum(self._used.values()))
         # The confidence was calibrated on rankings made before any bisection or patch search.
         knows_more = "trials" in self._used or (scene.case.bisection and scene.case.bisection.good)
+        # It was calibrated on failing tests that fail for the user too, and on nothing else.
+        is_alike = bool(scene.case.tests) and not scene.case.replay and not scene.case.verified
+        is_alike &= scene.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
+        is_alike &= not (scene.case.bisection and scene.case.bisection.leads)
         return Ranking(
-            suspects=_suspects(lines, self._used),
+            suspects=led_by_patch(scene, _suspects(lines, self._used))[:SUSPECTS],
             basis=_basis(scene, self._used),
             last_green=scene.green,
             commits=suspect_commits(scene, lines),
-            confidence=None if knows_more else confidence,
+            confidence=confidence if is_alike and not knows_more else None,
         )
 
     def _measure(self, exhaustive: bool) -> pl.DataFrame:
@@ -67,6 +73,9 @@ class Ranker:
 def rank(workbench: Workbench, case: Case) -> Ranking:
     if not case.failures and not case.issue:
         return Ranking(suspects=[], basis=[])
+    runs = workbench.store.warehouse.rows("run", run_id=case.run_id)
+    if case.reproduction and case.reproduction.withheld and runs and runs[0]["job"] == OWN_JOB:
+        return Ranking(suspects=[], basis=["Nothing is ranked, as the sandbox may be the cause."])
     return Ranker(Scene(workbench, case)).ranking
 
 

@@ -25,7 +25,7 @@ def propose_past_fix(workbench: Workbench, case: Case) -> Repair:
         return Repair()
     bench, notes = workbench.bench_for(case), []
     for similar in case.similar:
-        for before, after, what in _fixes(bench, similar):
+        for before, after, what, is_guess in _fixes(bench, similar):
             # To undo the way back from a fix is to make it again.
             hunks = Reversals(bench.clone, after, before, bench.head.commit).possible
             if found := PartSearch(workbench, case, hunks, "past fix", _TRIALS).run():
@@ -35,19 +35,24 @@ def propose_past_fix(workbench: Workbench, case: Case) -> Repair:
                     source="history",
                     summary=f"Repeats {what}, in {paths}",
                     caveat=_CAVEAT,
+                    is_guess=is_guess,
                 )
                 return Repair(candidates=[patch])
             notes = ["What mended similar failures in the past does not mend this one."]
     return Repair(notes=notes)
 
 
-def _fixes(bench: Bench, similar: Similar) -> Iterator[tuple[str, str, str]]:
-    """The files before and after each known fix, and words for it. What people merged is first."""
+def _fixes(bench: Bench, similar: Similar) -> Iterator[tuple[str, str, str, bool]]:
+    """The files before and after each known fix, words for it, and whether it was only a guess.
+
+    What people merged is first.
+    """
     clone, changes = bench.clone, []
     if commit := similar.next_change:
         with suppress(GitError):
             what = f"{short(commit)}, which followed case {similar.case}"
-            changes.append((clone.version(f"{commit}^").tree, clone.version(commit).tree, what))
+            trees = clone.version(f"{commit}^").tree, clone.version(commit).tree
+            changes.append((*trees, what, False))
     for patch, standing in ((similar.merged, "merged"), (similar.patch, "verified")):
         # Where the lines around it have changed since, it applies only to the files of its day.
         bases = [bench.head.commit] + [similar.commit] * (similar.commit != UNCOMMITTED)
@@ -57,6 +62,8 @@ def _fixes(bench: Bench, similar: Similar) -> Iterator[tuple[str, str, str]]:
                 before = clone.version(base)
                 after = clone.with_patch(before, patch.diff.encode())
                 what = f"the {standing} fix of case {similar.case}"
-                changes.insert(0 if standing == "merged" else 2, (before.tree, after.tree, what))
+                is_merged = standing == "merged"
+                is_guess = not is_merged and patch.source == "template" and not patch.is_submitted
+                changes.insert(0 if is_merged else 2, (before.tree, after.tree, what, is_guess))
                 break
     yield from changes

@@ -6,6 +6,7 @@ from itertools import chain, combinations, groupby
 from faultlens.cases.model import Case
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
+from faultlens.execution.sandboxes import may_run_generated_code
 from faultlens.minimize import minimize
 from faultlens.patch import edits
 from faultlens.patch.edits import Edit, Splice
@@ -27,6 +28,7 @@ class PartSearch:
         self._reversals = sorted(reversals, key=self._suspicion, reverse=True)
         # Tests that an earlier candidate broke.
         self._guards: list[str] = []
+        self._may_split = may_run_generated_code(self._bench.workspace.sandbox, workbench.settings)
         self.trials = 0
 
     def run(self) -> tuple[Version, int] | None:
@@ -36,6 +38,11 @@ class PartSearch:
         the tests it breaks join the ones to pass, and the search starts again.
         """
         bench, found = self._bench, None
+        # The whole change gives code that people wrote and ran. Its parts are ours.
+        if not self._may_split:
+            whole = _edits(self._reversals)
+            version = edits.apply(bench.clone, bench.head, whole)
+            return (version, len(self._reversals)) if version and self._mends(whole) else None
         for _ in range(_ROUNDS):
             start = next((part for part in self._starts() if self._mends(_edits(part))), None)
             if not start:

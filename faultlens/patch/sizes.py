@@ -1,6 +1,7 @@
 """How large a change is: the tokens that it replaces, adds or removes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -18,6 +19,8 @@ class Hunk(NamedTuple):
     line: int
     old: str
     new: str
+    # Where each run of changed lines begins, in the old file.
+    starts: list[int]
 
 
 def size_of_edit(before: str, after: str) -> int:
@@ -32,6 +35,15 @@ def size_of_diff(diff: str) -> int:
     return sum(size_of_edit(hunk.old, hunk.new) for hunk in hunks_of(diff))
 
 
+def token_changes(diff: str) -> tuple[int, int]:
+    """How many tokens a diff removes, and how many it adds."""
+    removed = added = 0
+    for hunk in hunks_of(diff):
+        old, new = (Counter(_TOKEN.findall(side)) for side in (hunk.old, hunk.new))
+        removed, added = removed + (old - new).total(), added + (new - old).total()
+    return removed, added
+
+
 def hunks_of(diff: str) -> Iterator[Hunk]:
     """Of one that git wrote. Tests that it adds do not count."""
     for file in re.split(r"^diff --git ", diff, flags=re.MULTILINE):
@@ -39,5 +51,7 @@ def hunks_of(diff: str) -> Iterator[Hunk]:
         path = header.partition("\n")[0].rpartition(" b/")[2]
         for start, body in () if is_test_path(path) else zip(rest[::2], rest[1::2], strict=True):
             old, new = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", body)) for sign in "-+")
-            context = re.split(r"(?m)^[-+]", body)[0].count("\n")
-            yield Hunk(path, int(start) + context, old, new)
+            signs = "".join(line[:1] or " " for line in body.split("\n")).replace("\\", "")
+            runs = re.finditer(r"[-+]+", signs)
+            starts = [int(start) + len(signs[: run.start()].replace("+", "")) for run in runs]
+            yield Hunk(path, starts[0] if starts else int(start), old, new, starts)

@@ -51,6 +51,7 @@ def propose(workbench: Workbench, case: Case) -> Repair:
                 notes=repair.notes + offer.notes,
                 consultation=offer.consultation or repair.consultation,
                 search=offer.search or repair.search,
+                other_culprits=offer.other_culprits or repair.other_culprits,
                 asked=[*repair.asked, name],
             )
     return repair
@@ -58,7 +59,10 @@ def propose(workbench: Workbench, case: Case) -> Repair:
 
 def is_open(case: Case, source: str) -> bool:
     """Whether a patch from this source could still be the case's."""
-    passed = [attempt.patch for attempt in case.attempts if attempt.verification.passed]
+    # One guess is enough. It keeps only the search for further guesses from going on.
+    if source == "template" and case.suggestions:
+        return False
+    passed = [attempt.patch for attempt in _proven(case.attempts)]
     # Nothing keeps more of a commit than a revert of one token does.
     return all(
         patch.source == "revert" and SOURCES[source].goes_forward and size_of_diff(patch.diff) > 1
@@ -68,13 +72,21 @@ def is_open(case: Case, source: str) -> bool:
 
 def best_first(attempts: list[Attempt]) -> list[Attempt]:
     """The first verified patch is the case's, unless it is a revert and a fix does better."""
-    passed = [attempt for attempt in attempts if attempt.verification.passed]
+    passed = _proven(attempts)
     if len(passed) < 2 or passed[0].patch.source != "revert":
         return attempts
     revert, *fixes = passed
     better = (fix for fix in fixes if _outdoes(fix, revert))
     best = min(better, key=lambda fix: size_of_diff(fix.patch.diff), default=revert)
     return [best, *(attempt for attempt in attempts if attempt is not best)]
+
+
+def _proven(attempts: list[Attempt]) -> list[Attempt]:
+    """Those of our own sources."""
+    ours = (attempt for attempt in attempts if attempt.patch.source in SOURCES)
+    return [
+        attempt for attempt in ours if attempt.verification.passed and not attempt.patch.is_guess
+    ]
 
 
 def _outdoes(fix: Attempt, revert: Attempt) -> bool:

@@ -1,4 +1,4 @@
-"""Fix templates on the top suspects, as a source of patches."""
+"""Fix templates on the top suspects, as a source of suggestions."""
 
 import time
 from collections import defaultdict
@@ -8,6 +8,7 @@ import polars as pl
 
 from faultlens.cases.model import Case
 from faultlens.cases.repair import Ended, LineTrials, Patch, Repair, Survivor, TemplateSearch
+from faultlens.execution.sandboxes import may_run_generated_code
 from faultlens.execution.screening import Screened
 from faultlens.localize.ranking import Ranker
 from faultlens.localize.scene import Scene
@@ -20,8 +21,10 @@ from faultlens.patch.witnesses import Coverage
 from faultlens.wording import count
 from faultlens.workbench import Workbench
 
-_CAVEAT = (
-    "A search found this edit. The tests show that it passes, and not that it is what was meant."
+_CAVEAT = "This is a guess. A search tried edits until the tests passed, which proves nothing."
+_NO_SANDBOX = (
+    "Fix templates were not tried, since there is no sandbox to run their edits in. "
+    'To run them with your own rights, set `kind = "none"` under [sandbox] in faultlens.toml.'
 )
 # A line whose score is 0.1 lower is taken to be half as likely to be at fault.
 _STEEPNESS = 7
@@ -37,7 +40,9 @@ def propose_from_templates(workbench: Workbench, case: Case) -> Repair:
     # A replay shows only that an error is gone, which most edits that skip the work achieve too.
     if not settings.templates or case.replay:
         return Repair()
-    started, revert = time.monotonic(), case.verified
+    bench, started, revert = workbench.bench_for(case), time.monotonic(), case.verified
+    if not may_run_generated_code(bench.workspace.sandbox, workbench.settings):
+        return Repair(notes=[] if revert else [_NO_SANDBOX])
     workbench.progress.doing("Writing fix templates for the top suspects")
     generated = _generate(workbench, case)
     if revert:
@@ -46,7 +51,7 @@ def propose_from_templates(workbench: Workbench, case: Case) -> Repair:
     if not generated:
         return Repair(notes=[] if revert else ["No fix template fits the top suspects."])
 
-    bench, candidates = workbench.bench_for(case), generated[: settings.max_candidates]
+    candidates = generated[: settings.max_candidates]
     coverage = Coverage(workbench.store.warehouse, case, {c.path for c in candidates})
     tester = Tester(bench, case, coverage)
     search = Search(tester, candidates, _merit, workbench.progress)
@@ -78,8 +83,9 @@ def propose_from_templates(workbench: Workbench, case: Case) -> Repair:
         Patch(
             diff=bench.clone.diff(bench.head, tester.version(c)),
             source="template",
-            summary=f"Mends {c.family} at {c.path}:{c.line}",
-            caveat=_caveat(len(survivors) - 1, is_forward=bool(revert)),
+            summary=f"Changes {c.family} at {c.path}:{c.line}",
+            caveat=_caveat(c, survivors),
+            is_guess=True,
         )
         for c in [c for c in survivors if _is_borne_out(c, search.seen[c])][:_PROPOSED]
     ]
@@ -154,13 +160,15 @@ def _by_line(seen: dict[Candidate, Screened]) -> list[LineTrials]:
     ]
 
 
-def _caveat(others: int, *, is_forward: bool) -> str:
-    parts = [_CAVEAT]
-    if others:
-        parts.append(f"{count(others, 'other edit')} also passed the tests that run the same line.")
-    if is_forward:
-        parts.append("A revert passes too, but undoes more of the commit.")
-    return " ".join(parts)
+def _caveat(chosen: Candidate, survivors: list[Candidate]) -> str:
+    if not (others := [other for other in survivors if other != chosen]):
+        return _CAVEAT
+    lines = len({(edit.path, edit.line) for edit in survivors})
+    where = f", on {lines} different lines" * (lines > 1)
+    return (
+        f"{_CAVEAT} It and {count(len(others), 'other edit')} all pass{where}, and they "
+        "disagree: the tests do not say which, if any, is right."
+    )
 
 
 def _why_none(search: TemplateSearch) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from faultlens.cases.model import Case, Reproduction
 from faultlens.cases.repair import Repair
-from faultlens.cases.verification import Verification
+from faultlens.cases.verification import Gate, Verification
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.variables import flag_variables
+from faultlens.patch.removals import removes_route
 from faultlens.patch.revert import CAVEAT
 from faultlens.plans.model import Action, Request
 from faultlens.redaction.redactor import PLACEHOLDER_PREFIX
@@ -85,6 +86,10 @@ def in_plain_words(
         return verification
     bench = workbench.bench_for(case)
     answer = runner_of(bench).judged[bench.clone.with_patch(bench.head, diff).tree]
+    action = case.replay.action
+    line = action.request if isinstance(action, Request) else None
+    if line and removes_route(diff.decode(errors="replace"), line, answer.status):
+        return _as_no_fix(verification, answer.ending)
     gates = []
     for gate in verification.gates:
         detail = gate.detail
@@ -94,6 +99,20 @@ def in_plain_words(
             detail = f"only the replay ran: {_NO_TESTS}"
         gates.append(gate.model_copy(update={"detail": detail}))
     return verification.model_copy(update={"gates": gates})
+
+
+def _as_no_fix(verification: Verification, ending: str) -> Verification:
+    at = [gate.name for gate in verification.gates].index("passes_after")
+    detail = f"the error is gone only because the request is no longer served ({ending})"
+    gates = [
+        *verification.gates[:at],
+        Gate(name="passes_after", status="failed", detail=detail),
+        *(
+            Gate(name=gate.name, status="not_run", detail=Gate.NOT_REACHED)
+            for gate in verification.gates[at + 1 :]
+        ),
+    ]
+    return Verification(passed=False, outcome="rejected", gates=gates)
 
 
 def runner_of(bench: Bench) -> ReplayRunner:

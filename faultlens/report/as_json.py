@@ -10,6 +10,8 @@ from faultlens.report.cause import cause_of
 from faultlens.report.rollout import rollout_of
 from faultlens.report.summary import summarize
 
+_OF_A_PATCH = {"diff", "source", "summary", "caveat", "rationale"}
+
 
 def case_json(case: Case, report: Path) -> dict[str, Any]:
     summary, subject = summarize(case), case.subject
@@ -29,22 +31,34 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
             for suspect in (case.ranking.suspects if case.ranking else ())
         ],
         "confidence": case.ranking and case.ranking.confidence,
-        "suspect_commits": [c.model_dump() for c in case.ranking.commits] if case.ranking else [],
+        "suspect_commits": [commit.model_dump() for commit in case.ranked_commits],
         "issue": case.issue,
         "similar": [similar.model_dump() for similar in case.similar],
         "retrieval_off": case.retrieval_off,
         "reproduction": reproduction
         and reproduction.model_dump(include={"command", "sandbox", "tallies", "differences"}),
         "replay": _replay_json(case),
+        "withheld": [
+            lack.model_dump(include={"kind", "name"})
+            for lack in (reproduction.withheld if reproduction else ())
+        ],
         "polluters": reproduction.polluters if reproduction else [],
         "conditions": reproduction.conditions if reproduction else {},
         "culprit": case.culprit and case.culprit.model_dump(),
+        "other_culprits": [culprit.model_dump() for culprit in case.other_culprits],
         "bisection": bisection and bisection.model_dump(include={"reason", "candidates", "steps"}),
-        "patch": verified and verified.patch.model_dump(),
+        "patch": verified and verified.patch.model_dump(include=_OF_A_PATCH),
         "verification": verified and verification_json(verified.verification),
-        "other_patches": [
-            _attempt_json(a) for a in case.attempts if a.verification.passed and a is not verified
+        "suggestions": [
+            {
+                "kind": "edit",
+                "summary": f"{attempt.patch.summary}. {attempt.patch.caveat}",
+                "diff": attempt.patch.diff,
+                "command": None,
+            }
+            for attempt in case.suggestions
         ],
+        "other_patches": [_attempt_json(a) for a in case.proven if a is not verified],
         "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
         "search": case.repair and case.repair.search and case.repair.search.model_dump(),
         "cause": [claim._asdict() for claim in cause_of(case)],
@@ -71,6 +85,6 @@ def _replay_json(case: Case) -> dict[str, Any] | None:
 
 def _attempt_json(attempt: Attempt) -> dict[str, Any]:
     return {
-        "patch": attempt.patch.model_dump(),
+        "patch": attempt.patch.model_dump(include=_OF_A_PATCH),
         "verification": verification_json(attempt.verification),
     }

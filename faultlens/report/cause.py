@@ -57,6 +57,9 @@ def _onset(case: Case) -> Iterator[Claim]:
     )
     times = every_time(culprit.runs)
     yield Claim(f"It began with {change}: it fails {times} there, and passes before.", "culprit")
+    for other in case.other_culprits:
+        also = f"With that undone, {quoted(short(other.commit))} breaks it as well"
+        yield Claim(f"{also}: it fails {times} there, and passes before.", "culprit")
 
 
 def _place(case: Case) -> Iterator[Claim]:

@@ -10,7 +10,7 @@ from faultlens.cases.model import Case
 from faultlens.report.cause import cause_of
 from faultlens.report.requests import spell_request, spell_test
 from faultlens.report.rollout import rollout_of
-from faultlens.report.summary import sentence, summarize
+from faultlens.report.summary import sentence, standing, summarize
 from faultlens.wording import count, short
 
 
@@ -18,6 +18,7 @@ def render(
     template: str, filters: Mapping[str, Callable[..., object]], case: Case, **more: object
 ) -> str:
     filters = {"spell_request": spell_request, "spell_test": spell_test, **filters}
+    filters["standing"] = standing
     parts = {"summary": summarize(case), "ledger": whole_ledger(case)}
     parts |= {"cause": cause_of(case), "rollout": rollout_of(case)}
     return fill(template, filters, case=case, **parts, **more)

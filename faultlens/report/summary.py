@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faultlens.cases.model import UNCOMMITTED, Case, Verdict
-from faultlens.cases.verification import Verification
+from faultlens.cases.verification import Attempt, Verification
+from faultlens.cases.withheld import remedy
 from faultlens.wording import count, short, some
 
 Tone = Literal["good", "bad", "unsure"]
@@ -68,6 +69,10 @@ def _reason(case: Case) -> str:
         rerun = "No rerun was asked for" if case.closed else "The tests have not been rerun yet"
         return f"{rerun}, so the suspects are leads and not findings."
     reason = sentence(reproduction.reason)
+    if reproduction.withheld:
+        how = sentence(remedy(reproduction.withheld, unattended=case.subject.unattended))
+        first, _, printed = reason.partition(" It printed:\n")
+        return f"{first} {how}" + f" It printed:\n{printed}" * bool(printed)
     if case.may_only_be_slow:
         return f"{reason} No version was seen to finish, so it may only be slow."
     if case.may_be_another_fault:
@@ -77,9 +82,16 @@ def _reason(case: Case) -> str:
         )
     if case.verdict == "patch_verified" and case.verified:
         return f"{reason} With the patch it passes. {tally(case.verified.verification)}"
+    if case.suggestions:
+        return f"{reason} An edit turns the tests green, but nothing shows that it is the fix."
     if any(attempt.verification.is_too_risky for attempt in case.attempts):
         return f"{reason} A patch passes the tests, but its risk is past the limit."
     return reason
+
+
+def standing(attempt: Attempt) -> str:
+    is_suggested = attempt.patch.is_guess and attempt.verification.passed
+    return "suggested" if is_suggested else attempt.verification.outcome
 
 
 def tally(verification: Verification) -> str:
@@ -118,12 +130,8 @@ def _next_step(case: Case) -> str:
             )
         case "not_reproduced":
             return "Compare the run that failed with the conditions here."
-        case "inconclusive" if case.may_only_be_slow:
-            return (
-                "If it is meant to be slow, raise `test_timeout_s` under [tests] in faultlens.toml."
-            )
         case "inconclusive":
-            return "Mend that and investigate again; `faultlens doctor` checks the set-up."
+            return _after_inconclusive(case)
         case "environment" if not culprit:
             return (
                 "Make the top suspect independent of that setting, and check the fix "
@@ -136,5 +144,17 @@ def _next_step(case: Case) -> str:
                 else f"`git show {short(culprit.commit)}`"
             )
             return f"Read {change}, write a fix, and check it with {verify}."
+        case _ if case.bisection and case.bisection.leads:
+            lead = short(case.bisection.leads[0].commit)
+            return f"Install the dependencies as they were before {lead}, and run the test."
         case _:
-            return f"Start from the top suspect, write a fix, and check it with {verify}."
+            start = "the top suspect" if case.ranking and case.ranking.suspects else "the error"
+            return f"Start from {start}, write a fix, and check it with {verify}."
+
+
+def _after_inconclusive(case: Case) -> str:
+    if case.may_only_be_slow:
+        return "If it is meant to be slow, raise `test_timeout_s` under [tests] in faultlens.toml."
+    if case.reproduction and case.reproduction.withheld:
+        return "Give the tests what they lack, and investigate again."
+    return "Fix that and investigate again; `faultlens doctor` checks the set-up."

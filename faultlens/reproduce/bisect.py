@@ -1,26 +1,26 @@
 """Finds the commit at which a reproduced failure began."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from faultlens.cases.model import Bisection, Case, Culprit, Step, Target
+from faultlens.cases.model import Bisection, Case, Step, Subject, SuspectCommit, Target
+from faultlens.cases.repair import Culprit
+from faultlens.cases.withheld import listed, remedy
 from faultlens.code.roles import is_test_path
 from faultlens.errors import CannotRunError
 from faultlens.execution.clone import Version
+from faultlens.git.repository import Repository
 from faultlens.reproduce import ledger
 from faultlens.reproduce.boundary import Chain
+from faultlens.reproduce.dependencies import Dependencies
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
 from faultlens.reproduce.prober import Prober, with_tests_of
+from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.sightings import Sighting, selection, sight, steady
 from faultlens.stacks.signature import TIMEOUT
 from faultlens.wording import count, every_time, short, some
 from faultlens.workbench import Workbench
 
-_DEPENDENCIES = re.compile(
-    r"(^|/)([^/]*\.lock|[^/]*(requirements|constraints)[^/]*\.txt|pylock\.toml)$"
-)
-_COMPILED = (".c", ".cc", ".cpp", ".h", ".pyx", ".rs")
 _LATER_COMMITS_CHECKED = 8
 
 
@@ -42,7 +42,7 @@ def bisect(workbench: Workbench, case: Case) -> Bisection:
     try:
         found = search.run()
     except (_NoCulpritError, CannotRunError) as why:
-        found = Bisection(reason=str(why), steps=search.steps, notes=search.notes)
+        found = search.without_culprit(str(why))
     return found.model_copy(update={"ledger": ledger.of_bisection(found, _hint(case))})
 
 
@@ -56,6 +56,9 @@ class _Search:
         self._settings = workbench.settings
         self._bench = workbench.bench_for(case)
         self._repository = workbench.repository(case.subject)
+        self._check = check_of(workbench, case)
+        self._dependencies = Dependencies(workbench, case, self._check)
+        self._leads: list[SuspectCommit] = []
         self.steps: list[Step] = []
         self.notes: list[str] = []
 
@@ -70,7 +73,7 @@ class _Search:
             prior = with_changes_to_the_test(prior, self._repository, case, hint)
         found = self._past_test_changes(self._find(prober, case.subject.commit, hint, prior))
         targets = self._confirm(found)
-        self._note_what_was_not_rebuilt(found.good)
+        self._refuse_if_not_its_own(found)
         bisection = Bisection(
             reason=f"it fails {self._times} and its parent passes {self._times}",
             good=found.good,
@@ -80,13 +83,23 @@ class _Search:
             notes=self.notes,
         )
         if not found.between:
-            return bisection.model_copy(update={"culprit": self._culprit(found)})
+            times = self._settings.repeats.confirm
+            culprit = culprit_of(self._repository, case.subject, found.good, found.bad, times)
+            return bisection.model_copy(update={"culprit": culprit})
         candidates = [case.subject.public(commit) for commit in (found.bad, *found.between)]
         reason = (
             f"it is one of {count(len(candidates), 'commit')} after {short(found.good)}, "
-            f"all but the newest of which could not be tested: {some(list(map(short, candidates)))}"
+            "all but the newest of which cannot be tested or fail in another way: "
+            f"{some(list(map(short, candidates)))}"
         )
         return bisection.model_copy(update={"reason": reason, "candidates": candidates})
+
+    def without_culprit(self, reason: str) -> Bisection:
+        is_everywhere = not any(step.result == "good" for step in self.steps)
+        with suppress(CannotRunError):
+            if is_everywhere and (doubt := self._dependencies.latest_change()) and doubt.lead:
+                reason, self._leads = f"{reason}; but {doubt.reason}", [doubt.lead]
+        return Bisection(reason=reason, leads=self._leads, steps=self.steps, notes=self.notes)
 
     def _prober(self, *, todays_tests_only: bool = False) -> Prober:
         return Prober(
@@ -239,32 +252,36 @@ class _Search:
                 "under [tests] in faultlens.toml"
             )
 
-    def _note_what_was_not_rebuilt(self, good: str) -> None:
-        changed = self._repository.git.changed_paths(good, self._case.subject.commit)
-        if listings := list(filter(_DEPENDENCIES.search, changed)):
-            self.notes.append(
-                f"{some(listings)} changed in this range, but every commit ran with the "
-                "dependencies installed now."
-            )
-        if sources := [path for path in changed if path.endswith(_COMPILED)]:
-            self.notes.append(
-                f"{some(sources)} changed in this range, but compiled code was not rebuilt "
-                "for each commit."
-            )
+    def _refuse_if_not_its_own(self, found: _Boundary) -> None:
+        """The two commits must differ in the user's shell too, each with its own packages."""
+        subject, lead = self._case.subject, self._case.targets[0].test
+        bad = subject.public(found.bad)
+        if doubt := self._dependencies.doubt(found.good, found.bad):
+            title = self._repository.git.text("log", "-1", "--format=%s", found.bad)
+            why = ["the first commit to fail with what is installed now"]
+            first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
+            leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
+            self._leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
+            raise _NoCulpritError(f"{short(bad)} is the first commit to fail, but {doubt.reason}")
+        for commit in () if self._case.replay else (found.good, found.bad):
+            if lacks := self._check.cause([lead], found.prober.versions[commit]):
+                raise _NoCulpritError(
+                    f"at {short(subject.public(commit))} it comes out otherwise with "
+                    f"{listed(lacks)}; {remedy(lacks)}"
+                )
 
-    def _culprit(self, found: _Boundary) -> Culprit:
-        described = self._repository.git.run(
-            "log", "-1", "--format=%an%x00%as%x00%s%x00%b", found.bad
-        )
-        author, date, subject, body = described.decode(errors="replace").split("\0", 3)
-        commit = self._case.subject.public(found.bad)
-        return Culprit(
-            commit=commit,
-            confirmed=True,
-            parent=found.good,
-            subject=subject,
-            body=body.strip(),
-            author=author if commit == found.bad else "",
-            date=date if commit == found.bad else "",
-            runs=self._settings.repeats.confirm,
-        )
+
+def culprit_of(repository: Repository, subject: Subject, good: str, bad: str, runs: int) -> Culprit:
+    described = repository.git.run("log", "-1", "--format=%an%x00%as%x00%s%x00%b", bad)
+    author, date, title, body = described.decode(errors="replace").split("\0", 3)
+    commit = subject.public(bad)
+    return Culprit(
+        commit=commit,
+        confirmed=True,
+        parent=good,
+        subject=title,
+        body=body.strip(),
+        author=author if commit == bad else "",
+        date=date if commit == bad else "",
+        runs=runs,
+    )

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from faultlens.cases.model import Target
 from faultlens.cases.part import Entry, Standing
+from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
-from faultlens.execution.results import Scope
+from faultlens.execution.results import Scope, Suite
 from faultlens.execution.variables import LOCALE, PINNED, Variables
 from faultlens.minimize import minimize
 from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady
@@ -54,10 +55,11 @@ class Conditions:
                 (c for c in factor.alternatives if self._always(c, Sighting.PASSED)), None
             )
             if change is None:
-                suite = self.bench.under(factor.alternatives[0]).run(self.bench.head, self._tests)
+                suite = next(self._runs(factor.alternatives[0]))
                 same = sight(suite, self.target) == Sighting.FAILED
                 result = "it fails all the same" if same else describe(suite, self.target)
-                self._record(factor, factor.alternatives, result, "rejected" if same else "open")
+                status: Standing = "rejected" if same else "open"
+                self._record(factor, factor.alternatives[:1], result, status)
             else:
                 self.needed |= factor.now
                 self.passing = change
@@ -69,16 +71,16 @@ class Conditions:
             if self.stated.keys() & factor.alternatives[0].keys():
                 continue
             for change in factor.alternatives:
-                bench = self.bench.under(change)
-                suite = bench.run(bench.head, self._tests)
-                self.target = as_seen_here(self.target, suite, bench, self.workbench.store.redactor)
+                suite, redactor = next(self._runs(change)), self.workbench.store.redactor
+                self.target = as_seen_here(self.target, suite, self.bench, redactor)
                 if self._always(change, Sighting.FAILED):
                     self.needed |= {name: value for name, value in change.items() if value}
                     self._record(
                         factor, [change], f"it failed as reported {self._times}", "supported"
                     )
                     return change
-            self._record(factor, factor.alternatives, "it does not fail as reported", "rejected")
+            # The run that failed may have had yet another value.
+            self._record(factor, factor.alternatives, "it does not fail as reported", "open")
         return None
 
     def steadying_seed(self) -> Variables | None:
@@ -89,9 +91,7 @@ class Conditions:
         factor = _Factor("hash seed", {"PYTHONHASHSEED": "random"}, seeds)
         first: dict[Sighting, Variables] = {}
         for seed in seeds:
-            first.setdefault(
-                sight(self.bench.under(seed).run(self.bench.head, self._tests), self.target), seed
-            )
+            first.setdefault(sight(next(self._runs(seed)), self.target), seed)
             if first.keys() >= {Sighting.PASSED, Sighting.FAILED}:
                 break
         else:
@@ -99,7 +99,7 @@ class Conditions:
             return None
         pair = [first[Sighting.FAILED], first[Sighting.PASSED]]
         if not self._always(pair[0], Sighting.FAILED) or not self._always(pair[1], Sighting.PASSED):
-            self._record(factor, pair, "it varies under a fixed seed too", "rejected")
+            self._record(factor, pair, "it varies under a fixed seed too", "open")
             return None
         self.needed |= {name: value or "" for name, value in pair[0].items()}
         result = f"it failed {self._times} with the first, and passed {self._times} with the second"
@@ -129,13 +129,12 @@ class Conditions:
             return
 
         def passes_without(names: list[str]) -> bool:
-            suite = self.bench.under(dict.fromkeys(names)).run(self.bench.head, self._tests)
-            return sight(suite, self.target) == Sighting.PASSED
+            return sight(next(self._runs(dict.fromkeys(names))), self.target) == Sighting.PASSED
 
         names = sorted(stated)
         names = minimize(names, passes_without) if passes_without(names) else names
         yield _Factor(
-            "flags or variables", {name: stated[name] for name in names}, [dict.fromkeys(names)]
+            "set of variables", {name: stated[name] for name in names}, [dict.fromkeys(names)]
         )
 
     @property
@@ -152,15 +151,24 @@ class Conditions:
 
     def _always(self, change: Variables, wanted: Sighting) -> bool:
         self.workbench.progress.doing(f"Trying other settings: {spell(change)}")
-        runs = self.bench.under(change).runs(self.bench.head, self._tests)
-        return bool(steady(runs, [self.target], wanted, self.workbench.settings.repeats.confirm))
+        times = self.workbench.settings.repeats.confirm
+        return bool(steady(self._runs(change), [self.target], wanted, times))
+
+    def _runs(self, change: Variables) -> Iterator[Suite]:
+        """A setting that the tests cannot run under says nothing, and ends nothing."""
+        try:
+            yield from self.bench.under(change).runs(self.bench.head, self._tests)
+        except CannotRunError as error:
+            yield Suite({}, str(error))
 
     def _record(
         self, factor: _Factor, tried: list[Variables], result: str, status: Standing
     ) -> None:
         self.ledger.append(
             Entry(
-                hypothesis=f"It depends on the {factor.name}",
+                hypothesis=f"It fails only with this {factor.name}"
+                if status == "rejected"
+                else f"It depends on the {factor.name}",
                 observation=f"It ran with {spell(factor.now)}",
                 check=f"Rerun with {', then '.join(map(spell, tried))}",
                 result=result,

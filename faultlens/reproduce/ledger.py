@@ -6,70 +6,70 @@ from faultlens.cases.model import Bisection, Tally
 from faultlens.cases.part import Entry, Standing
 from faultlens.wording import count, short
 
+# A test that fails nine times in ten is still flaky.
+_RARE = 10
 
-def of_reruns(outcome: str, tallies: Sequence[Tally]) -> list[Entry]:
-    """`tallies` are one test's, those alone first."""
+
+def of_reruns(outcome: str, tallies: Sequence[Tally], ran_alone: bool) -> list[Entry]:
+    """`tallies` are one test's, those alone first. Some runners can only run the whole suite."""
     alone, *elsewhere = tallies
-    failed = alone.failed + alone.failed_otherwise
-    # Passing every time does not rule out a flake that is merely rare.
-    flaky: Standing = "supported" if outcome == "flaky" else "rejected" if failed else "open"
-    with_others = [seen for seen in elsewhere if not seen.setting.startswith("without")]
-    in_order: Standing = "supported" if outcome == "order_dependent" else "rejected"
-    entries = [
-        Entry(
-            hypothesis="The test is flaky",
-            observation="It was reported to fail",
-            check=(
-                f"Rerun it {count(alone.runs, 'time')}, each in a fresh process and a clean clone"
-            ),
-            result="; ".join(
-                map(_counts, [alone, *with_others] if outcome == "flaky" else [alone])
-            ),
-            status=flaky,
-        )
-    ]
-    if outcome != "flaky":
-        entries.append(
-            Entry(
-                hypothesis="Another test makes it fail",
-                observation="It was reported from a run of many tests",
-                check="Run it without the rest of the suite" + ", and with it" * bool(with_others),
-                result="; ".join(map(_counts, [alone, *with_others])),
-                status=in_order,
-            )
-        )
-    return entries
+    seen = [alone, *(other for other in elsewhere if not other.setting.startswith("without"))]
+    if outcome == "flaky":
+        return [of_flakiness(seen, is_flaky=True)]
+    # Passing in our order says nothing of the order of the run that failed.
+    fails_alone: Standing = "rejected" if alone.failed and ran_alone else "open"
+    order = Entry(
+        hypothesis="Another test makes it fail",
+        observation="It was reported from a run of many tests",
+        check="Run it without the rest of the suite" + ", and with it" * bool(seen[1:]),
+        result="; ".join(map(_counts, seen)) if ran_alone else "the command cannot run one test",
+        status="supported" if outcome == "order_dependent" else fails_alone,
+    )
+    return [of_flakiness([alone], is_flaky=False), order]
+
+
+def of_flakiness(tallies: Sequence[Tally], *, is_flaky: bool) -> Entry:
+    """Runs that agree only bound how often it could come out otherwise, at 95% confidence."""
+    alone, result = tallies[0], "; ".join(map(_counts, tallies))
+    one_in = int(1 / (1 - 0.05 ** (1 / alone.runs)))
+    if not is_flaky and one_in > 1:
+        result += f", so a {'failure' if alone.passed else 'pass'} is rarer than 1 in {one_in}"
+    is_ruled_out = not alone.passed and one_in >= _RARE
+    return Entry(
+        hypothesis="The test is flaky",
+        observation="It was reported to fail",
+        check=f"Rerun it {count(alone.runs, 'time')}, each in a fresh process and a clean clone",
+        result=result,
+        status="supported" if is_flaky else "rejected" if is_ruled_out else "open",
+    )
 
 
 def of_bisection(bisection: Bisection, green: str | None) -> list[Entry]:
     again = next((step for step in bisection.steps if step.commit == green), None)
-    passing = next((step for step in bisection.steps if step.result == "good"), None)
-    drift: Standing = (
-        "rejected" if passing else "supported" if again and again.result == "bad" else "open"
-    )
-    witness = passing if drift == "rejected" else again
+    outside: Standing = "open"
+    result = "no older commit is shown to pass"
+    if bisection.leads:
+        result = "a dependency has changed, and no commit ran with its own"
+    elif bisection.good:
+        outside, result = "rejected", f"at {short(bisection.good)} it passes, here and now"
+    elif again and again.result == "bad":
+        outside, result = "supported", f"at {short(again.commit)} {again.detail}"
+    culprit = bisection.culprit
     return [
         Entry(
-            hypothesis="Something outside the repository changed, such as a dependency",
+            hypothesis="A dependency, the date or the machine makes it fail, whatever the code",
             observation=f"It passed at {short(green)}" if green else "No green run is known",
             check="Run older code with the dependencies installed now",
-            result=f"at {short(witness.commit)} {witness.detail}"
-            if witness
-            else "no older commit that was tried passes, and none is known to have",
-            status=drift,
+            result=result,
+            status=outside,
         ),
         Entry(
             hypothesis="A commit broke it",
             observation="It fails every time at the tested commit",
             check=f"Bisect, on {count(len(bisection.steps), 'commit')}",
-            result=f"{short(bisection.culprit.commit)}: {bisection.reason}"
-            if bisection.culprit
-            else bisection.reason,
-            status="supported"
-            if bisection.good
-            else "rejected"
-            if drift == "supported"
-            else "open",
+            result=f"{short(culprit.commit)}: {bisection.reason}" if culprit else bisection.reason,
+            # Where every commit fails, one that broke it as well would not show.
+            status="supported" if bisection.good else "open",
         ),
     ]
 

@@ -1,5 +1,7 @@
 """Reruns a case's tests until it is clear what kind of failure this is."""
 
+import re
+import time
 from collections.abc import Callable
 from itertools import islice
 from typing import Any
@@ -14,6 +16,7 @@ from faultlens.reproduce import ledger
 from faultlens.reproduce.collect import collect
 from faultlens.reproduce.conditions import Conditions, spell
 from faultlens.reproduce.order import find_polluters
+from faultlens.reproduce.ruling_out import checked
 from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady, tally
 from faultlens.reproduce.targets import as_seen_here, find_targets, however_worded
 from faultlens.stacks.signature import TIMEOUT
@@ -21,14 +24,57 @@ from faultlens.store.rows.runs import OWN_JOB
 from faultlens.wording import some
 from faultlens.workbench import Workbench
 
+# Fifty runs miss a test that passes one time in ten once in 200 tries.
+_MORE_RERUNS, _MORE_RERUNS_S = 5, 45
+
 
 def reproduce(workbench: Workbench, case: Case) -> Reproduction:
     try:
         if not case.tests:
             raise CannotRunError("the evidence names no failing test, so there is nothing to rerun")
-        return _Reruns(workbench, case, workbench.bench_for(case)).conclude()
+        bench = workbench.bench_for(case)
+        try:
+            found = _Reruns(workbench, case, bench).conclude()
+        except CannotRunError as error:
+            found = Reproduction(outcome="inconclusive", reason=str(error))
+        return checked(workbench, case, found)
     except (CannotRunError, GitError, InputError) as error:
         return Reproduction(outcome="inconclusive", reason=str(error))
+
+
+def with_more_reruns(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
+    """For a failure that no commit explains. It may be a flake that only seldom passes."""
+    lead, bench, repeats = found.targets[0], workbench.bench_for(case), workbench.settings.repeats
+    if lead.signature.type == TIMEOUT:
+        return found
+    runs: list[Suite] = []
+    deadline, times = time.monotonic() + _MORE_RERUNS_S, _MORE_RERUNS * repeats.failures
+    for suite in islice(bench.runs(bench.head, selection(found.targets)), times):
+        runs.append(suite)
+        workbench.progress.doing(f"Rerunning, in case it is flaky: {len(runs)} of {times}")
+        is_late = time.monotonic() > deadline and len(runs) >= repeats.failures
+        if is_late or sight(suite, lead) == Sighting.PASSED:
+            break
+    seen = tally(runs, lead)
+    entry = ledger.of_flakiness([seen], is_flaky=bool(seen.passed))
+    if seen.passed:
+        kept = found.model_dump(include={"command", "sandbox", "runtime", "notes", "traced_run"})
+        parts = {"targets": [lead], "tallies": [seen], "ledger": [entry], **kept}
+        return Reproduction(outcome="flaky", reason=_as_flaky(seen), **parts)
+    tallies = [tally(runs, t) for t in found.targets] + [
+        other for other in found.tallies if other.setting != seen.setting
+    ]
+    entries = [entry if e.hypothesis == entry.hypothesis else e for e in found.ledger]
+    counts = f"{seen.failed} of {seen.runs} times"
+    reason = re.sub(r"\d+ of \d+ times", counts, found.reason, count=1)
+    return found.model_copy(update={"tallies": tallies, "ledger": entries, "reason": reason})
+
+
+def _as_flaky(seen: Tally) -> str:
+    if not seen.passed:
+        return "it failed and then passed when the project's own plugin retried it"
+    failed = seen.failed + seen.failed_otherwise
+    return f"it failed {failed} and passed {seen.passed} of {seen.runs} identical runs"
 
 
 class _Reruns:
@@ -57,11 +103,7 @@ class _Reruns:
         if not self._mixed() and self._always(Sighting.PASSED):
             self._rerun(self._repeats.passes)
         if mixed := self._mixed():
-            seen = tally(self._alone, mixed[0])
-            failed = seen.failed + seen.failed_otherwise
-            reason = f"it failed {failed} and passed {seen.passed} of {seen.runs} identical runs"
-            if not seen.passed:
-                reason = "it failed and then passed when the project's own plugin retried it"
+            reason = _as_flaky(tally(self._alone, mixed[0]))
             steadied = self._try_settings(mixed[0], Conditions.steadying_seed)
             return steadied or self._result("flaky", reason, mixed)
         return self._in_the_whole_suite()
@@ -217,7 +259,7 @@ class _Reruns:
             conditions=self._conditions,
             variables=dict(self._variables),
             control=None if self._control is None else dict(self._control),
-            ledger=[*ledger.of_reruns(outcome, own), *self._ledger],
+            ledger=[*ledger.of_reruns(outcome, own, self._alone[0].is_selective), *self._ledger],
             differences=self._differences() if outcome == "not_reproduced" else [],
             command=self._bench.command_for(
                 [*more.get("polluters", ()), *(t.test for t in targets)]

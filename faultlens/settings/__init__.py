@@ -68,6 +68,8 @@ class Isolation(Section):
     runtime: Annotated[str | None, OPERATOR_ONLY] = None
     visible: list[str] = []
     read_only: Annotated[list[str], OPERATOR_ONLY] = []
+    # Variables, paths and loopback addresses, as `--allow` takes them.
+    allow: Annotated[list[str], OPERATOR_ONLY] = []
     pass_env: Annotated[list[str], OPERATOR_ONLY] = []
     # What the set-up command alone is given, such as a registry's address and token.
     setup_env: Annotated[list[str], OPERATOR_ONLY] = []

@@ -1,8 +1,9 @@
 """Opens the cases of a run."""
 
 from collections.abc import Collection
+from typing import get_args
 
-from faultlens.cases.model import Case, Failure, Reproduction, Subject
+from faultlens.cases.model import Case, Failure, Measured, Reproduction, Subject
 from faultlens.correlate.context import trace_context
 from faultlens.hashing import digest
 from faultlens.localize.spectra import Spectra
@@ -14,22 +15,59 @@ from faultlens.workbench import Workbench
 
 
 def open_cases(workbench: Workbench, subject: Subject, run_id: str) -> list[Case]:
-    """For the command line: a user who asks again gets a fresh answer."""
+    """For the command line: a user who asks again gets a fresh answer, as far as they ask.
+
+    What was measured on the same failures before is kept until then, and beyond that for good.
+    """
     warehouse, failures = workbench.store.warehouse, failures_to_open(workbench, subject, run_id)
-    taken: set[str] = set()
     cases: list[Case] = []
+    for old in workbench.cases.at(subject):
+        if not old.merged_into and (old.reproduction or old.attempts):
+            again = {id(known): f for known in old.failures for f in failures if _is_same(known, f)}
+            failures = [f for f in failures if not any(f is other for other in again.values())]
+            cases += [_asked_again(workbench, old, subject, run_id, again)] if again else []
     for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
-        cases.append(new_case(workbench, subject, run_id, members, taken))
-        taken.add(cases[-1].id)
-    # Asked again, the same evidence starts from triage's grouping, not from last time's split.
+        cases.append(new_case(workbench, subject, run_id, members, {case.id for case in cases}))
     heirs = {failure.test: case.id for case in cases for failure in case.failures}
     retired = [
         old.model_copy(update={"merged_into": heirs[old.tests[0]], "closed": True})
         for old in workbench.cases.listed(run_id)
-        if old.id not in taken and old.tests and old.tests[0] in heirs
+        if old.id not in heirs.values() and old.tests and old.tests[0] in heirs
     ]
     workbench.cases.save(*cases, *retired)
     return cases
+
+
+def _is_same(known: Failure, failure: Failure) -> bool:
+    """An error from production has no test, until its replay is given the name of one."""
+    return failure.test in (known.test, None) and failure.signature.matches(known.signature)
+
+
+def _asked_again(
+    workbench: Workbench, old: Case, subject: Subject, run_id: str, again: dict[int, Failure]
+) -> Case:
+    """`again` has the new failures, by the identity of the old ones that they repeat."""
+    outdated = list(get_args(Measured))[
+        : {"localize": 0, "reproduce": 2, "verify": 3}[subject.until]
+    ]
+    failures = [
+        again.get(id(known), known).model_copy(update={"test": known.test})
+        for known in old.failures
+        if id(known) in again or not outdated
+    ]
+    # With no rerun to come, the terms on which it was measured are the ones to verify a patch on.
+    terms = subject if outdated else old.subject.model_copy(update={"until": subject.until})
+    fresh = new_case(workbench, terms, run_id, list(again.values()), ())
+    return old.model_copy(
+        update={
+            "subject": terms,
+            "run_id": run_id,
+            "failures": failures,
+            "trace": fresh.trace,
+            "outdated": outdated,
+            "closed": terms.unattended and old.closed,
+        }
+    )
 
 
 def failures_to_open(workbench: Workbench, subject: Subject, run_id: str) -> list[Failure]:
@@ -64,14 +102,14 @@ def new_case(
     return Case(id=case_id, subject=subject, run_id=run_id, failures=failures, trace=trace)
 
 
-def open_unrunnable(workbench: Workbench, subject: Subject, run_id: str, reason: str) -> Case:
+def open_unrunnable(workbench: Workbench, subject: Subject, run_id: str, why: Reproduction) -> Case:
     """That the tests cannot be run is a result too, and must never look like a green suite."""
     case = Case(
         id=digest(subject.repo, subject.commit, "cannot run"),
         subject=subject,
         run_id=run_id,
         failures=[],
-        reproduction=Reproduction(outcome="inconclusive", reason=reason),
+        reproduction=why,
     )
     workbench.cases.save(case)
     return case

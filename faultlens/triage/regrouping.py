@@ -30,7 +30,7 @@ def _split(workbench: Workbench, case: Case) -> Case:
     siblings = (
         c
         for c in workbench.cases.at(case.subject)
-        if not c.merged_into and (c.run_id == case.run_id or case.subject.unattended)
+        if not c.merged_into and (c.run_id == case.run_id or case.subject.unattended or c.attempts)
     )
     split = new_case(workbench, case.subject, case.run_id, others, {c.id for c in siblings})
     workbench.cases.save(split)

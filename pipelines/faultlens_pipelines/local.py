@@ -1,7 +1,7 @@
 """Runs the jobs in this process, on the store's own instance, so that they show in the UI."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +12,15 @@ from faultlens.evaluation.bugs import Listing
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.fitting import Fit
 from faultlens.evaluation.results import BugResult
+from faultlens.hashing import digest
 from faultlens.history.log import ingest_history
 from faultlens.ingest.intake import Receipt
 from faultlens.investigation import reopen
 from faultlens.plans.model import Tests
 from faultlens.replay.once import record_run
 from faultlens.reproduce.collect import Collected
+from faultlens.reproduce.ruling_out import of_run_without_failures
+from faultlens.store.locks import locked
 from faultlens.triage.issues import open_issue
 from faultlens.triage.opening import open_unrunnable
 from faultlens.workbench import Workbench
@@ -79,17 +82,20 @@ class LocalJobs(ExitStack):
 
         stored = subject.command and workbench.conceal(subject.command)
         terms = subject.model_copy(update={"command": stored}).model_dump_json()
-        self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
-        self._close_all(run_id)
-        outcome.cases = workbench.cases.listed(run_id)
+        with self._turn(subject):
+            self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
+            self._close_all(run_id)
+            outcome.cases = workbench.cases.listed(run_id)
         return outcome
 
     def resume(self, case: Case, until: Until) -> Case:
-        self._take_further(reopen(self._workbench, case, until))
-        # What the service has opened, its sensors see to.
-        if not case.subject.unattended:
-            self._close_all(case.run_id)
-        return self._workbench.cases.load(case.id)
+        with self._turn(case.subject):
+            case = reopen(self._workbench, self._workbench.cases.load(case.id), until)
+            self._take_further(case)
+            # What the service has opened, its sensors see to.
+            if not case.subject.unattended:
+                self._close_all(case.run_id)
+            return self._workbench.cases.load(case.id)
 
     def investigate_issue(self, subject: Subject, text: str) -> Outcome:
         workbench = self._workbench
@@ -119,6 +125,15 @@ class LocalJobs(ExitStack):
         fit: Fit = run.output_for_node("ranking_weights")
         return fit
 
+    def _turn(self, subject: Subject) -> AbstractContextManager[None]:
+        """Two investigations of one commit work on the same cases, so they take turns."""
+        progress, name = self._workbench.progress, digest(subject.repo, subject.commit, length=2)
+        return locked(
+            self._workbench.store.home.locks,
+            f"investigation-{name}",
+            on_wait=lambda: progress.found("Waiting for another investigation to end"),
+        )
+
     def _close_all(self, run_id: str) -> None:
         """Concluding one case can open another, or settle one that was waiting."""
         while case := next((c for c in self._workbench.cases.listed(run_id) if not c.closed), None):
@@ -137,8 +152,12 @@ class LocalJobs(ExitStack):
         collected: Collected = result.output_for_node("test_run")
         outcome.warnings += [*_history_warnings(result), *filter(None, [collected.trouble])]
         failed = collected.outcomes.keys() & {"failed", "errored"}
-        if collected.trouble and not collected.is_empty and not failed:
-            open_unrunnable(self._workbench, subject, collected.run_id, collected.trouble)
+        if not failed and not collected.is_empty:
+            why, warnings = of_run_without_failures(self._workbench, subject, collected.trouble)
+            outcome.warnings += warnings
+            if why:
+                with self._turn(subject):
+                    open_unrunnable(self._workbench, subject, collected.run_id, why)
         return collected.run_id
 
     def _run(

@@ -122,7 +122,7 @@ def test_a_good_commit_that_fails_too_points_outside_the_repository(home, repo):
     idle(repo)
     case = only_case(home, repo, good=supposedly_good)
     assert (case.culprit, case.tests) == (None, [FAILING])
-    assert [entry.status for entry in case.bisection.ledger] == ["supported", "rejected"]
+    assert [entry.status for entry in case.bisection.ledger] == ["supported", "open"]
 
 
 def test_a_good_commit_may_fail_in_the_form_that_the_test_had_there(home, repo):

@@ -71,8 +71,8 @@ def test_failures_that_look_alike_are_split_once_their_causes_differ(home, repo,
     evidence = [real_report(repo, tmp_path)]
     cases = investigate(home, repo.path, until="reproduce", evidence=evidence).cases
     assert [(len(c.tests), c.culprit.commit) for c in cases] == [(1, second), (1, first)]
-    [again] = investigate(home, repo.path, until="localize", evidence=evidence).cases
-    assert (again.verdict, len(again.tests)) == ("localized", 2)
+    again = investigate(home, repo.path, until="localize", evidence=evidence).cases
+    assert [(c.id, c.culprit) for c in again] == [(c.id, c.culprit) for c in cases]
 
 
 def test_failures_that_look_unlike_are_merged_once_one_patch_mends_them(home, repo):

@@ -4,9 +4,11 @@ import os
 import posixpath
 import re
 import shlex
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+from faultlens.code.roles import is_test_path
 from faultlens.errors import CannotRunError, InputError
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Result, Suite, member_prefixes
@@ -24,6 +26,7 @@ from faultlens.ingest.resolve import Resolver
 from faultlens.redaction.redactor import Redactor
 from faultlens.stacks.model import Raised, Stack
 from faultlens.stacks.parse import find_stacks
+from faultlens.stacks.signature import Signature
 
 _RUNTIME = "the shell"
 # What a script may call without the command naming it.
@@ -39,6 +42,10 @@ _SAYS_NOTHING = re.compile(
     r"|.*(\b\d+ (\w+ )?(fail|error|pass)|\b(fail|error|pass)\w*[:=]? ?\d+(\W*$|[,;)]))",
     re.IGNORECASE,
 )
+_FAILURE = re.compile(
+    r"\b(FAIL(ED|URE)?|Failed|not ok|panicked|(Assertion|[A-Z]\w+)(Error|Exception)|error\b)|[✗✖✘]"
+)
+_PASS = re.compile(r"[✓✔]|^ok\b|\bok$|\bPASS(ED)?\b|\bPassed\b")
 _DETAILS_KEPT = 8000
 
 
@@ -52,6 +59,8 @@ class CommandRunner:
         self._job = self._make_job()
         # Whether it writes no report at the commit under investigation. None until that has run.
         self._is_the_test: bool | None = None
+        # What it printed of its failures in every run at that commit.
+        self._symptoms: Counter[str] | None = None
 
     def run(self, version: Version, order: Order) -> Suite:
         if self._is_the_test is None and version != self._head:
@@ -72,13 +81,13 @@ class CommandRunner:
             return Suite({}, self._trouble(f"wrote a broken report, {error}", exit_), _RUNTIME)
         order.on_progress(len(results))
         if self._is_the_test:
-            reports.add(results, self._as_a_test(exit_, tree))
+            reports.add(results, self._as_a_test(exit_, version, tree))
         elif exit_.status and not any(result.failed for result in results.values()):
             what = f"ended with status {exit_.status}, though no report shows a failure"
             trouble = self._trouble(what, exit_)
         elif not results:
             return Suite({}, f"`{self.command}` reported no tests", _RUNTIME, is_empty=bool(files))
-        return Suite(_chosen(results, order), trouble, _RUNTIME)
+        return Suite(_chosen(results, order), trouble, _RUNTIME, is_selective=False)
 
     def command_for(self, tests: Collection[str]) -> str:
         return phrases.as_typed(self._workspace, self._workspace.project.folder, self.command)
@@ -109,7 +118,7 @@ class CommandRunner:
             else f"`{command}` cannot be asked for single tests, so every rerun ran all of them."
         )
 
-    def _as_a_test(self, exit_: Exit, tree: Tree) -> Result:
+    def _as_a_test(self, exit_: Exit, version: Version, tree: Tree) -> Result:
         output, folder = phrases.plain(exit_.output), self._workspace.project.folder
         named = (posixpath.normpath(posixpath.join(folder, word)) for word in self._words)
         test = self._redactor.text(self.command)
@@ -117,7 +126,15 @@ class CommandRunner:
         if not exit_.status:
             return Result(test, "passed", name=test, path=script)
         told = Stack([Raised(f"ExitStatus{exit_.status}", _last_error(output))])
-        stack = Resolver(tree, self._redactor).stacks.stack([told, *find_stacks(output)][-1])
+        resolve = Resolver(tree, self._redactor).stacks.stack
+        stacks = list(map(resolve, [told, *find_stacks(output)]))
+        stack, symptoms = stacks[-1], _symptoms(output, stacks, tree)
+        # One command can hold many failures. An older commit fails the same way only with all.
+        if version != self._head and self._symptoms and (absent := self._symptoms - symptoms):
+            message = f"it fails, but not with {self._redactor.text(min(absent))}"
+            stack = Stack([Raised("OtherFailure", message)])
+        elif version == self._head and not self._workspace.accesses:
+            self._symptoms = symptoms & (symptoms if self._symptoms is None else self._symptoms)
         return Result(
             test,
             "failed",
@@ -145,7 +162,7 @@ class CommandRunner:
             for_go, toolchain = go.offline(workspace)
             env |= for_go
         toolchain += (folder for program in programs for folder in toolchain_of(program))
-        command = self.command.replace(str(files.checkout), str(workspace.root))
+        command = workspace.relocated(self.command)
         first = shlex.quote("".join(f"{folder}{os.pathsep}" for folder in path))
         return Job(f'PATH={first}"$PATH"\n{command}', workspace.project.folder, env, toolchain)
 
@@ -164,6 +181,18 @@ def _chosen(results: dict[str, Result], order: Order) -> dict[str, Result]:
         for test, result in results.items()
         if test in order.tests or test.startswith(prefixes) or result.scope == "file"
     }
+
+
+def _symptoms(output: str, stacks: list[Stack], tree: Tree) -> Counter[str]:
+    """The lines that tell of a failure, without numbers, and the statements that failed."""
+    lines = (line.strip() for line in output.splitlines())
+    told = (line for line in lines if _FAILURE.search(line) and not _PASS.search(line))
+    masked = (Signature.of(Stack([Raised(None, line)])).message for line in told)
+    frames = (frame for stack in stacks for frame in stack.exceptions[0].frames)
+    # Of the tests only: the product's statements change from commit to commit.
+    places = ((f.path, f.line) for f in frames if f.in_repo and f.line and is_test_path(f.path))
+    statements = ("".join(tree.lines(path)[line - 1 : line]).strip() for path, line in places)
+    return Counter([*(line for line in masked if not _SAYS_NOTHING.match(line)), *statements])
 
 
 def _last_error(output: str) -> str:

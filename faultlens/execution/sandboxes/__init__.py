@@ -5,11 +5,17 @@ from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.execution.sandboxes.container import Container
 from faultlens.execution.sandboxes.job import Sandbox
 from faultlens.execution.sandboxes.unisolated import Unisolated
+from faultlens.settings import Settings
 
 # Best first.
 SANDBOXES: tuple[Sandbox, ...] = (Bubblewrap(), Unisolated())
 # These need an image, so `auto` never picks one.
 CONTAINERS: tuple[Sandbox, ...] = (Container("podman"), Container("docker"))
+
+
+def may_run_generated_code(sandbox: Sandbox, settings: Settings) -> bool:
+    """With the user's own rights only if they chose that, and not because nothing else is there."""
+    return sandbox.isolates or settings.sandbox.kind == sandbox.name
 
 
 def choose_sandbox(kind: str, *, unattended: bool) -> Sandbox:

@@ -1,7 +1,7 @@
 """What a sandbox is asked to run, and what makes something a sandbox."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -19,6 +19,8 @@ class Files:
     # Where a set-up command has run, its clone and its home folder lend in place of the user's.
     setup_clone: Path | None = None
     setup_home: Path | None = None
+    # Granted files and folders, read-only, by the path at which the user's shell finds them.
+    granted: Mapping[Path, Path] = field(default_factory=dict)
 
     @property
     def lender(self) -> Path:

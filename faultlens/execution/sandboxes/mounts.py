@@ -49,6 +49,11 @@ def mounts_for(job: Job, files: Files, settings: Isolation) -> list[Mount]:
     ]
     for lent in files.lent:
         mounts += _read_only(files.lender / lent, root / lent)
+    shown = [mount.target for mount in mounts if mount.source and not mount.writable]
+    for target, source in files.granted.items():
+        # Nothing can be mounted within a folder that is read-only, and shows it already.
+        if not is_system(target) and not any(map(target.is_relative_to, shown)):
+            mounts += [Mount(target, source), *masks(source, target)]
     by_target = {mount.target: mount for mount in mounts}
     return sorted(by_target.values(), key=lambda mount: len(mount.target.parts))
 

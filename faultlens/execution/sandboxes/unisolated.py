@@ -27,6 +27,14 @@ class Unisolated:
         for folder in fresh.values():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(exist_ok=True)
+        for target, source in files.granted.items():
+            for here, there in ((files.checkout, files.clone), (Path.home(), fresh["HOME"])):
+                if target.is_relative_to(here):
+                    link = there / target.relative_to(here)
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    if not link.exists():
+                        link.symlink_to(source)
+                    break
         env = {**job.env, **{name: str(folder) for name, folder in fresh.items()}}
         if job.is_setup and files.setup_home:
             env["HOME"] = str(files.setup_home)

@@ -17,6 +17,7 @@ def measure(scene: Scene, lines: pl.DataFrame) -> pl.DataFrame | None:
     )
     now = int(scene.repository.git.text("log", "-1", "--format=%ct", scene.commit) or 0) * 10**9
     half_life = scene.settings.ranking.half_life_days
+    first_commits = scene.repository.ancestors(scene.commit, 100, "--max-parents=0")
     rows = []
     for written in blame(scene.store, scene.repository, scene.commit, best["path"].head(_FILES)):
         if written.sha is None or written.committed_ns is None:
@@ -26,6 +27,8 @@ def measure(scene: Scene, lines: pl.DataFrame) -> pl.DataFrame | None:
         reason = f"written {when} the tested commit, in {short(written.sha)}"
         if written.sha == scene.commit:
             reason = "" if scene.case.subject.uncommitted else "written in the tested commit"
+        # Git gives every line of a history's first commit to that commit, whenever it was written.
+        reason = "" if written.sha in first_commits else reason
         span = list(range(written.first_line, written.last_line + 1))
         rows.append(
             (written.path, span, 0.5 ** (age / half_life), (age <= half_life and reason) or None)

@@ -9,13 +9,18 @@ from typing import Annotated
 import typer
 
 from faultlens.errors import FaultlensError, InputError
-from faultlens_pipelines.cli.options import AsJson, CaseId, Command, open_store
+from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, open_store
 from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
 
 app = typer.Typer()
 
 _EXIT_STATUS = {"verified": 0, "rejected": 1, "undecided": 3}
+
+Suggestion = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="The Nth suggestion, in place of the verified patch."),
+]
 
 
 class Format(StrEnum):
@@ -32,6 +37,7 @@ def verify(
         Path, typer.Option(metavar="FILE", help="A diff for `git apply`; - reads standard input.")
     ],
     test_command: Command = None,
+    allow: Allow = None,
     plan: PlanFile = None,
     generated: Annotated[
         bool, typer.Option("--generated", help="A program wrote it, so no limit merely advises.")
@@ -40,7 +46,6 @@ def verify(
 ) -> None:
     """Put a patch through the gates. Exit status: 0 verified, 1 rejected, 3 cannot tell."""
     from faultlens.cases.files import CaseFiles
-    from faultlens.home import Home
     from faultlens.investigation import submit_patch
     from faultlens.plans.files import load_plan
     from faultlens.report.as_json import verification_json
@@ -50,11 +55,12 @@ def verify(
     from faultlens_pipelines.cli.summaries import print_gates
 
     diff, given = _read_patch(patch), load_plan(plan) if plan else None
-    case = CaseFiles(open_store()).load(case_id)
+    store = open_store()
+    case = CaseFiles(store).load(case_id)
     with (
         live_progress() as progress,
         Workbench.of_case(
-            Home.locate(), case, command=test_command, plan=given, progress=progress
+            store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
         ) as workbench,
     ):
         name = "standard input" if str(patch) == "-" else patch.name
@@ -78,9 +84,10 @@ def apply(
     uncommitted: Annotated[
         bool, typer.Option("--uncommitted", help="Commit the uncommitted work of the case too.")
     ] = False,
+    suggestion: Suggestion = None,
 ) -> None:
-    """Put the verified patch on a new branch. The working tree and HEAD stay as they are."""
-    from faultlens.branching import add_branch, branch_name, commit_patch
+    """Put the patch that was last verified on a new branch. The working tree and HEAD stay."""
+    from faultlens.branching import add_branch, branch_name, chosen_patch, commit_patch
     from faultlens.cases.files import CaseFiles
     from faultlens.registry import Registry
     from faultlens.wording import short
@@ -93,9 +100,14 @@ def apply(
             f"`faultlens show {case.id[:8]} --format patch | git apply`"
         )
     repository, name = registry.named(case.subject.repo), branch or branch_name(case)
-    commit = commit_patch(store.home, repository, case, as_user=True, with_uncommitted=uncommitted)
+    attempt = chosen_patch(case, suggestion)
+    commit = commit_patch(
+        store.home, repository, case, attempt, as_user=True, with_uncommitted=uncommitted
+    )
     add_branch(repository, commit, name)
     out.print(plain(f"Added the branch {name} at {short(commit)}."), soft_wrap=True)
+    kind = "Suggestion, not verified" if suggestion else "Patch"
+    out.print(plain(f"{kind}: {attempt.patch.summary}."), soft_wrap=True)
     out.print(plain(f"Next: git switch {shlex.quote(name)}"), soft_wrap=True)
 
 
@@ -136,6 +148,7 @@ def show(
             "--format", help="`patch` is the verified diff; `test` adds the written test."
         ),
     ] = Format.TEXT,
+    suggestion: Suggestion = None,
     as_json: AsJson = False,
 ) -> None:
     """Show one case."""
@@ -151,10 +164,10 @@ def show(
         from faultlens.report.markdown import markdown
 
         sys.stdout.write(markdown(case))
-    elif format_ == Format.PATCH:
-        if not case.verified or not case.verified.patch.diff:
-            raise FaultlensError(f"case {case.id} has no verified patch in the store")
-        sys.stdout.buffer.write(case.verified.patch.diff.encode())
+    elif format_ == Format.PATCH or suggestion:
+        from faultlens.branching import chosen_patch
+
+        sys.stdout.buffer.write(chosen_patch(case, suggestion).patch.diff.encode())
     elif format_ == Format.TEST:
         test = (case.minimal and case.minimal.test) or (case.drafting and case.drafting.draft)
         if not test or not test.diff:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faultlens_pipelines.cli.options import AsJson, CaseId, Command, Folder, open_store
+from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, Folder, open_store
 from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import (
@@ -56,6 +56,7 @@ def investigate(
         typer.Option(metavar="FILE", help="Rank suspects from an issue's text, and run nothing."),
     ] = None,
     test_command: Command = None,
+    allow: Allow = None,
     plan: PlanFile = None,
     until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.VERIFY,
     as_json: AsJson = False,
@@ -65,7 +66,9 @@ def investigate(
         raise typer.BadParameter(
             "it cannot go with --evidence, --plan or --test-command", param_hint="--issue"
         )
-    _investigate(repo, commit, good, evidence or [], test_command, until, as_json, plan, issue)
+    _investigate(
+        repo, commit, good, evidence or [], test_command, until, as_json, plan, issue, allow or ()
+    )
 
 
 @app.command()
@@ -73,6 +76,7 @@ def resume(
     case_id: CaseId,
     until: Annotated[LaterStage, typer.Option(help="The last stage to run.")] = LaterStage.VERIFY,
     test_command: Command = None,
+    allow: Allow = None,
     plan: PlanFile = None,
     as_json: AsJson = False,
 ) -> None:
@@ -89,7 +93,7 @@ def resume(
     with (
         live_progress() as progress,
         Workbench.of_case(
-            store.home, case, command=test_command, plan=given, progress=progress
+            store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
         ) as workbench,
         local_jobs(workbench) as jobs,
     ):
@@ -129,6 +133,7 @@ def _investigate(
     as_json: bool,
     plan_file: Path | None = None,
     issue_file: Path | None = None,
+    allow: Sequence[str] = (),
 ) -> None:
     from faultlens.git.repository import Repository
     from faultlens.plans.files import load_plan
@@ -147,7 +152,7 @@ def _investigate(
 
         issue = read_issue(issue_file) if issue_file else None
         with Workbench(
-            Home.locate(), checkout=root, command=command, plan=plan, progress=progress
+            Home.locate(), checkout=root, command=command, plan=plan, progress=progress, allow=allow
         ) as workbench:
             # Like the evidence, a plan that lies in the checkout is no change to the project.
             apart = [*evidence, *filter(None, [plan_file, issue_file])]
@@ -161,6 +166,7 @@ def _investigate(
                 evidence=apart,
                 warn=left_out.append,
             )
+            subject = subject.model_copy(update={"allow": list(allow)})
             with local_jobs(workbench) as jobs:
                 outcome = (
                     jobs.investigate_issue(subject, issue)
@@ -177,7 +183,7 @@ def _investigate(
     outcome.warnings += left_out
     for warning in outcome.warnings:
         if not any(
-            case.reproduction and case.reproduction.reason == warning for case in outcome.cases
+            case.reproduction and warning in case.reproduction.reason for case in outcome.cases
         ):
             warn(warning)
     for problem in outcome.problems:
@@ -204,6 +210,8 @@ def _nothing_found(outcome: "Outcome") -> str:
     counts = ", ".join(f"{number:,} {name}" for name, number in sorted(outcome.tests.items()))
     if not counts:
         return "No tests were found, so there is nothing to investigate."
+    if outcome.tests.keys() & {"failed", "errored"}:
+        return f"Tests failed ({counts}), and no case could be opened for them."
     if outcome.warnings or outcome.problems:
         return (
             f"No failing test was seen ({counts}). Mind the messages above before calling it green."

@@ -19,6 +19,12 @@ Command = Annotated[
         "--test-command", metavar="CMD", help="How to run the tests.", show_default="found"
     ),
 ]
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--allow", metavar="WHAT", help="Grant the tests a variable, a path or a loopback address."
+    ),
+]
 
 
 def open_store() -> "Store":

@@ -78,6 +78,9 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
         rows.append(
             ("Culprit", Text.assemble((short(culprit.commit), "cyan"), " ", plain(culprit.subject)))
         )
+        for other in case.other_culprits:
+            also = Text.assemble((short(other.commit), "cyan"), " ", plain(other.subject))
+            rows.append(("and", also))
     elif case.bisection:
         rows.append(("Culprit", plain(f"None: {case.bisection.reason}.")))
     for similar in case.similar[:1]:
@@ -93,6 +96,15 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
 
 
 def _patches(case: Case) -> Iterator[tuple[str, RenderableType]]:
+    yield from _verified(case)
+    for number, attempt in enumerate(case.suggestions, 1):
+        show = f"`faultlens show {case.id[:8]} --format patch --suggestion {number}` prints it."
+        patch = attempt.patch
+        doubt = plain(f"{patch.caveat} {show}", "yellow")
+        yield "Guess", Group(plain(patch.summary), *_changed_lines(patch.diff), doubt)
+
+
+def _verified(case: Case) -> Iterator[tuple[str, RenderableType]]:
     if not case.verified:
         for attempt in case.attempts:
             if stopped := attempt.verification.stopped_at:
@@ -106,7 +118,7 @@ def _patches(case: Case) -> Iterator[tuple[str, RenderableType]]:
     yield "Patch", Group(plain(patch.summary), *_changed_lines(patch.diff), *caveat)
     for gate in verification.advice:
         yield "Advice", plain(f"Gate {gate.name}: {gate.detail}", "yellow")
-    if others := sum(attempt.verification.passed for attempt in case.attempts) - 1:
+    if others := len(case.proven) - 1:
         yield "Others", plain(f"{others} more passed the gates too; the report has the diffs.")
     if risk := verification.risk:
         chief = f", mostly since {risk.reasons[0].reason}" if risk.reasons else ""

@@ -48,9 +48,8 @@ class Observer:
         startup.end()
         self.plan = plan
         self._pid = _getpid()
-        self._journal = os.open(
-            f"{plan['journal']}/{self._pid}.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        )
+        journal = f"{plan['journal']}/{self._pid}.jsonl".encode(errors="surrogateescape")
+        self._journal = os.open(journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._cwd = str(Path.cwd())
         self._selected = frozenset(plan["select"] or ())
         self._scopes = tuple(plan["prefixes"])
@@ -169,5 +168,7 @@ class Observer:
         """The path within the repository, if the file is part of the commit."""
         root = self.plan["root"] + "/"
         absolute = os.path.normpath(file if file.startswith("/") else f"{self._cwd}/{file}")
+        # The plan's paths are UTF-8, whatever encoding the locale makes Python assume.
+        absolute = absolute.encode(errors="surrogateescape").decode(errors="surrogateescape")
         inside = absolute[len(root) :]
         return inside if absolute.startswith(root) and inside in self._files else None

@@ -108,10 +108,10 @@ class JvmRunner:
             invocation = tool.invocation(plan, picks, self._observer.option(plan, version, parts))
             # Our arguments must follow the user's, wherever in their command the tool is run.
             program, ours = shlex.quote(str(tool.program)), shlex.join(invocation.arguments)
-            command = (
+            command = workspace.relocated(
                 self._compiled.restoring(version, plan, workspace.root)
                 + with_program(self.command, tool.PROGRAM, shlex.quote(str(plan / "build")))
-            ).replace(str(workspace.files.checkout) + "/", f"{workspace.root}/")
+            )
             (plan / "build").write_text(f'#!/bin/sh\nexec {program} "$@" {ours}\n', "utf-8")
             (plan / "build").chmod(0o755)
             env = {

@@ -166,7 +166,7 @@ class NodeRunner:
         script = [
             'FAULTLENS_NODE=$(command -v node) || { echo "node: not found"; exit 127; }',
             f'export FAULTLENS_NODE PATH={shlex.quote(":".join(map(str, path)))}:"$PATH"',
-            self.command.replace(str(workspace.files.checkout), str(workspace.root)),
+            workspace.relocated(self.command),
         ]
         programs = [*PROGRAMS, *self.command.split()[:1]]
         toolchain = [folder for program in programs for folder in toolchain_of(program)]

@@ -10,10 +10,13 @@ from faultlens.git.repository import Tree
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 _REQUIREMENTS = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|[^/]*requirements[^/]*\.(txt|in)"
+    r"(^|/)(tox\.ini|noxfile\.py|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|[^/]*requirements[^/]*\.(txt|in)"
     r"|requirements/[^/]+\.(txt|in))$"
 )
-_NEVER_THE_PROJECTS = {"__main__", "__init__", *sys.stdlib_module_names}
+# Python imports the last two before the project's folder is on its path.
+_NEVER_THE_PROJECTS = {
+    "__main__", "__init__", *sys.stdlib_module_names, "sitecustomize", "usercustomize",
+}  # fmt: skip
 _NEEDS_PYTEST = re.compile(rb"^(import pytest|from pytest |def test|async def test)", re.MULTILINE)
 
 

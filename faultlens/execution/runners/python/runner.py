@@ -105,6 +105,8 @@ class PythonRunner:
         module = missing[1]
         if module in self._packages:
             why = "is part of this project, which is not installed"
+        elif other := self._environment_with(module):
+            why = f"is installed in {other} but not"
         elif listing := layout.declaring_file(self._tree, module):
             why = f"is required by {listing} but not installed"
         else:
@@ -113,6 +115,15 @@ class PythonRunner:
             f"the module {module} {why} for {self._python.executable}; "
             "install it there, or name the right environment with --test-command"
         )
+
+    def _environment_with(self, module: str) -> str | None:
+        """Another environment of the checkout, such as one that tox or nox made."""
+        top = self._workspace.files.checkout / self._workspace.project.folder
+        for folder in ("*", ".tox/*", ".nox/*"):
+            for found in top.glob(f"{folder}/lib/python*/site-packages/{module}*"):
+                if found.name in (module, f"{module}.py"):
+                    return str(found.parents[3].relative_to(top))
+        return None
 
     def _default_command(self) -> str:
         arguments = ["-m", "pytest"] if self._python.has_pytest else None
@@ -131,12 +142,12 @@ class PythonRunner:
 
     def _make_job(self) -> Job:
         workspace, python = self._workspace, self._python
-        exchange, checkout = workspace.files.exchange, str(workspace.files.checkout)
+        exchange = workspace.files.exchange
         # A copy, so that its bytecode is kept between runs.
         shutil.copytree(_INJECTED, exchange / "injected")
         ours = os.pathsep.join(map(str, [exchange / "injected", *self._redirected_roots()]))
         stated = workspace.project.variables.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
-        theirs = (stated or "").replace(checkout, str(workspace.root))
+        theirs = workspace.relocated(stated or "")
         env = {
             "PATH": os.pathsep.join([str(python.executable.parent), os.environ.get("PATH", "")]),
             "PYTHONPATH": os.pathsep.join(filter(None, [ours, theirs])),
@@ -156,9 +167,7 @@ class PythonRunner:
         for program in map(Path, programs):
             if program.is_absolute() and not any(map(program.is_relative_to, toolchain)):
                 toolchain.append(program)
-        return Job(
-            command.replace(checkout, str(workspace.root)), workspace.project.folder, env, toolchain
-        )
+        return Job(workspace.relocated(command), workspace.project.folder, env, toolchain)
 
     def _redirected_roots(self) -> list[Path]:
         """Folders of the clone that must come before an installed copy of the same code."""

@@ -1,0 +1,47 @@
+"""What a run asked the system for, and whether it was there."""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from faultlens.execution.sandboxes.job import Launch
+
+_RECORDER = Path(__file__).with_name("recorder.py")
+
+
+@dataclass
+class Accesses:
+    # By action, the subjects that were there, and those that were not. "read", "list", "look",
+    # "run", "make" and "socket" have paths, "connect" has "HOST PORT", and "lookup" has DNS names.
+    found: dict[str, set[str]] = field(default_factory=dict)
+    missing: dict[str, set[str]] = field(default_factory=dict)
+
+    @property
+    def were_recorded(self) -> bool:
+        """False in a container, off Linux, and where the kernel refuses."""
+        return "started" in self.missing
+
+    def got(self, *actions: str) -> set[str]:
+        return {subject for action in actions for subject in self.found.get(action, ())}
+
+    def lacked(self, *actions: str) -> set[str]:
+        return {subject for action in actions for subject in self.missing.get(action, ())}
+
+    def read_log(self, log: Path) -> None:
+        """Adds a job's log to those of the same run, and removes it."""
+        for line in log.read_text().split("\n")[:-1] if log.exists() else ():
+            action, subject, is_found = json.loads(line)
+            (self.found if is_found else self.missing).setdefault(action, set()).add(subject)
+        log.unlink(missing_ok=True)
+
+
+def recorded(launch: Launch, log: Path, closed: Iterable[Path]) -> Launch:
+    """The launch under the recorder, where that can see its processes."""
+    if sys.platform != "linux" or launch.detached or launch.identity:
+        return launch
+    recorder = [sys.executable, "-IS", str(_RECORDER), str(log), json.dumps(list(map(str, closed)))]
+    env = {"FAULTLENS_ENV": json.dumps(dict(launch.env))}
+    return dataclasses.replace(launch, argv=[*recorder, *launch.argv], env=env)

@@ -1,0 +1,198 @@
+"""What the user's shell has and a run in the sandbox did not get."""
+
+import os
+import re
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatch
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from faultlens.execution.accesses import Accesses
+from faultlens.execution.grants import Grant, is_loopback
+from faultlens.execution.recorder import listening_ports
+from faultlens.execution.runners.programs import toolchain_of
+from faultlens.execution.runners.reports import is_report
+from faultlens.execution.sensitive import is_sensitive, is_tool_secret
+from faultlens.execution.stand_ins import copy_stand_in, is_dotenv, variable_stand_in
+from faultlens.execution.variables import PINNED
+from faultlens.execution.workspace import Workspace
+from faultlens.redaction.redactor import Redactor
+
+# These belong to the login session or to our own process, or name what any sandbox must lack.
+_OF_THE_SESSION = re.compile(
+    r"HOME|PATH|USER|PWD|OLDPWD|SHLVL|_|TMPDIR|TE?MP|DISPLAY|COLUMNS|LINES|LD_PRELOAD"
+    r"|(XDG|SSH|DBUS|FAULTLENS|DAGSTER|COV_CORE|BASH_FUNC|PYTEST_(CURRENT|XDIST|VERSION)).*"
+    # These only make a crash print more, which would pass for another failure.
+    r"|RUST_(LIB_)?BACKTRACE|GOTRACEBACK"
+    r"|GIT_(DIR|WORK_TREE|INDEX_FILE)|.*_(PROXY|proxy)"
+)
+# Made again by the tools that use them, or of no concern to a test.
+_CACHES = ("__pycache__", "*.pyc", ".*_cache", ".cache", ".hypothesis", ".coverage*", ".git")
+# Folders that all programs share. What a program wants within them, it asks for by its own path.
+_SHARED = (".config", ".local", ".local/share", ".local/lib", ".local/state")
+# The C library tries these on every look-up, and does as well without.
+_SYSTEM_SOCKETS = re.compile(r"/(var/)?run/(nscd|systemd|avahi-daemon|dbus)/|/var/lib/sss/")
+# These resolve for nobody (RFC 6761), or only name this machine.
+_NO_ONES = re.compile(r"(^|\.)(invalid|test|example|localhost|local|arpa)$")
+_ASKING = ("read", "list", "look", "run")
+_MOST_PATHS = 200
+
+
+class Withheld:
+    """The grants that would bring a run closest to one in the user's shell, secrets apart."""
+
+    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        self._checkout = workspace.files.checkout
+        self._paths: dict[Path, Grant] = {}
+        # The variables and the files whose grants have stand-ins for secrets.
+        self.secret_variables: set[str] = set()
+        self.secret_files: dict[Path, list[str]] = {}
+
+    @cached_property
+    def variables(self) -> list[Grant]:
+        settings, grants = self._workspace.settings, []
+        settled = {*PINNED, *settings.sandbox.pass_env, settings.model.key_env}
+        settled |= {grant.name for grant in self._workspace.project.allowed}
+        for name, value in sorted(os.environ.items()):
+            if name not in settled and not _OF_THE_SESSION.fullmatch(name):
+                grants.append(
+                    Grant("variable", name, variable_stand_in(name, value, self._redactor))
+                )
+                self.secret_variables |= {name} if grants[-1].value != value else set()
+        return grants
+
+    def paths(self, accesses: Accesses) -> list[Grant]:
+        """Those that the run asked for. Without a record, all of the checkout's untracked ones."""
+        made = {self.on_this_machine(path) for path in accesses.lacked("make")}
+        asked = {self.on_this_machine(path) for path in accesses.lacked(*_ASKING)}
+        # A program that misses its settings or its database often writes a blank one.
+        replaced = {
+            path
+            for path in made & asked
+            if path.is_file()
+            and (path in self._untracked or not path.is_relative_to(self._checkout))
+        }
+        asked -= made - replaced
+        asked = {path for path in asked if not _is_cache(path) and os.access(path, os.R_OK)}
+        # A tool's own output is left to it, or the tool would find the folder read-only.
+        holding_output = {folder for path in made for folder in (path, *path.parents)}
+        holding_output -= replaced
+        listed = {self.on_this_machine(path) for path in accesses.got("list")}
+        unseen = (
+            path
+            for path in self._untracked
+            if (path.parent in listed or not accesses.were_recorded)
+            and not (path.suffix == ".xml" and is_report(path))
+        )
+        inside = {path for path in asked if path.is_relative_to(self._checkout)}
+        # A link that is committed can lead out of the checkout.
+        outside = {real for path in asked for real in {path, path.resolve()} - inside}
+        wanted = {
+            *(self._entry_of(path, holding_output) for path in inside),
+            *islice(unseen, _MOST_PATHS),
+            *self._outside(outside, accesses),
+        }
+        chosen = {path for path in wanted - holding_output if path}
+        outermost = sorted(path for path in chosen if not chosen.intersection(path.parents))
+        return [grant for path in outermost[:_MOST_PATHS] if (grant := self._grant(path))]
+
+    def on_this_machine(self, path: str) -> Path:
+        """Without a sandbox, the clone and the home folder stand at paths of their own."""
+        workspace, seen = self._workspace, Path(path)
+        places = {workspace.root: self._checkout, workspace.files.exchange / "home": Path.home()}
+        for there, here in places.items():
+            if seen.is_relative_to(there):
+                return here / seen.relative_to(there)
+        return seen
+
+    @cached_property
+    def _untracked(self) -> list[Path]:
+        repository, mounted = self._workspace.project.repository, self._workspace.files.lent
+        names = [] if repository.is_bare else repository.git.names("ls-files", "-zo", "--directory")
+        in_clone = self._workspace.clone.tree(self._workspace.project.commit).entries
+        known = {Path(name) for name in (*in_clone, *mounted)}
+        known |= {folder for path in known for folder in path.parents}
+        paths = [self._checkout / name for name in names if Path(name) not in known]
+        return [path for path in paths if not _is_cache(path)]
+
+    def _entry_of(self, path: Path, holding_output: set[Path]) -> Path | None:
+        """The whole of the untracked folder that a path is in, unless the run writes there."""
+        entry = next(filter(path.is_relative_to, self._untracked), None)
+        if entry and entry not in holding_output:
+            return entry
+        lent = (self._checkout / name for name in self._workspace.files.lent)
+        return None if not path.is_file() or any(map(path.is_relative_to, lent)) else path
+
+    def _outside(self, asked: set[Path], accesses: Accesses) -> Iterator[Path]:
+        shared = {Path.home() / name for name in _SHARED}
+        programs = {Path(path) for path in accesses.lacked("run", "look")}
+        for path in asked - shared:
+            # Credentials out here are for services, and asking for one of those is recorded too.
+            is_credential = is_sensitive(str(path)) or is_tool_secret(path.name)
+            if path.is_relative_to(self._checkout) or (is_credential and not is_dotenv(path)):
+                continue
+            if path in programs and path.is_file() and os.access(path, os.X_OK):
+                yield from toolchain_of(str(path))
+            elif path.is_file() or (path.is_dir() and len(path.parts) > 2):
+                yield path
+
+    def _grant(self, path: Path) -> Grant | None:
+        if path not in self._paths:
+            copy = Path(tempfile.mkdtemp(dir=self._workspace.scratch), path.name)
+            # What cannot be read cannot be read from the user's shell either.
+            with suppress(OSError):
+                is_program = os.access(path / "bin" if path.is_dir() else path, os.X_OK)
+                is_tool = is_program and not path.is_relative_to(self._checkout)
+                secret = None if is_tool else copy_stand_in(path, copy, self._redactor)
+                # Without a sandbox nothing would keep the tests from writing to the original.
+                if secret is None and not self._workspace.sandbox.isolates:
+                    return None
+                self.secret_files |= secret or {}
+                self._paths[path] = Grant("path", str(path), str(path if secret is None else copy))
+        return self._paths.get(path)
+
+
+def folder_of_tool(path: Path, checkout: Path) -> Path:
+    """Such as `~/.rustup`, for any file in it: a user grants that once, and not file by file."""
+    home = Path.home()
+    tops = (folder for folder in path.parents if folder.parent == home)
+    top = next(tops, path) if not path.is_relative_to(checkout) else path
+    return top if top.name.startswith(".") and top.name not in _SHARED else path
+
+
+def refused_addresses(accesses: Accesses, *, served_here_only: bool) -> list[str]:
+    """Those on this machine that the run could not connect to, as `--allow` takes them."""
+    served = {subject.split()[1] for subject in accesses.got("connect")}
+    hosts = {
+        int(port): host
+        for host, port in map(str.split, sorted(accesses.lacked("connect"), reverse=True))
+        if is_loopback(host) and port not in served
+    }
+    ports = hosts.keys() & listening_ports() if served_here_only else hosts.keys()
+    sockets = [
+        path
+        for path in sorted(accesses.lacked("socket") - accesses.got("socket"))
+        if not _SYSTEM_SOCKETS.match(path) and (not served_here_only or Path(path).is_socket())
+    ]
+    spelt = {"::1": "[::1]", "::": "[::1]", "0.0.0.0": "127.0.0.1"}
+    named = {port: spelt.get(host, host.removeprefix("::ffff:")) for port, host in hosts.items()}
+    return [*(f"{named[port]}:{port}" for port in sorted(ports)), *sockets]
+
+
+def outside_hosts(accesses: Accesses) -> list[str]:
+    """Those beyond this machine that the run looked up or tried to reach. One may be unnamed."""
+    names = accesses.lacked("lookup")
+    names = names - {""} or names
+    own = socket.gethostname().partition(".")[0]
+    hosts = {name for name in names if not _NO_ONES.search(name) and name.partition(".")[0] != own}
+    tried = {subject.split()[0] for subject in accesses.lacked("connect")}
+    return sorted(hosts | {host for host in tried if not is_loopback(host)})
+
+
+def _is_cache(path: Path) -> bool:
+    return any(fnmatch(part, pattern) for part in path.parts[1:] for pattern in _CACHES)

@@ -1,0 +1,150 @@
+"""Whether old commits ran with dependencies or build output other than their own.
+
+Every commit of a bisection runs with what is installed and built now. A commit that was green in
+its day can then fail for a later upgrade, and must not be blamed for it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from faultlens.cases.model import Case, SuspectCommit
+from faultlens.code.roles import is_test_path
+from faultlens.execution.untracked import is_virtualenv
+from faultlens.reproduce.loaded_packages import Package, loaded_packages
+from faultlens.reproduce.manifests import admits, is_exact, is_manifest, is_readable, specifiers
+from faultlens.reproduce.sandbox_check import SandboxCheck
+from faultlens.wording import short, some
+from faultlens.workbench import Workbench
+
+_BUILT_FROM = (
+    ".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".proto", ".ts", ".tsx", ".mts",
+)  # fmt: skip
+_NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package) '[@\w]")
+_CHANGED_VERSION = re.compile(r"""^[-+](?![-+]|\s*"?version"?\s*[:=]).*\d\.\d""", re.MULTILINE)
+_COMMITS_READ = 30
+
+
+@dataclass(frozen=True)
+class Doubt:
+    reason: str
+    # The commit that changed the dependency, if one did.
+    lead: SuspectCommit | None = None
+
+
+class Dependencies:
+    def __init__(self, workbench: Workbench, case: Case, check: SandboxCheck) -> None:
+        self._case, self._check = case, check
+        self._bench = workbench.bench_for(case)
+        self._git, self._head = self._bench.clone.git, case.subject.commit
+
+    def doubt(self, good: str, bad: str) -> Doubt | None:
+        """Why `bad` may fail here only for want of its own dependencies."""
+        return next(self._doubts(good, bad), None)
+
+    def latest_change(self) -> Doubt | None:
+        """For a failure that no commit is without: the last upgrade of a package that it loads."""
+        for commit in self._manifest_commits(self._head):
+            for package in self._loaded:
+                if lead := self._as_lead(commit, package):
+                    reason = f"every commit ran with {package.name} {package.version}, as installed"
+                    return Doubt(f"{reason}, and {short(lead.commit)} {lead.reasons[0]}", lead)
+        return None
+
+    def _doubts(self, good: str, bad: str) -> Iterator[Doubt]:
+        for package in self._loaded:
+            if why := self._mismatch(package, bad):
+                leads = (
+                    self._as_lead(c, package)
+                    for c in self._manifest_commits(f"{bad}..{self._head}")
+                )
+                reason = f"it ran with {package.name} {package.version}, and {why}"
+                yield Doubt(reason, next(filter(None, leads), None))
+        changed = self._git.changed_paths(good, self._head)
+        is_missing = _NOT_INSTALLED.search(self._case.failures[0].headline)
+        for path in filter(is_manifest, changed):
+            is_seen = is_readable(path) and self._check.accesses.were_recorded
+            # The breaking commit's own change may be just what was never installed.
+            since = good if is_missing else bad
+            lines = self._git.text("diff-tree", "-p", "-U0", since, self._head, "--", path)
+            is_about_versions = (
+                is_missing or not is_readable(path) or _CHANGED_VERSION.search(lines)
+            )
+            if lines and is_about_versions and (is_missing or not is_seen):
+                last = self._git.text("rev-list", "-1", self._head, "--", path)
+                reason = f"it ran with what is installed now, and {path} has changed"
+                yield Doubt(reason, self._suspect(last, f"changed {path}"))
+        checkout = self._bench.workspace.files.checkout
+        sources = [
+            path
+            for path in changed
+            if path.endswith(_BUILT_FROM)
+            and not is_test_path(path)
+            and checkout / path not in self._check.opened
+        ]
+        if sources and (built := self._build_output()):
+            yield Doubt(f"it ran with {some(built)} as built now, and {some(sources)} changed")
+
+    def _mismatch(self, package: Package, commit: str) -> str | None:
+        then = self._specifiers(commit, package)
+        pins = {spec: path for spec, path in then.items() if is_exact(spec)} or then
+        if pins and not any(admits(spec, package.version) for spec in pins):
+            spec, path = min(pins.items())
+            return f"its {path} asks for {spec}"
+        now = self._specifiers(self._head, package)
+        if then and then.keys() != now.keys() and not any(map(is_exact, then)):
+            return f"the version that {min(then.values())} asks for has changed since"
+        return None
+
+    def _as_lead(self, commit: str, package: Package) -> SuspectCommit | None:
+        parent = self._git.text("rev-parse", f"{commit}^@").split()[:1]
+        old, new = (self._specifiers(c, package).keys() for c in [*(parent or [commit]), commit])
+        if not old - new:
+            return None
+        change = f"from {min(old - new)} to {min(new - old, default='any version')}"
+        return self._suspect(commit, f"changed {package.name} {change}")
+
+    def _suspect(self, commit: str, reason: str) -> SuspectCommit:
+        subject = self._git.text("log", "-1", "--format=%s", commit)
+        public = self._case.subject.public(commit)
+        return SuspectCommit(commit=public, subject=subject, score=1, reasons=[reason])
+
+    def _specifiers(self, commit: str, package: Package) -> dict[str, str]:
+        tree = self._bench.clone.tree(commit)
+        return specifiers(tree, package.name, of_node=package.is_nodes)
+
+    def _manifest_commits(self, span: str) -> list[str]:
+        paths = list(filter(is_manifest, self._bench.clone.tree(self._head).entries))
+        listing = ("rev-list", f"--max-count={_COMMITS_READ}", "--no-merges", span, "--", *paths)
+        return self._git.text(*listing).split() if paths and self._loaded else []
+
+    def _build_output(self) -> list[str]:
+        """The files that were mounted from the checkout and are no installed package."""
+        workspace = self._bench.workspace
+        checkout, check = workspace.files.checkout, self._check
+        granted = (Path(grant.name) for grant in workspace.project.allowed if grant.kind == "path")
+        return [
+            str(path.relative_to(checkout))
+            for path in [*(checkout / name for name in workspace.files.lent), *granted]
+            if path.is_relative_to(checkout)
+            and (path.suffix == ".so" or "_pb2" in path.name or (path.is_dir() and not path.suffix))
+            and path.name != "node_modules"
+            and not is_virtualenv(workspace.files.lender / path.relative_to(checkout))
+            and (
+                not check.accesses.were_recorded
+                or any(f.is_relative_to(path) for f in check.opened)
+            )
+        ]
+
+    @cached_property
+    def _loaded(self) -> list[Package]:
+        files = self._bench.workspace.files
+        opened = (
+            files.lender / path.relative_to(files.checkout)
+            if path.is_relative_to(files.checkout)
+            else path
+            for path in self._check.opened
+        )
+        return loaded_packages(opened, files.lender, self._check.sources)

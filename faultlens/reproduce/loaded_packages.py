@@ -1,0 +1,68 @@
+"""The installed Python and Node packages that a run loaded on the project's behalf."""
+
+import importlib.metadata
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_IN_PYTHON = re.compile(r"(.*/(?:site|dist)-packages)/(\w+)(?:/.*)?(?:\.[\w-]+)?\.(?:pyc?|so)")
+_IN_NODE = re.compile(r"(.*/node_modules/(?:@[^/]+/)?[^/.][^/]*)/.*\.(?:[cm]?[jt]s|node|wasm)")
+_IMPORT = re.compile(r"""\b(?:import|from|require\()\s*["']?((?:@[\w.-]+/)?\w[\w-]*)""")
+_RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha"}
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    is_nodes: bool
+    # The names that code imports it by, and the packages that it needs.
+    modules: frozenset[str]
+    needs: frozenset[str]
+
+
+def loaded_packages(files: Iterable[Path], checkout: Path, sources: list[str]) -> list[Package]:
+    """Without those that only the test runner needs, which the project's code does not meet."""
+    paths = list(map(str, files))
+    packages = {*_of_python(paths), *_of_node(p for p in paths if p.startswith(f"{checkout}/"))}
+    imported = {name for text in sources for name in _IMPORT.findall(text)}
+    named = {package.name for package in packages if package.modules & imported} - _RUNNERS
+    runners = _with_needs(_RUNNERS, packages) - _with_needs(named, packages)
+    return sorted((p for p in packages if p.name not in runners), key=lambda p: p.name)
+
+
+def _of_python(paths: Iterable[str]) -> Iterator[Package]:
+    loaded = {found.groups() for found in map(_IN_PYTHON.fullmatch, paths) if found}
+    for folder in {folder for folder, _ in loaded}:
+        for installed in importlib.metadata.distributions(path=[folder]):
+            listing = installed.read_text("RECORD") or installed.read_text("top_level.txt") or ""
+            modules = frozenset(re.findall(r"(?m)^\w+(?=/|\.py,|\.[\w.-]*so,|$)", listing))
+            if installed.metadata["Name"] and any((folder, name) in loaded for name in modules):
+                needs = (re.split(r"[^\w.-]", need)[0] for need in installed.requires or ())
+                name = _normal(installed.metadata["Name"])
+                yield Package(
+                    name, installed.version, False, modules, frozenset(map(_normal, needs))
+                )
+
+
+def _of_node(paths: Iterable[str]) -> Iterator[Package]:
+    for folder in {found[1] for found in map(_IN_NODE.fullmatch, paths) if found}:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            about = json.loads(Path(folder, "package.json").read_bytes())
+            needs = frozenset(
+                [*about.get("dependencies", ()), *about.get("optionalDependencies", ())]
+            )
+            yield Package(about["name"], about["version"], True, frozenset([about["name"]]), needs)
+
+
+def _with_needs(names: set[str], packages: set[Package]) -> set[str]:
+    while more := {need for p in packages if p.name in names for need in p.needs} - names:
+        names = names | more
+    return names
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

@@ -1,0 +1,195 @@
+"""Rules the sandbox out as the cause of a failure, or names what it withheld."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from faultlens.cases.model import Case, Reproduction, Subject
+from faultlens.cases.part import Entry
+from faultlens.cases.withheld import Lack, listed
+from faultlens.errors import CannotRunError
+from faultlens.execution.results import Scope, Suite
+from faultlens.reproduce.sandbox_check import SandboxCheck
+from faultlens.reproduce.sightings import describe, selection
+from faultlens.stacks.model import Stack
+from faultlens.store.rows.runs import OWN_JOB
+from faultlens.store.rows.tests import FAILING
+from faultlens.wording import count, quoted, some
+from faultlens.workbench import Workbench
+
+_HYPOTHESIS = "The sandbox makes it fail"
+_MISSING_PACKAGE = re.compile(
+    r"No module named '(\w+)'|Cannot find (?:module|package) '([@\w][^']*)'"
+)
+_VALUE = re.compile(r"""(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^']*'|"[^"]*\"""")
+
+
+def check_of(workbench: Workbench, case: Case) -> SandboxCheck:
+    """For the tests of a case, with whatever they need before them in order to fail."""
+    found = case.reproduction
+    tests: dict[str, Scope] | None = {f.test: f.scope for f in case.failures if f.test}
+    if found and found.targets:
+        needs_all = found.outcome == "order_dependent" and not found.polluters
+        tests = None if needs_all else selection(found.targets, found.polluters)
+    return SandboxCheck(case.subject, workbench.bench_for(case), tests)
+
+
+def checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
+    """The reproduction, unless the failure here may rest on something that was withheld."""
+    if found.outcome == "flaky" or case.replay or not case.tests:
+        return found
+    workbench.progress.doing("Checking that the sandbox is not the cause")
+    case = case.model_copy(update={"reproduction": found})
+    try:
+        return _checked(workbench, case, found)
+    except CannotRunError as error:
+        is_settled = found.outcome == "inconclusive"
+        return found if is_settled else Reproduction(outcome="inconclusive", reason=str(error))
+
+
+def settled(workbench: Workbench, case: Case) -> Reproduction:
+    """After the bisection. A commit that passes here shows that the doubted things are not needed.
+
+    Unless the breaking change is what began to use them.
+    """
+    found, bisection = case.reproduction, case.bisection
+    assert found and bisection
+    doubts = found.doubts
+    if doubts and bisection.good and bisection.bad:
+        git = workbench.repository(case.subject).git
+        change = git.text("diff-tree", "-p", "-U0", bisection.good, bisection.bad).lower()
+        doubts = [lack for lack in doubts if any(key.lower() in change for key in lack.keys)]
+    if not doubts:
+        return found.model_copy(update={"doubts": []})
+    return _inconclusive(found, doubts, f"{found.reason}, but it ran without {listed(doubts)}")
+
+
+def of_own_run(workbench: Workbench, case: Case) -> Reproduction | None:
+    """For a case that is only to be ranked. None if the failure is the user's."""
+    rows = workbench.store.warehouse.rows
+    if not case.tests or case.replay or not _is_own(workbench, case):
+        return None
+    # One check of all that failed in the run clears every one of its cases.
+    failed = {row["test_name"]: row["scope"] for row in rows("run_failures", run_id=case.run_id)}
+    with suppress(CannotRunError):
+        whole = SandboxCheck(case.subject, workbench.bench_for(case), failed)
+        if not whole.cause(failed) and not whole.unreachable():
+            return None
+    found = checked(workbench, case, Reproduction(outcome="reproduced", reason="it fails here"))
+    return found if found.withheld else None
+
+
+def of_run_without_failures(
+    workbench: Workbench, subject: Subject, trouble: str | None
+) -> tuple[Reproduction | None, list[str]]:
+    """What keeps a run of the suite from being called green: a case's worth, or warnings."""
+    workbench.progress.doing("Checking that the sandbox hides no failure")
+    unrunnable = Reproduction(outcome="inconclusive", reason=trouble) if trouble else None
+    with suppress(CannotRunError):
+        bench = workbench.bench(subject)
+        check = SandboxCheck(subject, bench, None)
+        if unrunnable:
+            lacks = check.cause(()) or check.unreachable()
+            reason = f"the tests could not be run without {listed(lacks)}: {trouble}"
+            return _inconclusive(unrunnable, lacks, reason) if lacks else unrunnable, []
+        red = check.control.run(bench.head, None).having(*FAILING)
+        if red and (lacks := check.cause(red)):
+            reason = f"no test fails in the sandbox, but {some(red)} did once given {listed(lacks)}"
+            return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
+        if red:
+            return None, [f"{some(red)} failed in a second run of the suite, and may be flaky"]
+        if lacks := check.unreachable():
+            return None, [f"the tests ran without {listed(lacks)}, and may fare otherwise with it"]
+    return unrunnable, []
+
+
+def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
+    bench, check = workbench.bench_for(case), check_of(workbench, case)
+    watched = [target.test for target in found.targets] or case.tests
+    if lacks := check.cause(watched):
+        control = check.control.run(bench.head, check.tests)
+        ending = "passes" if control.passes(watched) else "comes out otherwise"
+        reason = f"the sandbox withheld {listed(lacks)}; given that, it {ending}"
+        return _inconclusive(found, lacks, reason)
+
+    suite = bench.run(bench.head, check.tests)
+    is_own, fails_here = _is_own(workbench, case), bool(suite.having(*FAILING))
+    if not fails_here and found.outcome != "inconclusive":
+        return found
+    reported, here = _first_line(case.failures[0].stack), _message_here(case, found, suite)
+    is_as_reported = not is_own and found.outcome != "not_reproduced" and bool(reported)
+    has_other_values = is_as_reported and _has_other_values(reported, here)
+    lacks = check.unreachable(anywhere=not is_own)
+    if lacks and (has_other_values or not is_as_reported or found.outcome == "inconclusive"):
+        seen = describe(suite, found.targets[0]) if found.targets else found.reason
+        reason = f"it asked for {listed(lacks)}, which the sandbox withheld; without that, {seen}"
+        return _inconclusive(found, lacks, reason)
+    if has_other_values and (unset := check.unset_variables()):
+        reason = (
+            f"it fails here with {quoted(here)}, and was reported with {quoted(reported)}; "
+            f"it ran without {listed(unset)}"
+        )
+        return _inconclusive(found, unset, reason)
+    if found.outcome != "reproduced":
+        return found
+    doubts = [*lacks, *check.secrets(), *_missing_package(workbench, case, here) * is_own]
+    entry = _entry(check, doubts)
+    return found.model_copy(update={"doubts": doubts, "ledger": [*found.ledger, entry]})
+
+
+def _inconclusive(found: Reproduction, lacks: list[Lack], reason: str) -> Reproduction:
+    return Reproduction(
+        outcome="inconclusive",
+        reason=reason,
+        withheld=lacks,
+        **found.model_dump(include={"tallies", "command", "sandbox", "runtime"}),
+    )
+
+
+def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Entry:
+    variables = sum(grant.kind == "variable" for grant in check.grants)
+    given = f"{count(variables, 'variable')} and {count(len(check.grants) - variables, 'path')}"
+    is_complete = check.accesses.were_recorded and bool(check.grants) and not doubts
+    return Entry(
+        hypothesis=_HYPOTHESIS,
+        observation="The sandbox has no network, an empty home and none of your variables",
+        check="Record the files and addresses that it asks for"
+        + f", and rerun it with {given} of yours" * bool(check.grants),
+        result=f"it never had {listed(doubts)}"
+        if doubts
+        else "it fails the same way, and reaches for no address"
+        if check.accesses.were_recorded
+        else "it fails the same way; this sandbox cannot record what a run asks for",
+        status="rejected" if is_complete else "open",
+    )
+
+
+def _missing_package(workbench: Workbench, case: Case, message: str) -> list[Lack]:
+    """Faultlens may have taken another environment than the one that the user's tests run in."""
+    if not (missing := _MISSING_PACKAGE.match(message)):
+        return []
+    name = missing[1] or missing[2]
+    own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.\w+$)")
+    files = workbench.repository(case.subject).tree(case.subject.commit).entries
+    return [] if any(map(own.search, files)) else [Lack(kind="package", name=name)]
+
+
+def _is_own(workbench: Workbench, case: Case) -> bool:
+    runs = workbench.store.warehouse.rows("run", run_id=case.run_id)
+    return bool(runs) and runs[0]["job"] == OWN_JOB
+
+
+def _message_here(case: Case, found: Reproduction, suite: Suite) -> str:
+    renamed = {target.reported_as: target.test for target in found.targets}
+    result = suite.results.get(renamed.get(case.tests[0], case.tests[0]))
+    return _first_line(result.stack) if result and result.stack else ""
+
+
+def _first_line(stack: Stack) -> str:
+    return (stack.exceptions[0].message or "").strip().partition("\n")[0]
+
+
+def _has_other_values(reported: str, here: str) -> bool:
+    """Worded alike, so that the difference is not one of verbosity."""
+    is_whole = "..." not in reported + here
+    return is_whole and reported != here and _VALUE.sub("", reported) == _VALUE.sub("", here)

@@ -1,0 +1,182 @@
+"""Tells whether the sandbox may be the cause of how some tests come out.
+
+A run is recorded, and then repeated with what it asked for and the user's shell has. That control
+run has no network either, has stand-ins for secrets, and nothing that it prints is kept.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from faultlens.cases.model import Subject
+from faultlens.cases.withheld import Lack
+from faultlens.code.symbols import is_source, language_of
+from faultlens.errors import CannotRunError
+from faultlens.execution.accesses import Accesses
+from faultlens.execution.bench import Bench
+from faultlens.execution.clone import Version
+from faultlens.execution.grants import Grant
+from faultlens.execution.results import Suite
+from faultlens.execution.runners.protocol import Selection
+from faultlens.execution.withheld import folder_of_tool, outside_hosts, refused_addresses
+from faultlens.minimize import minimize
+
+# What a run is given can make it ask for more, as a program asks for its settings.
+_ROUNDS = 6
+# Runs on each side that must agree before a difference is believed.
+_CONFIRMATIONS = 3
+_READS_VARIABLE = re.compile(
+    r"(?:\benv(?:iron)?(?:\.get|::var|\.[a-z]+)?|[gG]etenv|LookupEnv)\W{1,3}([A-Z][A-Z\d_]+)\b"
+)
+
+
+class SandboxCheck:
+    def __init__(self, subject: Subject, bench: Bench, tests: Selection) -> None:
+        self._bench, self.tests, self._withheld = bench, tests, bench.withheld
+        # The service's own variables and files are nothing like those of the run that failed.
+        self._has_a_shell = not subject.unattended
+
+    def cause(self, watched: Collection[str], version: Version | None = None) -> list[Lack]:
+        """The least that, once granted, makes one of these tests come out differently.
+
+        With no test to watch, the question is whether the run gets any further.
+        """
+        version = version or self._bench.head
+
+        def seen(bench: Bench, times: int) -> dict[object, object]:
+            return _steady(_runs(bench, version, self.tests, times), watched)
+
+        difference: dict[object, object] = {}
+        for times in (1, _CONFIRMATIONS):
+            plain, control = seen(self._bench, times), seen(self.control, times)
+            difference = {key: it for key, it in control.items() if plain.get(key, it) != it}
+            if not difference:
+                return []
+
+        def suffices(grants: list[Grant]) -> bool:
+            return difference.items() <= seen(self._bench.given(grants), 1).items()
+
+        if suffices([]):
+            raise CannotRunError(
+                "the tests come out otherwise while what they ask for is being recorded, "
+                "so the sandbox cannot be ruled out as the cause"
+            )
+        return list({str(x): x for x in map(self._lack, minimize(self.grants, suffices))}.values())
+
+    @property
+    def control(self) -> Bench:
+        return self._bench.given(self.grants) if self.grants else self._bench
+
+    @property
+    def grants(self) -> list[Grant]:
+        return self._closest[0]
+
+    @property
+    def accesses(self) -> Accesses:
+        """Of the run that was closest to one in the user's shell."""
+        return self._closest[1]
+
+    def unreachable(self, *, anywhere: bool = False) -> list[Lack]:
+        """A port that nothing serves on this machine counts only if the failure is `anywhere`."""
+        if not self._bench.workspace.sandbox.isolates:
+            return []
+        addresses = refused_addresses(self.accesses, served_here_only=not anywhere)
+        return [
+            *(Lack(kind="address", name=address) for address in addresses),
+            *(Lack(kind="network", name=host) for host in outside_hosts(self.accesses)[:1]),
+        ]
+
+    def secrets(self) -> list[Lack]:
+        """Those that the tests may have read, and whose real values no run has had."""
+        variables = {grant.name for grant in self.grants} & self._withheld.secret_variables
+        named = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in variables))
+        names = {name for text in self.sources if variables for name in named.findall(text)}
+        return [
+            *(Lack(kind="secret", name=name, keys=[name]) for name in sorted(names)),
+            *(
+                Lack(kind="secret_file", name=self._shown(file), keys=[file.name, *keys])
+                for file, keys in sorted(self._withheld.secret_files.items())
+                if file in self.opened or not self.accesses.were_recorded
+            ),
+        ]
+
+    def unset_variables(self) -> list[Lack]:
+        """Those that the code reads, and that neither the evidence nor a grant has set."""
+        workspace = self._bench.workspace
+        given = {"HOME", "PATH", "USER", *self._bench.pinned, *workspace.settings.sandbox.pass_env}
+        given |= {grant.name for grant in workspace.project.allowed}
+        read = {name for text in self.sources for name in _READS_VARIABLE.findall(text)}
+        return [Lack(kind="unstated", name=name) for name in sorted(read - given)]
+
+    @cached_property
+    def _closest(self) -> tuple[list[Grant], Accesses]:
+        bench, withheld = self._bench, self._withheld
+        grants = list(withheld.variables) if self._has_a_shell else []
+        accesses = bench.given(grants).recorded(self.tests)
+        for _ in range(_ROUNDS if self._has_a_shell else 0):
+            paths = [Path(grant.name) for grant in grants if grant.kind == "path"]
+            asked = withheld.paths(accesses)
+            if not (more := [g for g in asked if not any(map(Path(g.name).is_relative_to, paths))]):
+                break
+            grants += more
+            accesses = bench.given(grants).recorded(self.tests)
+        return grants, accesses
+
+    @cached_property
+    def opened(self) -> set[Path]:
+        return set(map(self._withheld.on_this_machine, self.accesses.got("read", "look")))
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The text of the project's code that the run loaded. A compiler may have had it cached."""
+        bench, checkout = self._bench, self._bench.workspace.files.checkout
+        tree = bench.clone.tree(bench.head.tree)
+        paths = [
+            path
+            for path in tree.entries
+            if checkout / path in self.opened
+            or (is_source(path) and not self.accesses.were_recorded)
+            or (is_source(path) and language_of(path) in ("go", "java"))
+        ]
+        tree.prefetch(paths)
+        return ["\n".join(tree.lines(path)) for path in paths if not path.endswith((".md", ".rst"))]
+
+    def _lack(self, grant: Grant) -> Lack:
+        if grant.kind == "variable":
+            return Lack(kind="variable", name=grant.name)
+        name = self._shown(folder_of_tool(Path(grant.name), self._bench.workspace.files.checkout))
+        return Lack(kind="path" if name.startswith("/") else "file", name=name)
+
+    def _shown(self, path: Path) -> str:
+        checkout = self._bench.workspace.files.checkout
+        return str(path.relative_to(checkout) if path.is_relative_to(checkout) else path)
+
+
+def _runs(bench: Bench, version: Version, tests: Selection, times: int) -> list[Suite]:
+    """That the tests cannot be run is one more way for a run to come out."""
+    try:
+        return list(islice(bench.runs(version, tests), times))
+    except CannotRunError as error:
+        return [Suite({}, str(error))]
+
+
+def _steady(suites: Sequence[Suite], watched: Collection[str]) -> dict[object, object]:
+    """The respects in which all of the runs came out alike."""
+    first, *others = (_ending(suite, watched) for suite in suites)
+    return {key: it for key, it in first.items() if all(other[key] == it for other in others)}
+
+
+def _ending(suite: Suite, watched: Collection[str]) -> dict[object, object]:
+    """The message counts apart from the outcome, since it may hold a time or an address."""
+    if not watched:
+        return {"ran": bool(suite.results), "ended": not suite.trouble}
+    respects: dict[object, object] = {}
+    for test in watched:
+        result = suite.results.get(test)
+        raised = result.stack.exceptions[0] if result and result.stack else None
+        respects[test, "outcome"] = result and result.outcome
+        respects[test, "signature"] = result and result.signature
+        respects[test, "message"] = raised and (raised.message or "").strip().partition("\n")[0]
+    return respects
