@@ -63,7 +63,7 @@ class Stage(Workspace):
         """The same clone and sandbox, for the tests of another folder or command."""
         other = copy.copy(self)
         other.project = dataclasses.replace(self.project, folder=folder, command=command)
-        exchange = Path(tempfile.mkdtemp(dir=self._scratch.path))
+        exchange = Path(tempfile.mkdtemp(dir=self.scratch))
         other.files = dataclasses.replace(self.files, exchange=exchange)
         other.bytecode, other._tools = exchange / "bytecode", {}
         other._steps_folder = self.project.folder

@@ -104,6 +104,22 @@ def test_a_test_that_passed_in_the_evidence_must_pass_here_if_it_is_related(open
     assert elsewhere.passed, elsewhere.stopped_at
 
 
+def test_a_test_that_only_the_sandbox_skips_leaves_it_undecided(open_court, monkeypatch):
+    monkeypatch.setenv("LEDGER_MODE", "strict")
+    skips = """
+        import os, pytest
+        @pytest.mark.skipif("LEDGER_MODE" not in os.environ, reason="needs a ledger")
+        def test_stored():
+            pass
+    """
+    court = open_court(FILES | {"api/test_db.py": skips}, inside="api")
+    undecided = court.verify(court.diff([FIX]))
+    assert undecided.outcome == "undecided"
+    assert "test_db.py::test_stored; grant that with `--allow LEDGER_MODE`" in said(undecided)
+    monkeypatch.setattr(court.workbench, "allow", ["LEDGER_MODE"])
+    assert court.verify(court.diff([FIX])).passed
+
+
 @pytest.mark.parametrize(
     ("classname", "name", "path", "found"),
     [

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from faultlens.cases.withheld import listed, remedy
 from faultlens.errors import CannotRunError
 from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
 from faultlens.execution.results import Scope, Suite
 from faultlens.history.outcomes import flakiness
+from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.sightings import Sighting, describe, sight
 from faultlens.store.rows.tests import FAILING
 from faultlens.verify.comparison import Comparison
@@ -108,9 +110,28 @@ def _unrun(trial: Trial, unsteady: list[str]) -> Iterator[str]:
     benches = [trial.bench, *(other.bench for other in others.found)]
     unrun = Unrun(trial, [bench.run(trial.patched, None) for bench in benches], unsteady)
     yield from unrun.of_the_evidence()
+    yield from _kept_from_running(trial, unrun, trial.bench)
     for other in others.found:
         if other.is_required:
-            yield from _broken_here(trial, unrun, other)
+            withheld = list(_kept_from_running(trial, unrun, other.bench))
+            yield from withheld or _broken_here(trial, unrun, other)
+
+
+def _kept_from_running(trial: Trial, unrun: Unrun, bench: Bench) -> Iterator[str]:
+    """Tests that skip or fail both times may do so only for want of what the sandbox withholds."""
+    before = bench.run(bench.head, None)
+    idle = unrun.idle(before, bench.run(trial.patched, None))
+    if not (tests := {r.test: r.scope for r in idle if r.test in before.results}):
+        return
+    subject = trial.case.subject
+    trial.workbench.progress.doing("Verifying: whether the sandbox keeps tests from running")
+    check = SandboxCheck(subject, bench, tests)
+    if lacks := check.cause(tests) or check.unreachable():
+        yield (
+            f"{count(len(tests), 'test')} skipped or failed with and without the patch, in a "
+            f"sandbox that lacks {listed(lacks)}: {some(list(tests), 10)}; "
+            f"{remedy(lacks, unattended=subject.unattended)}"
+        )
 
 
 def _broken_here(trial: Trial, unrun: Unrun, other: OtherSuite) -> Iterator[str]:
