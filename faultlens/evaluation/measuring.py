@@ -13,7 +13,7 @@ from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.environments import Environment
 from faultlens.evaluation.judging import judge_lines, judge_ranking
 from faultlens.evaluation.referee import Referee, registration
-from faultlens.evaluation.results import BugResult
+from faultlens.evaluation.results import BugResult, Suggested
 from faultlens.evaluation.sites import Key, Site
 from faultlens.evaluation.staging import Oracle, build_oracle, stage
 from faultlens.evaluation.truth import truth_of
@@ -143,6 +143,8 @@ class _Measurement:
         report = write_report(workbench, case).relative_to(self._site.folder.parent)
         self._found |= judge_ranking(ranker, self._site, key)
         self._site.keep(key)
+        if self._blank.until == "verify":
+            self._found["suggestions"] = len(case.suggestions)
         found = self._found | {"verdict": case.verdict, "report": report.as_posix()}
         return self._blank.model_copy(update=found)
 
@@ -204,6 +206,8 @@ class _Measurement:
             case = step(workbench, case)
         if case.verified:
             self._lap("seconds_to_green")
+        if case.suggestions:
+            self._lap("seconds_to_suggestion")
         case = investigation.conclude(workbench, case)
         self._found["last_ranks"] = judge_lines(Ranker(Scene(workbench, case)).lines, self._truth)
 
@@ -231,6 +235,11 @@ class _Measurement:
                 "patch_source": patch.source,
                 "patch_lines": _changed_lines(patch.diff),
             }
+        if case.suggestions:
+            first = case.suggestions[0].patch
+            self._found["suggestion"] = Suggested(
+                diff=first.diff, source=first.source, correct=referee.is_correct(first.diff)
+            )
         return case
 
     def _start(self) -> None:

@@ -51,6 +51,15 @@ class Gated(Part):
     cause: str | None = None
 
 
+class Suggested(Part):
+    """The first of a case's suggestions."""
+
+    diff: str
+    source: str
+    # It equals the maintainers' fix. None for another edit, which may be right or wrong.
+    correct: bool | None
+
+
 class BugResult(Part):
     evaluation: str
     suite: str
@@ -82,13 +91,16 @@ class BugResult(Part):
     # The same failure was put to the product at the fixed version, and it claimed to reproduce it.
     false_reproduction: bool | None = None
     bisected: Bisected | None = None
-    # A patch passed the product's gates.
+    # The product called a patch verified.
     plausible: bool | None = None
     # It equals the maintainers' fix. None for another plausible patch, which may be either.
     correct: bool | None = None
     diff: str | None = None
     patch_source: str | None = None
     patch_lines: int | None = None
+    # How many edits passed the gates and were offered as guesses. None where none were counted.
+    suggestions: int | None = None
+    suggestion: Suggested | None = None
     # The ranks in the case's last ranking, which knows what the reruns and patches showed.
     last_ranks: Ranks | None = None
     # Submitted as a person's patch, and as a generated one, which more gates bind.
@@ -98,6 +110,7 @@ class BugResult(Part):
     seconds_to_suspect: float | None = None
     seconds_to_reproduction: float | None = None
     seconds_to_green: float | None = None
+    seconds_to_suggestion: float | None = None
     # Sent to and received from a language model.
     tokens: int = 0
     # The case's HTML report, relative to the evaluation's folder.

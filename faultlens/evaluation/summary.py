@@ -101,6 +101,9 @@ class Summary(Part):
     correct: Rate | None
     # Plausible patches that nothing could show to be correct or wrong.
     unjudged: int | None
+    # Shares of the bugs whose suggestions were counted: with any, and with a correct first one.
+    suggested: Rate | None
+    suggested_correct: Rate | None
     # The maintainers' fixes that the gates verified: as a person's, and as generated patches.
     real_fixes: Rate | None
     real_fixes_as_generated: Rate | None
@@ -110,6 +113,7 @@ class Summary(Part):
     seconds_to_suspect: Spread | None
     seconds_to_reproduction: Spread | None
     seconds_to_green: Spread | None
+    seconds_to_suggestion: Spread | None
     tokens: Spread | None
 
 
@@ -122,6 +126,7 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
     ]
     rerun = [bug for bug in bugs if bug.until != "localize"]
     patched = [bug for bug in bugs if bug.until == "verify"]
+    firsts = [bug.suggestion for bug in patched if bug.suggestions is not None]
     bisected = [bug.bisected for bug in bugs if bug.bisected]
     if last := {bug.bug: bug.last_ranks for bug in bugs if bug.last_ranks}:
         ablations = [*ablations, Ablation(name="after reruns and patch trials", ranks=last)]
@@ -153,6 +158,8 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
         plausible=_of_known(rate, (bool(bug.plausible) for bug in patched)),
         correct=_of_known(rate, (bool(bug.correct) for bug in patched)),
         unjudged=_of_known(sum, (bool(bug.plausible) and bug.correct is None for bug in patched)),
+        suggested=_of_known(rate, (first is not None for first in firsts)),
+        suggested_correct=_of_known(rate, (bool(first and first.correct) for first in firsts)),
         real_fixes=_verified(bug.real_fix for bug in bugs),
         real_fixes_as_generated=_verified(bug.real_fix_as_generated for bug in bugs),
         troubles={bug.bug: trouble for bug in bugs if (trouble := _trouble(bug))},
@@ -160,6 +167,7 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
         seconds_to_suspect=_of_known(_spread, (bug.seconds_to_suspect for bug in bugs)),
         seconds_to_reproduction=_of_known(_spread, (bug.seconds_to_reproduction for bug in bugs)),
         seconds_to_green=_of_known(_spread, (bug.seconds_to_green for bug in bugs)),
+        seconds_to_suggestion=_of_known(_spread, (bug.seconds_to_suggestion for bug in bugs)),
         tokens=_of_known(_spread, (bug.tokens for bug in bugs)),
     )
 

@@ -163,8 +163,10 @@ def _outcomes(summary: Summary) -> Table:
     rows = [
         row("Reproduced", summary.reproduced),
         row("Falsely reproduced on the fixed version", summary.false_reproductions),
-        row("Plausible patch", summary.plausible),
-        row("Correct patch", summary.correct),
+        row("Verified patch", summary.plausible),
+        row("Correct verified patch", summary.correct),
+        row("Suggestion", summary.suggested),
+        row("Correct first suggestion", summary.suggested_correct),
         row("Maintainers' fix verified", summary.real_fixes),
         row("The same, held to the gates for generated patches", summary.real_fixes_as_generated),
     ]
@@ -174,10 +176,11 @@ def _outcomes(summary: Summary) -> Table:
         notes.append(f"Verdicts: {verdicts or 'none'}.")
     if summary.plausible:
         notes.append(
-            "A plausible patch passed the gates. A correct one also equals the maintainers' fix."
+            "A verified patch and a suggestion both passed the gates, but a suggestion has no "
+            "support beyond the tests. Either is correct if it equals the maintainers' fix."
         )
     if summary.unjudged:
-        notes.append(f"Nothing could judge {summary.unjudged} of the plausible ones.")
+        notes.append(f"Nothing could judge {summary.unjudged} of the verified patches.")
     return Table("Reproduction and repair", 1, ["Outcome", "Bugs", "Share"], rows, " ".join(notes))
 
 
@@ -218,8 +221,9 @@ def _costs(summary: Summary) -> Table:
     rows = [
         row("Seconds to the first suspect", summary.seconds_to_suspect, ",.1f"),
         row("Seconds to reproduction", summary.seconds_to_reproduction, ",.1f"),
-        row("Seconds to green", summary.seconds_to_green, ",.1f"),
-        row("Lines in a plausible patch", summary.patch_lines, ",.1f"),
+        row("Seconds to a verified patch", summary.seconds_to_green, ",.1f"),
+        row("Seconds to a suggestion", summary.seconds_to_suggestion, ",.1f"),
+        row("Lines in a verified patch", summary.patch_lines, ",.1f"),
         row("Language model tokens", summary.tokens, ",.0f"),
     ]
     note = "Each row counts the bugs that got that far."

@@ -95,7 +95,7 @@ def test_the_terminal_shows_text_as_text(report, summary, capsys):
 def test_a_stage_that_did_not_run_is_not_shown_as_zero(tmp_path):
     bugs = ranked([1])
     text = write_report(tmp_path, "trial", bugs, summarize(bugs)).with_suffix(".md").read_text()
-    for row in ("Commit", "Reproduced", "Plausible patch", "Seconds to green"):
+    for row in ("Commit", "Reproduced", "Verified patch", "Suggestion", "Seconds to a suggestion"):
         assert re.search(rf"^\| {row} [| ]+not run", text, re.M)
 
 

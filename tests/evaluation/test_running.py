@@ -1,4 +1,4 @@
-"""A whole evaluation through the real command, on a dataset of three instances."""
+"""A whole evaluation through the real command, on a dataset of four instances."""
 
 import json
 import subprocess
@@ -36,6 +36,7 @@ def test_a_killed_evaluation_goes_on_where_it_was(cli, home, repo, sql, tmp_path
         instance(repo, 1, broken, "+ 2", "+ 3", "gross(1) > 1"),
         instance(repo, 2, broken, "- 10", "- 1", "net(5) == 4"),
         instance(repo, 3, broken, "+ 2", "+ 2 + price * 6 // 5", "gross(100) == 222"),
+        instance(repo, 4, broken, "+ 2", "+ 3", "gross(7) == 10"),
     ]
     (tmp_path / "lite.jsonl").write_text("".join(json.dumps(i) + "\n" for i in instances))
     (tmp_path / "env.toml").write_text(f"[[environment]]\ncommand = {json.dumps(PYTEST)}\n")
@@ -51,19 +52,23 @@ def test_a_killed_evaluation_goes_on_where_it_was(cli, home, repo, sql, tmp_path
 
     done = cli(*command, "--json")
     assert "acme__project-2" not in done.stderr
-    _, regression, never_worked = done.json["bugs"]
+    _, regression, never_worked, off_by_one = done.json["bugs"]
     assert (regression["correct"], regression["false_reproduction"]) == (True, False)
     assert regression["seconds_to_suspect"] < regression["seconds_to_green"]
     assert (never_worked["verdict"], never_worked["plausible"]) == ("reproduced", False)
+    assert (never_worked["suggestions"], never_worked["suggestion"]) == (0, None)
+    assert (off_by_one["verdict"], off_by_one["plausible"]) == ("reproduced", False)
+    assert off_by_one["suggestion"]["correct"]
+    assert off_by_one["seconds_to_suspect"] < off_by_one["seconds_to_suggestion"]
     assert (Path(done.json["report"]).parent / never_worked["report"]).is_file()
     summary = done.json["summary"]
-    assert (summary["listed"], summary["measured"]) == (3, 2)
+    assert (summary["listed"], summary["measured"]) == (4, 3)
     assert {"without spectrum", "after reruns and patch trials"} <= summary["ablations"].keys()
-    assert (summary["real_fixes"]["count"], summary["troubles"]) == (2, {})
-    gated = sql("SELECT real_fix FROM evaluation_bugs ORDER BY bug")
-    assert gated == [(None,), ("verified",), ("verified",)]
+    assert (summary["real_fixes"]["count"], summary["troubles"]) == (3, {})
+    gated = sql("SELECT real_fix, suggestion_correct FROM evaluation_bugs ORDER BY bug")
+    assert gated == [(None, None), ("verified", None), ("verified", None), ("verified", True)]
     predictions = map(json.loads, Path(done.json["predictions"]).read_text().splitlines())
-    assert ["+    return price - 1\n" in p["model_patch"] for p in predictions] == [0, 1, 0]
+    assert ["+    return price - 1\n" in p["model_patch"] for p in predictions] == [0, 1, 0, 0]
 
     again = cli("eval", "report", "swebench", "--with-less", "--json").json
     assert again["bugs"][2]["ranks"] == never_worked["ranks"]

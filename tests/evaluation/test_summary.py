@@ -4,7 +4,7 @@ import pytest
 
 from faultlens.evaluation.intervals import mean, rate
 from faultlens.evaluation.records import Records
-from faultlens.evaluation.results import Ablation, Bisected, Ranks, Retrieved
+from faultlens.evaluation.results import Ablation, Bisected, BugResult, Ranks, Retrieved, Suggested
 from faultlens.evaluation.scores import TOPS
 from faultlens.evaluation.summary import LEVELS, summarize
 from support.results import ranked, result
@@ -60,6 +60,7 @@ def test_what_was_not_measured_is_null():
         "calibration", "reproduced", "false_reproductions", "bisect", "bisect_64_or_more",
         "plausible", "correct", "unjudged", "patch_lines", "seconds_to_suspect",
         "seconds_to_reproduction", "seconds_to_green", "real_fixes", "real_fixes_as_generated",
+        "suggested", "suggested_correct", "seconds_to_suggestion",
     }  # fmt: skip
     assert summarize([]).ranks == dict.fromkeys(LEVELS)
 
@@ -94,6 +95,25 @@ def test_a_stage_counts_the_bugs_for_which_it_was_asked():
     assert [(found.count, found.of) for found in rates] == [(3, 5), (1, 2), (3, 4), (1, 4)]
     assert summary.unjudged == 1
     assert (summary.patch_lines.median.value, summary.patch_lines.mean.value) == (4, 6)
+
+
+def test_suggestions_are_counted_apart_from_verified_patches():
+    def suggested(bug, correct, seconds):
+        first = Suggested(diff="", source="template", correct=correct)
+        found = {"suggestions": 1, "suggestion": first, "seconds_to_suggestion": seconds}
+        return result(bug, until="verify", plausible=False, **found)
+
+    none = result("c", until="verify", plausible=False, suggestions=0)
+    summary = summarize([suggested("a", True, 4), suggested("b", None, 8), none])
+    rates = (summary.plausible, summary.correct, summary.suggested, summary.suggested_correct)
+    assert [(found.count, found.of) for found in rates] == [(0, 3), (0, 3), (2, 3), (1, 3)]
+    assert summary.seconds_to_suggestion.mean.value == 6
+
+
+def test_a_result_stored_without_a_count_of_suggestions_is_not_said_to_have_none():
+    stored = {"evaluation": "e", "suite": "s", "bug": "a", "project": "p", "until": "verify"}
+    summary = summarize([BugResult.model_validate(stored | {"plausible": True})])
+    assert (summary.plausible.count, summary.suggested) == (1, None)
 
 
 def test_long_ranges_are_also_counted_apart():

@@ -15,7 +15,8 @@ WITH results AS (
         "patch_lines": "BIGINT", "seconds_to_suspect": "DOUBLE",
         "seconds_to_reproduction": "DOUBLE", "seconds_to_green": "DOUBLE", "tokens": "BIGINT",
         "report": "VARCHAR", "real_fix": {"outcome": "VARCHAR"},
-        "real_fix_as_generated": {"outcome": "VARCHAR"}
+        "real_fix_as_generated": {"outcome": "VARCHAR"}, "suggestions": "BIGINT",
+        "suggestion": {"correct": "BOOLEAN"}, "seconds_to_suggestion": "DOUBLE"
     }') AS r
     FROM stored.evaluations
 )
@@ -31,7 +32,8 @@ SELECT evaluation, bug, from_ns(b.written_ns) AS ts, r.suite, r.project, r.task,
        r.bisected.git_steps AS git_bisect_steps, r.bisected.is_right AS culprit_is_right,
        r.plausible, r.correct, r.patch_source, r.patch_lines,
        r.seconds_to_suspect, r.seconds_to_reproduction, r.seconds_to_green, r.tokens, r.report,
-       r.real_fix.outcome AS real_fix, r.real_fix_as_generated.outcome AS real_fix_as_generated
+       r.real_fix.outcome AS real_fix, r.real_fix_as_generated.outcome AS real_fix_as_generated,
+       r.suggestions, r.suggestion.correct AS suggestion_correct, r.seconds_to_suggestion
 FROM results JOIN stored.batches b USING (batch)
 WHERE NOT r.is_discarded;
 
