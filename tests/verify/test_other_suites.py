@@ -45,7 +45,7 @@ def said(verification):
 def test_the_detail_names_the_other_package_that_ran(court):
     verification = court.verify(court.diff([FIX]))
     assert verification.passed, verification.stopped_at
-    assert " in core, all 1 test that passed before still pass" in said(verification)
+    assert " in core, the 1 test that passed before still passes" in said(verification)
 
 
 @pytest.mark.parametrize(

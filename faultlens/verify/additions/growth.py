@@ -13,9 +13,11 @@ from faultlens.verify.additions.tables import CHECKS, is_table, is_text_table
 _EXITS = {"return", "break", "continue", "goto", "yield", "del", "delete", "global", "defer"}
 # Calls that end a test without failing it, or that replace what it tests.
 _NEUTRALISES = re.compile(
-    r"(?i:(importor)?skip(now|f|test)?|xfail|assume(true|false|that|notnull)?|assumptions|_?exit"
-    r"|goexit|todo|pending|done|(monkey)?patch|mock(return|resolved|implementation|static)\w*"
-    r"|spyon|stub|setattr|setenv|recover)"
+    r"(.*\.)?(importorskip|skipTest|SkipNow|Skipf|xfail|assume(True|False|That|NotNull)|Goexit"
+    r"|mock(Return|Resolved|Implementation|Static)\w*|spyOn|setattr|[sS]etenv)|monkeypatch\..*"
+    # The product may have methods of these names, as in `client.patch()`.
+    r"|((\w+\.)?(pytest|mock|mocker|t|b|this|ctx|context|test|sinon|sys|os|process|System"
+    r"|Assumptions)(\.|::))?([sS]kip|_?[eE]xit|abort|todo|pending|done|patch(\.\w+)?|stub|recover)"
 )
 _CLOSURES = (*nodes.FUNCTIONS, "closure_expression", "function_item")
 _DECLARATIONS = ("short_var_declaration", "var_spec", "variable_declarator", "let_declaration")
@@ -95,7 +97,7 @@ def _leave_alone(dialect: Dialect, added: list[Node], test: Node, position: int)
 def _targets(statement: Node) -> Iterator[Node]:
     """What it gives a value to, as far as the statements after it can see."""
     for node in descendants(statement, *_ASSIGNMENTS, *_DECLARATIONS, "for_statement"):
-        is_scoped = node.type in _DECLARATIONS and statement not in (node, node.parent)
+        is_scoped = node.type in _DECLARATIONS and not statement.type.endswith("_declaration")
         target = field(node, "left", "name", "pattern", "argument")
         if not is_scoped and (target or node.type != "for_statement"):
             yield target or node
@@ -110,10 +112,10 @@ def _neutralises(dialect: Dialect, statement: Node, test: Node) -> bool:
     stack = [(statement, False)]
     while stack:
         node, in_closure = stack.pop()
-        called = re.findall(r"\w+", nodes.callee(node)) if node.type in nodes.CALLS else []
+        called = nodes.callee(node) if node.type in nodes.CALLS else ""
         leaves = not node.is_named and node.type in _EXITS and not in_closure
         skips = node.type in nodes.THROWS and re.search("Skip|Abort|Assum", text(node))
-        if leaves or skips or any(map(_NEUTRALISES.fullmatch, called[-2:])):
+        if leaves or skips or _NEUTRALISES.fullmatch(called):
             return True
         stack += ((child, in_closure or node.type in _CLOSURES) for child in node.children)
     return False

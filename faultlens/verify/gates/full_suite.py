@@ -17,7 +17,7 @@ from faultlens.verify.objections import RejectedError
 from faultlens.verify.suites import OtherSuite
 from faultlens.verify.trial import Trial, and_without_the_setting
 from faultlens.verify.unrun import Unrun
-from faultlens.wording import count, some
+from faultlens.wording import count, quoted, some
 
 
 def full_suite(trial: Trial) -> str:
@@ -30,7 +30,8 @@ def full_suite(trial: Trial) -> str:
         _require_targets(trial, bench.run(version, None))
     unsteady = _compare(trial, bench)
     both = and_without_the_setting(trial, full_suite)
-    parts = [_summary(bench, trial.patched, unsteady) + both]
+    under = f"under {quoted(bench.runner.command)}, " if bench.runner.command else ""
+    parts = [under + _summary(bench, trial.patched, unsteady) + both]
     if first:
         parts.append(f"the {first:,} that run the changed code went first")
     for other in trial.others.found:
@@ -92,7 +93,9 @@ def _renamed(trial: Trial, comparison: Comparison) -> Iterator[str]:
 def _summary(bench: Bench, patched: Version, unsteady: list[str]) -> str:
     before, after = bench.run(bench.head, None), bench.run(patched, None)
     kept = [test for test in before.having("passed") if test not in unsteady]
-    said = f"all {count(len(kept), 'test')} that passed before still pass"
+    said = f"all {len(kept):,} tests that passed before still pass"
+    if len(kept) == 1:
+        said = "the 1 test that passed before still passes"
     if not kept:
         passing = count(len(after.having("passed")), "test")
         said = f"no test passed steadily before, and {passing} passed with the patch"

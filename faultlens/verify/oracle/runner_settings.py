@@ -163,6 +163,7 @@ def _vite(source: str) -> object:
 _READERS: dict[str, Callable[[str], object]] = {
     r"pyproject\.toml": _pyproject,
     r"setup\.cfg|tox\.ini": _ini,
+    r"config\.toml": lambda source: re.findall(r"\[target\.[^\[]*\brunner\s*=.*", source),
     r"Cargo\.toml": build_files.cargo_settings,
     r"pom\.xml": _pom,
     r".*\.gradle(\.kts)?": _gradle,

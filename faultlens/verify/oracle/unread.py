@@ -85,9 +85,11 @@ class Unread:
     def _of_data(self, change: Change) -> Iterator[Doubt]:
         path = change.path
         by_tests, by_product = self._uses(posixpath.basename(path))
+        # Maven and Gradle ship these with the product, whose frameworks load them unasked.
+        by_product += [path] * ("src/main/" in path)
         if not by_tests and not by_product and (folder := posixpath.dirname(path)):
             # Files are often found by listing their folder.
-            by_tests, by_product = self._uses(posixpath.basename(folder), quoted=True)
+            by_tests, by_product = self._uses(posixpath.basename(folder), is_folder=True)
         if by_tests and not by_product and change.old is not None:
             name = re.escape(posixpath.basename(path))
             # What it holds is the whole of one side of a comparison.
@@ -101,10 +103,10 @@ class Unread:
         elif (by_tests or not by_product) and not is_prose(path):
             yield Doubt(Weight.UNKNOWN, "it may hold what the tests expect, or their settings")
 
-    def _uses(self, name: str, *, quoted: bool = False) -> tuple[list[str], list[str]]:
+    def _uses(self, name: str, *, is_folder: bool = False) -> tuple[list[str], list[str]]:
         """The lines of tests that have this name in them, and those of the product's code."""
-        edge = (r"[\"'/]", r"[\"'/]") if quoted else (r"(?<![\w-])", r"(?![\w-])")
-        named = re.compile(re.escape(name).join(edge))
+        end = r"[\"'/]" if is_folder else r"(?![\w-])"
+        named = re.compile(rf"(?<![\w-]){re.escape(name)}{end}")
         code = [
             path
             for path in self._tree.entries
