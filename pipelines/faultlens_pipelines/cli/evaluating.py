@@ -189,7 +189,7 @@ class _Bar(Progress):
         if result.not_set_up:
             said = f"not set up: {result.not_set_up.splitlines()[0]}"
         elif result.until != "localize":
-            said += f", {result.verdict}"
+            said += f", {result.verdict}" + ", with a suggestion" * bool(result.suggestion)
         err.print(plain(f"{result.bug}: {said}"), soft_wrap=True)
 
 
