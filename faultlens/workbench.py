@@ -202,9 +202,12 @@ class Workbench(ExitStack):
         root = self.repository(subject).root
         try:
             wanted = dict.fromkeys([*self.settings.sandbox.allow, *subject.allow, *self.allow])
-            return [grant_of(what, root) for what in wanted]
+            grants = [grant_of(what, root) for what in wanted]
         except FaultlensError as error:
             raise CannotRunError(str(error)) from None
+        for grant in grants:
+            self.store.redactor.learn(grant.text)
+        return grants
 
     def command_of(self, subject: Subject) -> str | None:
         command = self._command or subject.command

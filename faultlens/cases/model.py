@@ -197,7 +197,7 @@ class Bisection(Part):
     good: str | None = None
     bad: str | None = None
     candidates: list[str] = []
-    # Where runs point at commits but a changed dependency keeps them from proving it, best first.
+    # Where runs point at commits but a dependency or the date leaves it unproven, best first.
     leads: list[SuspectCommit] = []
     # The targets that pass at `good` and fail at `bad`. Any others have another cause.
     tests: list[str] = []

@@ -18,6 +18,7 @@ from faultlens.execution import relay
 
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _ADDRESS = re.compile(r"\[?([^/]+?)\]?:(\d{1,5})")
+_SETTINGS_SIZE = 1 << 16
 _RELAY = Path(relay.__file__)
 _PYTHON = Path(sys.executable).resolve()
 # What a sandbox must show for the inner half of a relay to run.
@@ -31,6 +32,14 @@ class Grant:
     name: str
     # The variable's value, the file or folder to show there, or the port.
     value: str
+
+    @property
+    def text(self) -> str:
+        """What of it may hold a secret: a variable, or the start of a settings file."""
+        if self.kind == "path" and Path(self.value).is_file():
+            with contextlib.suppress(OSError), Path(self.value).open(errors="replace") as file:
+                return file.read(_SETTINGS_SIZE)
+        return f"{self.name}={self.value}" if self.kind == "variable" else ""
 
 
 def grant_of(what: str, checkout: Path) -> Grant:

@@ -95,6 +95,7 @@ class Withheld:
         wanted = {
             *(self._entry_of(path, holding_output) for path in inside),
             *islice(unseen, _MOST_PATHS),
+            *self._unlike_their_blobs(accesses),
             *self._outside(outside, accesses),
         }
         chosen = {path for path in wanted - holding_output if path}
@@ -119,6 +120,23 @@ class Withheld:
         known |= {folder for path in known for folder in path.parents}
         paths = [self._checkout / name for name in names if Path(name) not in known]
         return [path for path in paths if not _is_cache(path)]
+
+    def _unlike_their_blobs(self, accesses: Accesses) -> Iterator[Path]:
+        """Tracked files that a filter such as Git LFS rewrites, or whose edits git overlooks."""
+        project, read = self._workspace.project, accesses.got("read")
+        if project.repository.is_bare:
+            return
+        git, tree = project.repository.git, self._workspace.clone.tree(project.commit)
+        plain = set(git.using(GIT_LITERAL_PATHSPECS="0").names("ls-files", "-z", ":(attr:!filter)"))
+        for line in git.names("ls-files", "-zvs"):
+            about, path = line.split("\t", 1)
+            flag, _, blob, _ = about.split()
+            is_hidden = flag != "H" or path not in plain
+            if is_hidden and path in tree and tree.entries[path].object_id == blob:
+                is_read = str(self._workspace.root / path) in read or not accesses.were_recorded
+                if is_read and (file := self._checkout / path).is_file():
+                    is_alike = file.stat().st_size == len(tree.read(path) or b"")
+                    yield from () if is_alike and file.read_bytes() == tree.read(path) else [file]
 
     def _entry_of(self, path: Path, holding_output: set[Path]) -> Path | None:
         """The whole of the untracked folder that a path is in, unless the run writes there."""

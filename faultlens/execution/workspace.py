@@ -138,6 +138,8 @@ class Workspace:
             Path(g.name): Path(g.value) for g in grants if g.kind == "path"
         }.items():
             inside = target.relative_to(checkout) if target.is_relative_to(checkout) else None
+            if inside and source.is_file() and self._is_as_tested(str(inside)):
+                (self.clone.root / inside).unlink()
             if inside and not self._has_room(str(inside)):
                 continue
             if inside and (source.is_file() or source != target):
@@ -149,6 +151,12 @@ class Workspace:
             else:
                 mounted[target] = source
         return mounted
+
+    def _is_as_tested(self, path: str) -> bool:
+        """Whether this version has the tested commit's file, for which the user's own may stand."""
+        trees = (self._last and self._last.tree) or "", self.project.commit
+        ours, tested = (self.clone.tree(tree).entries.get(path) for tree in trees)
+        return ours is not None and ours == tested
 
     def _has_room(self, lent: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""

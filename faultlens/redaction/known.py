@@ -35,6 +35,10 @@ def environment_rules(names: Names, variables: Mapping[str, str]) -> list[Rule]:
         and is_distinctive(value)
         and (looks_random(value) or len(value) >= _LONG)
     }
+    return known_rules(secrets)
+
+
+def known_rules(secrets: set[str]) -> list[Rule]:
     # The start of each, as far as JSON spells it the same.
     hint = "|".join(re.escape(re.split(r'["\\]', secret)[0][:_LONG]) for secret in sorted(secrets))
     return [Rule("variable", f"(?:{hint})", occurrences(secrets))] if secrets else []

@@ -14,10 +14,11 @@ from faultlens.home import Home
 from faultlens.redaction.catalog import CATALOG_RULE
 from faultlens.redaction.contexts import context_rules, field_rule
 from faultlens.redaction.diffs import edits
-from faultlens.redaction.known import environment_rules, is_distinctive, occurrences
+from faultlens.redaction.known import environment_rules, is_distinctive, known_rules, occurrences
 from faultlens.redaction.names import Names
 from faultlens.redaction.rule import Rule, Span
 from faultlens.redaction.shapes import shape_rules
+from faultlens.redaction.values import looks_random
 from faultlens.settings import Redaction
 
 PLACEHOLDER_PREFIX = "[REDACTED:"
@@ -53,6 +54,7 @@ class Redactor:
             "(?i)" + "|".join(rule.hint for rule in group if rule.hint)
             for group in (self._shapes + variables, [CATALOG_RULE], contexts, [field])
         ]
+        self._learnt: set[str] = set()
         self.placeholder = lru_cache(maxsize=1 << 12)(self._placeholder)
 
     @classmethod
@@ -67,6 +69,18 @@ class Redactor:
         if len(key) != _KEY_BYTES:
             raise StoreError(f"{path}: this key is damaged; restore it, or delete it for a new one")
         return cls(key, settings)
+
+    def learn(self, text: str) -> None:
+        """From now on removes the secrets of this text wherever they stand, even with no name."""
+        found: list[Finding] = []
+        self.text(text, found)
+        words = filter(looks_random, re.split(r"""[\s="']+""", text))
+        secrets = {*(finding.value for finding in found), *words} - self._learnt
+        for rule in known_rules({s for s in secrets if s.isprintable() and is_distinctive(s)}):
+            self._anywhere.append(rule)
+            self._rules.append(rule)
+            self.hints.append(rule.hint or "")
+        self._learnt |= secrets
 
     def text(self, text: str, found: list[Finding] | None = None) -> str:
         removed: list[Finding] = []

@@ -146,7 +146,9 @@ def _next_step(case: Case) -> str:
             return f"Read {change}, write a fix, and check it with {verify}."
         case _ if case.bisection and case.bisection.leads:
             lead = short(case.bisection.leads[0].commit)
-            return f"Install the dependencies as they were before {lead}, and run the test."
+            return (
+                f"Read `git show {lead}`, and run the test with the dependencies and date of then."
+            )
         case _:
             start = "the top suspect" if case.ranking and case.ranking.suspects else "the error"
             return f"Start from {start}, write a fix, and check it with {verify}."

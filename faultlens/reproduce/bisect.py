@@ -12,9 +12,10 @@ from faultlens.execution.clone import Version
 from faultlens.git.repository import Repository
 from faultlens.reproduce import ledger
 from faultlens.reproduce.boundary import Chain
-from faultlens.reproduce.dependencies import Dependencies
+from faultlens.reproduce.clock import date_doubt
+from faultlens.reproduce.dependencies import Dependencies, Doubt
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
-from faultlens.reproduce.prober import Prober, with_tests_of
+from faultlens.reproduce.prober import Prober, files_of_tests, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.sightings import Sighting, selection, sight, steady
 from faultlens.stacks.signature import TIMEOUT
@@ -256,9 +257,9 @@ class _Search:
         """The two commits must differ in the user's shell too, each with its own packages."""
         subject, lead = self._case.subject, self._case.targets[0].test
         bad = subject.public(found.bad)
-        if doubt := self._dependencies.doubt(found.good, found.bad):
+        if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(found):
             title = self._repository.git.text("log", "-1", "--format=%s", found.bad)
-            why = ["the first commit to fail with what is installed now"]
+            why = ["the first commit to fail, here and now"]
             first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
             leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
             self._leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
@@ -269,6 +270,18 @@ class _Search:
                     f"at {short(subject.public(commit))} it comes out otherwise with "
                     f"{listed(lacks)}; {remedy(lacks)}"
                 )
+
+    def _date_doubt(self, found: _Boundary) -> Doubt | None:
+        """An error from production is recent, whatever the age of its commit."""
+        if self._case.replay:
+            return None
+        clone, code = self._bench.clone, self._check.sources
+        tests = [
+            "\n".join(clone.tree(self._bench.head.tree).lines(p))
+            for p in files_of_tests(self._case)
+        ]
+        reason = date_doubt(clone.git, found.good, found.bad, code, tests)
+        return Doubt(reason) if reason else None
 
 
 def culprit_of(repository: Repository, subject: Subject, good: str, bad: str, runs: int) -> Culprit:

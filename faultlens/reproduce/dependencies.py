@@ -76,16 +76,19 @@ class Dependencies:
                 last = self._git.text("rev-list", "-1", self._head, "--", path)
                 reason = f"it ran with what is installed now, and {path} has changed"
                 yield Doubt(reason, self._suspect(last, f"changed {path}"))
+        if stale := self.stale_output(changed):
+            yield Doubt(stale)
+
+    def stale_output(self, changed: list[str]) -> str | None:
+        """Why a change to these files may not have reached the code that the tests run."""
         checkout = self._bench.workspace.files.checkout
         sources = [
-            path
-            for path in changed
-            if path.endswith(_BUILT_FROM)
-            and not is_test_path(path)
-            and checkout / path not in self._check.opened
+            path for path in changed if path.endswith(_BUILT_FROM) and not is_test_path(path)
         ]
-        if sources and (built := self._build_output()):
-            yield Doubt(f"it ran with {some(built)} as built now, and {some(sources)} changed")
+        sources = [path for path in sources if checkout / path not in self._check.opened]
+        if not sources or not (built := self._build_output()):
+            return None
+        return f"it ran with {some(built)} as built in your checkout, and {some(sources)} changed"
 
     def _mismatch(self, package: Package, commit: str) -> str | None:
         then = self._specifiers(commit, package)

@@ -49,7 +49,7 @@ def of_bisection(bisection: Bisection, green: str | None) -> list[Entry]:
     outside: Standing = "open"
     result = "no older commit is shown to pass"
     if bisection.leads:
-        result = "a dependency has changed, and no commit ran with its own"
+        result = "no commit ran with its own dependencies and date, and those may matter"
     elif bisection.good:
         outside, result = "rejected", f"at {short(bisection.good)} it passes, here and now"
     elif again and again.result == "bad":

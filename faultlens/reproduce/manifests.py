@@ -66,6 +66,8 @@ def admits(specifier: str, version: str) -> bool:
     have = _numbers(version)
     for operator, bound in _BOUND.findall(specifier) if "/" not in specifier else ():
         want = _numbers(bound)
+        if is_exact(specifier):
+            want += (0,) * (len(have) - len(want))
         mine = (*have, *[0] * len(want))[: len(want)]
         fixed = {"^": 1, "~": 2, "~=": len(want) - 1}.get(operator, 0)
         holds = {

@@ -239,12 +239,6 @@ class _Reruns:
     ) -> Reproduction:
         runner, sandbox = self._bench.runner, self._bench.workspace.sandbox
         notes = list(runner.notes)
-        if b"filter=lfs" in (
-            self._bench.clone.tree(self._bench.head.tree).read(".gitattributes") or b""
-        ):
-            notes.append(
-                "Files in Git LFS were only pointers here, so a test that reads one fails for that."
-            )
         if not sandbox.isolates:
             notes.append(
                 "There was no sandbox: the tests ran in a scratch clone with your own rights."

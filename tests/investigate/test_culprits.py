@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens.errors import FaultlensError
-from support.projects import investigate
+from support.projects import PYTEST, investigate
 from support.repos import Repo
 from support.shop import FAILING, FILES, TESTS, break_discount, idle
 
@@ -151,3 +151,62 @@ def test_a_merge_that_brings_a_mended_fault_back_is_the_culprit(home, repo):
     break_discount(repo)
     merge = repo.commit("Merge, and lose the fix")
     assert only_case(home, repo).culprit.commit == merge
+
+
+def install(repo, version, code):
+    """The package `rates`, where the tests' Python finds it."""
+    folder, about = "node_modules/site-packages", f"Name: rates\nVersion: {version}\n"
+    files = {"rates.py": code, "rates.dist-info/METADATA": about}
+    files["rates.dist-info/RECORD"] = "rates.py,,\n"
+    repo.write({f"{folder}/{name}": text for name, text in files.items()})
+    return f"PYTHONPATH={folder} {PYTEST}"
+
+
+@pytest.mark.parametrize("bumped", ["rates", "unused"])
+def test_a_commit_is_not_blamed_for_a_later_upgrade_of_a_package_that_it_loads(home, repo, bumped):
+    pins = "rates==1.0\nunused==1.0\n"
+    repo.commit("Start", {**FILES, ".gitignore": "node_modules\n", "requirements.txt": pins})
+    repo.edit("prices.py", "TAX = 20", "from rates import TAX")
+    first = repo.commit("Take the tax from a library")
+    repo.edit("requirements.txt", f"{bumped}==1.0", f"{bumped}==2.0")
+    bump = repo.commit("Upgrade")
+    command = install(repo, "2.0" if bumped == "rates" else "1.0", "TAX = 21\n")
+    case = only_case(home, repo, command=command)
+    if bumped == "rates":
+        assert (case.culprit, case.ranking.confidence) == (None, None)
+        assert [lead.commit for lead in case.suspect_commits[:2]] == [bump, first]
+    else:
+        assert case.culprit.commit == first
+
+
+def test_a_commit_is_not_blamed_for_a_date_that_has_passed_since(home, repo):
+    tests = "from offers import is_open\ndef test_open():\n    assert is_open('2025-12-31')\n"
+    repo.commit("Start", {"offers.py": "def is_open(until):\n    return 1\n", "test_it.py": tests})
+    code = "from datetime import date\ndef is_open(until):\n    return str(date.today()) < until\n"
+    lead = repo.commit("Let offers expire", {"offers.py": code})
+    case = only_case(home, repo)
+    assert (case.culprit, case.suspect_commits[0].commit) == (None, lead)
+    assert "2025-12-31 has passed" in case.bisection.reason
+
+
+def test_one_failure_of_a_command_is_not_paired_with_the_culprit_of_another(home, repo):
+    script = 'for n in a b; do grep -q good $n || { echo "FAILED: case $n"; s=1; }; done; exit $s\n'
+    repo.commit("Start", {"tests/all.sh": script, "a": "good\n", "b": "good\n"})
+    repo.commit("Break a", {"a": "bad\n"})
+    second = repo.commit("Break b", {"b": "bad\n"})
+    case = only_case(home, repo, command="sh tests/all.sh")
+    assert (case.culprit, case.bisection.bad) == (None, second)
+
+
+def test_a_second_culprit_is_found_where_undoing_the_first_is_not_enough(home, repo):
+    repo.commit("Start", FILES)
+    repo.edit("prices.py", "cents - saving", "cents - saving + 1")
+    first = repo.commit("Add a cent")
+    idle(repo)
+    repo.edit("prices.py", "percent // 100", "percent // 200")
+    second = repo.commit("Halve the saving")
+    idle(repo)
+    [case] = investigate(home, repo.path).cases
+    assert [c.commit for c in (case.culprit, *case.other_culprits)] == [first, second]
+    repo.git("apply", stdin=case.verified.patch.diff.encode())
+    assert not repo.git("diff", f"{first}^", "--", "prices.py")

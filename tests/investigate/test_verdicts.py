@@ -2,12 +2,16 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
+from faultlens.cases.model import Tally
+from faultlens.reproduce.ledger import of_flakiness
 from faultlens.verify import verify
 from faultlens.workbench import Workbench
 from support.projects import FEW_REPEATS, PYTEST, configure, investigate
+from support.repos import Repo
 from support.shop import FAILING, FILES, break_discount, changed_lines, idle
 
 
@@ -278,3 +282,49 @@ def test_a_patch_that_only_moves_the_failure_to_another_time_zone_is_rejected(
         verification = verify(workbench, case, f"{repo.git('diff')}\n".encode())
     assert (case.verdict, verification.outcome) == ("environment", "rejected")
     assert "without the setting" in verification.stopped_at.detail
+
+
+def test_a_test_that_is_slow_when_healthy_gets_its_time_on_other_commits(home, repo):
+    configure(home, FEW_REPEATS + "[tests]\ntest_timeout_s = 2.0\nhang_timeout_s = 0.2\n")
+    repo.commit("Start", FILES)
+    repo.edit(
+        "prices.py", "    return cents -", "    __import__('time').sleep(0.5)\n    return cents -"
+    )
+    repo.commit("Take time")
+    repo.edit("prices.py", "sleep(0.5)", "sleep(600)")
+    culprit = repo.commit("Take for ever")
+    [case] = investigate(home, repo.path).cases
+    assert (case.verdict, case.culprit.commit) == ("patch_verified", culprit)
+
+
+def test_a_test_that_seldom_passes_is_flaky_and_ten_failures_do_not_reject_that(home, repo):
+    # Without a sandbox the runs can count themselves. One passes, well after the first reruns.
+    marker = home.root.with_name("runs")
+    tests = f"""
+        def test_it():
+            with open({str(marker)!r}, "a") as runs:
+                runs.write(".")
+                assert runs.tell() == 11, "unlucky"
+    """
+    configure(home, FEW_REPEATS + '[sandbox]\nkind = "none"\n')
+    repo.commit("Start", {"test_it.py": tests})
+    [case] = investigate(home, repo.path).cases
+    assert case.verdict == "flaky"
+    entry = of_flakiness([Tally(test="t", failed=10)], is_flaky=False)
+    assert (entry.status, entry.result.endswith("rarer than 1 in 3")) == ("open", True)
+
+
+@pytest.mark.parametrize("folder", ["café", "shop"])
+def test_ordinary_checkouts_are_investigated(home, tmp_path, folder):
+    repo = Repo(tmp_path / folder)
+    repo.commit("Start", {**FILES, "sitecustomize.py": "import warnings\n"})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    command = PYTEST
+    if folder == "shop":
+        # Its path begins with the checkout's, and without a sandbox the clone has another.
+        configure(home, FEW_REPEATS + '[sandbox]\nkind = "none"\n')
+        (tmp_path / "shop-venv").symlink_to(sys.prefix)
+        command = f"{tmp_path}/shop-venv/bin/python -m pytest"
+    [case] = investigate(home, repo.path, command=command, until="reproduce").cases
+    assert (case.verdict, case.culprit.commit) == ("reproduced", culprit)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.patch.candidates import candidates_in
 from support.projects import FEW_REPEATS, configure, investigate
 from support.shop import FILES, break_discount, changed_lines
@@ -54,7 +55,7 @@ def test_absent_values_are_guarded_in_each_languages_own_way(path, wrong, sympto
     assert any(part in edit.replace("is not", "is") for edit in offered(path, wrong, symptom))
 
 
-def test_with_no_history_a_fault_is_mended_and_the_trials_are_ranked_by(home, repo):
+def test_with_no_history_an_edit_is_only_suggested_and_the_trials_are_ranked_by(home, repo):
     code = """
         def middle(low, high):
             span = high - low
@@ -80,8 +81,9 @@ def test_with_no_history_a_fault_is_mended_and_the_trials_are_ranked_by(home, re
     """
     repo.commit("Start", {"finding.py": code, "test_finding.py": tests})
     [case] = investigate(home, repo.path).cases
-    assert (case.verdict, case.verified.patch.source) == ("patch_verified", "template")
-    assert changed_lines(case.verified.patch.diff)[1] == "+        if items[at] < wanted:"
+    [guess] = case.suggestions
+    assert (case.verdict, case.verified, guess.patch.source) == ("reproduced", None, "template")
+    assert changed_lines(guess.patch.diff)[1] == "+        if items[at] < wanted:"
     assert (case.ranking.suspects[0].symbol, case.ranking.suspects[0].line) == ("search", 10)
     assert case.ranking.suspects[0].signals["trials"] > 0
     page = (home.reports / f"{case.id}.html").read_text()
@@ -89,7 +91,7 @@ def test_with_no_history_a_fault_is_mended_and_the_trials_are_ranked_by(home, re
     assert "<code>if items[at] &lt; wanted:</code> in place of" in page
 
 
-def test_a_forward_fix_keeps_what_a_revert_would_undo(home, repo):
+def test_an_edit_that_keeps_what_a_revert_would_undo_is_suggested_beside_it(home, repo):
     repo.commit("Start", FILES)
     repo.edit(
         "prices.py", "saving = cents * percent // 100", "saving = round(cents * percent / 100)"
@@ -97,11 +99,8 @@ def test_a_forward_fix_keeps_what_a_revert_would_undo(home, repo):
     repo.edit("prices.py", "return cents - saving", "return max(cents + saving, 0)")
     repo.commit("Round, and never go below nothing")
     [case] = investigate(home, repo.path).cases
-    assert [a.patch.source for a in case.attempts if a.verification.passed] == [
-        "template",
-        "revert",
-    ]
-    assert changed_lines(case.verified.patch.diff)[1] == "+    return max(cents - saving, 0)"
+    assert case.verified.patch.source == "revert"
+    assert changed_lines(case.suggestions[0].patch.diff)[1] == "+    return max(cents - saving, 0)"
 
 
 def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
@@ -163,9 +162,19 @@ def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
     ],
     ids=["javascript", "go"],
 )
-def test_other_languages_are_mended_by_real_runs(home, repo, program, files, mended):
+def test_other_languages_get_suggestions_by_real_runs(home, repo, program, files, mended):
     need(program)
     repo.commit("Start", files)
     [case] = investigate(home, repo.path, command=None).cases
-    assert case.verdict == "patch_verified", case.repair
-    assert changed_lines(case.verified.patch.diff)[1] == mended
+    assert case.suggestions, case.repair
+    assert changed_lines(case.suggestions[0].patch.diff)[1] == mended
+
+
+def test_without_a_sandbox_no_edit_of_ours_is_run(home, repo, monkeypatch):
+    monkeypatch.setattr(Bubblewrap, "obstacle", lambda _: "it is not installed")
+    repo.write(FILES)
+    break_discount(repo)
+    repo.commit("Start")
+    [case] = investigate(home, repo.path).cases
+    assert (case.verdict, case.repair.search, case.attempts) == ("reproduced", None, [])
+    assert 'kind = "none"' in case.repair.notes[-1]

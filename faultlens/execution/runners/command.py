@@ -104,7 +104,7 @@ class CommandRunner:
             own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.(py|[jt]s)$)")
             if not any(map(own.search, files)):
                 return f"the module {name} is not installed"
-        return phrases.lacks_network(self._workspace, stack)
+        return phrases.refused_by_sandbox(self._workspace, stack)
 
     def _settle(self, *, is_the_test: bool) -> None:
         if self._is_the_test is not None:

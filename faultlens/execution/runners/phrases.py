@@ -36,10 +36,12 @@ def as_typed(workspace: Workspace, folder: str, command: str) -> str:
     return place + " ".join([*variables, command])
 
 
-def lacks_network(workspace: Workspace, stack: Stack) -> str | None:
-    messages = (raised.message or "" for raised in stack.exceptions)
-    if workspace.sandbox.isolates and any(map(_NO_NETWORK.search, messages)):
+def refused_by_sandbox(workspace: Workspace, stack: Stack) -> str | None:
+    messages = "\n".join(raised.message or "" for raised in stack.exceptions)
+    if workspace.sandbox.isolates and _NO_NETWORK.search(messages):
         return "it needs the network, which the sandbox does not have"
+    if workspace.sandbox.isolates and "read-only file system" in messages.lower():
+        return "it writes to installed packages or tools, which are read-only in the sandbox"
     return None
 
 

@@ -80,7 +80,7 @@ def project(request, tmp_path_factory):
     repo, home = Repo(folder / "a project"), Home(folder / "home")
     (repo.path / "node_modules").symlink_to(Path(need("node/node_modules/jest")).parent)
     kind = "commonjs" if name == "jest" else "module"
-    repo.write({"tools/eslint": "#!/usr/bin/env node\nprocess.exit(1);"})
+    repo.write({"tools/eslint": "#!/usr/bin/env node\nprocess.exit(+!!process.env.UNTIDY);"})
     (repo.path / "tools/eslint").chmod(0o755)
     script = tool.script.replace("eslint", "tools/eslint")
     manifest = f'{{"type": "{kind}", "scripts": {{"test": "{script}"}}, '
@@ -102,6 +102,12 @@ def project(request, tmp_path_factory):
 
 def traced(project):
     return project.bench.run(project.bench.head, None, trace=True)
+
+
+def test_a_linter_counts_in_the_whole_suite_and_is_left_out_of_reruns(project):
+    bench = project.bench.under({"UNTIDY": "1"})
+    assert bool(bench.run(bench.head, None).trouble) == ("eslint" in project.tool.script)
+    assert GIFT in bench.run(bench.head, {GIFT: "test"}).results
 
 
 def test_every_test_runs_despite_failures(project):

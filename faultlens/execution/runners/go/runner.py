@@ -67,7 +67,7 @@ class GoRunner:
     def lacks(self, stack: Stack) -> str | None:
         if _NOT_DOWNLOADED.search(stack.exceptions[0].message or ""):
             return "a module that go.mod requires is not downloaded; run `go mod download`"
-        return phrases.lacks_network(self._workspace, stack)
+        return phrases.refused_by_sandbox(self._workspace, stack)
 
     def _packages(self, version: Version) -> dict[str, str]:
         """The import paths that the command covers, each with its folder in the repository."""

@@ -20,7 +20,7 @@ from faultlens.execution.runners.jvm.journal import FATAL, Journal
 from faultlens.execution.runners.jvm.observer import Observer
 from faultlens.execution.runners.jvm.selection import Selector
 from faultlens.execution.runners.jvm.tool import BuildTool
-from faultlens.execution.runners.phrases import as_typed, lacks_network, trouble
+from faultlens.execution.runners.phrases import as_typed, refused_by_sandbox, trouble
 from faultlens.execution.runners.protocol import Order, Selection
 from faultlens.execution.runners.reports import is_report, read_reports
 from faultlens.execution.sandboxes.job import Job
@@ -88,7 +88,7 @@ class JvmRunner:
         """A dependency that is not cached stops the build, so it is a run's `trouble`."""
         if any(_NO_DOCKER in (raised.message or "") for raised in stack.exceptions):
             return "it needs a container engine, which it cannot reach here"
-        return lacks_network(self._workspace, stack)
+        return refused_by_sandbox(self._workspace, stack)
 
     def _attempt(
         self, version: Version, order: Order, fatal: Collection[str]

@@ -26,7 +26,7 @@ from faultlens.stacks.model import Stack
 
 PROGRAMS = ("node", "npm", "npx", "pnpm", "yarn")
 OFFLINE = {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
-# Test scripts often start with one. It would slow every rerun, and stop some before any test.
+# Test scripts often start with one. It runs with the whole suite, and would only slow a rerun.
 _LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
 _MAX_RESTARTS = 20
 _NOT_FOUND = re.compile(
@@ -43,12 +43,7 @@ class NodeRunner:
         manifest = Manifest.of(self._tree, self._folder)
         self._declared = manifest.dependencies | Manifest.of(self._tree, ".").dependencies
         self.command = workspace.project.command or manifest.test_command
-        words = set(re.findall(r"[\w.-]+", manifest.spelled_out(self.command)))
-        self.notes = [
-            f"{linter}, which `{self.command}` also runs, was left out"
-            for linter in _LINTERS
-            if linter in words
-        ]
+        self.notes: list[str] = []
         self._tool: str | None = None
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
         self._job = self._make_job()
@@ -92,7 +87,7 @@ class NodeRunner:
         missing = _MISSING.search(message)
         if missing and missing[1] in self._declared and not self._is_installed(missing[1]):
             return f"the package {missing[1]} is required by package.json but not installed"
-        return phrases.lacks_network(self._workspace, stack)
+        return phrases.refused_by_sandbox(self._workspace, stack)
 
     def _run(
         self, version: Version, order: Order, *, trace: bool
@@ -146,7 +141,7 @@ class NodeRunner:
             ],
             "done": done,
             "trace": trace,
-            "linters": _LINTERS,
+            "linters": () if order.tests is None else _LINTERS,
         }
         (self._exchange / "plan.json").unlink(missing_ok=True)
         (self._exchange / "plan.json").write_text(json.dumps(plan))

@@ -101,7 +101,7 @@ class PythonRunner:
 
     def lacks(self, stack: Stack) -> str | None:
         if not (missing := _MISSING_MODULE.fullmatch(stack.exceptions[0].message or "")):
-            return phrases.lacks_network(self._workspace, stack)
+            return phrases.refused_by_sandbox(self._workspace, stack)
         module = missing[1]
         if module in self._packages:
             why = "is part of this project, which is not installed"

@@ -9,8 +9,8 @@ const OLDEST = 27;
 const OPTIONS = {
   bail: 0,
   cacheDirectory: journal.plan.cache,
-  // A test must not pass by writing its own snapshot.
-  ci: true,
+  // A failing test must not pass by writing its own snapshot. The suite may, as in a user's shell.
+  ...(journal.plan.select && { ci: true }),
   updateSnapshot: false,
   collectCoverage: false,
   coverage: false,

@@ -8,8 +8,9 @@ const journal = require("./collector/journal.cjs");
 export default class Reporter {
   onInit(vitest) {
     this.root = vitest.config.root;
-    // A test must not pass by writing its own snapshot.
-    vitest.config.snapshotOptions.updateSnapshot = "none";
+    // A failing test must not pass by writing its own snapshot. The suite may, as in a user's shell.
+    const snapshots = vitest.config.snapshotOptions;
+    if (journal.plan.select || snapshots.updateSnapshot === "all") snapshots.updateSnapshot = "none";
     vitest.config.passWithNoTests = true;
     for (const { config } of vitest.projects) {
       config.bail = 0;

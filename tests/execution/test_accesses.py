@@ -1,0 +1,28 @@
+"""What a run asks for is recorded, whatever it does about being refused."""
+
+import sys
+
+from faultlens.execution.withheld import outside_hosts, refused_addresses
+from support.benches import bench_on
+
+SCRIPT = """
+    import contextlib, socket
+
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        socket.create_connection(own.getsockname()).close()
+    for address in [("127.0.0.1", 5432), ("db.example.org", 1), ("nobody.invalid", 1)]:
+        with contextlib.suppress(OSError):
+            socket.create_connection(address)
+    with contextlib.suppress(OSError):
+        open("absent.ini")
+"""
+
+
+def test_files_ports_and_names_are_recorded_inside_the_sandbox(home, repo):
+    repo.commit("Start", {"ask.py": SCRIPT})
+    with bench_on(home, repo, f"{sys.executable} ask.py") as bench:
+        accesses = bench.given([]).recorded(None)
+    assert str(repo.path / "absent.ini") in accesses.lacked("read")
+    assert str(repo.path / "ask.py") in accesses.got("read")
+    assert refused_addresses(accesses, served_here_only=False) == ["127.0.0.1:5432"]
+    assert outside_hosts(accesses) == ["db.example.org"]

@@ -1,0 +1,162 @@
+"""A failure that the sandbox may have made is never claimed, and what was withheld is named."""
+
+import json
+import socket
+import threading
+
+import pytest
+
+from faultlens.report.as_json import case_json
+from support.projects import PYTEST, investigate
+from support.shop import FILES, break_discount
+from support.tools import need
+
+SECRET = "Zq7" + "xKp4vTm2Lw9Rb"
+TESTS = "from limits import limit\ndef test_limit():\n    assert limit() == 10\n"
+
+
+@pytest.fixture(autouse=True)
+def sandbox():
+    need("bwrap")
+
+
+@pytest.fixture
+def server():
+    """A port on this machine's loopback that answers 10."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def serve():
+            while True:
+                try:
+                    connection, _ = listener.accept()
+                except OSError:
+                    return
+                with connection:
+                    connection.sendall(b"10")
+
+        threading.Thread(target=serve, daemon=True).start()
+        yield listener.getsockname()[1]
+        listener.shutdown(socket.SHUT_RDWR)
+
+
+def falling_back(repo, expression):
+    """The default changes from 10 to 100, which only a run without the real thing notices."""
+    code = f"""
+        import os, pathlib, socket, subprocess
+
+        def limit():
+            try:
+                return int({expression})
+            except (OSError, KeyError):
+                return 10
+    """
+    repo.commit("Start", {".gitignore": "local/\n", "limits.py": code, "test_limits.py": TESTS})
+    repo.edit("limits.py", "return 10", "return 100")
+    repo.commit("Raise the default")
+
+
+def withheld(home, repo, **options):
+    [case] = investigate(home, repo.path, **options).cases
+    found = case_json(case, home.reports)
+    assert found["verdict"] == "inconclusive"
+    assert [found[key] for key in ("confidence", "culprit", "patch")] == [None] * 3
+    [lack] = found["withheld"]
+    assert lack["name"] in found["reason"]
+    return lack["kind"], lack["name"], found["reason"]
+
+
+@pytest.mark.parametrize("until", ["localize", "verify"])
+def test_a_variable_is_named_even_where_the_code_never_spells_it(home, repo, monkeypatch, until):
+    monkeypatch.setenv("SHOP_LIMIT", "10")
+    falling_back(repo, 'os.environ["_".join(["shop", "limit"]).upper()]')
+    kind, name, reason = withheld(home, repo, until=until)
+    assert (kind, name) == ("variable", "SHOP_LIMIT")
+    assert "--allow SHOP_LIMIT" in reason
+
+
+def test_an_ignored_file_is_named(home, repo):
+    falling_back(repo, 'pathlib.Path("local/limit").read_text()')
+    repo.write({"local/limit": "10"})
+    assert withheld(home, repo)[:2] == ("file", "local")
+
+
+def test_a_file_whose_edits_git_overlooks_is_named(home, repo):
+    repo.write({"limit.txt": "100"})
+    falling_back(repo, 'pathlib.Path("limit.txt").read_text()')
+    repo.git("update-index", "--skip-worktree", "limit.txt")
+    repo.write({"limit.txt": "10"})
+    assert withheld(home, repo)[:2] == ("file", "limit.txt")
+
+
+def test_a_program_on_the_path_is_named(home, repo, tmp_path, monkeypatch):
+    program = tmp_path / "tool" / "bin" / "shop-limit"
+    program.parent.mkdir(parents=True)
+    program.write_text("#!/bin/sh\necho 10\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
+    falling_back(repo, 'subprocess.check_output("shop-limit")')
+    assert withheld(home, repo)[:2] == ("path", str(tmp_path / "tool"))
+
+
+def test_a_server_is_named_and_can_be_granted(home, repo, server):
+    falling_back(repo, f'socket.create_connection(("127.0.0.1", {server})).recv(9)')
+    kind, name, reason = withheld(home, repo)
+    assert (kind, name) == ("address", f"127.0.0.1:{server}")
+    assert f"--allow {name}" in reason
+    home.settings.write_text(home.settings.read_text() + f'[sandbox]\nallow = ["{name}"]\n')
+    outcome = investigate(home, repo.path)
+    assert (outcome.cases, outcome.tests, outcome.warnings) == ([], {"passed": 1}, [])
+
+
+def test_a_suite_that_is_red_only_in_the_shell_is_not_called_green(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_LIMIT", "5")
+    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+    repo.edit("limits.py", "return 100", "return 10")
+    assert withheld(home, repo)[:2] == ("variable", "SHOP_LIMIT")
+
+
+def test_a_secret_is_tried_only_as_a_stand_in(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_API_TOKEN", SECRET)
+    code = f"""
+        import os
+
+        def limit():
+            return 10 if os.environ.get("SHOP_API_TOKEN", "")[::-1] == {SECRET[::-1]!r} else 1
+    """
+    repo.commit("Start", {"limits.py": code, "test_limits.py": TESTS})
+    assert withheld(home, repo)[:2] == ("secret", "SHOP_API_TOKEN")
+
+
+def test_what_is_withheld_and_does_not_matter_keeps_no_culprit_back(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_API_TOKEN", SECRET)
+    reading = 'import os, pathlib\nos.getenv("SHOP_API_TOKEN"), pathlib.Path(".env").exists()\n'
+    repo.commit("Start", {**FILES, ".gitignore": ".env\n", "conftest.py": reading})
+    repo.write({".env": f"DB_PASSWORD={SECRET}\n"})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    assert (case.verdict, case.culprit.commit) == ("reproduced", culprit)
+
+
+def test_other_values_than_reported_are_not_the_users_failure(home, repo, tmp_path):
+    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+    report = tmp_path / "junit.xml"
+    report.write_text(
+        '<testsuite name="pytest"><testcase classname="test_limits" name="test_limit">'
+        '<failure message="assert 7 == 10">def test_limit():\n&gt;       assert limit() == 10\n'
+        "E       assert 7 == 10\n\ntest_limits.py:3: AssertionError</failure>"
+        "</testcase></testsuite>"
+    )
+    assert withheld(home, repo, evidence=[report])[:2] == ("unstated", "SHOP_LIMIT")
+
+
+def test_a_granted_secret_reaches_the_tests_and_not_the_store(home, repo, cli):
+    tests = 'def test_it():\n    assert not open(".env").read().partition("=")[2].strip()\n'
+    repo.commit("Start", {".gitignore": ".env\n", "test_it.py": tests})
+    repo.write({".env": f"DB_PASSWORD={SECRET}\n"})
+    options = ["--until", "localize", "--test-command", PYTEST, "--json"]
+    [case] = cli("investigate", "--allow", ".env", *options, cwd=repo.path).json["cases"]
+    assert "[REDACTED:" in case["error"]
+    assert SECRET not in json.dumps([case, cli("sql", "FROM test_records", "--json").json])
+    refused = cli("investigate", "--allow", "10.0.0.1:5432", cwd=repo.path, status=2)
+    assert "only a port on loopback" in refused.stderr
