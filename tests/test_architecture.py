@@ -49,7 +49,7 @@ def test_the_signal_and_the_gate_reach_the_case(examples, monkeypatch, home, rep
     home.root.mkdir()
     save_weights(home, {"order": Weights(signals={"spectrum": 1, "fixme": 1})})
     repo.write(FILES)
-    repo.edit("prices.py", "percent // 100", "percent // 100  # FIXME")
+    repo.edit("prices.py", "cents - saving", "cents - saving  # FIXME")
     repo.commit("Start")
     break_discount(repo)
     repo.commit("Break it")

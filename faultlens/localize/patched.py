@@ -1,6 +1,6 @@
 """Puts the functions that a verified patch changes before all other suspects."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from faultlens.cases.model import Suspect
 from faultlens.code.symbols import MODULE, Symbol
@@ -10,7 +10,9 @@ from faultlens.patch.sizes import hunks_of
 _REASON = "the verified patch changes this line"
 
 
-def led_by_patch(scene: Scene, suspects: list[Suspect]) -> list[Suspect]:
+def led_by_patch(
+    scene: Scene, suspects: list[Suspect], reasons_at: Callable[[str, int], list[str]]
+) -> list[Suspect]:
     """A run has shown that changing them fixes the failure, which no signal can."""
     leaders: list[Suspect] = []
     for path, line, symbol in _changed(scene):
@@ -29,8 +31,7 @@ def led_by_patch(scene: Scene, suspects: list[Suspect]) -> list[Suspect]:
             same = (s for s in suspects if s.symbol == symbol.name and _holds(s, path, line))
             known = next(same, blank)
             suspects = [suspect for suspect in suspects if suspect is not known]
-            # The other reasons are about the line that ranked best.
-            reasons = known.reasons if known.line == line else []
+            reasons = reasons_at(path, line)
             reasons = [*reasons[:1], _REASON, *reasons[1:]]
             leaders.append(known.model_copy(update={"line": line, "reasons": reasons}))
     leaders.sort(key=lambda leader: -leader.score)

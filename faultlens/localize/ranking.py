@@ -19,6 +19,7 @@ from faultlens.workbench import Workbench
 
 SUSPECTS = 20
 _REASONS = 5
+_NO_REASON = "in code that the failure may have reached; nothing points here"
 # Sums of floats differ in their last digits from run to run, and must not decide an order.
 _DIGITS = 6
 
@@ -45,12 +46,16 @@ class Ranker:
         is_alike &= scene.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
         is_alike &= not (scene.case.bisection and scene.case.bisection.leads)
         return Ranking(
-            suspects=led_by_patch(scene, _suspects(lines, self._used))[:SUSPECTS],
+            suspects=led_by_patch(scene, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS],
             basis=_basis(scene, self._used),
             last_green=scene.green,
             commits=suspect_commits(scene, lines),
             confidence=confidence if is_alike and not knows_more else None,
         )
+
+    def _reasons_at(self, path: str, line: int) -> list[str]:
+        rows = self.lines.filter(path=path, line=line).rows(named=True)
+        return _reasons(rows[0], self._used) if rows else []
 
     def _measure(self, exhaustive: bool) -> pl.DataFrame:
         lines = candidates(self.scene).with_columns(score=0.0)
@@ -92,7 +97,7 @@ def _suspects(lines: pl.DataFrame, signals: dict[str, float]) -> list[Suspect]:
             symbol=row["symbol"],
             line=row["line"],
             score=round(row["score"], 4),
-            reasons=_reasons(row, signals),
+            reasons=_reasons(row, signals) or [_NO_REASON],
             first_line=row["first_line"],
             last_line=row["last_line"],
             lines=dict(sorted(zip(row["numbers"], row["scores"], strict=True))),
@@ -106,7 +111,7 @@ def _reasons(row: dict[str, Any], weights: dict[str, float]) -> list[str]:
     """The counts of tests come first, as they can be checked. Then what added most to the score."""
     names = sorted(weights, key=lambda n: (n != "spectrum", -weights[n] * row[f"{n}_value"]))
     reasons = list(filter(None, (row[f"{name}_reason"] for name in names)))
-    return reasons[:_REASONS] or ["in code that the failure may have reached; nothing points here"]
+    return reasons[:_REASONS]
 
 
 def _basis(scene: Scene, used: dict[str, float]) -> list[str]:

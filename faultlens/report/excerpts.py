@@ -8,7 +8,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from faultlens.cases.model import Suspect
-from faultlens.code.symbols import language_of
+from faultlens.code.symbols import is_source, language_of
 from faultlens.git.repository import Tree
 from faultlens.redaction.redactor import Redactor
 
@@ -48,5 +48,5 @@ def excerpt(tree: Tree, suspect: Suspect, best: float, redactor: Redactor) -> li
 
 
 def _coloured(lines: list[str], path: str) -> list[str]:
-    lexer = get_lexer_by_name(language_of(path), stripnl=False)
+    lexer = get_lexer_by_name(language_of(path) if is_source(path) else "text", stripnl=False)
     return highlight("\n".join(lines) + "\n", lexer, _FORMATTER).split("\n")

@@ -56,8 +56,8 @@ def test_the_page_shows_text_as_text_and_needs_nothing_else(report):
         assert page.locator("img, script").count() == 0
         for part in ("header", "#culprit", "#suspects", "#evidence"):
             assert MARKUP in page.inner_text(part)
-        assert "return text.title()" in page.inner_text("#suspects")
-        assert "<img src=x" in page.inner_text("#suspects .best")
+        assert "return text.title()" in page.inner_text("#suspects .best")
+        assert "<img src=x" in page.inner_text("#suspects .source")
         assert "withheld" in page.inner_text("#suspects")
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
         assert requests == [report.as_uri()]

@@ -60,6 +60,7 @@ class CommandRunner:
         # Whether it writes no report at the commit under investigation. None until that has run.
         self._is_the_test: bool | None = None
         # What it printed of its failures in every run at that commit.
+        self._signature = Signature("", "", None, None, None)
         self._symptoms: Counter[str] | None = None
 
     def run(self, version: Version, order: Order) -> Suite:
@@ -130,10 +131,12 @@ class CommandRunner:
         stacks = list(map(resolve, [told, *find_stacks(output)]))
         stack, symptoms = stacks[-1], _symptoms(output, stacks, tree)
         # One command can hold many failures. An older commit fails the same way only with all.
-        if version != self._head and self._symptoms and (absent := self._symptoms - symptoms):
-            message = f"it fails, but not with {self._redactor.text(min(absent))}"
+        is_alike = version != self._head and Signature.of(stack).matches(self._signature)
+        if is_alike and self._symptoms and (absent := self._symptoms - symptoms):
+            message = f"it fails, but without {self._redactor.text(min(absent))}"
             stack = Stack([Raised("OtherFailure", message)])
         elif version == self._head and not self._workspace.accesses:
+            self._signature = Signature.of(stack)
             self._symptoms = symptoms & (symptoms if self._symptoms is None else self._symptoms)
         return Result(
             test,
