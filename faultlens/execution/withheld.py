@@ -31,9 +31,9 @@ _OF_THE_SESSION = re.compile(
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE)|.*_(PROXY|proxy)"
 )
 # Made again by the tools that use them, or of no concern to a test.
-_CACHES = ("__pycache__", "*.pyc", ".*_cache", ".cache", ".hypothesis", ".coverage*", ".git")
+_CACHES = ("__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage*", ".git")
 # Folders that all programs share. What a program wants within them, it asks for by its own path.
-_SHARED = (".config", ".local", ".local/share", ".local/lib", ".local/state")
+_SHARED = (".cache", ".config", ".local", ".local/share", ".local/lib", ".local/state")
 # The C library tries these on every look-up, and does as well without.
 _SYSTEM_SOCKETS = re.compile(r"/(var/)?run/(nscd|systemd|avahi-daemon|dbus)/|/var/lib/sss/")
 # These resolve for nobody (RFC 6761), or only name this machine.
@@ -78,7 +78,11 @@ class Withheld:
             and (path in self._untracked or not path.is_relative_to(self._checkout))
         }
         asked -= made - replaced
-        asked = {path for path in asked if not _is_cache(path) and os.access(path, os.R_OK)}
+        asked = {
+            path
+            for path in asked
+            if not _is_cache(path, self._checkout) and os.access(path, os.R_OK)
+        }
         # A tool's own output is left to it, or the tool would find the folder read-only.
         holding_output = {folder for path in made for folder in (path, *path.parents)}
         holding_output -= replaced
@@ -119,7 +123,7 @@ class Withheld:
         known = {Path(name) for name in (*in_clone, *mounted)}
         known |= {folder for path in known for folder in path.parents}
         paths = [self._checkout / name for name in names if Path(name) not in known]
-        return [path for path in paths if not _is_cache(path)]
+        return [path for path in paths if not _is_cache(path, self._checkout)]
 
     def _unlike_their_blobs(self, accesses: Accesses) -> Iterator[Path]:
         """Tracked files that a filter such as Git LFS rewrites, or whose edits git overlooks."""
@@ -212,5 +216,6 @@ def outside_hosts(accesses: Accesses) -> list[str]:
     return sorted(hosts | {host for host in tried if not is_loopback(host)})
 
 
-def _is_cache(path: Path) -> bool:
-    return any(fnmatch(part, pattern) for part in path.parts[1:] for pattern in _CACHES)
+def _is_cache(path: Path, checkout: Path) -> bool:
+    parts = path.relative_to(checkout).parts if path.is_relative_to(checkout) else path.parts[-2:]
+    return any(fnmatch(part, pattern) for part in parts for pattern in _CACHES)

@@ -73,7 +73,7 @@ def of_own_run(workbench: Workbench, case: Case) -> Reproduction | None:
     failed = {row["test_name"]: row["scope"] for row in rows("run_failures", run_id=case.run_id)}
     with suppress(CannotRunError):
         whole = SandboxCheck(case.subject, workbench.bench_for(case), failed)
-        if not whole.cause(failed) and not whole.unreachable():
+        if not whole.cause(failed) and not whole.unreachable() and not whole.secrets():
             return None
     found = checked(workbench, case, Reproduction(outcome="reproduced", reason="it fails here"))
     return found if found.withheld else None
@@ -132,7 +132,11 @@ def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduct
         return _inconclusive(found, unset, reason)
     if found.outcome != "reproduced":
         return found
-    doubts = [*lacks, *check.secrets(), *_missing_package(workbench, case, here) * is_own]
+    secrets = check.secrets()
+    if (is_own or has_other_values) and (read := check.surely_read(secrets)):
+        reason = f"it fails here, but its code reads {listed(read)}, which the sandbox withheld"
+        return _inconclusive(found, read, reason)
+    doubts = [*lacks, *secrets, *_missing_package(workbench, case, here) * is_own]
     entry = _entry(check, doubts)
     return found.model_copy(update={"doubts": doubts, "ledger": [*found.ledger, entry]})
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from faultlens.cases.model import Subject
 from faultlens.cases.withheld import Lack
-from faultlens.code.symbols import is_source, language_of
+from faultlens.code.symbols import is_source, language_of, outline
 from faultlens.errors import CannotRunError
 from faultlens.execution.accesses import Accesses
 from faultlens.execution.bench import Bench
@@ -102,6 +102,26 @@ class SandboxCheck:
             ),
         ]
 
+    def surely_read(self, secrets: list[Lack]) -> list[Lack]:
+        """Without the variables that are named only in functions which the tests did not run."""
+        if not any(secret.kind == "secret" for secret in secrets):
+            return secrets
+        bench, live = self._bench, list[str]()
+        tree = bench.clone.tree(bench.head.tree)
+        results = bench.run(bench.head, self.tests, trace=True).results.values()
+        for path in self._loaded:
+            ran = {line for result in results for line in result.lines.get(path, ())}
+            idle = {
+                line
+                for symbol in outline(path, tree.read(path)).symbols
+                for extent in [range(symbol.first_line, symbol.last_line + 1)]
+                if symbol.is_function and ran.isdisjoint(extent) and all(r.lines for r in results)
+                for line in extent
+            }
+            live += (text for line, text in enumerate(tree.lines(path), 1) if line not in idle)
+        code = "\n".join(live)
+        return [secret for secret in secrets if secret.kind != "secret" or secret.name in code]
+
     def unset_variables(self) -> list[Lack]:
         """Those that the code reads, and that neither the evidence nor a grant has set."""
         workspace = self._bench.workspace
@@ -126,11 +146,20 @@ class SandboxCheck:
 
     @cached_property
     def opened(self) -> set[Path]:
-        return set(map(self._withheld.on_this_machine, self.accesses.got("read", "look")))
+        # Where Python has bytecode, it only looks at the source.
+        compiled = {path for path in self.accesses.got("look") if path.endswith(".py")}
+        return set(map(self._withheld.on_this_machine, self.accesses.got("read") | compiled))
 
     @cached_property
     def sources(self) -> list[str]:
-        """The text of the project's code that the run loaded. A compiler may have had it cached."""
+        """The text of the project's files that the run loaded."""
+        tree = self._bench.clone.tree(self._bench.head.tree)
+        tree.prefetch(self._loaded)
+        return ["\n".join(tree.lines(path)) for path in self._loaded]
+
+    @cached_property
+    def _loaded(self) -> list[str]:
+        """All Go and Java counts, since a compiler may have had it cached."""
         bench, checkout = self._bench, self._bench.workspace.files.checkout
         tree = bench.clone.tree(bench.head.tree)
         paths = [
@@ -140,8 +169,7 @@ class SandboxCheck:
             or (is_source(path) and not self.accesses.were_recorded)
             or (is_source(path) and language_of(path) in ("go", "java"))
         ]
-        tree.prefetch(paths)
-        return ["\n".join(tree.lines(path)) for path in paths if not path.endswith((".md", ".rst"))]
+        return [path for path in paths if not path.endswith((".md", ".rst"))]
 
     def _lack(self, grant: Grant) -> Lack:
         if grant.kind == "variable":

@@ -8,6 +8,7 @@ import pytest
 
 from faultlens.report.as_json import case_json
 from support.projects import PYTEST, investigate
+from support.repos import Repo
 from support.shop import FILES, break_discount
 from support.tools import need
 
@@ -74,7 +75,8 @@ def test_a_variable_is_named_even_where_the_code_never_spells_it(home, repo, mon
     assert "--allow SHOP_LIMIT" in reason
 
 
-def test_an_ignored_file_is_named(home, repo):
+def test_an_ignored_file_is_named(home, tmp_path):
+    repo = Repo(tmp_path / ".my_cache" / "project")
     falling_back(repo, 'pathlib.Path("local/limit").read_text()')
     repo.write({"local/limit": "10"})
     assert withheld(home, repo)[:2] == ("file", "local")
@@ -117,19 +119,14 @@ def test_a_suite_that_is_red_only_in_the_shell_is_not_called_green(home, repo, m
 
 def test_a_secret_is_tried_only_as_a_stand_in(home, repo, monkeypatch):
     monkeypatch.setenv("SHOP_API_TOKEN", SECRET)
-    code = f"""
-        import os
-
-        def limit():
-            return 10 if os.environ.get("SHOP_API_TOKEN", "")[::-1] == {SECRET[::-1]!r} else 1
-    """
-    repo.commit("Start", {"limits.py": code, "test_limits.py": TESTS})
+    falling_back(repo, f'{{{SECRET[::-1]!r}: 10}}[os.environ["SHOP_API_TOKEN"][::-1]]')
     assert withheld(home, repo)[:2] == ("secret", "SHOP_API_TOKEN")
 
 
 def test_what_is_withheld_and_does_not_matter_keeps_no_culprit_back(home, repo, monkeypatch):
     monkeypatch.setenv("SHOP_API_TOKEN", SECRET)
-    reading = 'import os, pathlib\nos.getenv("SHOP_API_TOKEN"), pathlib.Path(".env").exists()\n'
+    reading = 'import os, pathlib\npathlib.Path(".env").exists()\n'
+    reading += 'def deploy():\n    return os.getenv("SHOP_API_TOKEN")\n'
     repo.commit("Start", {**FILES, ".gitignore": ".env\n", "conftest.py": reading})
     repo.write({".env": f"DB_PASSWORD={SECRET}\n"})
     break_discount(repo)
