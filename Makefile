@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint faults bench constraints
+.PHONY: demo test lint faults red-builds bench constraints
 
 demo: .venv/installed
 	$(BIN)/faultlens demo
@@ -19,6 +19,10 @@ lint: .venv/installed-dev
 # The long form of the fault tests.
 faults: .venv/installed-dev
 	FAULTLENS_TESTS_KILLS=100 $(BIN)/pytest tests/faults
+
+# The main measure; docs/results.md has the method. For a part of it: ARGS="dependencies dotenv".
+red-builds: .venv/installed
+	$(BIN)/python -m benchmarks.red_builds $(ARGS)
 
 # About an hour, on a machine that does nothing else. docs/performance.md has the figures.
 bench: .venv/installed-dev

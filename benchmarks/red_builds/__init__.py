@@ -1,0 +1,1 @@
+"""Everyday red builds with known truth, and the runner that scores Faultlens on them."""
