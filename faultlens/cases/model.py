@@ -344,8 +344,7 @@ class Case(Part):
 
     @property
     def _passed(self) -> list[Attempt]:
-        is_users = not (self.reproduction and self.reproduction.withheld)
-        return [attempt for attempt in self.attempts if attempt.verification.passed and is_users]
+        return [attempt for attempt in self.attempts if attempt.verification.passed]
 
     @property
     def targets(self) -> list[Target]:

@@ -5,15 +5,21 @@ from urllib.parse import unquote
 
 from faultlens.code.symbols import MODULE, is_source, outline, parse
 from faultlens.execution.clone import ScratchClone, Version
-from faultlens.patch.sizes import hunks_of, token_changes
+from faultlens.patch.sizes import hunks_of, tokens
 
 # What a server says of a route that it does not have.
 _NOT_SERVED = (404, 405, 410, 501)
 
 
+def only_deletes(diff: str) -> bool:
+    """Whether it takes tokens away, and puts none in their place."""
+    sides = [(tokens(hunk.old), tokens(hunk.new)) for hunk in hunks_of(diff)]
+    return any(old - new for old, new in sides) and not any(new - old for old, new in sides)
+
+
 def removed_definitions(clone: ScratchClone, old: Version, new: Version) -> list[str]:
     """The functions, classes and fields that a patch deletes, if deleting is all that it does."""
-    if token_changes(clone.diff(old, new))[1]:
+    if not only_deletes(clone.diff(old, new)):
         return []
     names = []
     for path in filter(is_source, clone.changed_paths(old, new)):
@@ -26,7 +32,6 @@ def removed_definitions(clone: ScratchClone, old: Version, new: Version) -> list
 
 def removes_route(diff: str, request_line: str, status: int | None) -> bool:
     """A fix may well answer 404 for a missing record, but it does so by adding code."""
-    removed, added = token_changes(diff)
     path = unquote(request_line.split()[-1].partition("?")[0])
     words = "|".join(re.findall(r"[^\W\d]\w*", path)) or "/"
     in_a_string = re.compile(rf"""["'`][^"'`\s]*\b({words})\b""")
@@ -35,6 +40,4 @@ def removes_route(diff: str, request_line: str, status: int | None) -> bool:
         return len(in_a_string.findall(text))
 
     drops_its_name = sum(mentions(hunk.old) - mentions(hunk.new) for hunk in hunks_of(diff)) > 0
-    return status in _NOT_SERVED and (
-        status != 404 or drops_its_name or (removed > 0 and not added)
-    )
+    return status in _NOT_SERVED and (status != 404 or drops_its_name or only_deletes(diff))

@@ -4,9 +4,10 @@ from faultlens.cases.model import UNCOMMITTED, Case
 from faultlens.cases.repair import Patch, Repair
 from faultlens.patch.further_culprits import next_culprit
 from faultlens.patch.parts import PartSearch
-from faultlens.patch.removals import removed_definitions
+from faultlens.patch.removals import only_deletes, removed_definitions
 from faultlens.patch.reversals import Reversals
 from faultlens.reproduce.bisect import culprit_of
+from faultlens.reproduce.prober import files_of_tests
 from faultlens.wording import count, short, some
 from faultlens.workbench import Workbench
 
@@ -54,6 +55,10 @@ def propose_revert(workbench: Workbench, case: Case) -> Repair:
         origin = f"{short(bisection.good)}..{short(case.subject.public(bisection.bad))}"
     paths = some(bench.clone.changed_paths(bench.head, version))
     removed = removed_definitions(bench.clone, bench.head, version)
+    is_tested_there = files_of_tests(case).intersection(bench.clone.git.changed_paths(*changes[0]))
+    # The test came with the code, and so has never passed with it.
+    if is_tested_there and only_deletes(bench.clone.diff(bench.head, version)):
+        removed = removed or ["the code that the failing test was written for"]
     patch = Patch(
         diff=bench.clone.diff(bench.head, version),
         source="revert",

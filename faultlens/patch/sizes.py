@@ -35,13 +35,8 @@ def size_of_diff(diff: str) -> int:
     return sum(size_of_edit(hunk.old, hunk.new) for hunk in hunks_of(diff))
 
 
-def token_changes(diff: str) -> tuple[int, int]:
-    """How many tokens a diff removes, and how many it adds."""
-    removed = added = 0
-    for hunk in hunks_of(diff):
-        old, new = (Counter(_TOKEN.findall(side)) for side in (hunk.old, hunk.new))
-        removed, added = removed + (old - new).total(), added + (new - old).total()
-    return removed, added
+def tokens(code: str) -> Counter[str]:
+    return Counter(_TOKEN.findall(code))
 
 
 def hunks_of(diff: str) -> Iterator[Hunk]:

@@ -95,7 +95,9 @@ def in_plain_words(
         detail = gate.detail
         if gate.name == "passes_after":
             detail += f" ({answer.ending})"
-        if gate.name == "full_suite" and gate.name in passed and not _has_tests(bench):
+        # Another package's tests may have run, each under a command of its own.
+        is_alone = gate.name == "full_suite" and gate.name in passed and "; under " not in detail
+        if is_alone and not _has_tests(bench):
             detail = f"only the replay ran: {_NO_TESTS}"
         gates.append(gate.model_copy(update={"detail": detail}))
     return verification.model_copy(update={"gates": gates})

@@ -14,7 +14,14 @@ from faultlens.cases.model import Case, SuspectCommit
 from faultlens.code.roles import is_test_path
 from faultlens.execution.untracked import is_virtualenv
 from faultlens.reproduce.loaded_packages import Package, loaded_packages
-from faultlens.reproduce.manifests import admits, is_exact, is_manifest, is_readable, specifiers
+from faultlens.reproduce.manifests import (
+    admits,
+    is_exact,
+    is_manifest,
+    is_readable,
+    may_pin,
+    specifiers,
+)
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.wording import short, some
 from faultlens.workbench import Workbench
@@ -119,7 +126,7 @@ class Dependencies:
         return specifiers(tree, package.name, of_node=package.is_nodes)
 
     def _manifest_commits(self, span: str) -> list[str]:
-        paths = list(filter(is_manifest, self._bench.clone.tree(self._head).entries))
+        paths = list(filter(may_pin, self._bench.clone.tree(self._head).entries))
         listing = ("rev-list", f"--max-count={_COMMITS_READ}", "--no-merges", span, "--", *paths)
         return self._git.text(*listing).split() if paths and self._loaded else []
 

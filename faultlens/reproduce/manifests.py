@@ -35,6 +35,12 @@ def is_manifest(path: str) -> bool:
     return is_ours and bool(_PYTHON_OR_NODE.search(path) or _OTHER.search(path))
 
 
+def may_pin(path: str) -> bool:
+    """A requirements file can include others, of any name."""
+    is_list = path.endswith((".txt", ".in", ".pip")) and not is_test_path(path)
+    return (is_manifest(path) and is_readable(path)) or (is_list and not _UNRELATED.search(path))
+
+
 def is_readable(manifest: str) -> bool:
     return bool(_PYTHON_OR_NODE.search(manifest))
 
@@ -44,16 +50,17 @@ def specifiers(tree: Tree, package: str, *, of_node: bool) -> dict[str, str]:
     spelling = re.escape(package) if of_node else re.sub(r"[-_.]+", "[-_.]", package)
     mention = re.compile(
         rf"""(?<![\w.@-])(?<!\w/){spelling}(?![\w./-])(?:\[[^]]*\])?["']?\s*"""
-        rf"""(?:(?:[:@]|=(?!=))\s*(?:\{{[^}}]*?version\s*=\s*)?["']?(?:npm:)?)?\(?({_SPECIFIER})?""",
+        rf"""(?:(?:[:@]|=(?!=))\s*(?:\{{[^}}]*?version"?\s*[:=]\s*)?["']?(?:npm:)?)?\(?({_SPECIFIER})?""",
         re.IGNORECASE,
     )
-    paths = [
-        path
-        for path in tree.entries
-        if is_readable(path) and is_manifest(path) and _is_nodes(path) == of_node
-    ]
+    paths = [path for path in tree.entries if may_pin(path) and _is_nodes(path) == of_node]
     tree.prefetch(paths)
-    return {found: path for path in paths for found in _stated(tree.lines(path), mention)}
+    return {
+        found: path
+        for path in paths
+        for lines in [tree.lines(path)]
+        for found in _stated(lines if is_manifest(path) else _requirements(lines), mention)
+    }
 
 
 def is_exact(specifier: str) -> bool:
@@ -90,6 +97,10 @@ def _stated(lines: list[str], mention: re.Pattern[str]) -> Iterator[str]:
             block = list(itertools.takewhile(lambda text: not _END_OF_BLOCK.match(text), block))
             versions = filter(None, map(_BLOCK_VERSION.match, block))
             yield from (version[1] for version in itertools.islice(versions, 1))
+
+
+def _requirements(lines: list[str]) -> list[str]:
+    return [line for line in lines if re.match(r"[\w.-]+(\[[^]]*\])? ?[=<>~]=", line)]
 
 
 def _is_nodes(manifest: str) -> bool:

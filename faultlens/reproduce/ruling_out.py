@@ -92,13 +92,20 @@ def of_run_without_failures(
             lacks = check.cause(()) or check.unreachable()
             reason = f"the tests could not be run without {listed(lacks)}: {trouble}"
             return _inconclusive(unrunnable, lacks, reason) if lacks else unrunnable, []
-        red = check.control.run(bench.head, None).having(*FAILING)
+        control = check.control.run(bench.head, None)
+        red = control.having(*FAILING)
         if red and (lacks := check.cause(red)):
             reason = f"no test fails in the sandbox, but {some(red)} did once given {listed(lacks)}"
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if red:
             return None, [f"{some(red)} failed in a second run of the suite, and may be flaky"]
-        if lacks := check.unreachable():
+        lacks, skipped = check.unreachable(), control.having("skipped")
+        # Many tools try the network in passing. A server of the user's own is there for the tests.
+        if lacks and (skipped or lacks[0].kind == "address"):
+            reason = f"no test fails in the sandbox, but they asked for {listed(lacks)} in vain"
+            reason += f", and {some(skipped)} did not run" * bool(skipped)
+            return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
+        if lacks:
             return None, [f"the tests ran without {listed(lacks)}, and may fare otherwise with it"]
     return unrunnable, []
 

@@ -38,6 +38,10 @@ class Trial:
     def is_generated(self) -> bool:
         return self._source != "user"
 
+    @property
+    def is_a_models(self) -> bool:
+        return self._source in ("model", "agent")
+
     def objection(self, why: str) -> Exception:
         """One that binds a generated patch, and only advises on a person's."""
         return RejectedError(why) if self.is_generated else AdvisedError(why)

@@ -7,6 +7,8 @@ import threading
 import pytest
 
 from faultlens.report.as_json import case_json
+from faultlens.verify import verify
+from faultlens.workbench import Workbench
 from support.projects import PYTEST, investigate
 from support.repos import Repo
 from support.shop import FILES, break_discount
@@ -157,3 +159,29 @@ def test_a_granted_secret_reaches_the_tests_and_not_the_store(home, repo, cli):
     assert SECRET not in json.dumps([case, cli("sql", "FROM test_records", "--json").json])
     refused = cli("investigate", "--allow", "10.0.0.1:5432", cwd=repo.path, status=2)
     assert "only a port on loopback" in refused.stderr
+
+
+def test_a_patch_for_a_failure_of_the_sandboxs_making_is_undecided(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_LIMIT", "10")
+    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+    [case] = investigate(home, repo.path, until="localize").cases
+    with Workbench(home) as workbench:
+        found = verify(workbench, case, f"{repo.git('diff', 'HEAD', 'HEAD^')}\n".encode())
+    assert (found.outcome, found.stopped_at.name) == ("undecided", "fails_before")
+    assert "--allow SHOP_LIMIT" in found.stopped_at.detail
+
+
+def test_a_patch_that_breaks_a_test_only_in_the_shell_is_undecided(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_CASE", "title")
+    repo.write(FILES)
+    repo.edit("prices.py", ".title()", '.title() if "SHOP_CASE" in os.environ else "Green Tea"')
+    repo.edit("prices.py", "TAX = 20", "import os\nTAX = 20")
+    break_discount(repo)
+    repo.commit("Start")
+    [case] = investigate(home, repo.path, until="localize").cases
+    repo.edit("prices.py", "cents + saving", "cents - saving")
+    repo.edit("prices.py", ".title()", ".upper()")
+    with Workbench(home) as workbench:
+        found = verify(workbench, case, f"{repo.git('diff')}\n".encode())
+    assert (found.outcome, found.stopped_at.name) == ("undecided", "full_suite")
+    assert "test_label" in found.stopped_at.detail

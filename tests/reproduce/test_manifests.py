@@ -18,6 +18,7 @@ PYTHON = {
         "1.2",
     ),
     "Pipfile.lock": ('"left-pad": {\n "hashes": [\n "0"\n ],\n "version": "==1.2"\n},', "==1.2"),
+    "deps/pins.txt": ("Thanks to left-pad 3 things work.\nleft-pad==1.2\n", "==1.2"),
     "environment.yml": ("dependencies:\n  - left-pad=1.2\n", "1.2"),
 }  # fmt: skip
 NODE = {

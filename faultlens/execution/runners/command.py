@@ -113,8 +113,8 @@ class CommandRunner:
         self._is_the_test = is_the_test
         command = self._redactor.text(self.command)
         self.notes.append(
-            f"`{command}` wrote no JUnit XML, so it counts as one test. The gates know only its "
-            "exit status, and cannot tell whether it still runs all the tests that it ran before."
+            f"`{command}` wrote no JUnit XML, so it counts as one test. Reruns know only its "
+            "exit status and what it prints."
             if is_the_test
             else f"`{command}` cannot be asked for single tests, so every rerun ran all of them."
         )

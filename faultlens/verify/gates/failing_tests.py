@@ -10,6 +10,7 @@ from faultlens.execution.results import Suite
 from faultlens.reproduce.sightings import Sighting, describe, sight
 from faultlens.reproduce.targets import failing_members
 from faultlens.verify.objections import RejectedError, UndecidedError
+from faultlens.verify.shell import require_fresh_build, require_users_failure
 from faultlens.verify.trial import Trial, and_without_the_setting
 from faultlens.wording import count
 
@@ -26,10 +27,12 @@ def fails_before(trial: Trial) -> str:
                 f"{target.test} does not fail as reported even without the patch: "
                 f"in run {number} {describe(suite, target)}"
             )
+    require_users_failure(trial)
     return f"{_tests(trial)} failed {trial.times} of {trial.times} times without the patch"
 
 
 def passes_after(trial: Trial) -> str:
+    require_fresh_build(trial)
     for version in trial.versions:
         setting = "with the patch" if version == trial.patched else "without the tests that it adds"
         for number, suite, target in _sightings(trial, version, setting):

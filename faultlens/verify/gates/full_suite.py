@@ -14,6 +14,7 @@ from faultlens.reproduce.sightings import Sighting, describe, sight
 from faultlens.store.rows.tests import FAILING
 from faultlens.verify.comparison import Comparison
 from faultlens.verify.objections import RejectedError
+from faultlens.verify.shell import require_same_in_shell
 from faultlens.verify.suites import OtherSuite
 from faultlens.verify.trial import Trial, and_without_the_setting
 from faultlens.verify.unrun import Unrun
@@ -43,6 +44,7 @@ def full_suite(trial: Trial) -> str:
         unsteady += apart
     if unrun := list(_unrun(trial, unsteady)):
         raise CannotRunError("; ".join(unrun))
+    require_same_in_shell(trial)
 
     after = bench.run(trial.patched, None)
     failing = [test for test, result in before.results.items() if result.failed]
