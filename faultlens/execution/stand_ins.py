@@ -9,7 +9,7 @@ import string
 from pathlib import Path
 
 from faultlens.execution.sensitive import is_sensitive
-from faultlens.redaction.redactor import Finding, Redactor
+from faultlens.redaction.redactor import Redactor
 
 _ALPHABETS = ("0123456789", "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
 _KEY = re.compile(r"""\s*(?:export )?["']?([A-Za-z_][\w.-]*)["']?\s*[:=]""")
@@ -21,9 +21,7 @@ def variable_stand_in(name: str, value: str, redactor: Redactor) -> str:
 
 
 def text_stand_in(text: str, redactor: Redactor) -> str:
-    found: list[Finding] = []
-    redactor.text(text, found)
-    for secret in sorted({finding.value for finding in found}, key=len, reverse=True):
+    for secret in sorted(redactor.credentials_in(text), key=len, reverse=True):
         # Seeded by the keyed placeholder, so that it is the same each time and tells nothing.
         noise = hashlib.shake_128(redactor.placeholder(secret).encode()).digest(len(secret))
         text = text.replace(secret, "".join(map(_like, secret, noise)))
@@ -42,14 +40,14 @@ def copy_stand_in(source: Path, copy: Path, redactor: Redactor) -> dict[Path, li
     return {file: keys for file, keys in copied.items() if keys is not None}
 
 
-def is_dotenv(path: Path) -> bool:
+def _is_dotenv(path: Path) -> bool:
     return "env" in path.name.split(".") or path.name == ".envrc"
 
 
 def _copy(file: Path, copy: Path, redactor: Redactor) -> list[str] | None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     # Nothing of the form of a key or a credentials file would do in its place.
-    if is_sensitive(file.name) and not is_dotenv(file):
+    if is_sensitive(file.name) and not _is_dotenv(file):
         copy.touch()
         return []
     shutil.copy(file, copy)

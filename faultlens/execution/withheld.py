@@ -17,7 +17,7 @@ from faultlens.execution.recorder import listening_ports
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.reports import is_report
 from faultlens.execution.sensitive import is_sensitive, is_tool_secret
-from faultlens.execution.stand_ins import copy_stand_in, is_dotenv, variable_stand_in
+from faultlens.execution.stand_ins import copy_stand_in, variable_stand_in
 from faultlens.execution.variables import PINNED
 from faultlens.execution.workspace import Workspace
 from faultlens.redaction.redactor import Redactor
@@ -154,9 +154,10 @@ class Withheld:
         shared = {Path.home() / name for name in _SHARED}
         programs = {Path(path) for path in accesses.lacked("run", "look")}
         for path in asked - shared:
-            # Credentials out here are for services, and asking for one of those is recorded too.
-            is_credential = is_sensitive(str(path)) or is_tool_secret(path.name)
-            if path.is_relative_to(self._checkout) or (is_credential and not is_dotenv(path)):
+            # Of a folder of credentials, only single files are tried, and as stand-ins.
+            is_closed = is_sensitive(str(path)) and not path.is_file()
+            is_tools = is_tool_secret(path.name) and not is_sensitive(path.name)
+            if path.is_relative_to(self._checkout) or is_closed or is_tools:
                 continue
             if path in programs and path.is_file() and os.access(path, os.X_OK):
                 yield from toolchain_of(str(path))

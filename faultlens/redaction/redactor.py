@@ -72,10 +72,8 @@ class Redactor:
 
     def learn(self, text: str) -> None:
         """From now on removes the secrets of this text wherever they stand, even with no name."""
-        found: list[Finding] = []
-        self.text(text, found)
         words = filter(looks_random, re.split(r"""[\s="']+""", text))
-        secrets = {*(finding.value for finding in found), *words} - self._learnt
+        secrets = {*self.credentials_in(text), *words} - self._learnt
         for rule in known_rules({s for s in secrets if s.isprintable() and is_distinctive(s)}):
             self._anywhere.append(rule)
             self._rules.append(rule)
@@ -98,6 +96,11 @@ class Redactor:
         """Remove secrets that were found elsewhere."""
         find = occurrences(set(filter(is_distinctive, secrets)))
         return self._replace(text, lambda part: ((span, "repeat") for span in find(part)), found)
+
+    def credentials_in(self, text: str) -> set[str]:
+        """All that redaction would remove, but for personal data."""
+        rules = (rule for rule in self._rules if rule.is_credential)
+        return {text[slice(*span)] for rule in rules for span in rule.find(text)}
 
     def holds_secret(self, source: str) -> bool:
         """Whether source code has a literal credential in it."""

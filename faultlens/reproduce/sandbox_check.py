@@ -92,6 +92,7 @@ class SandboxCheck:
         """Those that the tests may have read, and whose real values no run has had."""
         variables = {grant.name for grant in self.grants} & self._withheld.secret_variables
         named = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in variables))
+        checkout = self._bench.workspace.files.checkout
         names = {name for text in self.sources if variables for name in named.findall(text)}
         return [
             *(Lack(kind="secret", name=name, keys=[name]) for name in sorted(names)),
@@ -99,6 +100,8 @@ class SandboxCheck:
                 Lack(kind="secret_file", name=self._shown(file), keys=[file.name, *keys])
                 for file, keys in sorted(self._withheld.secret_files.items())
                 if file in self.opened or not self.accesses.were_recorded
+                # Tools read the home folder's credentials in passing, for services out of reach.
+                if file.is_relative_to(checkout) or self._is_named(file)
             ),
         ]
 
@@ -170,6 +173,10 @@ class SandboxCheck:
             or (is_source(path) and language_of(path) in ("go", "java"))
         ]
         return [path for path in paths if not path.endswith((".md", ".rst"))]
+
+    def _is_named(self, file: Path) -> bool:
+        name = re.compile(rf"\b{re.escape(file.name.lstrip('.'))}\b")
+        return any(map(name.search, self.sources))
 
     def _lack(self, grant: Grant) -> Lack:
         if grant.kind == "variable":
