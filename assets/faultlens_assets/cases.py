@@ -12,6 +12,7 @@ from faultlens.triage.unattended import with_late_failures
 from faultlens_assets import metadata
 from faultlens_assets.evidence import debug_facts
 from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.step_errors import redacting_errors
 
 PARTITIONS = dg.DynamicPartitionsDefinition(name="case")
 
@@ -34,6 +35,7 @@ def case_of(context: Context | dg.AssetCheckExecutionContext, workbench: Workben
 
 
 @dg.asset(group_name="triage", deps=[debug_facts])
+@redacting_errors
 def cases(config: Run, workbench: WorkbenchParam) -> Result:
     """One case per likely cause among the failures of a run."""
     if config.subject:
@@ -46,6 +48,7 @@ def cases(config: Run, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[cases], kinds={"polars"}, partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def suspects(context: Context, workbench: WorkbenchParam) -> Result:
     """The functions most likely to hold the fault, from the evidence alone."""
     case = with_late_failures(workbench, case_of(context, workbench))
@@ -54,6 +57,7 @@ def suspects(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[suspects], partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def reproduction(context: Context, workbench: WorkbenchParam) -> Result:
     """How often the tests fail in the sandbox with the reported signature."""
     case = with_late_failures(workbench, case_of(context, workbench))
@@ -62,6 +66,7 @@ def reproduction(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[reproduction], kinds={"git"}, partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def culprit(context: Context, workbench: WorkbenchParam) -> Result:
     """The commit that always fails and whose parent always passes, or why there is none."""
     case = investigation.find_culprit(workbench, case_of(context, workbench))
@@ -69,6 +74,7 @@ def culprit(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[culprit], partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def minimal_request(context: Context, workbench: WorkbenchParam) -> Result:
     """For an error from production, the least request that causes it, and a test that sends it."""
     case = investigation.cut_down(workbench, case_of(context, workbench))
@@ -76,6 +82,7 @@ def minimal_request(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[minimal_request], partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def patch(context: Context, workbench: WorkbenchParam) -> Result:
     """Candidate patches, none of them trusted yet."""
     case = investigation.find_patches(workbench, case_of(context, workbench))
@@ -83,6 +90,7 @@ def patch(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[patch], partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def verification(context: Context, workbench: WorkbenchParam) -> Result:
     """The result of each gate for each candidate."""
     case = investigation.verify_patches(workbench, case_of(context, workbench))
@@ -90,6 +98,7 @@ def verification(context: Context, workbench: WorkbenchParam) -> Result:
 
 
 @dg.asset(deps=[verification], partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def conclusion(context: Context, workbench: WorkbenchParam) -> Result:
     """The case with its tests regrouped by what was measured, and ranked once more."""
     case = investigation.conclude(workbench, case_of(context, workbench))
@@ -98,6 +107,7 @@ def conclusion(context: Context, workbench: WorkbenchParam) -> Result:
 
 # It depends on `suspects` too, so that a first report can be written before any rerun.
 @dg.asset(deps=[suspects, conclusion], kinds={"html"}, partitions_def=PARTITIONS, group_name="case")
+@redacting_errors
 def report(context: Context, workbench: WorkbenchParam) -> Result:
     """One self-contained HTML page, with the same in Markdown beside it."""
     case = case_of(context, workbench)

@@ -18,6 +18,7 @@ from faultlens.reproduce.collect import Collected, collect
 from faultlens_assets import metadata
 from faultlens_assets.repositories import for_each_repository
 from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.step_errors import redacting_errors
 
 GROUP = "evidence"
 
@@ -57,6 +58,7 @@ class Revision(dg.Config):
 
 
 @dg.asset(group_name=GROUP, deps=[ci_files], kinds={"parquet"})
+@redacting_errors
 def evidence_batches(config: Files, workbench: WorkbenchParam) -> dg.Output[Receipt]:
     """One redacted Parquet batch per file and run."""
     if config.inbox_key:
@@ -73,6 +75,7 @@ def evidence_batches(config: Files, workbench: WorkbenchParam) -> dg.Output[Rece
 
 
 @dg.asset(group_name=GROUP, deps=[repository], kinds={"pytest"})
+@redacting_errors
 def test_run(config: Tested, workbench: WorkbenchParam) -> dg.Output[Collected]:
     """One batch per run of the project's own suite in the sandbox, with the lines of each test."""
     commit = workbench.registry.named(config.repo).resolve(config.commit)
@@ -94,6 +97,7 @@ def test_run(config: Tested, workbench: WorkbenchParam) -> dg.Output[Collected]:
 
 
 @dg.asset(group_name=GROUP, deps=[repository], kinds={"git"})
+@redacting_errors
 def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[HistoryReceipt]]:
     """One row per commit, changed file and hunk. Only commits that the store lacks are read."""
     workbench.progress.doing("Reading the history")
@@ -117,6 +121,7 @@ def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[H
     deps=[evidence_batches, "forge_batches", test_run, git_history],
     kinds={"duckdb"},
 )
+@redacting_errors
 def debug_facts(workbench: WorkbenchParam) -> dg.MaterializeResult[None]:
     """One row per observed event at a place: a test, line, frame, error, span, log or change."""
     record_services(workbench.store, workbench.settings.services)

@@ -13,17 +13,20 @@ from faultlens.workbench import Workbench
 from faultlens_assets.cases import report
 from faultlens_assets.evidence import ci_files
 from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.step_errors import redacting_errors
 
 Result = dg.MaterializeResult[None]
 
 
 @dg.asset(group_name="evidence", deps=[ci_files], kinds={"parquet"})
+@redacting_errors
 def forge_batches(workbench: WorkbenchParam) -> Result:
     """One batch per build, artifact, log and pull request from a forge or a watched place."""
     return _run_errands(workbench, FETCHES, fetch)
 
 
 @dg.asset(group_name="publishing", deps=[report])
+@redacting_errors
 def publications(workbench: WorkbenchParam) -> Result:
     """One row per comment, draft pull request, SARIF upload and message."""
     return _run_errands(workbench, ["publish"], announce)

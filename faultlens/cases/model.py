@@ -357,7 +357,7 @@ class Case(Part):
     def may_only_be_slow(self) -> bool:
         """A test that ran out of time is known to hang only once a version is seen to finish."""
         ran_out = any(target.signature.type == TIMEOUT for target in self.targets)
-        return ran_out and not (self.bisection and self.bisection.good) and not self.verified
+        return ran_out and not (self.bisection and self.bisection.good) and not self._passed
 
     @property
     def may_be_another_fault(self) -> bool:

@@ -18,8 +18,11 @@ def check_ready(settings: Settings) -> None:
         raise CannotRunError(f"the variable {model.key_env} is not set (`model.key_env`)")
     if not (key_of(model).isascii() and key_of(model).isprintable()):
         raise CannotRunError(f"the variable {model.key_env} holds characters that no key has")
-    if model.key_env in settings.sandbox.pass_env:
-        raise CannotRunError(f"`sandbox.pass_env` would hand {model.key_env} to the model's code")
+    for setting in ("pass_env", "allow"):
+        if model.key_env in getattr(settings.sandbox, setting):
+            raise CannotRunError(
+                f"`sandbox.{setting}` would hand {model.key_env} to the model's code"
+            )
     require_sandbox(settings)
 
 

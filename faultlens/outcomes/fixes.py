@@ -24,7 +24,7 @@ class Fix:
 
 def verified_patches(case: Case) -> dict[str, Patch]:
     """By id. One that held a secret was not stored, and cannot be looked for."""
-    patches = (attempt.patch for attempt in case.attempts if attempt.verification.passed)
+    patches = (attempt.patch for attempt in case.proven)
     return {digest(patch.diff): patch for patch in patches if patch.diff}
 
 

@@ -58,7 +58,8 @@ def specifiers(tree: Tree, package: str, *, of_node: bool) -> dict[str, str]:
     return {
         found: path
         for path in paths
-        for lines in [tree.lines(path)]
+        # PowerShell saves `pip freeze` as UTF-16.
+        for lines in [[line.replace("\0", "").strip("\r\ufffd") for line in tree.lines(path)]]
         for found in _stated(lines if is_manifest(path) else _requirements(lines), mention)
     }
 

@@ -53,6 +53,12 @@ def test_a_specifier_admits_some_versions(specifier, inside, outside):
     assert is_exact(specifier) == (specifier == "==21.3")
 
 
+def test_a_requirements_file_from_powershell_is_read(repo):
+    content = "left-pad==1.2\r\nother==3\r\n".encode("utf-16")
+    tree = Repository(repo.path, "shop").tree(repo.commit("Start", {"requirements.txt": content}))
+    assert specifiers(tree, "left-pad", of_node=False) == {"==1.2": "requirements.txt"}
+
+
 def test_tools_that_build_each_commit_with_its_own_versions_have_no_manifest_here():
     paths = ["Gemfile.lock", ".nvmrc", "Cargo.lock", "go.mod", "pom.xml", "docs/requirements.txt"]
     assert list(filter(is_manifest, paths)) == ["Gemfile.lock", ".nvmrc"]

@@ -1,0 +1,32 @@
+"""Keeps secrets out of the errors that Dagster stores of a failed step."""
+
+import functools
+import traceback
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from faultlens.errors import FaultlensError
+from faultlens.workbench import Workbench
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def redacting_errors(step: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For a step that handles evidence or a project's output, which any error may quote."""
+
+    @functools.wraps(step)
+    def run(*arguments: Parameters.args, **named: Parameters.kwargs) -> Result:
+        try:
+            return step(*arguments, **named)
+        except Exception as error:
+            [workbench] = (it for it in (*arguments, *named.values()) if isinstance(it, Workbench))
+            redact, said = workbench.store.redactor.text, str(error)
+            if redact(whole := "".join(traceback.format_exception(error))) == whole:
+                raise
+            expected = isinstance(error, FaultlensError)
+            redacted = FaultlensError(redact(said)) if expected else RuntimeError(redact(whole))
+        # Out here, so that it does not carry the original along as its context.
+        raise redacted
+
+    return run
