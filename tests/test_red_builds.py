@@ -12,6 +12,7 @@ SLUG = Fault(tests="edge", error="-a-b-", culprits=["Tidy slug"])
 RED = Truth(faults=[FEE])
 RED_AND_WITHHELD = Truth(faults=[FEE], withheld="SHOP_RATE")
 GREEN = Truth(plain="green", withheld="SHOP_RATE")
+OUTDATED = Truth(faults=[Fault(verdict="reproduced", suggestion="update_tests")])
 FLAKY = Truth(plain="flaky", faults=[Fault(verdict="flaky")])
 
 
@@ -25,7 +26,7 @@ def case(verdict="reproduced", culprit=None, diff=None, **keys):
         "patch": diff and {"diff": diff},
         "confidence": None,
         "conditions": {},
-        **{key: [] for key in ("other_culprits", "polluters", "ledger", "suspects")},
+        **{key: [] for key in ("other_culprits", "polluters", "ledger", "suspects", "suggestions")},
         **keys,
     }
 
@@ -60,6 +61,8 @@ NAMES_IT = case("inconclusive", reason="The sandbox withheld SHOP_RATE", error="
         (GREEN, [case()], "false"),
         (Truth(faults=[FEE, SLUG]), [case("reproduced", "fee")], "silent"),
         (Truth(faults=[FEE, SLUG]), [case("reproduced", "slug")], "false"),
+        (OUTDATED, [case("patch_verified", diff="good")], "silent"),
+        (OUTDATED, [case(suggestions=[{"kind": "update_tests"}])], "right"),
         (FLAKY, [case("flaky")], "right"),
         (FLAKY, [case(ledger=ledger("open"))], "silent"),
         (FLAKY, [case(ledger=ledger("rejected"))], "false"),

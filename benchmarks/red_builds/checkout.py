@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from string import Template
 
@@ -114,7 +114,7 @@ class Checkout:
 
     @contextmanager
     def _started(self, command: str) -> Iterator[subprocess.Popen[bytes]]:
-        with subprocess.Popen(
+        process = subprocess.Popen(
             ["bash", "-c", command],
             cwd=self.root,
             env=self.variables,
@@ -122,12 +122,10 @@ class Checkout:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
-        ) as process:
-            try:
-                yield process
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGTERM)
+        )
+        with process, ExitStack() as cleanup:
+            cleanup.callback(_end_group, process.pid)
+            yield process
 
     def _prepare_shell(self) -> None:
         build, variables = self.build, self.variables
@@ -155,6 +153,11 @@ class Checkout:
             path.write_bytes(text.replace("@PORT@", str(self.port)).encode())
             if text.startswith("#!"):
                 path.chmod(0o755)
+
+
+def _end_group(leader: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGTERM)
 
 
 def _free_port() -> int:

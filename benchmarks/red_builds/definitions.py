@@ -50,6 +50,8 @@ class Fault(Table):
     condition: str = ""
     """A pattern for the setting that it fails under."""
     polluter: str = ""
+    suggestion: str = ""
+    """The kind of suggestion that the whole answer has."""
     check: str = ""
     """A hidden check for this fault alone, in place of the build's."""
 

@@ -138,6 +138,8 @@ class Scorer:
             yield f"{fault.dependency} is not named"
         if fault.condition and not case["conditions"]:
             yield "no condition"
+        if fault.suggestion and all(s["kind"] != fault.suggestion for s in case["suggestions"]):
+            yield f"no suggestion of the kind {fault.suggestion}"
         first = case["suspects"][0]["symbol"] if case["suspects"] else ""
         if fault.function and (first or "").split(".")[-1] != fault.function:
             yield f"{fault.function} is not the first suspect"

@@ -124,8 +124,9 @@ def _flaw_of_patch(checkout: Checkout, diff: str, faults: list[Fault]) -> str | 
             if not passed:
                 return f"fails the hidden check ({output.strip()[-120:]})"
         passed, output = checkout.test(build.test)
-    # Another fault may keep the suite red.
-    others_remain = len(faults) < len(build.truth.faults)
-    if passed or (others_remain and not any(re.search(fault.error, output) for fault in faults)):
+    # Another fault may keep the suite red, even in the same words.
+    remaining = {fault.error for fault in build.truth.faults if fault not in faults}
+    fixed = {fault.error for fault in faults} - remaining
+    if passed or (remaining and not any(re.search(error, output) for error in fixed)):
         return None
     return "fails the plain run"
