@@ -22,7 +22,7 @@ _MOST_CULPRITS = 3
 def propose_revert(workbench: Workbench, case: Case) -> Repair:
     bisection = case.bisection
     if not bisection or not bisection.good or not bisection.bad:
-        return Repair(notes=["There is no known breaking change to revert."])
+        return Repair()
     bench, changes = workbench.bench_for(case), [(bisection.good, bisection.bad)]
     reversals = [Reversals(bench.clone, *changes[0], bench.head.commit)]
     if not reversals[0].possible and not reversals[0].lost:

@@ -83,7 +83,7 @@ def propose_from_templates(workbench: Workbench, case: Case) -> Repair:
         Patch(
             diff=bench.clone.diff(bench.head, tester.version(c)),
             source="template",
-            summary=f"Changes {c.family} at {c.path}:{c.line}",
+            summary=f"Supposes {c.family} at {c.path}:{c.line}",
             caveat=_caveat(c, survivors),
             is_guess=True,
         )

@@ -100,7 +100,14 @@ class _Search:
         with suppress(CannotRunError):
             if is_everywhere and (doubt := self._dependencies.latest_change()) and doubt.lead:
                 reason, self._leads = f"{reason}; but {doubt.reason}", [doubt.lead]
+            elif is_everywhere and (doubt := self._date_doubt(None, self._oldest_bad)):
+                reason = f"{reason}; but {doubt.reason}"
         return Bisection(reason=reason, leads=self._leads, steps=self.steps, notes=self.notes)
+
+    @property
+    def _oldest_bad(self) -> str:
+        failing = [step.commit for step in self.steps if step.result == "bad"]
+        return failing[-1] if failing else self._case.subject.commit
 
     def _prober(self, *, todays_tests_only: bool = False) -> Prober:
         return Prober(
@@ -257,7 +264,9 @@ class _Search:
         """The two commits must differ in the user's shell too, each with its own packages."""
         subject, lead = self._case.subject, self._case.targets[0].test
         bad = subject.public(found.bad)
-        if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(found):
+        if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(
+            found.good, found.bad
+        ):
             title = self._repository.git.text("log", "-1", "--format=%s", found.bad)
             why = ["the first commit to fail, here and now"]
             first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
@@ -271,7 +280,7 @@ class _Search:
                     f"{listed(lacks)}; {remedy(lacks)}"
                 )
 
-    def _date_doubt(self, found: _Boundary) -> Doubt | None:
+    def _date_doubt(self, good: str | None, bad: str) -> Doubt | None:
         """An error from production is recent, whatever the age of its commit."""
         if self._case.replay:
             return None
@@ -280,7 +289,7 @@ class _Search:
             "\n".join(clone.tree(self._bench.head.tree).lines(p))
             for p in files_of_tests(self._case)
         ]
-        reason = date_doubt(clone.git, found.good, found.bad, code, tests)
+        reason = date_doubt(clone.git, good, bad, code, tests)
         return Doubt(reason) if reason else None
 
 

@@ -22,12 +22,17 @@ _DATE = re.compile(
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_name)}
 
 
-def date_doubt(git: Git, good: str, bad: str, code: list[str], tests: list[str]) -> str | None:
-    """`code` is the text of all that the failing tests load, and `tests` that of their files."""
+def date_doubt(
+    git: Git, good: str | None, bad: str, code: list[str], tests: list[str]
+) -> str | None:
+    """`code` is the text of all that the failing tests load, and `tests` that of their files.
+
+    `good` is None where no commit was seen to pass.
+    """
     made, today = date.fromisoformat(git.text("log", "-1", "--format=%cs", bad)), date.today()
     if made >= today or not any(map(_READS_THE_DATE.search, code)):
         return None
-    change = git.text("diff-tree", "-p", "-U0", good, bad)
+    change = git.text("diff-tree", "-p", "-U0", good, bad) if good else ""
     removed, added = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", change)) for sign in "-+")
     if passed := sorted(day for day in _dates([*tests, added]) if made <= day <= today):
         return f"it was made on {made}, the code reads the clock, and {passed[0]} has passed since"

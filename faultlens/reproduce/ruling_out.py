@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from faultlens.cases.model import Case, Reproduction, Subject
-from faultlens.cases.part import Entry
+from faultlens.cases.part import Entry, Standing
 from faultlens.cases.withheld import Lack, listed
 from faultlens.errors import CannotRunError
 from faultlens.execution.results import Scope, Suite
@@ -18,6 +18,7 @@ from faultlens.wording import count, quoted, some
 from faultlens.workbench import Workbench
 
 _HYPOTHESIS = "The sandbox makes it fail"
+_OBSERVATION = "The sandbox has no network, an empty home and none of your variables"
 _MISSING_PACKAGE = re.compile(
     r"No module named '(\w+)'|Cannot find (?:module|package) '([@\w][^']*)'"
 )
@@ -117,7 +118,7 @@ def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduct
         control = check.control.run(bench.head, check.tests)
         ending = "passes" if control.passes(watched) else "comes out otherwise"
         reason = f"the sandbox withheld {listed(lacks)}; given that, it {ending}"
-        return _inconclusive(found, lacks, reason)
+        return _inconclusive(found, lacks, reason, "supported")
 
     suite = bench.run(bench.head, check.tests)
     is_own, fails_here = _is_own(workbench, case), bool(suite.having(*FAILING))
@@ -148,11 +149,18 @@ def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduct
     return found.model_copy(update={"doubts": doubts, "ledger": [*found.ledger, entry]})
 
 
-def _inconclusive(found: Reproduction, lacks: list[Lack], reason: str) -> Reproduction:
+def _inconclusive(
+    found: Reproduction, lacks: list[Lack], reason: str, status: Standing = "open"
+) -> Reproduction:
+    check = "Record what it asks for, and rerun it with what can be given safely"
+    entry = Entry(
+        hypothesis=_HYPOTHESIS, observation=_OBSERVATION, check=check, result=reason, status=status
+    )
     return Reproduction(
         outcome="inconclusive",
         reason=reason,
         withheld=lacks,
+        ledger=[entry],
         **found.model_dump(include={"tallies", "command", "sandbox", "runtime"}),
     )
 
@@ -163,7 +171,7 @@ def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Entry:
     is_complete = check.accesses.were_recorded and bool(check.grants) and not doubts
     return Entry(
         hypothesis=_HYPOTHESIS,
-        observation="The sandbox has no network, an empty home and none of your variables",
+        observation=_OBSERVATION,
         check="Record the files and addresses that it asks for"
         + f", and rerun it with {given} of yours" * bool(check.grants),
         result=f"it never had {listed(doubts)}"
