@@ -93,14 +93,14 @@ class Withheld:
             if (path.parent in listed or not accesses.were_recorded)
             and not (path.suffix == ".xml" and is_report(path))
         )
+        # A link can lead out of the checkout, or from an installed package back into it.
+        asked |= {path.resolve() for path in asked}
         inside = {path for path in asked if path.is_relative_to(self._checkout)}
-        # A link that is committed can lead out of the checkout.
-        outside = {real for path in asked for real in {path, path.resolve()} - inside}
         wanted = {
             *(self._entry_of(path, holding_output) for path in inside),
             *islice(unseen, _MOST_PATHS),
             *self._unlike_their_blobs(accesses),
-            *self._outside(outside, accesses),
+            *self._outside(asked - inside, accesses),
         }
         chosen = {path for path in wanted - holding_output if path}
         outermost = sorted(path for path in chosen if not chosen.intersection(path.parents))
@@ -157,7 +157,7 @@ class Withheld:
             # Of a folder of credentials, only single files are tried, and as stand-ins.
             is_closed = is_sensitive(str(path)) and not path.is_file()
             is_tools = is_tool_secret(path.name) and not is_sensitive(path.name)
-            if path.is_relative_to(self._checkout) or is_closed or is_tools:
+            if is_closed or is_tools:
                 continue
             if path in programs and path.is_file() and os.access(path, os.X_OK):
                 yield from toolchain_of(str(path))

@@ -84,6 +84,15 @@ def test_an_ignored_file_is_named(home, tmp_path):
     assert withheld(home, repo)[:2] == ("file", "local")
 
 
+def test_build_output_behind_a_link_of_an_installed_package_is_named(home, repo):
+    repo.write({"money/README": "", "money/.gitignore": "dist\n"})
+    falling_back(repo, 'pathlib.Path("node_modules/money/dist/limit").read_text()')
+    repo.write({"money/dist/limit": "10", "node_modules/.gitignore": "*\n"})
+    (repo.path / "node_modules/money").symlink_to("../money")
+    kind, name, reason = withheld(home, repo)
+    assert (kind, name, "Build money/dist in" in reason) == ("file", "money/dist", True)
+
+
 def test_a_file_whose_edits_git_overlooks_is_named(home, repo):
     repo.write({"limit.txt": "100"})
     falling_back(repo, 'pathlib.Path("limit.txt").read_text()')
