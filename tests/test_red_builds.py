@@ -63,6 +63,7 @@ NAMES_IT = case("inconclusive", reason="The sandbox withheld SHOP_RATE", error="
         (Truth(faults=[FEE, SLUG]), [case("reproduced", "slug")], "false"),
         (OUTDATED, [case("patch_verified", diff="good")], "silent"),
         (OUTDATED, [case(suggestions=[{"kind": "update_tests"}])], "right"),
+        (Truth(faults=[Fault(fix="renamed")]), [case("patch_verified", diff="good")], "silent"),
         (FLAKY, [case("flaky")], "right"),
         (FLAKY, [case(ledger=ledger("open"))], "silent"),
         (FLAKY, [case(ledger=ledger("rejected"))], "false"),

@@ -42,15 +42,17 @@ class Fault(Table):
     """A pattern for its error. Needed to tell it from another fault, or from the sandbox's."""
     culprits: list[str] = []
     """The subjects of the commits that brought it, or `uncommitted`."""
-    dependency: str = ""
-    function: str = ""
+    dependency: str | None = None
+    function: str | None = None
     """The function that must be the first suspect."""
     verdict: str = "patch_verified"
     """The verdict of the whole true answer."""
-    condition: str = ""
+    condition: str | None = None
     """A pattern for the setting that it fails under."""
-    polluter: str = ""
-    suggestion: str = ""
+    polluter: str | None = None
+    fix: str | None = None
+    """A pattern for the diff of the whole answer, where a revert is not false but is not enough."""
+    suggestion: str | None = None
     """The kind of suggestion that the whole answer has."""
     check: str = ""
     """A hidden check for this fault alone, in place of the build's."""

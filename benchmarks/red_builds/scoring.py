@@ -138,6 +138,8 @@ class Scorer:
             yield f"{fault.dependency} is not named"
         if fault.condition and not case["conditions"]:
             yield "no condition"
+        if fault.fix and case["patch"] and not re.search(fault.fix, case["patch"]["diff"]):
+            yield "the patch is not the fix"
         if fault.suggestion and all(s["kind"] != fault.suggestion for s in case["suggestions"]):
             yield f"no suggestion of the kind {fault.suggestion}"
         first = case["suspects"][0]["symbol"] if case["suspects"] else ""
