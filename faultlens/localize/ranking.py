@@ -39,8 +39,8 @@ class Ranker:
         scene, lines = self.scene, self.lines
         functions = lines.group_by(SYMBOL).agg(pl.max("score"))["score"].to_numpy()
         confidence = self._weights.confidence(functions * sum(self._used.values()))
-        # The confidence was calibrated on rankings made before any bisection or patch search.
-        knows_more = "trials" in self._used or (scene.case.bisection and scene.case.bisection.good)
+        # The confidence was calibrated on rankings with no passing commit and no patch search.
+        knows_more = self._used.keys() & {"trials", "changed"} or scene.green
         # It was calibrated on failing tests that fail for the user too, and on nothing else.
         is_alike = bool(scene.case.tests) and not scene.case.replay and not scene.case.verified
         is_alike &= scene.case.verdict not in ("inconclusive", "not_reproduced", "flaky")

@@ -2,7 +2,9 @@
 
 from faultlens.cases.model import UNCOMMITTED, Case
 from faultlens.cases.repair import Patch, Repair
-from faultlens.patch.further_culprits import next_culprit
+from faultlens.execution.bench import Bench
+from faultlens.execution.clone import Version
+from faultlens.patch.further_culprits import Change, next_culprit
 from faultlens.patch.parts import PartSearch
 from faultlens.patch.removals import only_deletes, removed_definitions
 from faultlens.patch.reversals import Reversals
@@ -15,7 +17,6 @@ CAVEAT = (
     "This is a revert, not a fix of intent. If the change was deliberate, "
     "it is the test that is outdated, and the test should change instead."
 )
-_ONLY_REMOVES = "It takes away {}, which the change added, and so fixes nothing."
 _MOST_CULPRITS = 3
 
 
@@ -54,18 +55,34 @@ def propose_revert(workbench: Workbench, case: Case) -> Repair:
     if bisection.candidates:
         origin = f"{short(bisection.good)}..{short(case.subject.public(bisection.bad))}"
     paths = some(bench.clone.changed_paths(bench.head, version))
-    removed = removed_definitions(bench.clone, bench.head, version)
-    is_tested_there = files_of_tests(case).intersection(bench.clone.git.changed_paths(*changes[0]))
-    # The test came with the code, and so has never passed with it.
-    if is_tested_there and only_deletes(bench.clone.diff(bench.head, version)):
-        removed = removed or ["the code that the failing test was written for"]
+    objection = _why_no_fix(bench, case, version, changes[0])
     patch = Patch(
         diff=bench.clone.diff(bench.head, version),
         source="revert",
         summary=f"Reverts {hunks} of {count(len(possible) + lost, 'hunk')} in {origin}, in {paths}",
-        caveat=_ONLY_REMOVES.format(some(removed)) if removed else CAVEAT,
-        is_guess=bool(removed),
+        caveat=objection or CAVEAT,
+        is_guess=bool(objection),
     )
     repository, runs = workbench.repository(case.subject), workbench.settings.repeats.confirm
     others = [culprit_of(repository, case.subject, *change, runs) for change in changes[1:]]
     return Repair(candidates=[patch], other_culprits=others)
+
+
+def _why_no_fix(bench: Bench, case: Case, version: Version, change: Change) -> str | None:
+    """Why the revert may only take away what the change was for."""
+    clone, head = bench.clone, bench.head
+    if removed := removed_definitions(clone, head, version):
+        return f"It takes away {some(removed)}, which the change added, and so fixes nothing."
+    is_tested_there = files_of_tests(case).intersection(clone.git.changed_paths(*change))
+    if is_tested_there and only_deletes(clone.diff(head, version)):
+        return "It only takes away code that came with the failing test, and so fixes nothing."
+    before, after = (bench.run(each, None).results for each in (head, version))
+    # The same fault reaches these tests, and the old behaviour is not what they ask for.
+    if unserved := [
+        test
+        for test, result in after.items()
+        if result.failed and test in before and before[test].failed
+        if result.signature != before[test].signature
+    ]:
+        return f"With it {some(unserved)} only fail in another way, so the old code is not the fix."
+    return None

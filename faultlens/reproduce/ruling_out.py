@@ -96,7 +96,7 @@ def of_run_without_failures(
         control = check.control.run(bench.head, None)
         red = control.having(*FAILING)
         if red and (lacks := check.cause(red)):
-            reason = f"no test fails in the sandbox, but {some(red)} did once given {listed(lacks)}"
+            reason = f"no test fails in the sandbox, but {some(red)} does with {listed(lacks)}"
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if red:
             return None, [f"{some(red)} failed in a second run of the suite, and may be flaky"]
@@ -116,8 +116,8 @@ def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduct
     watched = [target.test for target in found.targets] or case.tests
     if lacks := check.cause(watched):
         control = check.control.run(bench.head, check.tests)
-        ending = "passes" if control.passes(watched) else "comes out otherwise"
-        reason = f"the sandbox withheld {listed(lacks)}; given that, it {ending}"
+        ending = "passes" if control.passes(watched) else "comes out differently"
+        reason = f"the sandbox withheld {listed(lacks)}; with that the test {ending}"
         return _inconclusive(found, lacks, reason, "supported")
 
     suite = bench.run(bench.head, check.tests)

@@ -63,7 +63,11 @@ class SandboxCheck:
                 "the tests come out otherwise while what they ask for is being recorded, "
                 "so the sandbox cannot be ruled out as the cause"
             )
-        return list({str(x): x for x in map(self._lack, minimize(self.grants, suffices))}.values())
+        # The checkout's own files are few, and the likeliest.
+        checkout = f"{self._bench.workspace.files.checkout}/"
+        files = [grant for grant in self.grants if grant.name.startswith(checkout)]
+        needed = minimize(files if files and suffices(files) else self.grants, suffices)
+        return list({str(lack): lack for lack in map(self._lack, needed)}.values())
 
     @property
     def control(self) -> Bench:

@@ -40,3 +40,14 @@ def test_a_revert_that_only_deletes_a_new_field_is_a_suggestion(home, repo, cli)
     )
     assert "no verified patch" in cli("apply", case.id, status=2).stderr
     assert "not verified" in cli("apply", case.id, "--suggestion=1").stdout
+
+
+def test_a_revert_that_the_features_own_test_rejects_is_a_suggestion(home, repo):
+    configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
+    tests = "from words import *\ndef test_old():\n    assert clean('a') == 'a'\n"
+    repo.commit("Start", {"words.py": "def clean(w):\n    return w.strip()\n", "test_it.py": tests})
+    repo.commit("Ignore case", {"words.py": "def clean(w):\n    return w.strip().lowe()\n"})
+    repo.commit("Test it", {"test_up.py": tests.replace("('a')", "('A')")})
+    cases = investigate(home, repo.path).cases
+    assert "patch_verified" not in [case.verdict for case in cases]
+    assert "test_up.py::test_old only fail in another way" in cases[0].suggestions[0].patch.caveat

@@ -88,7 +88,7 @@ def test_with_no_history_an_edit_is_only_suggested_and_the_trials_are_ranked_by(
     assert case.ranking.suspects[0].signals["trials"] > 0
     page = (home.reports / f"{case.id}.html").read_text()
     assert "Edits tried" in page
-    assert "<code>if items[at] &lt; wanted:</code> in place of" in page
+    assert "a guess, not a verified patch" in page
 
 
 def test_an_edit_that_keeps_what_a_revert_would_undo_is_suggested_beside_it(home, repo):

@@ -43,7 +43,7 @@ def test_without_a_report_the_command_is_the_test_and_its_error_the_signature(ho
 
     assert first.signature.matches(same.signature)
     assert not first.signature.matches(other.signature)
-    assert "cannot tell whether it still runs all the tests" in bench.runner.notes[0]
+    assert "counts as one test" in bench.runner.notes[0]
 
 
 def test_a_python_script_that_runs_no_test_tool_is_known_by_its_stack(home, repo):
