@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import stat
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -41,6 +42,9 @@ class Accesses:
 def recorded(launch: Launch, log: Path, closed: Iterable[Path]) -> Launch:
     """The launch under the recorder, where that can see its processes."""
     if sys.platform != "linux" or launch.detached or launch.identity:
+        return launch
+    # The recorder forbids gaining rights, which a setuid bubblewrap depends on.
+    if Path(launch.argv[0]).stat().st_mode & stat.S_ISUID:
         return launch
     recorder = [sys.executable, "-IS", str(_RECORDER), str(log), json.dumps(list(map(str, closed)))]
     env = {"FAULTLENS_ENV": json.dumps(dict(launch.env))}

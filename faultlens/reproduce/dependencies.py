@@ -31,6 +31,8 @@ _BUILT_FROM = (
 )  # fmt: skip
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package) '[@\w]")
 _CHANGED_VERSION = re.compile(r"""^[-+](?![-+]|\s*"?version"?\s*[:=]).*\d\.\d""", re.MULTILINE)
+# These pin one leg of a test matrix, and not what the project is developed with.
+_VARIANT = re.compile(r"tox\.ini|(?<![a-z])(min|minimum|minimal|lowest|oldest)(?![a-z])")
 _COMMITS_READ = 30
 
 
@@ -99,12 +101,13 @@ class Dependencies:
 
     def _mismatch(self, package: Package, commit: str) -> str | None:
         then = self._specifiers(commit, package)
-        pins = {spec: path for spec, path in then.items() if is_exact(spec)} or then
+        exact = {spec: path for spec, path in then.items() if is_exact(spec)}
+        pins = {spec: path for spec, path in exact.items() if not _VARIANT.search(path)} or then
         if pins and not any(admits(spec, package.version) for spec in pins):
             spec, path = min(pins.items())
             return f"its {path} asks for {spec}"
         now = self._specifiers(self._head, package)
-        if then and then.keys() != now.keys() and not any(map(is_exact, then)):
+        if then and then.keys() != now.keys() and not exact:
             return f"the version that {min(then.values())} asks for has changed since"
         return None
 

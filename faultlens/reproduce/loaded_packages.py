@@ -12,6 +12,8 @@ _IN_PYTHON = re.compile(r"(.*/(?:site|dist)-packages)/(\w+)(?:/.*)?(?:\.[\w-]+)?
 _IN_NODE = re.compile(r"(.*/node_modules/(?:@[^/]+/)?[^/.][^/]*)/.*\.(?:[cm]?[jt]s|node|wasm)")
 _IMPORT = re.compile(r"""\b(?:import|from|require\()\s*["']?((?:@[\w.-]+/)?\w[\w-]*)""")
 _RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha"}
+# These load a module of theirs whenever Python starts.
+_AT_START = {"setuptools", "coverage", "virtualenv"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def loaded_packages(files: Iterable[Path], checkout: Path, sources: list[str]) -
     packages = {*_of_python(paths), *_of_node(p for p in paths if p.startswith(f"{checkout}/"))}
     imported = {name for text in sources for name in _IMPORT.findall(text)}
     named = {package.name for package in packages if package.modules & imported} - _RUNNERS
-    runners = _with_needs(_RUNNERS, packages) - _with_needs(named, packages)
+    runners = _with_needs(_RUNNERS | _AT_START, packages) - _with_needs(named, packages)
     return sorted((p for p in packages if p.name not in runners), key=lambda p: p.name)
 
 
@@ -40,7 +42,10 @@ def _of_python(paths: Iterable[str]) -> Iterator[Package]:
         for installed in importlib.metadata.distributions(path=[folder]):
             listing = installed.read_text("RECORD") or installed.read_text("top_level.txt") or ""
             modules = frozenset(re.findall(r"(?m)^\w+(?=/|\.py,|\.[\w.-]*so,|$)", listing))
-            if installed.metadata["Name"] and any((folder, name) in loaded for name in modules):
+            # What is installed as editable comes from the commit under test.
+            is_editable = '"editable"' in (installed.read_text("direct_url.json") or "")
+            is_loaded = any((folder, name) in loaded for name in modules)
+            if is_loaded and not is_editable and installed.metadata["Name"]:
                 needs = (re.split(r"[^\w.-]", need)[0] for need in installed.requires or ())
                 name = _normal(installed.metadata["Name"])
                 yield Package(

@@ -95,7 +95,8 @@ def of_run_without_failures(
             return _inconclusive(unrunnable, lacks, reason) if lacks else unrunnable, []
         control = check.control.run(bench.head, None)
         red = control.having(*FAILING)
-        if red and (lacks := check.cause(red)):
+        alone = {test: control.results[test].scope for test in red}
+        if red and (lacks := SandboxCheck(subject, bench, alone).cause(red) or check.cause(red)):
             reason = f"no test fails in the sandbox, but {some(red)} does with {listed(lacks)}"
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if red:

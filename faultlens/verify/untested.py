@@ -30,10 +30,7 @@ def untested(trial: Trial) -> Iterator[str]:
 def _of_tests(trial: Trial) -> Iterator[str]:
     after = trial.bench.run(trial.patched, None)
     if any(change.function_lines for change in trial.code) and not trial.reach.covering:
-        yield (
-            "No test that passed before was seen to run the changed code, so only the failing "
-            "ones speak for it."
-        )
+        yield "No test that passed before is known to run the changed code."
     if skipped := after.having("skipped"):
         yield f"{count(len(skipped), 'test')} skipped: {some(skipped)}."
     if failing := [test for test, result in after.results.items() if result.failed]:
