@@ -356,7 +356,7 @@ class Case(Part):
     @property
     def may_only_be_slow(self) -> bool:
         """A test that ran out of time is known to hang only once a version is seen to finish."""
-        ran_out = any(target.signature.type == TIMEOUT for target in self.targets)
+        ran_out = {target.signature.type for target in self.targets} == {TIMEOUT}
         return ran_out and not (self.bisection and self.bisection.good) and not self._passed
 
     @property

@@ -49,6 +49,8 @@ class Withheld:
         self._workspace, self._redactor = workspace, redactor
         self._checkout = workspace.files.checkout
         self._paths: dict[Path, Grant] = {}
+        # The grants that the latest failure was found to rest on.
+        self.last_needed: list[Grant] = []
         # The variables and the files whose grants have stand-ins for secrets.
         self.secret_variables: set[str] = set()
         self.secret_files: dict[Path, list[str]] = {}

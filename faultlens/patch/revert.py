@@ -2,14 +2,17 @@
 
 from faultlens.cases.model import UNCOMMITTED, Case
 from faultlens.cases.repair import Patch, Repair
+from faultlens.code.symbols import outline
 from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
 from faultlens.patch.further_culprits import Change, next_culprit
 from faultlens.patch.parts import PartSearch
 from faultlens.patch.removals import only_deletes, removed_definitions
 from faultlens.patch.reversals import Reversals
+from faultlens.patch.sizes import hunks_of
 from faultlens.reproduce.bisect import culprit_of
-from faultlens.reproduce.prober import files_of_tests
+from faultlens.reproduce.prober import files_of_tests, with_tests_of
+from faultlens.reproduce.sightings import selection
 from faultlens.wording import count, short, some
 from faultlens.workbench import Workbench
 
@@ -85,4 +88,27 @@ def _why_no_fix(bench: Bench, case: Case, version: Version, change: Change) -> s
         if result.signature != before[test].signature
     ]:
         return f"With it {some(unserved)} only fail in another way, so the old code is not the fix."
+    red = [test for test, result in after.items() if result.failed]
+    if rows := _rows_left_failing(bench, case, version, change[0], red):
+        return f"It leaves {some(rows)} failing, which run the same code, as the old code does too."
     return None
+
+
+def _rows_left_failing(
+    bench: Bench, case: Case, version: Version, good: str, red: list[str]
+) -> list[str]:
+    """Other rows of the failing tests that run the reverted functions, and failed before too."""
+    clone, functions = bench.clone, {target.test.partition("[")[0] for target in case.targets}
+    if not (rows := selection((), [test for test in red if test.partition("[")[0] in functions])):
+        return []
+    tree, reverted = clone.tree(bench.head.tree), set[tuple[str, int]]()
+    for hunk in hunks_of(clone.diff(bench.head, version)):
+        for symbol in filter(None, map(outline(hunk.path, tree.read(hunk.path)).at, hunk.starts)):
+            reverted |= {(hunk.path, n) for n in range(symbol.first_line, symbol.last_line + 1)}
+    then = bench.run(with_tests_of(clone, bench.head, clone.version(good)), rows)
+    return [
+        test
+        for test, result in bench.run(bench.head, rows, trace=True).results.items()
+        if not then.passes([test])
+        if any((path, n) in reverted for path, lines in result.lines.items() for n in lines)
+    ]

@@ -99,9 +99,12 @@ class _Search:
         is_everywhere = not any(step.result == "good" for step in self.steps)
         with suppress(CannotRunError):
             if is_everywhere and (doubt := self._dependencies.latest_change()) and doubt.lead:
-                reason, self._leads = f"{reason}; but {doubt.reason}", [doubt.lead]
+                reason, self._leads = (
+                    f"no commit that was tried passes, but {doubt.reason}",
+                    [doubt.lead],
+                )
             elif is_everywhere and (doubt := self._date_doubt(None, self._oldest_bad)):
-                reason = f"{reason}; but {doubt.reason}"
+                reason = f"no commit that was tried passes, but {doubt.reason}"
         return Bisection(reason=reason, leads=self._leads, steps=self.steps, notes=self.notes)
 
     @property

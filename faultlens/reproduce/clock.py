@@ -35,7 +35,7 @@ def date_doubt(
     change = git.text("diff-tree", "-p", "-U0", good, bad) if good else ""
     removed, added = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", change)) for sign in "-+")
     if passed := sorted(day for day in _dates([*tests, added]) if made <= day <= today):
-        return f"it was made on {made}, the code reads the clock, and {passed[0]} has passed since"
+        return f"the code reads the clock, and {passed[0]} has passed since the commit of {made}"
     if len(_READS_THE_DATE.findall(added)) > len(_READS_THE_DATE.findall(removed)):
         return f"it reads the clock, and ran with today's date and not with that of {made}"
     return None

@@ -58,7 +58,7 @@ class Dependencies:
         for commit in self._manifest_commits(self._head):
             for package in self._loaded:
                 if lead := self._as_lead(commit, package):
-                    reason = f"every commit ran with {package.name} {package.version}, as installed"
+                    reason = f"each ran with {package.name} {package.version}, as installed"
                     return Doubt(f"{reason}, and {short(lead.commit)} {lead.reasons[0]}", lead)
         return None
 

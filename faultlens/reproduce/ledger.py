@@ -25,7 +25,8 @@ def of_reruns(outcome: str, tallies: Sequence[Tally], ran_alone: bool) -> list[E
         result="; ".join(map(_counts, seen)) if ran_alone else "the command cannot run one test",
         status="supported" if outcome == "order_dependent" else fails_alone,
     )
-    return [of_flakiness([alone], is_flaky=False), order]
+    varying = [other for other in elsewhere if other.passed and other.failed]
+    return [of_flakiness(varying or [alone], is_flaky=bool(varying)), order]
 
 
 def of_flakiness(tallies: Sequence[Tally], *, is_flaky: bool) -> Entry:

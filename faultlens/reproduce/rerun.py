@@ -45,7 +45,9 @@ def reproduce(workbench: Workbench, case: Case) -> Reproduction:
 def with_more_reruns(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
     """For a failure that no commit explains. It may be a flake that only seldom passes."""
     lead, bench, repeats = found.targets[0], workbench.bench_for(case), workbench.settings.repeats
-    if lead.signature.type == TIMEOUT:
+    # One that was steadied by a fixed seed is known to vary.
+    is_known = any(seen.passed and seen.failed for seen in found.tallies)
+    if is_known or lead.signature.type == TIMEOUT:
         return found
     runs: list[Suite] = []
     deadline, times = time.monotonic() + _MORE_RERUNS_S, _MORE_RERUNS * repeats.failures

@@ -145,7 +145,9 @@ def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduct
     if (is_own or has_other_values) and (read := check.surely_read(secrets)):
         reason = f"it fails here, but its code reads {listed(read)}, which the sandbox withheld"
         return _inconclusive(found, read, reason)
-    doubts = [*lacks, *secrets, *_missing_package(workbench, case, here) * is_own]
+    doubts = [*lacks, *secrets]
+    if is_own:
+        doubts += [*check.interfaces(), *_missing_package(workbench, case, here)]
     entry = _entry(check, doubts)
     return found.model_copy(update={"doubts": doubts, "ledger": [*found.ledger, entry]})
 

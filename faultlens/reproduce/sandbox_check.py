@@ -27,6 +27,9 @@ from faultlens.minimize import minimize
 _ROUNDS = 6
 # Runs on each side that must agree before a difference is believed.
 _CONFIRMATIONS = 3
+_LISTS_INTERFACES = re.compile(
+    r"[nN]etworkInterfaces\b|\bnet\.Interface(s|Addrs)\b|\b(getifaddrs|net_if_addrs|netifaces)\b"
+)
 _READS_VARIABLE = re.compile(
     r"(?:\benv(?:iron)?(?:\.get|::var|\.[a-z]+)?|[gG]etenv|LookupEnv)\W{1,3}([A-Z][A-Z\d_]+)\b"
 )
@@ -58,6 +61,10 @@ class SandboxCheck:
         def suffices(grants: list[Grant]) -> bool:
             return difference.items() <= seen(self._bench.given(grants), 1).items()
 
+        # The cases of one run mostly lack the same things, and the search for those is dear.
+        known = self._withheld.last_needed
+        if known and set(known) <= set(self.grants) and suffices(known):
+            return self._lacks(minimize(known, suffices))
         if suffices([]):
             raise CannotRunError(
                 "the tests come out otherwise while what they ask for is being recorded, "
@@ -67,7 +74,8 @@ class SandboxCheck:
         checkout = f"{self._bench.workspace.files.checkout}/"
         files = [grant for grant in self.grants if grant.name.startswith(checkout)]
         needed = minimize(files if files and suffices(files) else self.grants, suffices)
-        return list({str(lack): lack for lack in map(self._lack, needed)}.values())
+        self._withheld.last_needed = needed
+        return self._lacks(needed)
 
     @property
     def control(self) -> Bench:
@@ -91,6 +99,14 @@ class SandboxCheck:
             *(Lack(kind="address", name=address) for address in addresses),
             *(Lack(kind="network", name=host) for host in outside_hosts(self.accesses)[:1]),
         ]
+
+    def interfaces(self) -> list[Lack]:
+        """Code that lists the machine's addresses finds only loopback, and is refused nothing."""
+        is_listed = any(map(_LISTS_INTERFACES.search, self.sources))
+        isolates = self._bench.workspace.sandbox.isolates
+        return [Lack(kind="network", name="this machine's own addresses")] * (
+            is_listed and isolates
+        )
 
     def secrets(self) -> list[Lack]:
         """Those that the tests may have read, and whose real values no run has had."""
@@ -181,6 +197,9 @@ class SandboxCheck:
     def _is_named(self, file: Path) -> bool:
         name = re.compile(rf"\b{re.escape(file.name.lstrip('.'))}\b")
         return any(map(name.search, self.sources))
+
+    def _lacks(self, grants: list[Grant]) -> list[Lack]:
+        return list({str(lack): lack for lack in map(self._lack, grants)}.values())
 
     def _lack(self, grant: Grant) -> Lack:
         if grant.kind == "variable":

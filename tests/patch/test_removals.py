@@ -51,3 +51,22 @@ def test_a_revert_that_the_features_own_test_rejects_is_a_suggestion(home, repo)
     cases = investigate(home, repo.path).cases
     assert "patch_verified" not in [case.verdict for case in cases]
     assert "test_up.py::test_old only fail in another way" in cases[0].suggestions[0].patch.caveat
+
+
+def test_a_revert_that_fixes_only_some_rows_of_a_table_is_a_suggestion(home, repo):
+    configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
+    tests = """
+        import pytest, words
+
+        @pytest.mark.parametrize("word", [" a", "A"])
+        def test_clean(word):
+            is_clean = words.clean(word) == "a"
+            assert is_clean
+    """
+    repo.commit("Start", {"words.py": "def clean(w):\n    return w.strip()\n", "test_it.py": tests})
+    repo.commit("Tidy", {"words.py": "def clean(w):\n    return w.rstrip()\n"})
+    [case] = [case for case in investigate(home, repo.path).cases if case.culprit]
+    assert (case.verdict, "test_clean[A] failing" in case.suggestions[0].patch.caveat) == (
+        "reproduced",
+        True,
+    )

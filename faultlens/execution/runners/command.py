@@ -200,6 +200,6 @@ def _symptoms(output: str, stacks: list[Stack], tree: Tree) -> Counter[str]:
 
 def _last_error(output: str) -> str:
     lines = [line.strip()[:1000] for line in output.splitlines() if line.strip()]
-    telling = [line for line in lines if not _SAYS_NOTHING.match(line)]
+    telling = [line for line in lines if not _SAYS_NOTHING.match(line) and not _PASS.search(line)]
     errors = list(filter(_ERROR.search, telling))
     return (errors or telling or lines or ["it printed nothing"])[-1]
