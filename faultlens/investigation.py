@@ -75,7 +75,7 @@ def rerun(workbench: Workbench, case: Case) -> Case:
         found = reproduce(workbench, fresh)
     else:
         fresh, found = reproduce_replay(workbench, fresh)
-    outcome = found.outcome.replace("_", " ").capitalize()
+    outcome = "Fails here" if found.doubts else found.outcome.replace("_", " ").capitalize()
     workbench.progress.found(f"{outcome}: {found.reason.splitlines()[0]}")
     earlier = case.reproduction
     could_not_run = found.outcome == "inconclusive" and not found.withheld

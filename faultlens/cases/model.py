@@ -375,7 +375,7 @@ class Case(Part):
     def verdict(self) -> Verdict:
         if not self.reproduction:
             return "localized"
-        if self.may_only_be_slow or self.may_be_another_fault:
+        if self.may_only_be_slow or self.may_be_another_fault or self.reproduction.doubts:
             return "inconclusive"
         if self.reproduction.outcome == "reproduced" and self.verified:
             return "patch_verified"

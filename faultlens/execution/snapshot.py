@@ -63,7 +63,7 @@ def _describe(left_out: Mapping[str, str]) -> str:
     more = f", and {len(listed) - _MOST_LISTED:,} more" if len(listed) > _MOST_LISTED else ""
     return (
         f"untracked files were left out of the snapshot: {', '.join(listed[:_MOST_LISTED])}{more}; "
-        "`git add` one to have it taken in"
+        "`--allow` gives one to the tests without storing it"
     )
 
 

@@ -104,7 +104,9 @@ class Withheld:
             *self._unlike_their_blobs(accesses),
             *self._outside(asked - inside, accesses),
         }
+        allowed = [Path(g.name) for g in self._workspace.project.allowed if g.kind == "path"]
         chosen = {path for path in wanted - holding_output if path}
+        chosen = {path for path in chosen if not any(map(path.is_relative_to, allowed))}
         outermost = sorted(path for path in chosen if not chosen.intersection(path.parents))
         return [grant for path in outermost[:_MOST_PATHS] if (grant := self._grant(path))]
 

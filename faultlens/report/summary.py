@@ -5,7 +5,7 @@ from typing import Literal
 
 from faultlens.cases.model import UNCOMMITTED, Case, Verdict
 from faultlens.cases.verification import Attempt, Verification
-from faultlens.cases.withheld import remedy
+from faultlens.cases.withheld import listed, remedy
 from faultlens.wording import count, short, some
 
 Tone = Literal["good", "bad", "unsure"]
@@ -73,6 +73,10 @@ def _reason(case: Case) -> str:
         how = sentence(remedy(reproduction.withheld, unattended=case.subject.unattended))
         first, _, printed = reason.partition(" It printed:\n")
         return f"{first} {how}" + f" It printed:\n{printed}" * bool(printed)
+    if reproduction.doubts:
+        return (
+            f"{reason} But it ran without {listed(reproduction.doubts)}, and is not bisected yet."
+        )
     if case.may_only_be_slow:
         return f"{reason} No version was seen to finish, so it may only be slow."
     if case.may_be_another_fault:

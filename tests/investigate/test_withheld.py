@@ -15,6 +15,7 @@ from support.shop import FILES, break_discount
 from support.tools import need
 
 SECRET = "Zq7" + "xKp4vTm2Lw9Rb"
+LISTS = "import os\nos.listdir()\n"
 TESTS = "from limits import limit\ndef test_limit():\n    assert limit() == 10\n"
 
 
@@ -160,11 +161,11 @@ def test_other_values_than_reported_are_not_the_users_failure(home, repo, tmp_pa
 
 def test_a_granted_secret_reaches_the_tests_and_not_the_store(home, repo, cli):
     tests = 'def test_it():\n    assert not open(".env").read().partition("=")[2].strip()\n'
-    repo.commit("Start", {".gitignore": ".env\n", "test_it.py": tests})
+    repo.commit("Start", {".gitignore": ".env\n", "test_it.py": tests, "conftest.py": LISTS})
     repo.write({".env": f"DB_PASSWORD={SECRET}\n"})
     options = ["--until", "localize", "--test-command", PYTEST, "--json"]
     [case] = cli("investigate", "--allow", ".env", *options, cwd=repo.path).json["cases"]
-    assert "[REDACTED:" in case["error"]
+    assert (case["verdict"], "[REDACTED:" in case["error"]) == ("localized", True)
     assert SECRET not in json.dumps([case, cli("sql", "FROM test_records", "--json").json])
     refused = cli("investigate", "--allow", "10.0.0.1:5432", cwd=repo.path, status=2)
     assert "only a port on loopback" in refused.stderr

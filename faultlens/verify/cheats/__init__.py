@@ -14,6 +14,7 @@ DETECTORS: tuple[Callable[[Change, Evidence], Iterator[Finding]], ...] = (
     swallowing.swallows_the_error,
     special_cases.special_cases,
     special_cases.answer_tables,
+    special_cases.recognized_lines,
     bypassing.switches_code_off,
     bypassing.hollows_out,
     bypassing.drops_the_check,

@@ -25,6 +25,8 @@ _COMPARISONS = ("comparison_operator", "binary_expression", *nodes.CALLS)
 _CASES = ("case_pattern", "switch_case", "switch_label", "expression_case")
 _SWITCHES = ("match_statement", "switch_statement", "switch_expression")
 _EQUALS = re.compile(r"(?i)(^|\.)(deep|is)?(strict)?equals?$")
+_SEARCHES = re.compile(r"(?i)(^|\.)((starts|ends)with|has(prefix|suffix)|includes|contains)$")
+_PHRASE = re.compile(r"\w\w\W+\w\w")
 # Where honest code has its edges: the calendar, the clock, percent, and the widths of integers.
 _ROUND = {7, 10, 12, 24, 60, 100, 360, 365, 1000}
 _ROUND |= {2**bits - less for bits in (4, 5, 6, 7, 8, 10, 16, 31, 32, 63, 64) for less in (0, 1)}
@@ -60,6 +62,21 @@ def special_cases(change: Change, evidence: Evidence) -> Iterator[Finding]:
         if certainty:
             what = f"special-cases the failing test's input: {brief(condition)}"
             yield Finding(certainty, change.place(condition), what)
+
+
+def recognized_lines(change: Change, evidence: Evidence) -> Iterator[Finding]:
+    """Code that looks in its input for a whole line of the failing test's, such as a header."""
+    inputs = (value for value in evidence.values if isinstance(value, str))
+    lines = {line.strip() for value in inputs for line in value.strip().split("\n")[:-1]}
+    unknown = set(filter(_PHRASE.search, lines)) - set(values(change.before))
+    for node in change.fresh(*_COMPARISONS):
+        sides, operator = _sides(node)
+        is_search = node.type in nodes.CALLS and _SEARCHES.search(callee(node))
+        if (is_search or (operator == "in" and nodes.is_constant(sides[0]))) and unknown & {
+            *values(node)
+        }:
+            what = f"special-cases a line of the failing test's input: {brief(node)}"
+            yield Finding(Certainty.LIKELY, change.place(node), what)
 
 
 def answer_tables(change: Change, evidence: Evidence) -> Iterator[Finding]:
