@@ -105,6 +105,8 @@ def traced(project):
 
 
 def test_a_linter_counts_in_the_whole_suite_and_is_left_out_of_reruns(project):
+    # The bench has chosen its runner before the linter fails.
+    traced(project)
     bench = project.bench.under({"UNTIDY": "1"})
     assert bool(bench.run(bench.head, None).trouble) == ("eslint" in project.tool.script)
     assert GIFT in bench.run(bench.head, {GIFT: "test"}).results
