@@ -86,7 +86,7 @@ def of_run_without_failures(
     """What keeps a run of the suite from being called green: a case's worth, or warnings."""
     workbench.progress.doing("Checking that the sandbox hides no failure")
     unrunnable = Reproduction(outcome="inconclusive", reason=trouble) if trouble else None
-    with suppress(CannotRunError):
+    try:
         bench = workbench.bench(subject)
         check = SandboxCheck(subject, bench, None)
         if unrunnable:
@@ -109,7 +109,11 @@ def of_run_without_failures(
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if lacks:
             return None, [f"the tests ran without {listed(lacks)}, and may fare otherwise with it"]
-    return unrunnable, []
+    except CannotRunError as error:
+        why = workbench.store.redactor.text(str(error))
+        reason = f"no test fails in the sandbox, but the control run could not be made: {why}"
+        return unrunnable or Reproduction(outcome="inconclusive", reason=reason), []
+    return None, []
 
 
 def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:

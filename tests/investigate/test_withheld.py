@@ -6,7 +6,9 @@ import threading
 
 import pytest
 
+from faultlens.errors import CannotRunError
 from faultlens.report.as_json import case_json
+from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.verify import verify
 from faultlens.workbench import Workbench
 from support.projects import PYTEST, investigate
@@ -195,3 +197,14 @@ def test_a_patch_that_breaks_a_test_only_in_the_shell_is_undecided(home, repo, m
         found = verify(workbench, case, f"{repo.git('diff')}\n".encode())
     assert (found.outcome, found.stopped_at.name) == ("undecided", "full_suite")
     assert "test_label" in found.stopped_at.detail
+
+
+def test_a_suite_is_not_called_green_without_its_control_run(home, repo, monkeypatch):
+    def refuse(_):
+        raise CannotRunError("the sandbox did not start the command")
+
+    monkeypatch.setattr(SandboxCheck, "control", property(refuse))
+    repo.commit("Start", FILES)
+    [case] = investigate(home, repo.path).cases
+    assert case.verdict == "inconclusive"
+    assert "the control run could not be made" in case.reproduction.reason
