@@ -77,7 +77,7 @@ def of_own_run(workbench: Workbench, case: Case) -> Reproduction | None:
         if not whole.cause(failed) and not whole.unreachable() and not whole.secrets():
             return None
     found = checked(workbench, case, Reproduction(outcome="reproduced", reason="it fails here"))
-    return found if found.withheld else None
+    return found if found.outcome == "inconclusive" else None
 
 
 def of_run_without_failures(

@@ -208,3 +208,13 @@ def test_a_suite_is_not_called_green_without_its_control_run(home, repo, monkeyp
     [case] = investigate(home, repo.path).cases
     assert case.verdict == "inconclusive"
     assert "the control run could not be made" in case.reproduction.reason
+
+
+def test_a_ranking_has_no_confidence_without_the_control_run(home, repo, monkeypatch):
+    def refuse(*_):
+        raise CannotRunError("the sandbox did not start the command")
+
+    monkeypatch.setattr(SandboxCheck, "cause", refuse)
+    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+    [case] = investigate(home, repo.path, until="localize").cases
+    assert (case.verdict, case_json(case, home.reports)["confidence"]) == ("inconclusive", None)
