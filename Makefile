@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 
 # The long form of the fault tests.
 faults: .venv/installed-dev
-	FAULTLENS_TESTS_KILLS=100 $(BIN)/pytest tests/faults
+	FAULTLENS_TESTS_KILLS=100 $(BIN)/pytest tests/e2e/faults
 
 # The main measure; docs/results.md has the method. For a part of it: ARGS="dependencies dotenv".
 red-builds: .venv/installed

@@ -14,25 +14,25 @@ from pathlib import Path
 from packages import chosen
 from timing import heading, medians, of_call, of_command, of_slow_peer, row
 
-from faultlens.home import Home
-from faultlens.subjects import subject_of_checkout
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
+from faultlens.core.home import Home
 
 # Python 3.14's default core keeps only the first test that reaches a line.
 _WHOLE_CONTEXTS = {"COVERAGE_CORE": "ctrace"}
 
 
 def ours(folder: Path, command: str) -> Callable[[], object]:
-    workbench = Workbench(Home(folder.parent / "home"), command=command)
+    ctx = Context(Home(folder.parent / "home"), command=command)
     subject = subject_of_checkout(
-        workbench, folder, commit="HEAD", good=None, until="localize", evidence=[]
+        ctx, folder, commit="HEAD", good=None, until="localize", evidence=[]
     )
 
     def collect() -> None:
-        with workbench:
-            bench = workbench.bench(subject)
-            suite = bench.run(bench.head, None, trace=True)
-        assert any(result.lines for result in suite.results.values()), suite.trouble
+        with ctx:
+            executor = ctx.executor(subject)
+            suite = executor.run(executor.head, None, trace=True)
+        assert any(result.lines for result in suite.results.values()), suite.error
 
     return collect
 

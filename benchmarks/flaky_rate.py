@@ -9,10 +9,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from faultlens.demo import build
-from faultlens.home import Home
-from faultlens.subjects import subject_of_checkout
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
+from faultlens.core.home import Home
+from faultlens_pipelines.cli.demo import build
 from faultlens_pipelines.local import LocalJobs
 
 
@@ -24,11 +24,11 @@ def main(investigations: int) -> None:
         evidence = [example.folder / file for file in example.evidence]
         for _ in range(investigations):
             with (
-                Workbench(home, command=example.command) as workbench,
-                LocalJobs(workbench) as jobs,
+                Context(home, command=example.command) as ctx,
+                LocalJobs(ctx) as jobs,
             ):
                 subject = subject_of_checkout(
-                    workbench, folder, commit=None, good=None, until="verify", evidence=evidence
+                    ctx, folder, commit=None, good=None, until="verify", evidence=evidence
                 )
                 [case] = jobs.investigate(subject, evidence).cases
             results[f"{case.verdict}, {'a' if case.culprit else 'no'} culprit"] += 1

@@ -15,9 +15,9 @@ from timing import apart, heading, medians, of_call, row
 
 
 def ours(file: Path, loads: bool) -> Callable[[], object]:
-    from faultlens.home import Home
+    from faultlens.core.home import Home
+    from faultlens.core.settings import Redaction
     from faultlens.ingest.intake import Delivery, ingest
-    from faultlens.settings import Redaction
     from faultlens.store.store import Store
 
     store = Store(Home(Path(tempfile.mkdtemp(dir=file.parent))), Redaction())

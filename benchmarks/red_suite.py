@@ -13,11 +13,11 @@ from generated import commit_all
 from packages import Package, chosen
 from timing import FAULTLENS, Cost, apart, heading, medians, of_command, of_slow_peer, row
 
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
+from faultlens.core.home import Home
 from faultlens.evaluation.bugs import Files, NoBugError
 from faultlens.evaluation.suites.mutants import Mutants
-from faultlens.home import Home
-from faultlens.subjects import subject_of_checkout
-from faultlens.workbench import Workbench
 
 # It crashes on the reports of subtests that pytest 9 makes.
 FAUXPY = ("fauxpy==0.7.0", "pytest<9")
@@ -26,11 +26,11 @@ _QUIET = ("-W", "ignore::coverage.exceptions.CoverageWarning")
 
 
 def fault(folder: Path) -> Files:
-    with Workbench(Home(folder.parent / "seeding")) as workbench:
+    with Context(Home(folder.parent / "seeding")) as ctx:
         subject = subject_of_checkout(
-            workbench, folder, commit="HEAD", good=None, until="localize", evidence=[]
+            ctx, folder, commit="HEAD", good=None, until="localize", evidence=[]
         )
-        mutants = Mutants(workbench, subject, 0)
+        mutants = Mutants(ctx, subject, 0)
         for listing in mutants.listings():
             try:
                 return mutants.bug(listing).changes

@@ -20,8 +20,8 @@ from timing import apart, heading, medians, of_call, row
 def ours(suite: Suite, home: Path) -> Callable[[], float]:
     import polars as pl
 
-    from faultlens.localize.signals.spectrum import formula
-    from faultlens.localize.spectra import Spectra
+    from faultlens.localize.ranking.signals.spectrum import formula
+    from faultlens.localize.ranking.spectra import Spectra
 
     warehouse = store_at(home).warehouse
     failing = {suite.node_id(test): 1.0 for test in range(suite.tests) if suite.fails(test)}

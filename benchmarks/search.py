@@ -16,11 +16,11 @@ from functools import partial
 from itertools import accumulate, product
 from pathlib import Path
 
-from faultlens.git.repository import Repository
-from faultlens.home import Home
-from faultlens.index.building import Index, open_index
-from faultlens.retrieval.search import Search
-from faultlens.settings import Retrieval, Settings
+from faultlens.core.git.repository import Repository
+from faultlens.core.home import Home
+from faultlens.core.settings import Retrieval, Settings
+from faultlens.localize.index.building import Index, open_index
+from faultlens.localize.search.hybrid import HybridSearch
 from faultlens.store.store import Store
 
 FUNCTIONS_PER_FILE = 40
@@ -116,7 +116,7 @@ def main(entries: int) -> None:
         measure("Refresh after one commit", after_a_commit())
         index = refresh()
         print(f"{len(index.symbols):,} symbols; {len(index.history):,} commits and hunks")
-        search = Search(store, settings, index)
+        search = HybridSearch(store, settings, index)
         search.find(project.words(5), 20)
         for label, query in {
             "Query of a name": project.name,

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 from timing import FAULTLENS, TIMES, heading, row
 
-from faultlens.demo import build
+from faultlens_pipelines.cli.demo import build
 
 
 def free_port() -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from generated import Suite
 
-from faultlens.home import Home
-from faultlens.settings import Redaction
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.store.batches import Manifest
 from faultlens.store.rows import Row
 from faultlens.store.rows.tests import Coverage, TestRecord

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from faultlens.home import Home
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.ingest import intake
-from faultlens.registry import Registry
-from faultlens.settings import Redaction
+from faultlens.store.registry import Registry
 from faultlens.store.store import Store
 from support import blanks
 from support.repos import Repo
@@ -91,23 +91,21 @@ def public_files():
 # What the tests under a path need, beyond Python and git.
 NEEDS = {
     "execution/": ["bwrap"],
-    "model/": ["bwrap"],
-    "plans/test_running.py": ["bwrap", "node", "psql"],
-    "replay/test_cases.py": ["bwrap", "node"],
-    "runners/jvm/": ["bwrap", "java", "mvn"],
-    "runners/jvm/test_maven.py": ["bin/jvm-caches-filled"],
-    "runners/jvm/test_gradle.py": ["gradle", "bin/jvm-caches-filled"],
-    "test_examples.py::test_an_example_ends_in_its_verdict[java]": ["bin/jvm-caches-filled"],
+    "repair/llm/": ["bwrap"],
+    "execution/plans/test_running.py": ["node", "psql"],
+    "reproduce/replay/test_cases.py": ["bwrap", "node"],
+    "execution/runners/jvm/": ["java", "mvn"],
+    "execution/runners/jvm/test_maven.py": ["bin/jvm-caches-filled"],
+    "execution/runners/jvm/test_gradle.py": ["gradle", "bin/jvm-caches-filled"],
+    "e2e/test_examples.py::test_an_example_ends_in_its_verdict[java]": ["bin/jvm-caches-filled"],
 }
 
 
 # These start first, so that the run does not end with one worker at a long file and the rest idle.
 SLOWEST = (
-    "test_examples.py", "runners/jvm/", "investigate/", "pipelines/", "faults/", "verify/",
-    "replay/",
-    "evaluation/", "forges/", "upkeep/", "routes/",
-    "model/", "retrieval/test_semantic.py", "runners/", "patch/", "execution/",
-    "plans/", "bundle/", "history/", "report/",
+    "e2e/", "execution/runners/jvm/", "investigation/", "pipelines/", "repair/verify/",
+    "reproduce/replay/", "evaluation/", "service/", "repair/", "localize/search/test_semantic.py",
+    "execution/",
 )  # fmt: skip
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from faultlens.execution import runners
 from faultlens.ingest import intake
-from faultlens.localize.signals import SIGNALS
-from faultlens.localize.weights import Weights, save_weights
-from faultlens.verify.gates import GATES
+from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.weights import Weights, save_weights
+from faultlens.repair.verify.gates import GATES
 from support.projects import investigate
 from support.shop import FILES, break_discount
 

@@ -4,19 +4,19 @@ import dagster as dg
 from pydantic import Field
 
 from faultlens import investigation
-from faultlens.cases.model import Case, Subject
-from faultlens.report.pages import write_report
-from faultlens.triage.opening import open_cases
-from faultlens.triage.rounds import triage_production, triage_runs
-from faultlens.triage.unattended import with_late_failures
+from faultlens.cases.models import Case, Subject
+from faultlens.cases.report.pages import write_report
+from faultlens.localize.triage.opening import open_cases
+from faultlens.localize.triage.service_triage import with_late_failures
+from faultlens.service.triage_rounds import triage_production, triage_runs
 from faultlens_assets import metadata
 from faultlens_assets.evidence import debug_facts
-from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.resources import ContextParam
 from faultlens_assets.step_errors import redacting_errors
 
 PARTITIONS = dg.DynamicPartitionsDefinition(name="case")
 
-Context = dg.AssetExecutionContext
+AssetContext = dg.AssetExecutionContext
 Result = dg.MaterializeResult[None]
 
 
@@ -30,86 +30,86 @@ class Run(dg.Config):
     production: bool = False
 
 
-def case_of(context: Context | dg.AssetCheckExecutionContext, workbench: WorkbenchParam) -> Case:
-    return workbench.cases.load(context.run.tags["dagster/partition"])
+def case_of(context: AssetContext | dg.AssetCheckExecutionContext, ctx: ContextParam) -> Case:
+    return ctx.cases.load(context.run.tags["dagster/partition"])
 
 
 @dg.asset(group_name="triage", deps=[debug_facts])
 @redacting_errors
-def cases(config: Run, workbench: WorkbenchParam) -> Result:
+def cases(config: Run, ctx: ContextParam) -> Result:
     """One case per likely cause among the failures of a run."""
     if config.subject:
-        opened = open_cases(workbench, Subject.model_validate_json(config.subject), config.run_id)
+        opened = open_cases(ctx, Subject.model_validate_json(config.subject), config.run_id)
     elif config.production:
-        opened = triage_production(workbench)
+        opened = triage_production(ctx)
     else:
-        opened = triage_runs(workbench, [config.run_id, *config.more_run_ids])
+        opened = triage_runs(ctx, [config.run_id, *config.more_run_ids])
     return dg.MaterializeResult(metadata=metadata.of_cases(opened))
 
 
 @dg.asset(deps=[cases], kinds={"polars"}, partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def suspects(context: Context, workbench: WorkbenchParam) -> Result:
+def suspects(context: AssetContext, ctx: ContextParam) -> Result:
     """The functions most likely to hold the fault, from the evidence alone."""
-    case = with_late_failures(workbench, case_of(context, workbench))
-    case = investigation.localize(workbench, case)
+    case = with_late_failures(ctx, case_of(context, ctx))
+    case = investigation.localize(ctx, case)
     return dg.MaterializeResult(metadata=metadata.of_ranking(case))
 
 
 @dg.asset(deps=[suspects], partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def reproduction(context: Context, workbench: WorkbenchParam) -> Result:
+def reproduction(context: AssetContext, ctx: ContextParam) -> Result:
     """How often the tests fail in the sandbox with the reported signature."""
-    case = with_late_failures(workbench, case_of(context, workbench))
-    case = investigation.rerun(workbench, case)
+    case = with_late_failures(ctx, case_of(context, ctx))
+    case = investigation.rerun(ctx, case)
     return dg.MaterializeResult(metadata=metadata.of_reproduction(case))
 
 
 @dg.asset(deps=[reproduction], kinds={"git"}, partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def culprit(context: Context, workbench: WorkbenchParam) -> Result:
+def culprit(context: AssetContext, ctx: ContextParam) -> Result:
     """The commit that always fails and whose parent always passes, or why there is none."""
-    case = investigation.find_culprit(workbench, case_of(context, workbench))
+    case = investigation.find_culprit(ctx, case_of(context, ctx))
     return dg.MaterializeResult(metadata=metadata.of_bisection(case))
 
 
 @dg.asset(deps=[culprit], partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def minimal_request(context: Context, workbench: WorkbenchParam) -> Result:
+def minimal_request(context: AssetContext, ctx: ContextParam) -> Result:
     """For an error from production, the least request that causes it, and a test that sends it."""
-    case = investigation.cut_down(workbench, case_of(context, workbench))
+    case = investigation.minimize_request(ctx, case_of(context, ctx))
     return dg.MaterializeResult(metadata=metadata.of_minimal(case))
 
 
 @dg.asset(deps=[minimal_request], partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def patch(context: Context, workbench: WorkbenchParam) -> Result:
+def patch(context: AssetContext, ctx: ContextParam) -> Result:
     """Candidate patches, none of them trusted yet."""
-    case = investigation.find_patches(workbench, case_of(context, workbench))
+    case = investigation.find_patches(ctx, case_of(context, ctx))
     return dg.MaterializeResult(metadata=metadata.of_repair(case))
 
 
 @dg.asset(deps=[patch], partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def verification(context: Context, workbench: WorkbenchParam) -> Result:
+def verification(context: AssetContext, ctx: ContextParam) -> Result:
     """The result of each gate for each candidate."""
-    case = investigation.verify_patches(workbench, case_of(context, workbench))
+    case = investigation.verify_patches(ctx, case_of(context, ctx))
     return dg.MaterializeResult(metadata=metadata.of_attempts(case))
 
 
 @dg.asset(deps=[verification], partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def conclusion(context: Context, workbench: WorkbenchParam) -> Result:
+def conclusion(context: AssetContext, ctx: ContextParam) -> Result:
     """The case with its tests regrouped by what was measured, and ranked once more."""
-    case = investigation.conclude(workbench, case_of(context, workbench))
+    case = investigation.conclude(ctx, case_of(context, ctx))
     return dg.MaterializeResult(metadata={"verdict": case.verdict, **metadata.of_ranking(case)})
 
 
 # It depends on `suspects` too, so that a first report can be written before any rerun.
 @dg.asset(deps=[suspects, conclusion], kinds={"html"}, partitions_def=PARTITIONS, group_name="case")
 @redacting_errors
-def report(context: Context, workbench: WorkbenchParam) -> Result:
+def report(context: AssetContext, ctx: ContextParam) -> Result:
     """One self-contained HTML page, with the same in Markdown beside it."""
-    case = case_of(context, workbench)
-    path = write_report(workbench, case)
-    return dg.MaterializeResult(metadata=metadata.of_report(case, path, workbench.store.home))
+    case = case_of(context, ctx)
+    path = write_report(ctx, case)
+    return dg.MaterializeResult(metadata=metadata.of_report(case, path, ctx.store.home))

@@ -6,7 +6,7 @@ import dagster as dg
 
 from faultlens_assets.cases import case_of, report, suspects
 from faultlens_assets.evidence import debug_facts
-from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.resources import ContextParam
 
 _WARN = dg.AssetCheckSeverity.WARN
 _ENOUGH = 0.8
@@ -31,8 +31,8 @@ _ENOUGH = 0.8
         ),
     ]
 )
-def latest_run(workbench: WorkbenchParam) -> Iterator[dg.AssetCheckResult]:
-    warehouse = workbench.store.warehouse
+def latest_run(ctx: ContextParam) -> Iterator[dg.AssetCheckResult]:
+    warehouse = ctx.store.warehouse
     run = next(iter(warehouse.rows("latest_run")), {"run_id": ""})
     [health] = warehouse.rows("run_health", **run)
     for name, passed in (
@@ -50,18 +50,16 @@ def latest_run(workbench: WorkbenchParam) -> Iterator[dg.AssetCheckResult]:
 
 @dg.asset_check(asset=suspects)
 def evidence_points_somewhere(
-    context: dg.AssetCheckExecutionContext, workbench: WorkbenchParam
+    context: dg.AssetCheckExecutionContext, ctx: ContextParam
 ) -> dg.AssetCheckResult:
     """The evidence reaches at least one line of the project's own code."""
-    ranking = case_of(context, workbench).ranking
+    ranking = case_of(context, ctx).ranking
     return dg.AssetCheckResult(passed=bool(ranking and ranking.suspects), severity=_WARN)
 
 
 @dg.asset_check(asset=report)
 def report_is_written(
-    context: dg.AssetCheckExecutionContext, workbench: WorkbenchParam
+    context: dg.AssetCheckExecutionContext, ctx: ContextParam
 ) -> dg.AssetCheckResult:
     """Every case ends in a report, whatever its verdict."""
-    return dg.AssetCheckResult(
-        passed=workbench.cases.report_path(case_of(context, workbench)).is_file()
-    )
+    return dg.AssetCheckResult(passed=ctx.cases.report_path(case_of(context, ctx)).is_file())

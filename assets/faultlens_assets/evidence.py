@@ -7,17 +7,17 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
-from faultlens.cases.model import Subject
-from faultlens.correlate.services import record_services
-from faultlens.errors import CannotRunError
-from faultlens.history.log import HistoryReceipt, ingest_history
-from faultlens.inbox import Inbox
+from faultlens.cases.models import Subject
+from faultlens.core.errors import CannotRunError
+from faultlens.ingest.git_history.log import HistoryReceipt, ingest_history
 from faultlens.ingest.intake import Delivery, Receipt, ingest
-from faultlens.problems import report_problem
+from faultlens.ingest.traces.services import record_services
 from faultlens.reproduce.collect import Collected, collect
+from faultlens.service.intake.inbox import Inbox
+from faultlens.store.problems import report_problem
 from faultlens_assets import metadata
 from faultlens_assets.repositories import for_each_repository
-from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.resources import ContextParam
 from faultlens_assets.step_errors import redacting_errors
 
 GROUP = "evidence"
@@ -59,58 +59,56 @@ class Revision(dg.Config):
 
 @dg.asset(group_name=GROUP, deps=[ci_files], kinds={"parquet"})
 @redacting_errors
-def evidence_batches(config: Files, workbench: WorkbenchParam) -> dg.Output[Receipt]:
+def evidence_batches(config: Files, ctx: ContextParam) -> dg.Output[Receipt]:
     """One redacted Parquet batch per file and run."""
     if config.inbox_key:
-        inbox, key = Inbox(workbench), config.inbox_key
+        inbox, key = Inbox(ctx), config.inbox_key
         if (receipt := inbox.read(key)).problems:
             text = f"Not all of a run in the inbox could be read: {receipt.problems[0]}"
-            report_problem(workbench.store, f"inbox {key}", inbox.repository_of(key), text)
+            report_problem(ctx.store, f"inbox {key}", inbox.repository_of(key), text)
     else:
-        source = workbench.registry.named(config.repo) if config.repo else None
-        paths = [Path(workbench.reveal(path)) for path in config.paths]
+        source = ctx.registry.named(config.repo) if config.repo else None
+        paths = [Path(ctx.reveal(path)) for path in config.paths]
         delivery = Delivery(paths, source, config.commit, config.run_id, config.origin)
-        receipt = ingest(workbench.store, delivery)
+        receipt = ingest(ctx.store, delivery)
     return dg.Output(receipt, metadata=metadata.of_receipt(receipt))
 
 
 @dg.asset(group_name=GROUP, deps=[repository], kinds={"pytest"})
 @redacting_errors
-def test_run(config: Tested, workbench: WorkbenchParam) -> dg.Output[Collected]:
+def test_run(config: Tested, ctx: ContextParam) -> dg.Output[Collected]:
     """One batch per run of the project's own suite in the sandbox, with the lines of each test."""
-    commit = workbench.registry.named(config.repo).resolve(config.commit)
+    commit = ctx.registry.named(config.repo).resolve(config.commit)
     subject = Subject(
         repo=config.repo,
         commit=commit,
         folder=config.folder,
         unattended=config.unattended,
-        command=workbench.command(config.repo),
+        command=ctx.command(config.repo),
     )
-    workbench.progress.doing("Running the tests")
+    ctx.progress.doing("Running the tests")
     try:
-        collected = collect(workbench.store, workbench.bench(subject, {}))
+        collected = collect(ctx.store, ctx.executor(subject, {}))
     except CannotRunError as error:
-        collected = Collected(
-            uuid.uuid4().hex[:16], {}, trouble=workbench.store.redactor.text(str(error))
-        )
+        collected = Collected(uuid.uuid4().hex[:16], {}, error=ctx.store.redactor.text(str(error)))
     return dg.Output(collected, metadata={**collected.outcomes, "run_id": collected.run_id})
 
 
 @dg.asset(group_name=GROUP, deps=[repository], kinds={"git"})
 @redacting_errors
-def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[HistoryReceipt]]:
+def git_history(config: Revision, ctx: ContextParam) -> dg.Output[list[HistoryReceipt]]:
     """One row per commit, changed file and hunk. Only commits that the store lacks are read."""
-    workbench.progress.doing("Reading the history")
+    ctx.progress.doing("Reading the history")
 
     def load(name: str) -> list[HistoryReceipt]:
         if config.registered:
-            workbench.registry.fetch(name)
-        source, depth = workbench.registry.named(name), workbench.settings.history.depth
+            ctx.registry.fetch(name)
+        source, depth = ctx.registry.named(name), ctx.settings.history.depth
         commit = source.find(config.commit)
-        return [ingest_history(workbench.store, source, commit, depth)] if commit else []
+        return [ingest_history(ctx.store, source, commit, depth)] if commit else []
 
     if config.registered:
-        receipts = list(chain(*for_each_repository(workbench, "refresh the history", load)))
+        receipts = list(chain(*for_each_repository(ctx, "refresh the history", load)))
     else:
         receipts = load(config.repo) if config.repo else []
     return dg.Output(receipts, metadata={"new commits": sum(r.commits for r in receipts)})
@@ -122,8 +120,8 @@ def git_history(config: Revision, workbench: WorkbenchParam) -> dg.Output[list[H
     kinds={"duckdb"},
 )
 @redacting_errors
-def debug_facts(workbench: WorkbenchParam) -> dg.MaterializeResult[None]:
+def debug_facts(ctx: ContextParam) -> dg.MaterializeResult[None]:
     """One row per observed event at a place: a test, line, frame, error, span, log or change."""
-    record_services(workbench.store, workbench.settings.services)
-    workbench.store.warehouse.refresh()
-    return dg.MaterializeResult(metadata=metadata.of_warehouse(workbench.store.warehouse))
+    record_services(ctx.store, ctx.settings.services)
+    ctx.store.warehouse.refresh()
+    return dg.MaterializeResult(metadata=metadata.of_warehouse(ctx.store.warehouse))

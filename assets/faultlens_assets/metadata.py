@@ -8,13 +8,13 @@ from typing import Any
 
 import dagster as dg
 
-from faultlens.cases.model import Case
-from faultlens.home import Home
+from faultlens.cases.models import Case
+from faultlens.cases.report.links import report_url
+from faultlens.cases.report.markdown import fenced, markdown
+from faultlens.core.home import Home
 from faultlens.ingest.intake import Receipt
-from faultlens.outcomes.following import Followed
-from faultlens.report.links import report_url
-from faultlens.report.markdown import fenced, markdown
-from faultlens.retention.limits import Pruning
+from faultlens.service.outcomes.following import Followed
+from faultlens.service.retention.limits import Pruning
 from faultlens.store.store import Store
 from faultlens.store.warehouse import Warehouse
 

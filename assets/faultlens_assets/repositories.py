@@ -5,18 +5,16 @@ from typing import TypeVar
 
 import dagster as dg
 
-from faultlens.problems import clear_problem, report_problem
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.store.problems import clear_problem, report_problem
 
 _Result = TypeVar("_Result")
 
 
-def for_each_repository(
-    workbench: Workbench, work: str, do: Callable[[str], _Result]
-) -> list[_Result]:
+def for_each_repository(ctx: Context, work: str, do: Callable[[str], _Result]) -> list[_Result]:
     """A failure goes to the run's log and the front page. `work` follows "Could not"."""
-    store, results = workbench.store, []
-    for name in workbench.registry.all():
+    store, results = ctx.store, []
+    for name in ctx.registry.all():
         try:
             results.append(do(name))
         except Exception as error:

@@ -1,16 +1,16 @@
-"""The one resource: the library's workbench."""
+"""The one resource: the library's context."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
 
 import dagster as dg
 
-from faultlens.home import Home
-from faultlens.progress import Progress
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.core.home import Home
+from faultlens.core.progress import Progress
 from faultlens_assets.run_traces import trace_run
 
-WorkbenchParam = dg.ResourceParam[Workbench]
+ContextParam = dg.ResourceParam[Context]
 
 
 class _LoggedProgress(Progress):
@@ -18,13 +18,13 @@ class _LoggedProgress(Progress):
         dg.get_dagster_logger().info("%s", text)
 
 
-def workbench_resource(shared: Workbench | None) -> dg.ResourceDefinition:
-    """Without a shared workbench, each run opens its own."""
+def context_resource(shared: Context | None) -> dg.ResourceDefinition:
+    """Without a shared context, each run opens its own."""
 
     @dg.resource(description="The store under $FAULTLENS_HOME, its settings, and scratch clones.")
-    def workbench(context: dg.InitResourceContext) -> Iterator[Workbench]:
+    def ctx(context: dg.InitResourceContext) -> Iterator[Context]:
         opened = (
-            nullcontext(shared) if shared else Workbench(Home.locate(), progress=_LoggedProgress())
+            nullcontext(shared) if shared else Context(Home.locate(), progress=_LoggedProgress())
         )
         with opened as ready:
             yield ready
@@ -32,4 +32,4 @@ def workbench_resource(shared: Workbench | None) -> dg.ResourceDefinition:
         if context.instance and context.run:
             trace_run(context.instance, context.run)
 
-    return workbench
+    return ctx

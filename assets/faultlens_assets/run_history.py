@@ -6,8 +6,8 @@ from pathlib import Path
 
 import dagster as dg
 
-from faultlens.retention.facts import staying_cases
-from faultlens.retention.limits import GRACE_S, Pruning
+from faultlens.service.retention.facts import staying_cases
+from faultlens.service.retention.limits import GRACE_S, Pruning
 from faultlens.store.store import Store
 from faultlens_assets.cases import PARTITIONS
 

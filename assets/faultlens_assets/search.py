@@ -5,19 +5,19 @@ from functools import partial
 
 import dagster as dg
 
-from faultlens.retrieval.models import what_is_off
-from faultlens.retrieval.refresh import refresh_index
+from faultlens.localize.search.encoders import what_is_off
+from faultlens.localize.search.refresh import refresh_index
 from faultlens_assets.evidence import GROUP, git_history
 from faultlens_assets.repositories import for_each_repository
-from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.resources import ContextParam
 
 
 @dg.asset(group_name=GROUP, deps=[git_history], kinds={"tantivy"})
-def search_index(workbench: WorkbenchParam) -> dg.MaterializeResult[None]:
+def search_index(ctx: ContextParam) -> dg.MaterializeResult[None]:
     """One entry per symbol, file, commit and hunk at the head of each registered repository."""
-    done = for_each_repository(workbench, "index the code", partial(refresh_index, workbench))
+    done = for_each_repository(ctx, "index the code", partial(refresh_index, ctx))
     counts: Counter[str] = Counter()
     for one in done:
         counts.update(one)
-    off = " ".join(what_is_off(workbench.settings.retrieval))
+    off = " ".join(what_is_off(ctx.settings.retrieval))
     return dg.MaterializeResult(metadata={**counts, "off": off})

@@ -5,8 +5,8 @@ import traceback
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from faultlens.errors import FaultlensError
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.core.errors import FaultlensError
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -20,8 +20,8 @@ def redacting_errors(step: Callable[Parameters, Result]) -> Callable[Parameters,
         try:
             return step(*arguments, **named)
         except Exception as error:
-            [workbench] = (it for it in (*arguments, *named.values()) if isinstance(it, Workbench))
-            redact, said = workbench.store.redactor.text, str(error)
+            [ctx] = (it for it in (*arguments, *named.values()) if isinstance(it, Context))
+            redact, said = ctx.store.redactor.text, str(error)
             if redact(whole := "".join(traceback.format_exception(error))) == whole:
                 raise
             expected = isinstance(error, FaultlensError)

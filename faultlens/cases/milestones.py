@@ -2,10 +2,10 @@
 
 import time
 
-from faultlens.cases.part import Part
+from faultlens.cases.base import FrozenModel
 
 
-class Milestones(Part):
+class Milestones(FrozenModel):
     """In nanoseconds since 1970. A case of an earlier release has none, and is given none."""
 
     opened_ns: int | None = None

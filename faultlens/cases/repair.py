@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from faultlens.cases.consultation import Consultation
-from faultlens.cases.part import Part
-from faultlens.wording import count
+from faultlens.cases.base import FrozenModel
+from faultlens.cases.llm_exchange import LlmExchange
+from faultlens.core.text import count
 
 Ended = Literal["found", "exhausted", "out_of_time", "out_of_attempts"]
 
 
-class Culprit(Part):
+class Culprit(FrozenModel):
     commit: str
     confirmed: bool
     parent: str
@@ -21,7 +21,7 @@ class Culprit(Part):
     runs: int
 
 
-class Patch(Part):
+class Patch(FrozenModel):
     diff: str
     source: str
     summary: str
@@ -38,7 +38,7 @@ class Patch(Part):
         return bool(self.submitted_ns) or self.source in ("user", "agent")
 
 
-class LineTrials(Part):
+class LineTrials(FrozenModel):
     """What the edits of one line did to the tests. Each count is part of the one before it."""
 
     path: str
@@ -51,8 +51,8 @@ class LineTrials(Part):
     survived: int = 0
 
 
-class Survivor(Part):
-    """An edit that mended the failing tests and was not seen to break another."""
+class Survivor(FrozenModel):
+    """An edit that fixed the failing tests and was not seen to break another."""
 
     path: str
     line: int
@@ -60,12 +60,12 @@ class Survivor(Part):
     # The lines that it touches, without their indentation.
     before: str
     after: str
-    # Tests that run the line: passing ones that it kept, and other cases' that it mended too.
+    # Tests that run the line: passing ones that it kept, and other cases' that it fixed too.
     kept: int = 0
     also_mended: int = 0
 
 
-class TemplateSearch(Part):
+class TemplateSearch(FrozenModel):
     generated: int
     tried: int
     seconds: float
@@ -79,16 +79,16 @@ class TemplateSearch(Part):
     def wording(self) -> str:
         return (
             f"{self.tried:,} of {count(self.generated, 'edit')} from fix templates were tried in "
-            f"{self.seconds:,.0f} s. Of those, {self.survived:,} mended the failure and broke no "
+            f"{self.seconds:,.0f} s. Of those, {self.survived:,} fixed the failure and broke no "
             "test that was run."
         )
 
 
-class Repair(Part):
+class Repair(FrozenModel):
     candidates: list[Patch] = []
     # Why a source had nothing to offer.
     notes: list[str] = []
-    consultation: Consultation | None = None
+    consultation: LlmExchange | None = None
     search: TemplateSearch | None = None
     # Later commits that break the tests too, each measured with the earlier ones undone.
     other_culprits: list[Culprit] = []

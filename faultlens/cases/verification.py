@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from faultlens.cases.part import Part
+from faultlens.cases.base import FrozenModel
 from faultlens.cases.repair import Patch
 
 Status = Literal["passed", "failed", "not_run"]
@@ -10,7 +10,7 @@ Status = Literal["passed", "failed", "not_run"]
 Outcome = Literal["verified", "rejected", "undecided"]
 
 
-class Gate(Part):
+class Gate(FrozenModel):
     NOT_REACHED: ClassVar[str] = "an earlier gate did not pass"
 
     name: str
@@ -28,12 +28,12 @@ class Gate(Part):
         )
 
 
-class Hazard(Part):
+class Hazard(FrozenModel):
     reason: str
     points: float
 
 
-class Risk(Part):
+class Risk(FrozenModel):
     """A rule of thumb from 0 to 1, and not a probability."""
 
     score: float
@@ -41,7 +41,7 @@ class Risk(Part):
     reasons: list[Hazard]
 
 
-class Verification(Part):
+class Verification(FrozenModel):
     passed: bool
     outcome: Outcome
     gates: list[Gate]
@@ -71,6 +71,6 @@ class Verification(Part):
         return [gate for gate in self.gates if gate.advisory and gate.status == "failed"]
 
 
-class Attempt(Part):
+class Attempt(FrozenModel):
     patch: Patch
     verification: Verification

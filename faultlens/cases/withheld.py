@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Literal
 
-from faultlens.cases.part import Part
-from faultlens.wording import some
+from faultlens.cases.base import FrozenModel
+from faultlens.core.text import some
 
 # Folders that are usually built from the source. Granted, they would be stale at other commits.
 _BUILD_OUTPUT = {"dist", "build", "lib", "out", "bin", "target", "gen", "generated"}
 
 
-class Lack(Part):
+class Lack(FrozenModel):
     # A "file" is in the checkout and a "path" outside it. A "secret" is a variable that was tried
     # only with a stand-in, and a "secret_file" likewise. An "unstated" variable is one that the
     # code reads, and of which the evidence does not say what it was.

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from faultlens.evaluation.ranks import Sample
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import Ablation, BugResult, Ranks
-from faultlens.evaluation.scoring import Sample
-from faultlens.localize.scene import Footing
-from faultlens.localize.signals import SIGNALS
-from faultlens.localize.spectra import Allowance
-from faultlens.localize.weights import Weights
+from faultlens.localize.ranking.inputs import EvidenceKind
+from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.spectra import CoverageAblation
+from faultlens.localize.ranking.weights import Weights
 
-_LESS: dict[Allowance, str] = {
+_LESS: dict[CoverageAblation, str] = {
     "no order": "no order of lines",
     "failing tests": "failing tests' coverage only",
     "whole run": "whole-run coverage only",
@@ -22,11 +22,11 @@ _LESS: dict[Allowance, str] = {
 
 @dataclass(frozen=True)
 class Ranked:
-    """One bug's signals, under one allowance of evidence."""
+    """One bug's signals, under one ablation of evidence."""
 
     result: BugResult
-    allowance: Allowance
-    footing: Footing
+    ablation: CoverageAblation
+    evidence_kind: EvidenceKind
     sample: Sample
 
     def ranks(self, weights: Mapping[str, float]) -> Ranks:
@@ -46,22 +46,22 @@ Weighing = Callable[[Ranked, str | None], Mapping[str, float]]
 
 def stored_signals(records: Records, results: Iterable[BugResult]) -> list[Ranked]:
     return [
-        Ranked(result, allowance, found[0], Sample(found[1]))
+        Ranked(result, ablation, found[0], Sample(found[1]))
         for result in results
-        for allowance in get_args(Allowance)
-        if not result.not_set_up and (found := records.site(result.bug).lines(allowance))
+        for ablation in get_args(CoverageAblation)
+        if not result.not_set_up and (found := records.site(result.bug).lines(ablation))
     ]
 
 
 def ablations(stored: Sequence[Ranked], weighing: Weighing) -> list[Ablation]:
-    """One for each signal that had a say in any bug, and one for each allowance that is stored."""
-    whole = [ranked for ranked in stored if ranked.allowance == "all"]
+    """One for each signal that had a say in any bug, and one for each ablation that is stored."""
+    whole = [ranked for ranked in stored if ranked.ablation == "all"]
     used = {name for r in whole for name in weighing(r, None) if name in r.sample.signals}
     found = [
         _ablation(f"without {name}", whole, weighing, name) for name in SIGNALS if name in used
     ]
-    for allowance, name in _LESS.items():
-        if less := [ranked for ranked in stored if ranked.allowance == allowance]:
+    for ablation, name in _LESS.items():
+        if less := [ranked for ranked in stored if ranked.ablation == ablation]:
             found.append(_ablation(name, less, weighing, None))
     return found
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from faultlens.cases.model import Case
+from faultlens.cases.models import Case
+from faultlens.core.git.repository import Repository
 from faultlens.evaluation.results import Bisected
-from faultlens.git.repository import Repository
 from faultlens.reproduce.boundary import Mark
 
 # A range with more commits than this that cannot be tested is given up.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 
 # The content of each file by path. None removes a file.
 Files = Mapping[str, bytes | None]
@@ -52,7 +52,7 @@ class Listing:
     project: str
 
 
-class Suite(Protocol):
+class Dataset(Protocol):
     @property
     def name(self) -> str: ...
 

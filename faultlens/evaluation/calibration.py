@@ -5,14 +5,14 @@ from statistics import fmean
 
 import numpy as np
 
-from faultlens.cases.part import Part
+from faultlens.cases.base import FrozenModel
 from faultlens.evaluation.intervals import Estimate, Rate, Samples, bootstrap, mean, rate
 
 # With a hundred bugs, finer bins would hold too few to say anything.
 _BINS = 5
 
 
-class Bin(Part):
+class Bin(FrozenModel):
     start: float
     end: float
     # The mean of what was stated, and how often the first suspect was in fact faulty.
@@ -20,7 +20,7 @@ class Bin(Part):
     right: Rate
 
 
-class Calibration(Part):
+class Calibration(FrozenModel):
     bugs: int
     # Only those that hold a bug.
     bins: list[Bin]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faultlens.evaluation.intervals import Estimate
-from faultlens.evaluation.scores import TOPS, Difference, Scores
+from faultlens.evaluation.metrics import TOPS, Difference, Scores
 
 SCORES = [*(f"Top {top}" for top in TOPS.values()), "MRR"]
 

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens.evaluation.ablation import Ranked, ablations, stored_signals
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.report import write_report
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.suites.swebench import write_predictions
-from faultlens.evaluation.summary import Summary, summarize
-from faultlens.localize.weights import weights_in
+from faultlens.evaluation.summary import EvaluationSummary, summarize
+from faultlens.localize.ranking.weights import weights_in
 
 
 @dataclass(frozen=True)
 class Conclusion:
     results: list[BugResult]
-    summary: Summary
+    summary: EvaluationSummary
     report: Path
     # For SWE-bench's own harness.
     predictions: Path | None
@@ -35,11 +35,15 @@ def conclude(records: Records, bugs: Sequence[str] | None) -> Conclusion:
     weights = weights_in(records.home)
 
     def weighing(ranked: Ranked, without: str | None) -> dict[str, float]:
-        return {name: w for name, w in weights[ranked.footing].signals.items() if name != without}
+        return {
+            name: w for name, w in weights[ranked.evidence_kind].signals.items() if name != without
+        }
 
     signals = stored_signals(records, results)
     # The weights may have changed since a bug was run, and an ablation must differ in one thing.
-    today = {r.result.bug: r.judged(weights[r.footing]) for r in signals if r.allowance == "all"}
+    today = {
+        r.result.bug: r.judged(weights[r.evidence_kind]) for r in signals if r.ablation == "all"
+    }
     results = [today.get(result.bug, result) for result in results]
     summary = summarize(results, ablations(signals, weighing))
     records.folder.mkdir(parents=True, exist_ok=True)

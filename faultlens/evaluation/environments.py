@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import Field
 
+from faultlens.core.settings import Settings, overlaid, read_toml
+from faultlens.core.settings.section import Section
 from faultlens.evaluation.bugs import Bug, Listing
-from faultlens.settings import Settings, overlaid, read_toml
-from faultlens.settings.section import Section
 
 
 class Environment(Section):

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import get_args
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
+from faultlens.core.hashing import digest
 from faultlens.evaluation.ablation import Ranked, ablations, stored_signals
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.records import Records
-from faultlens.evaluation.regression import Regression, calibrate
 from faultlens.evaluation.report import write_report
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.summary import summarize
-from faultlens.hashing import digest
-from faultlens.localize.scene import Footing
-from faultlens.localize.signals import SIGNALS
-from faultlens.localize.weights import Weights, lead, packaged
+from faultlens.evaluation.weight_fit import WeightFit, calibrate
+from faultlens.localize.ranking.inputs import EvidenceKind
+from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.weights import Weights, lead, packaged
 
 # Where all the bugs are of one project, they are left out a fifth at a time.
 _FOLDS = 5
@@ -26,8 +26,8 @@ _NEUTRAL = 1.0
 
 @dataclass(frozen=True)
 class Fit:
-    # Fitted to all the bugs, for each footing that any of them had.
-    weights: dict[Footing, Weights]
+    # Fitted to all the bugs, for each kind of evidence that any of them had.
+    weights: dict[EvidenceKind, Weights]
     # By evaluation. Each bug is ranked with weights that were fitted without its project.
     held_out: dict[str, Conclusion]
 
@@ -43,19 +43,23 @@ def fit(evaluations: Sequence[Records], *, from_scratch: bool, off: Collection[s
     everything = [ranked for found in stored.values() for ranked in found]
     by_project = len({ranked.result.project for ranked in everything}) > 1
     models = {
-        footing: _Model(footing, alike, off, by_project=by_project, from_scratch=from_scratch)
-        for footing in get_args(Footing)
-        if (alike := [ranked for ranked in everything if ranked.footing == footing])
+        evidence_kind: _Model(
+            evidence_kind, alike, off, by_project=by_project, from_scratch=from_scratch
+        )
+        for evidence_kind in get_args(EvidenceKind)
+        if (alike := [ranked for ranked in everything if ranked.evidence_kind == evidence_kind])
     }
 
     def weighing(ranked: Ranked, without: str | None) -> Mapping[str, float]:
-        model = models[ranked.footing]
+        model = models[ranked.evidence_kind]
         return model.weights(model.fold(ranked), without)
 
     held_out, drawn = {}, "" if from_scratch else " but drawn towards the packaged weights"
     for records in evaluations:
         own = stored[records.name]
-        judged = {r.result.bug: models[r.footing].judge(r) for r in own if r.allowance == "all"}
+        judged = {
+            r.result.bug: models[r.evidence_kind].judge(r) for r in own if r.ablation == "all"
+        }
         left_out = (r for r in results[records.name] if r.not_set_up and not r.is_discarded)
         bugs = [*judged.values(), *left_out]
         summary = summarize(bugs, ablations(own, weighing))
@@ -64,15 +68,15 @@ def fit(evaluations: Sequence[Records], *, from_scratch: bool, off: Collection[s
             records.folder, f"{records.name}, held out{drawn}", bugs, summary, "held-out"
         )
         held_out[records.name] = Conclusion(bugs, summary, report, None)
-    return Fit({footing: model.final() for footing, model in models.items()}, held_out)
+    return Fit({evidence_kind: model.final() for evidence_kind, model in models.items()}, held_out)
 
 
 class _Model:
-    """The weights of one footing."""
+    """The weights of one kind of evidence."""
 
     def __init__(
         self,
-        footing: Footing,
+        evidence_kind: EvidenceKind,
         stored: Sequence[Ranked],
         off: Collection[str],
         *,
@@ -81,16 +85,16 @@ class _Model:
     ) -> None:
         self._by_project = by_project
         # Having no passing test is rare, and should not shape the weights for everyone.
-        self._examples = [r for r in stored if r.allowance != "failing tests"]
+        self._examples = [r for r in stored if r.ablation != "failing tests"]
         self._usable = [r for r in self._examples if r.sample.faulty["function"].any()]
         seen = [name for name in SIGNALS if any(name in r.sample.signals for r in self._usable)]
-        self._prior = dict(packaged()[footing].signals)
+        self._prior = dict(packaged()[evidence_kind].signals)
         if from_scratch:
             self._prior |= dict.fromkeys(seen, _NEUTRAL)
         self._prior = dict.fromkeys(seen, 0.0) | self._prior
         self._prior = {name: weight for name, weight in self._prior.items() if name not in off}
         samples = [ranked.sample for ranked in self._usable]
-        self._regression = Regression(samples, list(self._prior)) if samples else None
+        self._regression = WeightFit(samples, list(self._prior)) if samples else None
         self.weights = cache(self._weights)
         self._calibration = cache(self._calibrate)
 

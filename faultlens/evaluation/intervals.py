@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from faultlens.cases.part import Part
+from faultlens.cases.base import FrozenModel
 
 Samples = NDArray[np.float64]
 
@@ -15,7 +15,7 @@ _TAIL = 0.025
 _RESAMPLES = 2000
 
 
-class Estimate(Part):
+class Estimate(FrozenModel):
     value: float
     # None where a single bug leaves nothing to resample.
     low: float | None

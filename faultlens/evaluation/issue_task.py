@@ -7,30 +7,30 @@ from typing import Any, TypeVar
 
 import tantivy
 
+from faultlens.evaluation.ranks import middle_rank
 from faultlens.evaluation.results import Ranks, Retrieved
-from faultlens.evaluation.scoring import middle_rank
 from faultlens.evaluation.truth import Truth
-from faultlens.index.entries import Entry, Hit
-from faultlens.localize.retrieved import channels_of
-from faultlens.localize.scene import Scene
-from faultlens.retrieval.channels import WEIGHTS
-from faultlens.retrieval.fusion import fused
-from faultlens.retrieval.models import is_usable
+from faultlens.localize.index.entries import Hit, IndexEntry
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.retrieved import channels_of
+from faultlens.localize.search.channels import WEIGHTS
+from faultlens.localize.search.encoders import is_usable
+from faultlens.localize.search.fusion import fused
 
 _TOP = 10
 _Place = TypeVar("_Place", bound=Hashable)
 
 
-def judge_retrieval(scene: Scene, truth: Truth) -> dict[str, Any]:
+def judge_retrieval(inputs: RankingInputs, truth: Truth) -> dict[str, Any]:
     """The `baseline` and `retrieval` fields of the result."""
-    channels = channels_of(scene)
+    channels = channels_of(inputs)
     assert channels
     found = channels.named()
-    has_model = is_usable(scene.settings.retrieval.embedding_model)
+    has_model = is_usable(inputs.settings.retrieval.embedding_model)
     # A channel that found nothing has missed. One that is off was not tried.
     tried = [name for name in WEIGHTS if name != "embedding" or has_model]
     rankings = {
-        "bm25": plain_bm25(scene),
+        "bm25": plain_bm25(inputs),
         **{name: found.get(name, []) for name in tried},
         "fused": fused(found, WEIGHTS),
         **{f"no {name}": fused(found | {name: []}, WEIGHTS) for name in tried},
@@ -39,10 +39,10 @@ def judge_retrieval(scene: Scene, truth: Truth) -> dict[str, Any]:
     return {"baseline": Ranks(file=retrieval["bm25"].file_rank), "retrieval": retrieval}
 
 
-def plain_bm25(scene: Scene) -> list[Hit]:
+def plain_bm25(inputs: RankingInputs) -> list[Hit]:
     """The whole issue against the path and text of each file of product code, both stemmed."""
-    paths = list(filter(scene.is_product, scene.tree.entries))
-    scene.tree.prefetch(paths)
+    paths = list(filter(inputs.is_product, inputs.tree.entries))
+    inputs.tree.prefetch(paths)
     analyzer = (
         tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
         .filter(tantivy.Filter.lowercase())
@@ -57,17 +57,17 @@ def plain_bm25(scene: Scene) -> list[Hit]:
     index.register_tokenizer("plain", analyzer)
     with index.writer(num_threads=1) as writer:
         for number, path in enumerate(paths):
-            text = path.encode(errors="replace") + b"\n" + (scene.tree.read(path) or b"")
+            text = path.encode(errors="replace") + b"\n" + (inputs.tree.read(path) or b"")
             writer.add_document(tantivy.Document(text=text.decode(errors="replace"), number=number))
     index.reload()
     clauses = [
         (tantivy.Occur.Should, tantivy.Query.boost_query(term, times))
-        for word, times in Counter(analyzer.analyze(scene.case.issue or "")).items()
+        for word, times in Counter(analyzer.analyze(inputs.case.issue or "")).items()
         for term in [tantivy.Query.term_query(schema, "text", word, "freq")]
     ]
     searcher = index.searcher()
     return [
-        Hit(Entry("file", paths[searcher.doc(address)["number"][0]], None, ""), score)
+        Hit(IndexEntry("file", paths[searcher.doc(address)["number"][0]], None, ""), score)
         for score, address in searcher.search(
             tantivy.Query.boolean_query(clauses), len(paths) + 1
         ).hits

@@ -6,38 +6,38 @@ from pathlib import Path
 from typing import Any
 
 from faultlens import investigation
-from faultlens.cases.model import Case, Subject
-from faultlens.errors import CannotRunError, GitError, InputError
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Subject
+from faultlens.cases.report.pages import write_report
+from faultlens.core.errors import CannotRunError, GitError, InputError
+from faultlens.core.git.repository import Repository
+from faultlens.core.progress import Progress
+from faultlens.core.scratch import Scratch
+from faultlens.core.settings import Settings
 from faultlens.evaluation.bisecting import bisected
+from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.environments import Environment
-from faultlens.evaluation.judging import judge_lines, judge_ranking
 from faultlens.evaluation.referee import Referee, registration
 from faultlens.evaluation.results import BugResult, Suggested
-from faultlens.evaluation.sites import Key, Site
+from faultlens.evaluation.score_bug import judge_lines, judge_ranking
 from faultlens.evaluation.staging import Oracle, build_oracle, stage
 from faultlens.evaluation.truth import truth_of
-from faultlens.git.repository import Repository
-from faultlens.history.log import ingest_history
-from faultlens.localize.ranking import Ranker
-from faultlens.localize.scene import Scene
-from faultlens.plans.model import Plan
-from faultlens.progress import Progress
-from faultlens.report.pages import write_report
+from faultlens.execution.plans.models import Plan
+from faultlens.ingest.git_history.log import ingest_history
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.ranker import Ranker
+from faultlens.localize.triage.issues import open_issue
+from faultlens.localize.triage.opening import open_cases
 from faultlens.reproduce.collect import collect
-from faultlens.scratch import Scratch
-from faultlens.settings import Settings
 from faultlens.store.rows.tests import FAILING
-from faultlens.triage.issues import open_issue
-from faultlens.triage.opening import open_cases
-from faultlens.workbench import Workbench
 
 _REPO = "project"
 _FOR_RANKING = ("ranking", "search", "history", "retrieval", "redaction")
 
 
 def measure(
-    blank: BugResult, bug: Bug, environment: Environment, site: Site, outer: Workbench
+    blank: BugResult, bug: Bug, environment: Environment, site: BugFolder, outer: Context
 ) -> BugResult:
     """Fills in `blank`, which says how far to go. Raises `NotSetUpError`."""
     overlay = {path: _read(Path(file)) for path, file in environment.files.items()}
@@ -47,15 +47,15 @@ def measure(
         bug = dataclasses.replace(bug, changes={})
     with (
         Scratch() as scratch,
-        site.workbench(settings, _Quiet(outer.progress)) as workbench,
+        site.ctx(settings, _Quiet(outer.progress)) as ctx,
     ):
         try:
             depth, snapshots = settings.history.depth, outer.store.home.snapshots
             oracle = build_oracle(bug, overlay, depth, snapshots, scratch / "oracle")
             checkout = stage(oracle, site.folder)
-            workbench.registry.put(_REPO, registration(bug, checkout / ".git"))
+            ctx.registry.put(_REPO, registration(bug, checkout / ".git"))
             subject = _subject(blank, bug, environment, oracle)
-            measurement = _Measurement(blank, bug, oracle, site, workbench, subject, scratch)
+            measurement = _Measurement(blank, bug, oracle, site, ctx, subject, scratch)
             opened = measurement.open()
         except (CannotRunError, GitError) as error:
             raise NotSetUpError(str(error)) from None
@@ -100,14 +100,14 @@ class _Measurement:
         blank: BugResult,
         bug: Bug,
         oracle: Oracle,
-        site: Site,
-        workbench: Workbench,
+        site: BugFolder,
+        ctx: Context,
         subject: Subject,
         scratch: Path,
     ) -> None:
         self._blank, self._bug, self._site = blank, bug, site
-        self._workbench, self._subject = workbench, subject
-        self._referee = Referee(bug, oracle, workbench, subject, scratch)
+        self._ctx, self._subject = ctx, subject
+        self._referee = Referee(bug, oracle, ctx, subject, scratch)
         self._truth = truth_of(oracle.repository, oracle.buggy, oracle.fixed, bug.culprit)
         self._found: dict[str, Any] = {
             "faulty": [f"{path}::{symbol}" for path, symbol, _ in self._truth.functions],
@@ -120,15 +120,15 @@ class _Measurement:
         return self._from_tests() if self._blank.task == "tests" else self._from_issue()
 
     def run(self, case: Case, failing: list[str]) -> BugResult:
-        workbench = self._workbench
-        ranker = Ranker(Scene(workbench, case), exhaustive=True)
-        case = investigation.localize(workbench, case, ranker)
+        ctx = self._ctx
+        ranker = Ranker(RankingInputs(ctx, case), exhaustive=True)
+        case = investigation.localize(ctx, case, ranker)
         self._lap("seconds_to_suspect")
-        key = Key(
+        key = AnswerKey(
             task=self._blank.task,
             case_id=case.id,
             # The other sections hold commands, and those may hold secrets.
-            settings=Settings(**{name: getattr(workbench.settings, name) for name in _FOR_RANKING}),
+            settings=Settings(**{name: getattr(ctx.settings, name) for name in _FOR_RANKING}),
             failures=case.failures,
             truth=self._truth,
             failing=failing,
@@ -139,8 +139,8 @@ class _Measurement:
             except GitError as error:
                 # What was measured until then stands, and the later stages count as missed.
                 self._found["gave_up"] = str(error)
-                case = workbench.cases.load(case.id)
-        report = write_report(workbench, case).relative_to(self._site.folder.parent)
+                case = ctx.cases.load(case.id)
+        report = write_report(ctx, case).relative_to(self._site.folder.parent)
         self._found |= judge_ranking(ranker, self._site, key)
         self._site.keep(key)
         if self._blank.until == "verify":
@@ -149,16 +149,16 @@ class _Measurement:
         return self._blank.model_copy(update=found)
 
     def _from_tests(self) -> tuple[Case, list[str]]:
-        """The first of the product's cases that has a test which the fix mends."""
-        workbench, subject, store = self._workbench, self._subject, self._workbench.store
+        """The first of the product's cases that has a test which the fix fixes."""
+        ctx, subject, store = self._ctx, self._subject, self._ctx.store
         # The referee's copy of the store must have the key, or redacted test ids would differ.
         store.redactor.text("")
-        workbench.progress.doing("Running the tests of the fixed version")
+        ctx.progress.doing("Running the tests of the fixed version")
         fixed = self._referee.run_fixed()
 
         self._start()
-        workbench.progress.doing("Running the tests")
-        collected = collect(store, workbench.bench(subject))
+        ctx.progress.doing("Running the tests")
+        collected = collect(store, ctx.executor(subject))
         outcomes = store.warehouse.rows("run_outcomes", run_id=collected.run_id)
         passes = set(fixed.having("passed"))
         failing = [
@@ -170,15 +170,15 @@ class _Measurement:
             or (test not in fixed.results and any(r.test in passes for r in fixed.members(test)))
         ]
         if not failing:
-            if collected.trouble:
-                raise NotSetUpError(f"on the buggy version: {collected.trouble}")
+            if collected.error:
+                raise NotSetUpError(f"on the buggy version: {collected.error}")
             broken = len(fixed.having(*FAILING))
             also = f"; {broken} fail on the fixed version too" if broken else ""
             raise NotSetUpError(f"no test fails on the buggy version and passes on the fixed{also}")
         passing = sum(row["outcome"] == "passed" for row in outcomes)
         self._found |= {"failing": len(failing), "passing": passing}
         self._load_history()
-        cases = open_cases(workbench, subject, collected.run_id)
+        cases = open_cases(ctx, subject, collected.run_id)
         return next(case for case in cases if set(case.tests) & set(failing)), failing
 
     def _from_issue(self) -> tuple[Case, list[str]]:
@@ -186,16 +186,16 @@ class _Measurement:
             raise NotSetUpError("the dataset has no text for it")
         self._start()
         self._load_history()
-        return open_issue(self._workbench, self._subject, self._bug.issue), []
+        return open_issue(self._ctx, self._subject, self._bug.issue), []
 
     def _load_history(self) -> None:
-        workbench, subject = self._workbench, self._subject
-        depth = workbench.settings.history.depth
-        ingest_history(workbench.store, workbench.repository(subject), subject.commit, depth)
+        ctx, subject = self._ctx, self._subject
+        depth = ctx.settings.history.depth
+        ingest_history(ctx.store, ctx.repository(subject), subject.commit, depth)
 
     def _repair(self, opened: Case) -> Case:
-        workbench, referee = self._workbench, self._referee
-        case = investigation.rerun(workbench, opened)
+        ctx, referee = self._ctx, self._referee
+        case = investigation.rerun(ctx, opened)
         if case.reproduction and case.reproduction.outcome == "reproduced":
             self._lap("seconds_to_reproduction")
         for step in (
@@ -203,21 +203,21 @@ class _Measurement:
             investigation.find_patches,
             investigation.verify_patches,
         ):
-            case = step(workbench, case)
+            case = step(ctx, case)
         if case.verified:
             self._lap("seconds_to_green")
         if case.suggestions:
             self._lap("seconds_to_suggestion")
-        case = investigation.conclude(workbench, case)
-        self._found["last_ranks"] = judge_lines(Ranker(Scene(workbench, case)).lines, self._truth)
+        case = investigation.conclude(ctx, case)
+        self._found["last_ranks"] = judge_lines(Ranker(RankingInputs(ctx, case)).lines, self._truth)
 
-        workbench.progress.doing("Trying the same failure on the fixed version")
+        ctx.progress.doing("Trying the same failure on the fixed version")
         self._found["false_reproduction"] = referee.is_falsely_reproduced(opened)
         if (good := self._bug.good) and (culprit := self._bug.culprit) and case.bisection:
-            repository = workbench.repository(case.subject)
+            repository = ctx.repository(case.subject)
             self._found["bisected"] = bisected(repository, good, culprit, case)
         if case.subject.until == "verify":
-            workbench.progress.doing("Putting the maintainers' fix through the gates")
+            ctx.progress.doing("Putting the maintainers' fix through the gates")
             mine, generated = referee.gate_the_fix(case)
             asked = case.repair.consultation if case.repair else None
             self._found |= {
@@ -230,7 +230,7 @@ class _Measurement:
         if patch := case.verified and case.verified.patch:
             self._found |= {
                 "plausible": True,
-                "correct": referee.is_correct(patch.diff),
+                "correct": referee.matches_reference_fix(patch.diff),
                 "diff": patch.diff,
                 "patch_source": patch.source,
                 "patch_lines": _changed_lines(patch.diff),
@@ -238,7 +238,9 @@ class _Measurement:
         if case.suggestions:
             first = case.suggestions[0].patch
             self._found["suggestion"] = Suggested(
-                diff=first.diff, source=first.source, correct=referee.is_correct(first.diff)
+                diff=first.diff,
+                source=first.source,
+                correct=referee.matches_reference_fix(first.diff),
             )
         return case
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from faultlens.code.roles import is_test_path
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.git.repository import SUBMODULE_MODE, Repository
+from faultlens.core.source.roles import is_test_path
 from faultlens.evaluation.bugs import Files, NotSetUpError
-from faultlens.git.repository import SUBMODULE_MODE, Repository
 
 
 class Mirrors:

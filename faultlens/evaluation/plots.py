@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from faultlens.evaluation.metrics import RankList, is_within
 from faultlens.evaluation.results import BugResult, Level
-from faultlens.evaluation.scores import RankList, is_within
-from faultlens.evaluation.summary import Summary, judged_at
+from faultlens.evaluation.summary import EvaluationSummary, judged_at
 from faultlens.evaluation.tables import baseline_name
 
 Point = tuple[float, float]
@@ -43,7 +43,7 @@ class Plot:
     dots: list[Dot] = field(default_factory=list)
 
 
-def plots(bugs: Sequence[BugResult], summary: Summary) -> dict[str, list[Plot]]:
+def plots(bugs: Sequence[BugResult], summary: EvaluationSummary) -> dict[str, list[Plot]]:
     """By the name of the table that they stand beside."""
     return {
         "ranks": [_found(bugs, summary, level) for level, ran in summary.ranks.items() if ran],
@@ -52,7 +52,7 @@ def plots(bugs: Sequence[BugResult], summary: Summary) -> dict[str, list[Plot]]:
     }
 
 
-def _found(bugs: Sequence[BugResult], summary: Summary, level: Level) -> Plot:
+def _found(bugs: Sequence[BugResult], summary: EvaluationSummary, level: Level) -> Plot:
     bugs = judged_at(bugs, level)
     lines = [Line("Faultlens", "ours", _staircase([getattr(bug.ranks, level) for bug in bugs]))]
     if (compared := summary.ranks[level]) and compared.baseline:
@@ -75,7 +75,7 @@ def _depth(rank: int) -> float:
     return math.log(rank, _DEEPEST)
 
 
-def _reliability(summary: Summary) -> list[Plot]:
+def _reliability(summary: EvaluationSummary) -> list[Plot]:
     if not summary.calibration:
         return []
     dots = [

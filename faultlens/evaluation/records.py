@@ -3,10 +3,10 @@
 import re
 import uuid
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
+from faultlens.core.hashing import digest
+from faultlens.evaluation.bug_folder import BugFolder
 from faultlens.evaluation.results import BugResult
-from faultlens.evaluation.sites import Site
-from faultlens.hashing import digest
 from faultlens.store.batches import Manifest
 from faultlens.store.rows.evaluations import EvaluatedBug
 from faultlens.store.store import Store
@@ -24,9 +24,9 @@ class Records:
         self.folder = store.home.evaluations / name
         self._store = store
 
-    def site(self, bug: str) -> Site:
+    def site(self, bug: str) -> BugFolder:
         """An id comes from a dataset, and must not lead out of the evaluation's folder."""
-        return Site(self.folder / (bug if _PLAIN.fullmatch(bug) else digest(bug)))
+        return BugFolder(self.folder / (bug if _PLAIN.fullmatch(bug) else digest(bug)))
 
     def results(self) -> dict[str, BugResult]:
         rows = self._store.warehouse.rows("evaluation_results", evaluation=self.name)

@@ -3,58 +3,56 @@
 import shutil
 from pathlib import Path
 
-from faultlens.cases.model import Case, Subject
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Subject
 from faultlens.cases.verification import Verification
-from faultlens.code.statements import tokens
-from faultlens.code.symbols import is_source
+from faultlens.core.home import Home
+from faultlens.core.source.statements import tokens
+from faultlens.core.source.symbols import is_source
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.results import Gated
 from faultlens.evaluation.staging import Oracle
-from faultlens.execution.results import Suite
-from faultlens.home import Home
-from faultlens.registry import Registration
+from faultlens.execution.results import RunResult
+from faultlens.repair.verify import verify
 from faultlens.reproduce.rerun import reproduce
-from faultlens.verify import verify
-from faultlens.workbench import Workbench
+from faultlens.store.registry import Registration
 
 
 class Referee:
     def __init__(
-        self, bug: Bug, oracle: Oracle, product: Workbench, subject: Subject, scratch: Path
+        self, bug: Bug, oracle: Oracle, product: Context, subject: Subject, scratch: Path
     ) -> None:
         self._bug, self._oracle, self._product, self._scratch = bug, oracle, product, scratch
         self._subject = subject.model_copy(update={"commit": oracle.fixed, "good": None})
 
-    def run_fixed(self) -> Suite:
+    def run_fixed(self) -> RunResult:
         """Pins decide what passes, so only tests that pass here can show the bug."""
-        with self._workbench() as workbench:
-            bench = workbench.bench(self._subject)
-            suite = bench.run(bench.head, None)
+        with self._ctx() as ctx:
+            executor = ctx.executor(self._subject)
+            suite = executor.run(executor.head, None)
         if not suite.having("passed"):
             failure = next((r for r in suite.results.values() if r.stack), None)
             raised = failure and failure.stack and failure.stack.exceptions[0]
-            cause = f"{raised.type}: {raised.message}" if raised else suite.trouble or "none ran"
+            cause = f"{raised.type}: {raised.message}" if raised else suite.error or "none ran"
             raise NotSetUpError(f"no test passes on the fixed version: {cause.strip()}")
         return suite
 
     def is_falsely_reproduced(self, case: Case) -> bool:
         """Gives the product the same evidence, at the version that does not have the bug."""
         opened = Case(id=case.id, subject=self._subject, run_id=case.run_id, failures=case.failures)
-        with self._workbench() as workbench:
-            return reproduce(workbench, opened).outcome in ("reproduced", "order_dependent")
+        with self._ctx() as ctx:
+            return reproduce(ctx, opened).outcome in ("reproduced", "order_dependent")
 
     def gate_the_fix(self, case: Case) -> tuple[Gated, Gated]:
         """As a person's patch, and as a generated one."""
         oracle = self._oracle
         options = ("-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
         diff = oracle.repository.git.run("diff-tree", *options, oracle.buggy, oracle.fixed)
-        with self._workbench() as workbench:
-            mine, generated = (
-                _gated(verify(workbench, case, diff, by)) for by in ("user", "agent")
-            )
+        with self._ctx() as ctx:
+            mine, generated = (_gated(verify(ctx, case, diff, by)) for by in ("user", "agent"))
         return mine, generated
 
-    def is_correct(self, diff: str) -> bool | None:
+    def matches_reference_fix(self, diff: str) -> bool | None:
         """True for the maintainers' fix, but for layout and comments. Of another, none can tell."""
         oracle, repository = self._oracle, self._oracle.repository
         git = repository.git.using(GIT_INDEX_FILE=str(self._scratch / "index"))
@@ -73,15 +71,15 @@ class Referee:
             return True
         return None
 
-    def _workbench(self) -> Workbench:
+    def _ctx(self) -> Context:
         """On a throwaway copy of the product's store, so that nothing flows back into that."""
         home, product = Home(self._scratch / "home"), self._product
         shutil.rmtree(home.root, ignore_errors=True)
         shutil.copytree(product.store.home.root, home.root, symlinks=True)
-        workbench = Workbench(home, settings=product.settings, progress=product.progress)
+        ctx = Context(home, settings=product.settings, progress=product.progress)
         place = registration(self._bug, self._oracle.repository.root)
-        workbench.registry.put(self._subject.repo, place)
-        return workbench
+        ctx.registry.put(self._subject.repo, place)
+        return ctx
 
 
 def _gated(verification: Verification) -> Gated:

@@ -6,18 +6,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from faultlens.durable import write_file
+from faultlens.cases.report.markdown import literal
+from faultlens.cases.report.rendering import fill
+from faultlens.core.atomic_write import write_file
+from faultlens.evaluation.metrics import is_within
 from faultlens.evaluation.plots import plots
 from faultlens.evaluation.results import BugResult
-from faultlens.evaluation.scores import is_within
-from faultlens.evaluation.summary import Summary, measured
+from faultlens.evaluation.summary import EvaluationSummary, measured
 from faultlens.evaluation.tables import baseline_name, headline, tables
-from faultlens.report.markdown import literal
-from faultlens.report.rendering import fill
 
 
 def write_report(
-    folder: Path, name: str, results: Sequence[BugResult], summary: Summary, stem: str = "report"
+    folder: Path,
+    name: str,
+    results: Sequence[BugResult],
+    summary: EvaluationSummary,
+    stem: str = "report",
 ) -> Path:
     """Returns the path of the HTML page. The Markdown stands beside it."""
     bugs = measured(results)
@@ -35,7 +39,7 @@ def write_report(
     path = folder / f"{stem}.html"
     for file in (path, path.with_suffix(".md")):
         text = fill(
-            f"evaluation{file.suffix}.j2",
+            Path(__file__).with_name("templates") / f"evaluation{file.suffix}.j2",
             {"md": literal, "rank": _rank, "link": _link},
             **values,
         )
@@ -58,7 +62,7 @@ def _is_miss(bug: BugResult) -> bool:
     )
 
 
-def by_cause(summary: Summary) -> dict[str, list[str]]:
+def by_cause(summary: EvaluationSummary) -> dict[str, list[str]]:
     """The bugs that could not be set up, the commonest cause first."""
     bugs = defaultdict(list)
     for entry in summary.not_set_up:

@@ -4,35 +4,35 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from faultlens.cases.model import Subject, Until
-from faultlens.cases.part import Part
-from faultlens.evaluation.bugs import Suite
+from faultlens.cases.base import FrozenModel
+from faultlens.cases.context import Context
+from faultlens.cases.models import Subject, Until
+from faultlens.evaluation.bugs import Dataset
 from faultlens.evaluation.mirrors import Mirrors
-from faultlens.evaluation.results import Task
+from faultlens.evaluation.results import EvaluationTask
 from faultlens.evaluation.suites.bugsinpy import BugsInPy
 from faultlens.evaluation.suites.defects4j import Defects4J
-from faultlens.evaluation.suites.history import History
 from faultlens.evaluation.suites.merged import Merged
 from faultlens.evaluation.suites.mutants import Mutants
+from faultlens.evaluation.suites.own_fixes import OwnFixes
 from faultlens.evaluation.suites.quixbugs import QuixBugs
 from faultlens.evaluation.suites.swebench import SweBench
-from faultlens.workbench import Workbench
 
-_READERS: dict[str, Callable[[Path, Mirrors], Suite]] = {
+_READERS: dict[str, Callable[[Path, Mirrors], Dataset]] = {
     "swebench": SweBench,
     "defects4j": Defects4J,
     "bugsinpy": BugsInPy,
 }
 
 
-class Published(Part):
+class Published(FrozenModel):
     suite: str
     dataset: Path
     # None for QuixBugs, which holds its own programs.
     mirrors: Path | None = None
 
 
-class Own(Part):
+class Own(FrozenModel):
     """A suite that is made from the user's repository."""
 
     suite: Literal["mutants", "history", "merged"]
@@ -41,21 +41,21 @@ class Own(Part):
     regressions_only: bool = False
 
 
-class Request(Part):
+class EvaluationRequest(FrozenModel):
     name: str
     source: Published | Own
     environments: Path | None = None
-    task: Task = "tests"
+    task: EvaluationTask = "tests"
     until: Until = "localize"
 
 
-def open_suite(workbench: Workbench, source: Published | Own) -> Suite:
+def open_suite(ctx: Context, source: Published | Own) -> Dataset:
     if isinstance(source, Own):
         if source.suite == "mutants":
-            return Mutants(workbench, source.subject, source.seed)
+            return Mutants(ctx, source.subject, source.seed)
         if source.suite == "merged":
-            return Merged(workbench, source.subject)
-        return History(workbench, source.subject, regressions_only=source.regressions_only)
+            return Merged(ctx, source.subject)
+        return OwnFixes(ctx, source.subject, regressions_only=source.regressions_only)
     if not source.mirrors:
         return QuixBugs(source.dataset)
     return _READERS[source.suite](source.dataset, Mirrors(source.mirrors))

@@ -4,16 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from faultlens.cases.model import Until, Verdict
-from faultlens.cases.part import Part
+from faultlens.cases.base import FrozenModel
+from faultlens.cases.models import Until, Verdict
 from faultlens.cases.verification import Outcome
 
 # What the product is given: failing tests to run, or only the text of an issue.
-Task = Literal["tests", "issue"]
+EvaluationTask = Literal["tests", "issue"]
 Level = Literal["file", "function", "line", "commit"]
 
 
-class Ranks(Part):
+class Ranks(FrozenModel):
     """Where the first right answer stands. A tie counts as its middle; None is not found."""
 
     file: float | None = None
@@ -22,7 +22,7 @@ class Ranks(Part):
     commit: float | None = None
 
 
-class Retrieved(Part):
+class Retrieved(FrozenModel):
     """How well one way of searching found the faulty files from the issue's text."""
 
     file_rank: float | None
@@ -31,7 +31,7 @@ class Retrieved(Part):
     ndcg_at_10: float
 
 
-class Bisected(Part):
+class Bisected(FrozenModel):
     # The commits after the good one, up to and including the buggy one.
     commits: int
     # Commits tested to find the culprit, and what `git bisect` tests for the same.
@@ -43,7 +43,7 @@ class Bisected(Part):
     is_right: bool | None
 
 
-class Gated(Part):
+class Gated(FrozenModel):
     """What the gates made of the maintainers' own fix."""
 
     outcome: Outcome
@@ -51,7 +51,7 @@ class Gated(Part):
     cause: str | None = None
 
 
-class Suggested(Part):
+class Suggested(FrozenModel):
     """The first of a case's suggestions."""
 
     diff: str
@@ -60,12 +60,12 @@ class Suggested(Part):
     correct: bool | None
 
 
-class BugResult(Part):
+class BugResult(FrozenModel):
     evaluation: str
     suite: str
     bug: str
     project: str
-    task: Task = "tests"
+    task: EvaluationTask = "tests"
     until: Until = "localize"
     # Why it could not be set up. Then nothing below was measured, and no rate counts it.
     not_set_up: str | None = None
@@ -117,7 +117,7 @@ class BugResult(Part):
     report: str | None = None
 
 
-class Ablation(Part):
+class Ablation(FrozenModel):
     """The bugs ranked again with something left out."""
 
     # Such as "without stack".

@@ -6,29 +6,29 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import get_args
 
-from faultlens.cases.model import Until
-from faultlens.errors import CannotRunError, GitError
+from faultlens.cases.context import Context
+from faultlens.cases.models import Until
+from faultlens.core.errors import CannotRunError, GitError
 from faultlens.evaluation.bugs import Bug, Listing, NoBugError, NotSetUpError
 from faultlens.evaluation.environments import Environments
 from faultlens.evaluation.measuring import measure
 from faultlens.evaluation.records import Records
-from faultlens.evaluation.requests import Own, Request, open_suite
+from faultlens.evaluation.requests import EvaluationRequest, Own, open_suite
 from faultlens.evaluation.results import BugResult
 from faultlens.store.locks import locked
-from faultlens.workbench import Workbench
 
 
 class Evaluation:
-    def __init__(self, workbench: Workbench, request: Request) -> None:
-        if isinstance(request.source, Own) and not workbench.checkout:
+    def __init__(self, ctx: Context, request: EvaluationRequest) -> None:
+        if isinstance(request.source, Own) and not ctx.checkout:
             # On a worker, the project's own settings must hold as they do at the terminal.
-            root = workbench.repository(request.source.subject).root
-            workbench = workbench.enter_context(Workbench(workbench.store.home, checkout=root))
+            root = ctx.repository(request.source.subject).root
+            ctx = ctx.enter_context(Context(ctx.store.home, checkout=root))
         self.request = request
-        self.records = Records(workbench.store, request.name)
-        self._workbench = workbench
-        self._environments = Environments(request.environments, workbench.settings)
-        self.suite = open_suite(workbench, request.source)
+        self.records = Records(ctx.store, request.name)
+        self._ctx = ctx
+        self._environments = Environments(request.environments, ctx.settings)
+        self.suite = open_suite(ctx, request.source)
 
     def listings(self, only: Sequence[str]) -> Iterator[Listing]:
         for listing in self.suite.listings():
@@ -37,7 +37,7 @@ class Evaluation:
                 yield listing
 
     def is_done(self, result: BugResult) -> bool:
-        """A bug that could not be set up is tried again: its environment may be mended."""
+        """A bug that could not be set up is tried again: its environment may be fixed."""
         stages = get_args(Until)
         deep_enough = stages.index(result.until) >= stages.index(self.request.until)
         same = result.task == self.request.task and not result.not_set_up
@@ -48,7 +48,7 @@ class Evaluation:
     def run(self, listing: Listing) -> BugResult:
         request, home, site = (
             self.request,
-            self._workbench.store.home,
+            self._ctx.store.home,
             self.records.site(listing.id),
         )
         result = BugResult(
@@ -64,7 +64,7 @@ class Evaluation:
                 bug = self._bug(listing)
                 environment = self._environments.of(listing, bug)
                 site.clear(home)
-                result = measure(result, bug, environment, site, self._workbench)
+                result = measure(result, bug, environment, site, self._ctx)
             except NotSetUpError as error:
                 shutil.rmtree(site.folder, ignore_errors=True)
                 is_discarded = self.suite.searches and isinstance(error, NoBugError)
@@ -82,6 +82,6 @@ class Evaluation:
 
 
 @lru_cache(maxsize=1)
-def evaluation_for(workbench: Workbench, request: str) -> Evaluation:
+def evaluation_for(ctx: Context, request: str) -> Evaluation:
     """From a request's JSON. The runs of one process share the suite and what it has read."""
-    return Evaluation(workbench, Request.model_validate_json(request))
+    return Evaluation(ctx, EvaluationRequest.model_validate_json(request))

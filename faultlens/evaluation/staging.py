@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from faultlens.code.roles import is_test_path
-from faultlens.code.symbols import is_source
+from faultlens.core.git.command import Git
+from faultlens.core.git.repository import Repository
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import is_source
 from faultlens.evaluation.bugs import Bug, Files
 from faultlens.execution.clone import ScratchClone
-from faultlens.git.command import Git
-from faultlens.git.repository import Repository
 
 _AUTHOR = "Faultlens"
 
@@ -30,9 +30,9 @@ def build_oracle(bug: Bug, overlay: Files, depth: int, snapshots: Path, folder: 
     folder.mkdir()
     object_format = source.git.text("rev-parse", "--show-object-format")
     Git(folder).run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
-    lenders = [source.git_path("objects").resolve(), snapshots]
+    alternates = [source.git_path("objects").resolve(), snapshots]
     (folder / "objects" / "info" / "alternates").write_bytes(
-        b"".join(os.fsencode(path) + b"\n" for path in lenders if path.is_dir())
+        b"".join(os.fsencode(path) + b"\n" for path in alternates if path.is_dir())
     )
     (folder / "shallow").write_text("".join(f"{commit}\n" for commit in source.boundary))
     git = Git(folder)

@@ -6,20 +6,20 @@ from typing import TypeVar, get_args
 
 import numpy as np
 
-from faultlens.cases.model import Verdict
-from faultlens.cases.part import Part
+from faultlens.cases.base import FrozenModel
+from faultlens.cases.models import Verdict
 from faultlens.evaluation.calibration import Calibration, calibrate
 from faultlens.evaluation.intervals import Estimate, Rate, bootstrap, mean, median, rate
+from faultlens.evaluation.metrics import Difference, Scores, difference, is_within, score
 from faultlens.evaluation.results import (
     Ablation,
     Bisected,
     BugResult,
+    EvaluationTask,
     Gated,
     Level,
     Retrieved,
-    Task,
 )
-from faultlens.evaluation.scores import Difference, Scores, difference, is_within, score
 
 Value = TypeVar("Value")
 Figure = TypeVar("Figure")
@@ -29,17 +29,20 @@ LONG_RANGE = 64
 # The verdicts under which the failure was made to happen at will.
 REPRODUCED: set[Verdict] = {"reproduced", "patch_verified", "environment", "order_dependent"}
 # At any other level, a baseline without a rank has not missed: it was never asked.
-_BASELINE_RANKS: dict[Task, set[Level]] = {"tests": {"file", "function", "line"}, "issue": {"file"}}
+_BASELINE_RANKS: dict[EvaluationTask, set[Level]] = {
+    "tests": {"file", "function", "line"},
+    "issue": {"file"},
+}
 _BASELINE_CHANNEL = "bm25"
 
 
-class NotSetUp(Part):
+class NotSetUp(FrozenModel):
     bug: str
     project: str
     cause: str
 
 
-class Comparison(Part):
+class BaselineComparison(FrozenModel):
     """Faultlens and the baseline on the same bugs."""
 
     bugs: int
@@ -48,14 +51,14 @@ class Comparison(Part):
     difference: Difference | None
 
 
-class Ablated(Part):
+class Ablated(FrozenModel):
     bugs: int
     scores: Scores
     # To the whole ranking, on the same bugs.
     difference: Difference
 
 
-class Spread(Part):
+class Spread(FrozenModel):
     bugs: int
     median: Estimate
     mean: Estimate
@@ -63,7 +66,7 @@ class Spread(Part):
     total: float
 
 
-class Bisects(Part):
+class Bisects(FrozenModel):
     # Of those that ran, the share that named the true culprit.
     right: Rate
     steps: Estimate
@@ -73,21 +76,21 @@ class Bisects(Part):
     ratio: Estimate | None
 
 
-class Channel(Part):
+class Channel(FrozenModel):
     file: Scores
     function: Scores | None
     recall_at_10: Estimate
     ndcg_at_10: Estimate
 
 
-class Summary(Part):
+class EvaluationSummary(FrozenModel):
     listed: int
     measured: int
     not_set_up: list[NotSetUp]
     # What the measured bugs were ranked from.
-    tasks: list[Task]
-    ranks: dict[Level, Comparison | None]
-    projects: dict[str, dict[Level, Comparison | None]]
+    tasks: list[EvaluationTask]
+    ranks: dict[Level, BaselineComparison | None]
+    projects: dict[str, dict[Level, BaselineComparison | None]]
     ablations: dict[str, dict[Level, Ablated | None]]
     retrieval: dict[str, Channel]
     calibration: Calibration | None
@@ -117,7 +120,9 @@ class Summary(Part):
     tokens: Spread | None
 
 
-def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) -> Summary:
+def summarize(
+    results: Sequence[BugResult], ablations: Sequence[Ablation] = ()
+) -> EvaluationSummary:
     bugs = measured(results)
     not_set_up = [
         NotSetUp(bug=result.bug, project=result.project, cause=result.not_set_up)
@@ -131,7 +136,7 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
     if last := {bug.bug: bug.last_ranks for bug in bugs if bug.last_ranks}:
         ablations = [*ablations, Ablation(name="after reruns and patch trials", ranks=last)]
     channels = dict.fromkeys(channel for bug in bugs for channel in bug.retrieval)
-    return Summary(
+    return EvaluationSummary(
         listed=len(bugs) + len(not_set_up),
         measured=len(bugs),
         not_set_up=not_set_up,
@@ -162,7 +167,7 @@ def summarize(results: Sequence[BugResult], ablations: Sequence[Ablation] = ()) 
         suggested_correct=_of_known(rate, (bool(first and first.correct) for first in firsts)),
         real_fixes=_verified(bug.real_fix for bug in bugs),
         real_fixes_as_generated=_verified(bug.real_fix_as_generated for bug in bugs),
-        troubles={bug.bug: trouble for bug in bugs if (trouble := _trouble(bug))},
+        troubles={bug.bug: error for bug in bugs if (error := _error(bug))},
         patch_lines=_of_known(_spread, (bug.patch_lines for bug in bugs if bug.plausible)),
         seconds_to_suspect=_of_known(_spread, (bug.seconds_to_suspect for bug in bugs)),
         seconds_to_reproduction=_of_known(_spread, (bug.seconds_to_reproduction for bug in bugs)),
@@ -194,23 +199,23 @@ def _verified(fixes: Iterable[Gated | None]) -> Rate | None:
     return _of_known(rate, (fix.outcome == "verified" for fix in fixes if fix))
 
 
-def _trouble(bug: BugResult) -> str | None:
+def _error(bug: BugResult) -> str | None:
     if bug.real_fix and bug.real_fix.cause:
         return f"The maintainers' fix was {bug.real_fix.outcome} at {bug.real_fix.cause}"
     return bug.gave_up and f"The investigation ended early: {bug.gave_up}"
 
 
-def _by_level(bugs: Sequence[BugResult]) -> dict[Level, Comparison | None]:
+def _by_level(bugs: Sequence[BugResult]) -> dict[Level, BaselineComparison | None]:
     return {level: _comparison(judged_at(bugs, level), level) for level in LEVELS}
 
 
-def _comparison(bugs: Sequence[BugResult], level: Level) -> Comparison | None:
+def _comparison(bugs: Sequence[BugResult], level: Level) -> BaselineComparison | None:
     if not bugs:
         return None
     ours = [getattr(bug.ranks, level) for bug in bugs]
     theirs = [getattr(bug.baseline, level) for bug in bugs]
     has_baseline = any(theirs) or any(level in _BASELINE_RANKS[bug.task] for bug in bugs)
-    return Comparison(
+    return BaselineComparison(
         bugs=len(bugs),
         faultlens=score(ours),
         baseline=score(theirs) if has_baseline else None,

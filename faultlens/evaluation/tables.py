@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from faultlens.core.text import count
 from faultlens.evaluation.cells import (
     BLANK,
     NOT_RUN,
@@ -17,10 +18,15 @@ from faultlens.evaluation.cells import (
     spell,
 )
 from faultlens.evaluation.intervals import Rate
+from faultlens.evaluation.metrics import Scores
 from faultlens.evaluation.results import Level
-from faultlens.evaluation.scores import Scores
-from faultlens.evaluation.summary import LONG_RANGE, Bisects, Comparison, Spread, Summary
-from faultlens.wording import count
+from faultlens.evaluation.summary import (
+    LONG_RANGE,
+    BaselineComparison,
+    Bisects,
+    EvaluationSummary,
+    Spread,
+)
 
 _BASELINES = {"tests": "Ochiai", "issue": "BM25"}
 _BRIEF = ["File top 1", "Function top 1", "Function top 5", "Function MRR", "Line top 5"]
@@ -37,7 +43,7 @@ class Table:
     note: str = ""
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: EvaluationSummary) -> str:
     text = f"{summary.measured} of {count(summary.listed, 'bug')} measured"
     if summary.tasks:
         text += f", ranked from {' or '.join(_SOURCES[task] for task in summary.tasks)}"
@@ -46,11 +52,11 @@ def headline(summary: Summary) -> str:
     return f"{text}."
 
 
-def baseline_name(summary: Summary) -> str:
+def baseline_name(summary: EvaluationSummary) -> str:
     return " or ".join(_BASELINES[task] for task in summary.tasks)
 
 
-def tables(summary: Summary) -> dict[str, Table]:
+def tables(summary: EvaluationSummary) -> dict[str, Table]:
     """Those that have a row, in the order in which they are shown."""
     if not summary.measured:
         return {}
@@ -61,14 +67,14 @@ def tables(summary: Summary) -> dict[str, Table]:
         "retrieval": _retrieval(summary),
         "calibration": _calibration(summary),
         "outcomes": _outcomes(summary),
-        "troubles": _troubles(summary),
+        "troubles": _errors(summary),
         "bisect": _bisect(summary),
         "costs": _costs(summary),
     }
     return {name: table for name, table in made.items() if table.rows}
 
 
-def _ranks(summary: Summary) -> Table:
+def _ranks(summary: EvaluationSummary) -> Table:
     rows = []
     for level, found in summary.ranks.items():
         if not found:
@@ -92,8 +98,10 @@ def _ranks(summary: Summary) -> Table:
     return Table("Ranks", 2, ["Level", "Ranking", "Bugs", *SCORES], rows, note)
 
 
-def _projects(summary: Summary) -> Table:
-    def rows(project: str, levels: Mapping[Level, Comparison | None]) -> Iterator[list[Cell]]:
+def _projects(summary: EvaluationSummary) -> Table:
+    def rows(
+        project: str, levels: Mapping[Level, BaselineComparison | None]
+    ) -> Iterator[list[Cell]]:
         file, function, line = levels["file"], levels["function"], levels["line"]
         if file and function and line:
             ours = _brief(file.faultlens, function.faultlens, line.faultlens)
@@ -107,7 +115,7 @@ def _projects(summary: Summary) -> Table:
     return Table("By project", 2, ["Project", "Ranking", "Bugs", *_BRIEF], found)
 
 
-def _ablations(summary: Summary) -> Table:
+def _ablations(summary: EvaluationSummary) -> Table:
     file, function, line = (summary.ranks[level] for level in ("file", "function", "line"))
     rows = []
     if summary.ablations and file and function and line:
@@ -124,7 +132,7 @@ def _ablations(summary: Summary) -> Table:
     return Table("Ablations", 1, ["Ranking", "Bugs", *_BRIEF, "Change"], rows, note)
 
 
-def _retrieval(summary: Summary) -> Table:
+def _retrieval(summary: EvaluationSummary) -> Table:
     rows = []
     for name, by in summary.retrieval.items():
         tops = [score_cells(scores)[top] for scores in (by.file, by.function) for top in (0, 2)]
@@ -136,7 +144,7 @@ def _retrieval(summary: Summary) -> Table:
     return Table("Retrieval", 1, ["Channel", "Bugs", *columns], rows, note)
 
 
-def _calibration(summary: Summary) -> Table:
+def _calibration(summary: EvaluationSummary) -> Table:
     columns = ["Confidence", "Bugs", "Stated", "First suspect faulty"]
     if not (found := summary.calibration):
         return Table("Calibration", 1, columns, [])
@@ -154,7 +162,7 @@ def _calibration(summary: Summary) -> Table:
     return Table("Calibration", 1, columns, rows, note)
 
 
-def _outcomes(summary: Summary) -> Table:
+def _outcomes(summary: EvaluationSummary) -> Table:
     def row(name: str, found: Rate | None) -> list[Cell]:
         if not found:
             return [Cell(name), NOT_RUN, BLANK]
@@ -184,12 +192,12 @@ def _outcomes(summary: Summary) -> Table:
     return Table("Reproduction and repair", 1, ["Outcome", "Bugs", "Share"], rows, " ".join(notes))
 
 
-def _troubles(summary: Summary) -> Table:
-    rows = [[Cell(bug), Cell(trouble)] for bug, trouble in summary.troubles.items()]
+def _errors(summary: EvaluationSummary) -> Table:
+    rows = [[Cell(bug), Cell(error)] for bug, error in summary.troubles.items()]
     return Table("Where Faultlens fell short", 2, ["Bug", "What happened"], rows)
 
 
-def _bisect(summary: Summary) -> Table:
+def _bisect(summary: EvaluationSummary) -> Table:
     def row(name: str, found: Bisects | None) -> list[Cell]:
         if not found:
             return [Cell(name), number(0), *[NOT_RUN] * 5]
@@ -211,7 +219,7 @@ def _bisect(summary: Summary) -> Table:
     return Table("Bisect", 1, columns, rows if summary.bisect else [], note)
 
 
-def _costs(summary: Summary) -> Table:
+def _costs(summary: EvaluationSummary) -> Table:
     def row(name: str, found: Spread | None, form: str) -> list[Cell]:
         if not found:
             return [Cell(name), BLANK, NOT_RUN, BLANK, BLANK]

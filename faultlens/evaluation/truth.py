@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from faultlens.cases.part import Part
-from faultlens.code.roles import is_test_path
-from faultlens.code.statements import statements
-from faultlens.code.symbols import Symbol, is_source, outline
-from faultlens.git.diffs import Hunk, diff
-from faultlens.git.repository import Repository
+from faultlens.cases.base import FrozenModel
+from faultlens.core.git.diffs import Hunk, diff
+from faultlens.core.git.repository import Repository
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.statements import statements
+from faultlens.core.source.symbols import Symbol, is_source, outline
 
 
-class Truth(Part):
+class Truth(FrozenModel):
     """All in terms of the buggy version."""
 
     files: list[str]

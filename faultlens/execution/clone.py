@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from faultlens.errors import GitError
-from faultlens.git.command import Git
-from faultlens.git.repository import SUBMODULE_MODE, Entry, Repository, Tree
+from faultlens.core.errors import GitError
+from faultlens.core.git.command import Git
+from faultlens.core.git.repository import SUBMODULE_MODE, Repository, Tree, TreeEntry
 
 # Without it, git would download into the user's repository whatever a partial clone lacks.
 _NO_FETCH = "--missing=allow-any"
@@ -48,9 +48,9 @@ class ScratchClone:
     def store(self, content: bytes) -> str:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
-    def with_files(self, base: Version, files: Mapping[str, Entry | None]) -> Version:
+    def with_files(self, base: Version, files: Mapping[str, TreeEntry | None]) -> Version:
         """None removes a file."""
-        absent = Entry("0", "0" * len(base.tree))
+        absent = TreeEntry("0", "0" * len(base.tree))
         listing = "".join(
             f"{(entry or absent).mode} {(entry or absent).object_id}\t{path}\0"
             for path, entry in files.items()
@@ -60,7 +60,9 @@ class ScratchClone:
     def with_contents(self, base: Version, files: Mapping[str, bytes]) -> Version:
         known = self.tree(base.tree).entries
         entries = {
-            path: Entry(known[path].mode if path in known else _REGULAR_FILE, self.store(content))
+            path: TreeEntry(
+                known[path].mode if path in known else _REGULAR_FILE, self.store(content)
+            )
             for path, content in files.items()
         }
         return self.with_files(base, entries)

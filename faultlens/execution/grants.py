@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens.execution import relay
 
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)

@@ -8,14 +8,14 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from faultlens import audit
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.home import Home
+from faultlens.core.settings import Settings
 from faultlens.execution.clone import Version
 from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Files, Job, Launch, Sandbox
 from faultlens.execution.supervise import Exit, supervise
-from faultlens.home import Home
-from faultlens.settings import Settings
+from faultlens.store import audit
 
 
 def record_job(home: Home, sandbox: Sandbox, job: Job, repo: str, version: Version) -> None:

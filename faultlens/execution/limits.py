@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from faultlens.settings import Isolation
+from faultlens.core.settings import Isolation
 
 MB = 1 << 20
 # Others may free space as fast as the command fills it, so its files are counted this often anyway.
@@ -35,25 +35,25 @@ class Limits:
 
     def passed_by_output(self, size: int) -> str | None:
         if size > (most := self._settings.output_mb) * MB:
-            return _complaint(f"printed more than {most} MB", "output_mb")
+            return _error(f"printed more than {most} MB", "output_mb")
         return None
 
     def passed_by_time(self) -> str | None:
         name, seconds = self._timeout
         if time.monotonic() - self._started > seconds:
-            return _complaint(f"ran for more than {seconds:g} s", name, section="tests")
+            return _error(f"ran for more than {seconds:g} s", name, section="tests")
         return None
 
     def passed_by(self, family: Sequence[psutil.Process], in_memory: Sequence[Path]) -> str | None:
         if _total(family, psutil.Process.num_threads) > (most := self._settings.processes):
-            return _complaint(f"had more than {most} processes and threads", "processes")
+            return _error(f"had more than {most} processes and threads", "processes")
         most = self._settings.memory_mb
         # The first is quick, but counts a shared page once for each process that has it.
         if all(_total(family, measure) > most * MB for measure in (_resident, _proportional)):
-            return _complaint(f"used more than {most} MB of memory", "memory_mb")
+            return _error(f"used more than {most} MB of memory", "memory_mb")
         most = self._settings.disk_mb
         if self._disk.exceeds(most * MB - _held_in_memory(family, in_memory)):
-            return _complaint(f"wrote more than {most} MB of files", "disk_mb")
+            return _error(f"wrote more than {most} MB of files", "disk_mb")
         return None
 
 
@@ -117,5 +117,5 @@ def _proportional(process: psutil.Process) -> int:
     return _resident(process)
 
 
-def _complaint(what: str, setting: str, section: str = "sandbox") -> str:
+def _error(what: str, setting: str, section: str = "sandbox") -> str:
     return f"{what} and was ended (`{setting}` under [{section}] in faultlens.toml sets the limit)"

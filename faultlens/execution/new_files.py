@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from faultlens.code.roles import is_test_path
-from faultlens.code.symbols import is_source
+from faultlens.core.git.repository import Repository
+from faultlens.core.settings import Redaction
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import is_source
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.execution.untracked import is_virtualenv
-from faultlens.git.repository import Repository
-from faultlens.redaction.redactor import Finding, Redactor
-from faultlens.settings import Redaction
+from faultlens.store.redaction.redactor import Finding, Redactor
 
 # Left by tools, in checkouts that lack a .gitignore.
 _LITTER = (
@@ -173,7 +173,7 @@ def _suspect_lines(content: bytes) -> str:
     # Imported late: most checkouts have no new data files.
     import pyarrow as pa
 
-    from faultlens.redaction.tables import hinted
+    from faultlens.store.redact_tables import hinted
 
     if b"\0" in content[:8000]:
         return ""

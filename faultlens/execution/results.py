@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.signature import Signature
 from faultlens.execution.screening import Screened
-from faultlens.stacks.model import Stack
-from faultlens.stacks.signature import Signature
 from faultlens.store.rows.tests import FAILING, Visit
 
 Scope = Literal["test", "file"]
 
 
 @dataclass(frozen=True)
-class Result:
+class TestResult:
     test: str
     outcome: str
     # "file" is an error that kept a whole file, class or folder of tests from running.
@@ -44,11 +44,11 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Suite:
+class RunResult:
     # In the order that they ran.
-    results: dict[str, Result]
+    results: dict[str, TestResult]
     # Why some or all tests did not get to run.
-    trouble: str | None = None
+    error: str | None = None
     runtime: str | None = None
     # The runner started, and simply found nothing to run.
     is_empty: bool = False
@@ -64,7 +64,7 @@ class Suite:
     def having(self, *outcomes: str) -> list[str]:
         return [test for test, result in self.results.items() if result.outcome in outcomes]
 
-    def members(self, container: str) -> list[Result]:
+    def members(self, container: str) -> list[TestResult]:
         """The tests that an error of file scope had kept from running."""
         prefixes = member_prefixes(container)
         return [result for test, result in self.results.items() if test.startswith(prefixes)]

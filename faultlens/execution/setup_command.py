@@ -9,18 +9,18 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.git.repository import Repository
+from faultlens.core.home import Home
+from faultlens.core.scratch import remove
+from faultlens.core.settings import Settings
 from faultlens.execution import untracked
 from faultlens.execution.clone import ScratchClone
 from faultlens.execution.launching import record_job, run_job
 from faultlens.execution.sandboxes.job import Files, Job, Sandbox
 from faultlens.execution.supervise import Exit
-from faultlens.git.repository import Repository
-from faultlens.home import Home
-from faultlens.redaction.redactor import Redactor
-from faultlens.scratch import remove
-from faultlens.settings import Settings
 from faultlens.store.locks import locked
+from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.store import Store
 
 # The files that say what is to be installed.
@@ -65,7 +65,7 @@ class Installed:
         return self.folder / "lent.json"
 
     @property
-    def lent(self) -> list[str]:
+    def mounted(self) -> list[str]:
         return list(json.loads(self.listing.read_text()))
 
     @property
@@ -139,11 +139,9 @@ class Setup:
         record_job(home, self.sandbox, job, self.repository.name, version)
         exit_ = run_job(self.sandbox, job, files, self.settings, give_up=lambda: False)
         if exit_.status != 0:
-            raise CannotRunError(
-                self._complaint(exit_, Store(home, self.settings.redaction).redactor)
-            )
+            raise CannotRunError(self._error(exit_, Store(home, self.settings.redaction).redactor))
         made = Repository(clone.root, self.repository.name)
-        lent = [
+        mounted = [
             path
             for path in untracked.environment(made, self.settings.sandbox.visible)
             if (clone.root / path).resolve().is_relative_to(clone.root)
@@ -153,10 +151,10 @@ class Setup:
         # A container's script holds the values of `setup_env`.
         exchange.with_name("job.sh").unlink(missing_ok=True)
         draft = entry.listing.with_suffix(".draft")
-        draft.write_text(json.dumps(lent))
+        draft.write_text(json.dumps(mounted))
         draft.rename(entry.listing)
 
-    def _complaint(self, exit_: Exit, redactor: Redactor) -> str:
+    def _error(self, exit_: Exit, redactor: Redactor) -> str:
         output = exit_.output
         for name in filter(os.environ.get, self.settings.sandbox.setup_env):
             output = output.replace(os.environ[name], f"${name}")

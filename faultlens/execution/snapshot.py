@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.git.repository import Repository, path_list
+from faultlens.core.home import Home
+from faultlens.core.scratch import Scratch
 from faultlens.execution.new_files import new_files
-from faultlens.git.repository import Repository, path_list
-from faultlens.home import Home
-from faultlens.scratch import Scratch
 
 _MOST_LISTED = 20
 

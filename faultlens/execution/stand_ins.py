@@ -9,7 +9,7 @@ import string
 from pathlib import Path
 
 from faultlens.execution.sensitive import is_sensitive
-from faultlens.redaction.redactor import Redactor
+from faultlens.store.redaction.redactor import Redactor
 
 _ALPHABETS = ("0123456789", "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
 _KEY = re.compile(r"""\s*(?:export )?["']?([A-Za-z_][\w.-]*)["']?\s*[:=]""")

@@ -1,15 +1,15 @@
 """Sorts the files of a checkout that git does not track.
 
 Some are the user's new work, and belong in a snapshot. Some are the environment that the tests
-need, and are lent to the sandbox read-only. All the rest stays out of both.
+need, and are mounted in the sandbox read-only. All the rest stays out of both.
 """
 
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
+from faultlens.core.git.repository import Repository
 from faultlens.execution.sensitive import is_sensitive
-from faultlens.git.repository import Repository
 
 # Made by installing or building the project, so a fresh clone would lack them.
 _ENVIRONMENT = (

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from faultlens.git.repository import Repository
+from faultlens.core.git.repository import Repository
 
 LOCALE = (
     "LC_ALL", "LANG", "LANGUAGE", "LC_CTYPE", "LC_COLLATE", "LC_NUMERIC", "LC_TIME",

@@ -20,7 +20,7 @@ from faultlens.execution.sensitive import is_sensitive, is_tool_secret
 from faultlens.execution.stand_ins import copy_stand_in, variable_stand_in
 from faultlens.execution.variables import PINNED
 from faultlens.execution.workspace import Workspace
-from faultlens.redaction.redactor import Redactor
+from faultlens.store.redaction.redactor import Redactor
 
 # These belong to the login session or to our own process, or name what any sandbox must lack.
 _OF_THE_SESSION = re.compile(
@@ -121,7 +121,7 @@ class Withheld:
 
     @cached_property
     def _untracked(self) -> list[Path]:
-        repository, mounted = self._workspace.project.repository, self._workspace.files.lent
+        repository, mounted = self._workspace.project.repository, self._workspace.files.mounted
         names = [] if repository.is_bare else repository.git.names("ls-files", "-zo", "--directory")
         in_clone = self._workspace.clone.tree(self._workspace.project.commit).entries
         known = {Path(name) for name in (*in_clone, *mounted)}
@@ -151,8 +151,8 @@ class Withheld:
         entry = next(filter(path.is_relative_to, self._untracked), None)
         if entry and entry not in holding_output:
             return entry
-        lent = (self._checkout / name for name in self._workspace.files.lent)
-        return None if not path.is_file() or any(map(path.is_relative_to, lent)) else path
+        mounted = (self._checkout / name for name in self._workspace.files.mounted)
+        return None if not path.is_file() or any(map(path.is_relative_to, mounted)) else path
 
     def _outside(self, asked: set[Path], accesses: Accesses) -> Iterator[Path]:
         shared = {Path.home() / name for name in _SHARED}

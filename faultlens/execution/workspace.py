@@ -9,6 +9,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from faultlens.core.git.repository import Repository
+from faultlens.core.home import Home
+from faultlens.core.scratch import Scratch
+from faultlens.core.settings import Settings
 from faultlens.execution import untracked
 from faultlens.execution.accesses import Accesses, recorded
 from faultlens.execution.clone import ScratchClone, Version
@@ -18,10 +22,6 @@ from faultlens.execution.sandboxes.job import Files, Job, Launch, Sandbox
 from faultlens.execution.setup_command import Installed, Setup
 from faultlens.execution.supervise import Exit
 from faultlens.execution.variables import Variables, effective
-from faultlens.git.repository import Repository
-from faultlens.home import Home
-from faultlens.scratch import Scratch
-from faultlens.settings import Settings
 
 _LOG = "accesses.log"
 _LONG_AGO_S = 10**9
@@ -62,18 +62,18 @@ class Workspace:
         exchange.mkdir()
         if made := self.installed:
             self.files = Files(
-                self.clone.root, repository.root, made.lent, exchange, made.clone, made.home
+                self.clone.root, repository.root, made.mounted, exchange, made.clone, made.home
             )
         else:
-            lent = untracked.environment(repository, settings.sandbox.visible)
-            self.files = Files(self.clone.root, repository.root, lent, exchange)
+            mounted = untracked.environment(repository, settings.sandbox.visible)
+            self.files = Files(self.clone.root, repository.root, mounted, exchange)
         self.root = sandbox.root(self.files)
         # For runners whose compiled files cannot go beside their read-only sources.
         self.bytecode = exchange / "bytecode"
         self._last: Version | None = None
         self.pinned = effective(project.variables)
         # Grants that the next runs have on trial, and where to record what those runs ask for.
-        self.on_trial: Sequence[Grant] = ()
+        self.trial_grants: Sequence[Grant] = ()
         self.accesses: Accesses | None = None
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
@@ -85,12 +85,12 @@ class Workspace:
             shutil.rmtree(compiled, ignore_errors=True)
         self._last = version
         toolchain = [*job.toolchain, *(self.installed.toolchain if self.installed else ())]
-        grants = [*self.on_trial, *self.project.allowed]
+        grants = [*self.trial_grants, *self.project.allowed]
         variables = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
         env = {**variables, **self.pinned, **job.env}
         job = dataclasses.replace(job, env=env, toolchain=toolchain)
-        lent = list(filter(self._has_room, self.files.lent))
-        files = dataclasses.replace(self.files, lent=lent, granted=self._place(grants))
+        mounted = list(filter(self._has_room, self.files.mounted))
+        files = dataclasses.replace(self.files, mounted=mounted, granted=self._place(grants))
         if self._home:
             record_job(self._home, self.sandbox, job, self.project.repository.name, version)
         with ExitStack() as relays:
@@ -125,7 +125,7 @@ class Workspace:
 
     def _recorded(self, launch: Launch) -> Launch:
         # A folder that is only on trial must not open the way to a server whose socket is in it.
-        closed = (Path(grant.name) for grant in self.on_trial if grant.kind == "path")
+        closed = (Path(grant.name) for grant in self.trial_grants if grant.kind == "path")
         return recorded(launch, self.scratch / _LOG, closed) if self.accesses else launch
 
     def _place(self, grants: Sequence[Grant]) -> dict[Path, Path]:
@@ -158,7 +158,7 @@ class Workspace:
         ours, tested = (self.clone.tree(tree).entries.get(path) for tree in trees)
         return ours is not None and ours == tested
 
-    def _has_room(self, lent: str) -> bool:
+    def _has_room(self, mounted: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""
-        place = self.clone.root / lent
+        place = self.clone.root / mounted
         return not os.path.lexists(place) and place.parent.resolve() == place.parent

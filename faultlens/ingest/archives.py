@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest import limits
 
 _CHUNK = 1 << 20

@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultlens.code.paths import PathMatcher
-from faultlens.code.symbols import MODULE, Symbol, outline
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.paths import PathMatcher
+from faultlens.core.source.symbols import MODULE, Symbol, outline
+from faultlens.core.stacks import signature
+from faultlens.core.stacks.models import Frame, Stack
+from faultlens.core.stacks.source_maps import SourceMaps
 from faultlens.ingest.evidence import ReportedError
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks import signature
-from faultlens.stacks.model import Frame, Stack
-from faultlens.stacks.source_maps import SourceMaps
+from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows import Row
 from faultlens.store.rows.errors import ErrorRow, FrameRow
 

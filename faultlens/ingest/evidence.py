@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from faultlens.core.stacks.models import Stack
 from faultlens.ingest.sources import Source
-from faultlens.stacks.model import Stack
 from faultlens.store.rows import Row
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from faultlens.errors import FaultlensError, InputError
-from faultlens.git.repository import Repository
-from faultlens.hashing import digest
+from faultlens.core.errors import FaultlensError, InputError
+from faultlens.core.git.repository import Repository
+from faultlens.core.hashing import digest
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats import FORMATS, coverage, reports
 from faultlens.ingest.json_documents import load_documents
@@ -15,8 +15,8 @@ from faultlens.ingest.limits import Limit
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source, open_sources
 from faultlens.ingest.xml_documents import load_root, root_name
-from faultlens.registry import Registry
 from faultlens.store.batches import Manifest
+from faultlens.store.registry import Registry
 from faultlens.store.rows.runs import RunMetadata
 from faultlens.store.store import Store
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import orjson
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.sources import Source
 
 # The most that orjson writes.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 
 _MIB = 1 << 20
 

@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from functools import cache, cached_property
 
-from faultlens.code.roles import is_test_path
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.roles import is_test_path
 from faultlens.ingest.xml_documents import spell_forbidden
 from faultlens.store.rows.tests import TestRecord
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from faultlens.code.paths import PathMatcher
-from faultlens.correlate.code_paths import resolve_code_paths
-from faultlens.git.repository import Tree
-from faultlens.hashing import digest
+from faultlens.core.git.repository import Tree
+from faultlens.core.hashing import digest
+from faultlens.core.source.paths import PathMatcher
+from faultlens.ingest.code_paths import resolve_code_paths
 from faultlens.ingest.error_rows import StackResolver
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.pytest_ids import PytestScopes
-from faultlens.redaction.redactor import Redactor
+from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows import Row
 from faultlens.store.rows.tests import Coverage, TestRecord
 

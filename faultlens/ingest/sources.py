@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.scratch import Scratch
 from faultlens.ingest import limits
 from faultlens.ingest.archives import OverLimitError, Room, Unpacker, is_archive
-from faultlens.scratch import Scratch
 
 _HEAD_BYTES = 1 << 16
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.sources import Source
 
 Element: TypeAlias = etree._Element

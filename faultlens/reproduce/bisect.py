@@ -3,24 +3,24 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from faultlens.cases.model import Bisection, Case, Step, Subject, SuspectCommit, Target
+from faultlens.cases.context import Context
+from faultlens.cases.models import Bisection, Case, Step, Subject, SuspectCommit, Target
 from faultlens.cases.repair import Culprit
 from faultlens.cases.withheld import listed, remedy
-from faultlens.code.roles import is_test_path
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.git.repository import Repository
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.core.text import count, every_time, short, some
 from faultlens.execution.clone import Version
-from faultlens.git.repository import Repository
-from faultlens.reproduce import ledger
+from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.clock import date_doubt
 from faultlens.reproduce.dependencies import Dependencies, Doubt
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
 from faultlens.reproduce.prober import Prober, files_of_tests, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
-from faultlens.reproduce.sightings import Sighting, selection, sight, steady
-from faultlens.stacks.signature import TIMEOUT
-from faultlens.wording import count, every_time, short, some
-from faultlens.workbench import Workbench
+from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection, steady
 
 _LATER_COMMITS_CHECKED = 8
 
@@ -38,13 +38,13 @@ class _Boundary:
     prober: Prober
 
 
-def bisect(workbench: Workbench, case: Case) -> Bisection:
-    search = _Search(workbench, case)
+def bisect(ctx: Context, case: Case) -> Bisection:
+    search = _Search(ctx, case)
     try:
         found = search.run()
     except (_NoCulpritError, CannotRunError) as why:
         found = search.without_culprit(str(why))
-    return found.model_copy(update={"ledger": ledger.of_bisection(found, _hint(case))})
+    return found.model_copy(update={"ledger": hypotheses.of_bisection(found, _hint(case))})
 
 
 def _hint(case: Case) -> str | None:
@@ -52,13 +52,13 @@ def _hint(case: Case) -> str | None:
 
 
 class _Search:
-    def __init__(self, workbench: Workbench, case: Case) -> None:
-        self._case, self._progress = case, workbench.progress
-        self._settings = workbench.settings
-        self._bench = workbench.bench_for(case)
-        self._repository = workbench.repository(case.subject)
-        self._check = check_of(workbench, case)
-        self._dependencies = Dependencies(workbench, case, self._check)
+    def __init__(self, ctx: Context, case: Case) -> None:
+        self._case, self._progress = case, ctx.progress
+        self._settings = ctx.settings
+        self._executor = ctx.executor_for(case)
+        self._repository = ctx.repository(case.subject)
+        self._check = check_of(ctx, case)
+        self._dependencies = Dependencies(ctx, case, self._check)
         self._leads: list[SuspectCommit] = []
         self.steps: list[Step] = []
         self.notes: list[str] = []
@@ -114,13 +114,17 @@ class _Search:
 
     def _prober(self, *, todays_tests_only: bool = False) -> Prober:
         return Prober(
-            self._case, self._bench, self._progress, self.steps, todays_tests_only=todays_tests_only
+            self._case,
+            self._executor,
+            self._progress,
+            self.steps,
+            todays_tests_only=todays_tests_only,
         )
 
     def _with_todays_tests(self, hint: str, failed: Prober) -> Prober:
         """The good commit may fail only in the form that the test had there."""
-        bench = self._bench
-        carried = with_tests_of(bench.clone, bench.head, bench.clone.version(hint))
+        executor = self._executor
+        carried = with_tests_of(executor.clone, executor.head, executor.clone.version(hint))
         if carried != failed.versions[hint]:
             prober = self._prober(todays_tests_only=True)
             if prober.mark(hint, is_check=True) == "good" and prober.versions[hint] == carried:
@@ -167,7 +171,7 @@ class _Search:
                 continue
             with suppress(_NoCulpritError):
                 inner = self._find(prober, branch, found.good, prior) if mark == "bad" else None
-                # A fault from before the branch began was mended since, and the merge undid that.
+                # A fault from before the branch began was fixed since, and the merge undid that.
                 if inner and not repository.is_ancestor(inner.bad, found.good):
                     return inner
             self.notes.append(
@@ -232,10 +236,10 @@ class _Search:
         """The targets that always pass on the good side and always fail on the bad."""
         versions, targets = found.prober.versions, self._case.targets
         lead, tests, times = targets[0], selection(targets), self._settings.repeats.confirm
-        for commit, wanted in ((found.good, Sighting.PASSED), (found.bad, Sighting.FAILED)):
+        for commit, wanted in ((found.good, TestOutcome.PASSED), (found.bad, TestOutcome.FAILED)):
             label = short(self._case.subject.public(commit))
             targets = steady(
-                self._bench.runs(versions[commit], tests),
+                self._executor.runs(versions[commit], tests),
                 targets,
                 wanted,
                 times,
@@ -254,10 +258,13 @@ class _Search:
 
     def _confirm_hang(self, version: Version, lead: Target) -> None:
         """The search used the short limit, which a merely slower commit would miss too."""
-        if version.tree == self._bench.head.tree:
+        if version.tree == self._executor.head.tree:
             return
         self._progress.doing("Confirming the hang with the full time limit")
-        if sight(self._bench.run_patiently(version, selection([lead])), lead) != Sighting.FAILED:
+        if (
+            outcome_of(self._executor.run_with_full_timeout(version, selection([lead])), lead)
+            != TestOutcome.FAILED
+        ):
             raise _NoCulpritError(
                 f"{short(version.commit)} is slow but does finish; raise `hang_timeout_s` "
                 "under [tests] in faultlens.toml"
@@ -287,9 +294,9 @@ class _Search:
         """An error from production is recent, whatever the age of its commit."""
         if self._case.replay:
             return None
-        clone, code = self._bench.clone, self._check.sources
+        clone, code = self._executor.clone, self._check.sources
         tests = [
-            "\n".join(clone.tree(self._bench.head.tree).lines(p))
+            "\n".join(clone.tree(self._executor.head.tree).lines(p))
             for p in files_of_tests(self._case)
         ]
         reason = date_doubt(clone.git, good, bad, code, tests)

@@ -27,7 +27,7 @@ class Chain:
 
     @property
     def good(self) -> int | None:
-        """The newest good position. Whatever lies beyond it broke, and was mended, earlier."""
+        """The newest good position. Whatever lies beyond it broke, and was fixed, earlier."""
         return min((at for at, mark in self.marks.items() if mark == "good"), default=None)
 
     @property
@@ -40,17 +40,17 @@ class Chain:
             self.marks[position] = self.test(position, is_check)
         return self.marks[position]
 
-    def search(self, may_have_mended: Callable[[int], Iterable[int]]) -> None:
+    def search(self, may_have_fixed: Callable[[int], Iterable[int]]) -> None:
         """`may_have_mended` names newer positions at which a bad one might have been undone.
 
-        Bisection alone finds some boundary. If the test broke, was mended and broke again, that
+        Bisection alone finds some boundary. If the test broke, was fixed and broke again, that
         may be the old one, and its commit innocent of today's failure.
         """
         self._gallop()
         while True:
             while (position := self._next()) is not None and self.has_budget():
                 self.mark(position)
-            newer = may_have_mended(self.bad) if self.good else ()
+            newer = may_have_fixed(self.bad) if self.good else ()
             if not any(
                 self.has_budget() and self.mark(at, is_check=True) == "good" for at in newer
             ):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 
-from faultlens.git.command import Git
+from faultlens.core.git.command import Git
 
 _READS_THE_DATE = re.compile(
     r"\b(?:date|datetime|timezone|Date|DateTime|time|Instant|Year|Utc|Local|SystemTime"

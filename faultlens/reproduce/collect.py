@@ -8,19 +8,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from faultlens.execution.bench import Bench
-from faultlens.execution.results import Result, Suite
-from faultlens.hashing import digest
+from more_itertools import roundrobin
+
+from faultlens.core.hashing import digest
+from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.resolve import Resolver
-from faultlens.stacks.signature import TIMEOUT
 from faultlens.store import bitmaps
 from faultlens.store.batches import Manifest
 from faultlens.store.rows import Row
 from faultlens.store.rows.runs import OWN_JOB, RunMetadata
 from faultlens.store.rows.tests import Coverage, TestRecord, Visit
 from faultlens.store.store import Store
-from faultlens.turns import in_turns
 
 _FOLLOWED = 12
 
@@ -30,14 +31,14 @@ class Collected:
     run_id: str
     # The number of tests with each outcome.
     outcomes: dict[str, int]
-    trouble: str | None
+    error: str | None
     # The runner started, and simply found nothing to run.
     is_empty: bool = False
 
 
-def collect(store: Store, bench: Bench) -> Collected:
-    suite = bench.run(bench.head, None, trace=True)
-    variables = json.dumps(bench.pinned, sort_keys=True) if bench.pinned else None
+def collect(store: Store, executor: TestExecutor) -> Collected:
+    suite = executor.run(executor.head, None, trace=True)
+    variables = json.dumps(executor.pinned, sort_keys=True) if executor.pinned else None
     # As `env` too, so that two outcomes under different settings are not taken for a flake.
     about = RunMetadata(
         job=OWN_JOB,
@@ -51,15 +52,15 @@ def collect(store: Store, bench: Bench) -> Collected:
         evidence.rows += _rows(result, position)
         if result.failed and result.stack:
             evidence.errors.append(ReportedError(result.stack, "test", test_name=result.test))
-    evidence.rows += _visits(bench, suite)
+    evidence.rows += _visits(executor, suite)
 
-    project, run_id = bench.workspace.project, uuid.uuid4().hex[:16]
+    project, run_id = executor.workspace.project, uuid.uuid4().hex[:16]
     resolver = Resolver(project.repository.tree(project.commit), store.redactor)
     manifest = Manifest(
         batch_id=run_id,
         slot=run_id,
         kind="collector",
-        source=bench.runner.command,
+        source=executor.runner.command,
         run_id=run_id,
         repo=project.repository.name,
         commit_sha=project.commit,
@@ -67,27 +68,27 @@ def collect(store: Store, bench: Bench) -> Collected:
     )
     store.write(manifest, resolver.rows(evidence, run_id))
     outcomes = Counter(result.outcome for result in suite.results.values())
-    return Collected(run_id, dict(outcomes), suite.trouble, suite.is_empty)
+    return Collected(run_id, dict(outcomes), suite.error, suite.is_empty)
 
 
-def _visits(bench: Bench, suite: Suite) -> Iterator[Visit]:
+def _visits(executor: TestExecutor, suite: RunResult) -> Iterator[Visit]:
     """The order in which some of the failing tests ran their lines, those of each kind first."""
-    kinds: defaultdict[object, list[Result]] = defaultdict(list)
+    kinds: defaultdict[object, list[TestResult]] = defaultdict(list)
     for result in suite.results.values():
         signature = result.signature
         if result.failed and result.scope == "test" and signature and signature.type != TIMEOUT:
             kinds[signature.id].append(result)
-    chosen = {result.test: result for result in islice(in_turns(kinds.values()), _FOLLOWED)}
+    chosen = {result.test: result for result in islice(roundrobin(*kinds.values()), _FOLLOWED)}
     if not suite.can_follow:
         # A runner to which following costs little has done it in the traced run.
         yield from (visit for result in chosen.values() for visit in result.visits)
     elif chosen:
-        for test, again in bench.follow(dict.fromkeys(chosen, "test")).results.items():
+        for test, again in executor.follow(dict.fromkeys(chosen, "test")).results.items():
             if test in chosen and again.signature == chosen[test].signature:
                 yield from again.visits
 
 
-def _rows(result: Result, position: int) -> Iterator[Row]:
+def _rows(result: TestResult, position: int) -> Iterator[Row]:
     yield TestRecord(
         test_name=result.test,
         outcome=result.outcome,

@@ -5,17 +5,17 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from faultlens.cases.model import Target
-from faultlens.cases.part import Entry, Standing
-from faultlens.errors import CannotRunError
-from faultlens.execution.bench import Bench
-from faultlens.execution.results import Scope, Suite
+from faultlens.cases.base import Hypothesis, HypothesisStatus
+from faultlens.cases.context import Context
+from faultlens.cases.models import Target
+from faultlens.core.ddmin import minimize
+from faultlens.core.errors import CannotRunError
+from faultlens.core.text import every_time, some
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import RunResult, Scope
 from faultlens.execution.variables import LOCALE, PINNED, Variables
-from faultlens.minimize import minimize
-from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady
 from faultlens.reproduce.targets import as_seen_here
-from faultlens.wording import every_time, some
-from faultlens.workbench import Workbench
+from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of, selection, steady
 
 # One on each side of UTC, as a date can roll over either way.
 _ZONES = ("UTC", "America/Los_Angeles", "Asia/Tokyo")
@@ -38,27 +38,27 @@ class _Factor:
 class Conditions:
     """Tries settings on one test, and keeps what it finds."""
 
-    workbench: Workbench
-    bench: Bench
+    ctx: Context
+    executor: TestExecutor
     target: Target
     # The variables that the evidence states, which need not be guessed at.
     stated: Mapping[str, str]
     needed: dict[str, str] = field(default_factory=dict)
     # A change under which it was seen to pass.
     passing: Variables | None = None
-    ledger: list[Entry] = field(default_factory=list)
+    ledger: list[Hypothesis] = field(default_factory=list)
 
     def explain(self) -> None:
         """It always fails. Which setting, changed, makes it always pass?"""
         for factor in (*self._factors(), *self._variables()):
             change = next(
-                (c for c in factor.alternatives if self._always(c, Sighting.PASSED)), None
+                (c for c in factor.alternatives if self._always(c, TestOutcome.PASSED)), None
             )
             if change is None:
                 suite = next(self._runs(factor.alternatives[0]))
-                same = sight(suite, self.target) == Sighting.FAILED
+                same = outcome_of(suite, self.target) == TestOutcome.FAILED
                 result = "it fails all the same" if same else describe(suite, self.target)
-                status: Standing = "rejected" if same else "open"
+                status: HypothesisStatus = "rejected" if same else "open"
                 self._record(factor, factor.alternatives[:1], result, status)
             else:
                 self.needed |= factor.now
@@ -71,9 +71,9 @@ class Conditions:
             if self.stated.keys() & factor.alternatives[0].keys():
                 continue
             for change in factor.alternatives:
-                suite, redactor = next(self._runs(change)), self.workbench.store.redactor
-                self.target = as_seen_here(self.target, suite, self.bench, redactor)
-                if self._always(change, Sighting.FAILED):
+                suite, redactor = next(self._runs(change)), self.ctx.store.redactor
+                self.target = as_seen_here(self.target, suite, self.executor, redactor)
+                if self._always(change, TestOutcome.FAILED):
                     self.needed |= {name: value for name, value in change.items() if value}
                     self._record(
                         factor, [change], f"it failed as reported {self._times}", "supported"
@@ -85,20 +85,22 @@ class Conditions:
 
     def steadying_seed(self) -> Variables | None:
         """It passes and fails. Is that only Python's random order of sets?"""
-        if not self._is_python or "PYTHONHASHSEED" in self.bench.pinned:
+        if not self._is_python or "PYTHONHASHSEED" in self.executor.pinned:
             return None
         seeds: list[Variables] = [{"PYTHONHASHSEED": str(seed)} for seed in range(_SEEDS)]
         factor = _Factor("hash seed", {"PYTHONHASHSEED": "random"}, seeds)
-        first: dict[Sighting, Variables] = {}
+        first: dict[TestOutcome, Variables] = {}
         for seed in seeds:
-            first.setdefault(sight(next(self._runs(seed)), self.target), seed)
-            if first.keys() >= {Sighting.PASSED, Sighting.FAILED}:
+            first.setdefault(outcome_of(next(self._runs(seed)), self.target), seed)
+            if first.keys() >= {TestOutcome.PASSED, TestOutcome.FAILED}:
                 break
         else:
             self._record(factor, seeds, "no two of them came out differently", "open")
             return None
-        pair = [first[Sighting.FAILED], first[Sighting.PASSED]]
-        if not self._always(pair[0], Sighting.FAILED) or not self._always(pair[1], Sighting.PASSED):
+        pair = [first[TestOutcome.FAILED], first[TestOutcome.PASSED]]
+        if not self._always(pair[0], TestOutcome.FAILED) or not self._always(
+            pair[1], TestOutcome.PASSED
+        ):
             self._record(factor, pair, "it varies under a fixed seed too", "open")
             return None
         self.needed |= {name: value or "" for name, value in pair[0].items()}
@@ -107,7 +109,7 @@ class Conditions:
         return pair[0]
 
     def _factors(self) -> Iterator[_Factor]:
-        pinned = self.bench.pinned
+        pinned = self.executor.pinned
         zone = pinned.get("TZ", time.tzname[0])
         is_utc = re.fullmatch(r":?(Etc/)?(UTC|GMT)0?", zone)
         yield _Factor(
@@ -124,12 +126,15 @@ class Conditions:
 
     def _variables(self) -> Iterator[_Factor]:
         """A build can state hundreds, so those that matter are found by halving."""
-        stated = {name: value for name, value in self.bench.pinned.items() if name not in PINNED}
+        stated = {name: value for name, value in self.executor.pinned.items() if name not in PINNED}
         if not stated:
             return
 
         def passes_without(names: list[str]) -> bool:
-            return sight(next(self._runs(dict.fromkeys(names))), self.target) == Sighting.PASSED
+            return (
+                outcome_of(next(self._runs(dict.fromkeys(names))), self.target)
+                == TestOutcome.PASSED
+            )
 
         names = sorted(stated)
         names = minimize(names, passes_without) if passes_without(names) else names
@@ -143,29 +148,31 @@ class Conditions:
 
     @property
     def _is_python(self) -> bool:
-        return (self.bench.run(self.bench.head, self._tests).runtime or "").startswith("Python")
+        return (self.executor.run(self.executor.head, self._tests).runtime or "").startswith(
+            "Python"
+        )
 
     @property
     def _times(self) -> str:
-        return every_time(self.workbench.settings.repeats.confirm)
+        return every_time(self.ctx.settings.repeats.confirm)
 
-    def _always(self, change: Variables, wanted: Sighting) -> bool:
-        self.workbench.progress.doing(f"Trying other settings: {spell(change)}")
-        times = self.workbench.settings.repeats.confirm
+    def _always(self, change: Variables, wanted: TestOutcome) -> bool:
+        self.ctx.progress.doing(f"Trying other settings: {spell(change)}")
+        times = self.ctx.settings.repeats.confirm
         return bool(steady(self._runs(change), [self.target], wanted, times))
 
-    def _runs(self, change: Variables) -> Iterator[Suite]:
+    def _runs(self, change: Variables) -> Iterator[RunResult]:
         """A setting that the tests cannot run under says nothing, and ends nothing."""
         try:
-            yield from self.bench.under(change).runs(self.bench.head, self._tests)
+            yield from self.executor.with_env(change).runs(self.executor.head, self._tests)
         except CannotRunError as error:
-            yield Suite({}, str(error))
+            yield RunResult({}, str(error))
 
     def _record(
-        self, factor: _Factor, tried: list[Variables], result: str, status: Standing
+        self, factor: _Factor, tried: list[Variables], result: str, status: HypothesisStatus
     ) -> None:
         self.ledger.append(
-            Entry(
+            Hypothesis(
                 hypothesis=f"It fails only with this {factor.name}"
                 if status == "rejected"
                 else f"It depends on the {factor.name}",

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from faultlens.cases.model import Case, SuspectCommit
-from faultlens.code.roles import is_test_path
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, SuspectCommit
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.text import short, some
 from faultlens.execution.untracked import is_virtualenv
-from faultlens.reproduce.loaded_packages import Package, loaded_packages
+from faultlens.reproduce.loaded_packages import InstalledPackage, loaded_packages
 from faultlens.reproduce.manifests import (
     admits,
     is_exact,
@@ -23,8 +25,6 @@ from faultlens.reproduce.manifests import (
     specifiers,
 )
 from faultlens.reproduce.sandbox_check import SandboxCheck
-from faultlens.wording import short, some
-from faultlens.workbench import Workbench
 
 _BUILT_FROM = (
     ".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".proto", ".ts", ".tsx", ".mts",
@@ -44,10 +44,10 @@ class Doubt:
 
 
 class Dependencies:
-    def __init__(self, workbench: Workbench, case: Case, check: SandboxCheck) -> None:
+    def __init__(self, ctx: Context, case: Case, check: SandboxCheck) -> None:
         self._case, self._check = case, check
-        self._bench = workbench.bench_for(case)
-        self._git, self._head = self._bench.clone.git, case.subject.commit
+        self._executor = ctx.executor_for(case)
+        self._git, self._head = self._executor.clone.git, case.subject.commit
 
     def doubt(self, good: str, bad: str) -> Doubt | None:
         """Why `bad` may fail here only for want of its own dependencies."""
@@ -90,7 +90,7 @@ class Dependencies:
 
     def stale_output(self, changed: list[str]) -> str | None:
         """Why a change to these files may not have reached the code that the tests run."""
-        checkout = self._bench.workspace.files.checkout
+        checkout = self._executor.workspace.files.checkout
         sources = [
             path for path in changed if path.endswith(_BUILT_FROM) and not is_test_path(path)
         ]
@@ -99,7 +99,7 @@ class Dependencies:
             return None
         return f"it ran with {some(built)} as built in your checkout, and {some(sources)} changed"
 
-    def _mismatch(self, package: Package, commit: str) -> str | None:
+    def _mismatch(self, package: InstalledPackage, commit: str) -> str | None:
         then = self._specifiers(commit, package)
         exact = {spec: path for spec, path in then.items() if is_exact(spec)}
         pins = {spec: path for spec, path in exact.items() if not _VARIANT.search(path)} or then
@@ -111,7 +111,7 @@ class Dependencies:
             return f"the version that {min(then.values())} asks for has changed since"
         return None
 
-    def _as_lead(self, commit: str, package: Package) -> SuspectCommit | None:
+    def _as_lead(self, commit: str, package: InstalledPackage) -> SuspectCommit | None:
         parent = self._git.text("rev-parse", f"{commit}^@").split()[:1]
         old, new = (self._specifiers(c, package).keys() for c in [*(parent or [commit]), commit])
         if not old - new:
@@ -124,27 +124,27 @@ class Dependencies:
         public = self._case.subject.public(commit)
         return SuspectCommit(commit=public, subject=subject, score=1, reasons=[reason])
 
-    def _specifiers(self, commit: str, package: Package) -> dict[str, str]:
-        tree = self._bench.clone.tree(commit)
+    def _specifiers(self, commit: str, package: InstalledPackage) -> dict[str, str]:
+        tree = self._executor.clone.tree(commit)
         return specifiers(tree, package.name, of_node=package.is_nodes)
 
     def _manifest_commits(self, span: str) -> list[str]:
-        paths = list(filter(may_pin, self._bench.clone.tree(self._head).entries))
+        paths = list(filter(may_pin, self._executor.clone.tree(self._head).entries))
         listing = ("rev-list", f"--max-count={_COMMITS_READ}", "--no-merges", span, "--", *paths)
         return self._git.text(*listing).split() if paths and self._loaded else []
 
     def _build_output(self) -> list[str]:
         """The files that were mounted from the checkout and are no installed package."""
-        workspace = self._bench.workspace
+        workspace = self._executor.workspace
         checkout, check = workspace.files.checkout, self._check
         granted = (Path(grant.name) for grant in workspace.project.allowed if grant.kind == "path")
         return [
             str(path.relative_to(checkout))
-            for path in [*(checkout / name for name in workspace.files.lent), *granted]
+            for path in [*(checkout / name for name in workspace.files.mounted), *granted]
             if path.is_relative_to(checkout)
             and (path.suffix == ".so" or "_pb2" in path.name or (path.is_dir() and not path.suffix))
             and path.name != "node_modules"
-            and not is_virtualenv(workspace.files.lender / path.relative_to(checkout))
+            and not is_virtualenv(workspace.files.mount_source / path.relative_to(checkout))
             and (
                 not check.accesses.were_recorded
                 or any(f.is_relative_to(path) for f in check.opened)
@@ -152,12 +152,12 @@ class Dependencies:
         ]
 
     @cached_property
-    def _loaded(self) -> list[Package]:
-        files = self._bench.workspace.files
+    def _loaded(self) -> list[InstalledPackage]:
+        files = self._executor.workspace.files
         opened = (
-            files.lender / path.relative_to(files.checkout)
+            files.mount_source / path.relative_to(files.checkout)
             if path.is_relative_to(files.checkout)
             else path
             for path in self._check.opened
         )
-        return loaded_packages(opened, files.lender, self._check.sources)
+        return loaded_packages(opened, files.mount_source, self._check.sources)

@@ -17,7 +17,7 @@ _AT_START = {"setuptools", "coverage", "virtualenv"}
 
 
 @dataclass(frozen=True)
-class Package:
+class InstalledPackage:
     name: str
     version: str
     is_nodes: bool
@@ -26,7 +26,9 @@ class Package:
     needs: frozenset[str]
 
 
-def loaded_packages(files: Iterable[Path], checkout: Path, sources: list[str]) -> list[Package]:
+def loaded_packages(
+    files: Iterable[Path], checkout: Path, sources: list[str]
+) -> list[InstalledPackage]:
     """Without those that only the test runner needs, which the project's code does not meet."""
     paths = list(map(str, files))
     packages = {*_of_python(paths), *_of_node(p for p in paths if p.startswith(f"{checkout}/"))}
@@ -36,7 +38,7 @@ def loaded_packages(files: Iterable[Path], checkout: Path, sources: list[str]) -
     return sorted((p for p in packages if p.name not in runners), key=lambda p: p.name)
 
 
-def _of_python(paths: Iterable[str]) -> Iterator[Package]:
+def _of_python(paths: Iterable[str]) -> Iterator[InstalledPackage]:
     loaded = {found.groups() for found in map(_IN_PYTHON.fullmatch, paths) if found}
     for folder in {folder for folder, _ in loaded}:
         for installed in importlib.metadata.distributions(path=[folder]):
@@ -48,22 +50,24 @@ def _of_python(paths: Iterable[str]) -> Iterator[Package]:
             if is_loaded and not is_editable and installed.metadata["Name"]:
                 needs = (re.split(r"[^\w.-]", need)[0] for need in installed.requires or ())
                 name = _normal(installed.metadata["Name"])
-                yield Package(
+                yield InstalledPackage(
                     name, installed.version, False, modules, frozenset(map(_normal, needs))
                 )
 
 
-def _of_node(paths: Iterable[str]) -> Iterator[Package]:
+def _of_node(paths: Iterable[str]) -> Iterator[InstalledPackage]:
     for folder in {found[1] for found in map(_IN_NODE.fullmatch, paths) if found}:
         with suppress(OSError, ValueError, KeyError, TypeError):
             about = json.loads(Path(folder, "package.json").read_bytes())
             needs = frozenset(
                 [*about.get("dependencies", ()), *about.get("optionalDependencies", ())]
             )
-            yield Package(about["name"], about["version"], True, frozenset([about["name"]]), needs)
+            yield InstalledPackage(
+                about["name"], about["version"], True, frozenset([about["name"]]), needs
+            )
 
 
-def _with_needs(names: set[str], packages: set[Package]) -> set[str]:
+def _with_needs(names: set[str], packages: set[InstalledPackage]) -> set[str]:
     while more := {need for p in packages if p.name in names for need in p.needs} - names:
         names = names | more
     return names

@@ -7,8 +7,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from faultlens.code.roles import is_test_path
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.roles import is_test_path
 
 # Go, Cargo, Maven and Gradle are not here: they build each commit with the versions that it names.
 _PYTHON_OR_NODE = re.compile(

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 
-from faultlens.cases.model import Target
-from faultlens.execution.bench import Bench
-from faultlens.execution.results import Suite
-from faultlens.minimize import minimize
-from faultlens.reproduce.sightings import Sighting, selection, sight
+from faultlens.cases.models import Target
+from faultlens.core.ddmin import minimize
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import RunResult
+from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
 
 
 def find_polluters(
-    bench: Bench, victim: Target, whole: Suite, on_trial: Callable[[int], None]
+    executor: TestExecutor, victim: Target, whole: RunResult, trial_grants: Callable[[int], None]
 ) -> list[str]:
     """`whole` is a run of the suite in which the victim failed. Empty if no part of it will do."""
 
     def fails_with(tests: list[str]) -> bool:
-        on_trial(len(tests))
-        return sight(bench.run(bench.head, selection([victim], tests)), victim) == Sighting.FAILED
+        trial_grants(len(tests))
+        return (
+            outcome_of(executor.run(executor.head, selection([victim], tests)), victim)
+            == TestOutcome.FAILED
+        )
 
     tests = [t for t, result in whole.results.items() if result.scope == "test" or t == victim.test]
     at = tests.index(victim.test)

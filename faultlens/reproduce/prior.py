@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from faultlens.cases.model import UNCOMMITTED, Case
-from faultlens.code.roles import is_test_path
-from faultlens.code.symbols import outline
-from faultlens.git.repository import Repository
-from faultlens.history.spans import Span, changes_to
+from faultlens.cases.models import UNCOMMITTED, Case
+from faultlens.core.git.repository import Repository
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import outline
+from faultlens.ingest.git_history.line_history import LineRange, changes_to
 
 # How likely each commit is to be the first that fails. Together at most 1.
 Prior = Mapping[str, float]
@@ -24,7 +24,7 @@ def with_changes_to_the_test(prior: Prior, repository: Repository, case: Case, g
     """A test that passed in an earlier form is as likely to be what changed as the product is."""
     tree = repository.tree(case.subject.commit)
     spans = [
-        Span(frame.path, range(symbol.first_line, symbol.last_line + 1), ())
+        LineRange(frame.path, range(symbol.first_line, symbol.last_line + 1), ())
         for raised in case.failures[0].stack.exceptions
         for frame in raised.frames
         if frame.line and is_test_path(frame.path)

@@ -2,28 +2,28 @@
 
 from collections.abc import Collection, Iterator
 
-from faultlens.cases.model import Case, Step
-from faultlens.code.roles import is_test_path
-from faultlens.errors import CannotRunError
-from faultlens.execution.bench import Bench
+from faultlens.cases.models import Case, Step
+from faultlens.core.errors import CannotRunError
+from faultlens.core.progress import Progress
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.text import short
 from faultlens.execution.clone import ScratchClone, Version
-from faultlens.progress import Progress
+from faultlens.execution.executor import TestExecutor
 from faultlens.reproduce.boundary import Mark
-from faultlens.reproduce.sightings import Sighting, describe, selection, sight
-from faultlens.wording import short
+from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of, selection
 
 
 class Prober:
     def __init__(
         self,
         case: Case,
-        bench: Bench,
+        executor: TestExecutor,
         progress: Progress,
         steps: list[Step],
         *,
         todays_tests_only: bool = False,
     ) -> None:
-        self._subject, self._bench, self._progress = case.subject, bench, progress
+        self._subject, self._executor, self._progress = case.subject, executor, progress
         self._todays_tests_only = todays_tests_only
         self._lead = case.targets[0]
         self._tests = selection(case.targets)
@@ -32,19 +32,19 @@ class Prober:
         self._steps = steps
         self._marks: dict[str, Mark] = {}
         # What was run to decide each commit.
-        self.versions = {bench.head.commit: bench.head}
+        self.versions = {executor.head.commit: executor.head}
 
     def mark(self, commit: str, *, is_check: bool = False) -> Mark:
         """Bad means the same signature. A test that is absent is carried back, and never good."""
         if commit not in self._marks:
             self._progress.doing(f"Bisecting: step {len(self._steps) + 1}, at {short(commit)}")
-            own = self._bench.clone.version(commit)
+            own = self._executor.clone.version(commit)
             for version in self._versions_of(own):
                 mark, detail = self._try(version)
                 if mark != "skipped":
                     break
             self._marks[commit], self.versions[commit] = mark, version
-            subject = self._bench.clone.git.text("log", "-1", "--format=%s", commit)
+            subject = self._executor.clone.git.text("log", "-1", "--format=%s", commit)
             detail += "" if version == own else ", with today's tests carried back"
             public = self._subject.public(commit)
             self._steps.append(
@@ -53,28 +53,28 @@ class Prober:
         return self._marks[commit]
 
     def ran_its_own_tests(self, commit: str) -> bool:
-        return self.versions[commit] == self._bench.clone.version(commit)
+        return self.versions[commit] == self._executor.clone.version(commit)
 
     def _versions_of(self, own: Version) -> Iterator[Version]:
         if not self._todays_tests_only:
             yield own
-        yield with_tests_of(self._bench.clone, self._bench.head, own)
+        yield with_tests_of(self._executor.clone, self._executor.head, own)
         # Today's fixtures and helpers may import what the product did not have yet. But where they
         # are what became stricter, a commit would pass with its own and be taken for good. So the
         # first commit, which is known to have the fault, must show it without them.
         if not self._todays_tests_only or not self._marks or self._files_suffice:
             self._files_suffice = True
-            yield with_tests_of(self._bench.clone, self._bench.head, own, self._files)
+            yield with_tests_of(self._executor.clone, self._executor.head, own, self._files)
 
     def _try(self, version: Version) -> tuple[Mark, str]:
         try:
-            suite = self._bench.run(version, self._tests)
+            suite = self._executor.run(version, self._tests)
         except CannotRunError as error:
             return "skipped", str(error)
-        match sight(suite, self._lead):
-            case Sighting.PASSED:
+        match outcome_of(suite, self._lead):
+            case TestOutcome.PASSED:
                 return "good", "it passes"
-            case Sighting.FAILED:
+            case TestOutcome.FAILED:
                 return "bad", "it fails the same way"
             case _:
                 return "skipped", describe(suite, self._lead)

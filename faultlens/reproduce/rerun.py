@@ -6,59 +6,66 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from faultlens.cases.model import Case, Reproduction, Tally, Target
-from faultlens.cases.part import Entry
-from faultlens.errors import CannotRunError, GitError, InputError
-from faultlens.execution.bench import Bench
-from faultlens.execution.results import Suite
+from faultlens.cases.base import Hypothesis
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Reproduction, Tally, Target
+from faultlens.core.errors import CannotRunError, GitError, InputError
+from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.core.text import some
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import RunResult
 from faultlens.execution.variables import Variables
-from faultlens.reproduce import ledger
+from faultlens.reproduce import hypotheses
 from faultlens.reproduce.collect import collect
 from faultlens.reproduce.conditions import Conditions, spell
 from faultlens.reproduce.order import find_polluters
 from faultlens.reproduce.ruling_out import checked
-from faultlens.reproduce.sightings import Sighting, describe, selection, sight, steady, tally
 from faultlens.reproduce.targets import as_seen_here, find_targets, however_worded
-from faultlens.stacks.signature import TIMEOUT
+from faultlens.reproduce.test_outcomes import (
+    TestOutcome,
+    describe,
+    outcome_of,
+    selection,
+    steady,
+    tally,
+)
 from faultlens.store.rows.runs import OWN_JOB
-from faultlens.wording import some
-from faultlens.workbench import Workbench
 
 # Fifty runs miss a test that passes one time in ten once in 200 tries.
 _MORE_RERUNS, _MORE_RERUNS_S = 5, 45
 
 
-def reproduce(workbench: Workbench, case: Case) -> Reproduction:
+def reproduce(ctx: Context, case: Case) -> Reproduction:
     try:
         if not case.tests:
             raise CannotRunError("the evidence names no failing test, so there is nothing to rerun")
-        bench = workbench.bench_for(case)
+        executor = ctx.executor_for(case)
         try:
-            found = _Reruns(workbench, case, bench).conclude()
+            found = _Reruns(ctx, case, executor).conclude()
         except CannotRunError as error:
             found = Reproduction(outcome="inconclusive", reason=str(error))
-        return checked(workbench, case, found)
+        return checked(ctx, case, found)
     except (CannotRunError, GitError, InputError) as error:
         return Reproduction(outcome="inconclusive", reason=str(error))
 
 
-def with_more_reruns(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
+def with_more_reruns(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
     """For a failure that no commit explains. It may be a flake that only seldom passes."""
-    lead, bench, repeats = found.targets[0], workbench.bench_for(case), workbench.settings.repeats
+    lead, executor, repeats = found.targets[0], ctx.executor_for(case), ctx.settings.repeats
     # One that was steadied by a fixed seed is known to vary.
     is_known = any(seen.passed and seen.failed for seen in found.tallies)
     if is_known or lead.signature.type == TIMEOUT:
         return found
-    runs: list[Suite] = []
+    runs: list[RunResult] = []
     deadline, times = time.monotonic() + _MORE_RERUNS_S, _MORE_RERUNS * repeats.failures
-    for suite in islice(bench.runs(bench.head, selection(found.targets)), times):
+    for suite in islice(executor.runs(executor.head, selection(found.targets)), times):
         runs.append(suite)
-        workbench.progress.doing(f"Rerunning, in case it is flaky: {len(runs)} of {times}")
+        ctx.progress.doing(f"Rerunning, in case it is flaky: {len(runs)} of {times}")
         is_late = time.monotonic() > deadline and len(runs) >= repeats.failures
-        if is_late or sight(suite, lead) == Sighting.PASSED:
+        if is_late or outcome_of(suite, lead) == TestOutcome.PASSED:
             break
     seen = tally(runs, lead)
-    entry = ledger.of_flakiness([seen], is_flaky=bool(seen.passed))
+    entry = hypotheses.of_flakiness([seen], is_flaky=bool(seen.passed))
     if seen.passed:
         kept = found.model_dump(include={"command", "sandbox", "runtime", "notes", "traced_run"})
         parts = {"targets": [lead], "tallies": [seen], "ledger": [entry], **kept}
@@ -80,15 +87,15 @@ def _as_flaky(seen: Tally) -> str:
 
 
 class _Reruns:
-    def __init__(self, workbench: Workbench, case: Case, bench: Bench) -> None:
-        self._workbench, self._case, self._bench = workbench, case, bench
-        self._repeats = workbench.settings.repeats
-        [self._run] = workbench.store.warehouse.rows("run", run_id=case.run_id)
-        workbench.progress.doing("Rerunning the failing tests")
-        self._targets = find_targets(case, bench)
-        self._alone: list[Suite] = []
+    def __init__(self, ctx: Context, case: Case, executor: TestExecutor) -> None:
+        self._ctx, self._case, self._executor = ctx, case, executor
+        self._repeats = ctx.settings.repeats
+        [self._run] = ctx.store.warehouse.rows("run", run_id=case.run_id)
+        ctx.progress.doing("Rerunning the failing tests")
+        self._targets = find_targets(case, executor)
+        self._alone: list[RunResult] = []
         self._elsewhere: list[Tally] = []
-        self._ledger: list[Entry] = []
+        self._ledger: list[Hypothesis] = []
         self._conditions: dict[str, str] = {}
         self._variables: Variables = {}
         self._control: Variables | None = None
@@ -98,11 +105,11 @@ class _Reruns:
         self._keep_runnable(self._alone[0])
         self._rerun(self._repeats.failures)
         self._targets = [however_worded(target, self._alone) for target in self._targets]
-        if failing := self._always(Sighting.FAILED):
+        if failing := self._always(TestOutcome.FAILED):
             if failing[0].signature.type != TIMEOUT:
                 self._try_settings(failing[0], Conditions.explain)
             return self._reproduced(failing)
-        if not self._mixed() and self._always(Sighting.PASSED):
+        if not self._mixed() and self._always(TestOutcome.PASSED):
             self._rerun(self._repeats.passes)
         if mixed := self._mixed():
             reason = _as_flaky(tally(self._alone, mixed[0]))
@@ -114,8 +121,8 @@ class _Reruns:
         self, target: Target, search: Callable[[Conditions], Variables | None]
     ) -> Reproduction | None:
         """If the search finds a setting under which it always fails, that is the reproduction."""
-        stated = self._workbench.variables(self._case)
-        conditions = Conditions(self._workbench, self._bench, target, stated)
+        stated = self._ctx.variables(self._case)
+        conditions = Conditions(self._ctx, self._executor, target, stated)
         change = search(conditions)
         self._ledger += conditions.ledger
         self._conditions = conditions.needed
@@ -123,26 +130,24 @@ class _Reruns:
         if not change:
             return None
         self._elsewhere = [tally(self._alone, target, f"without {spell(change)}")]
-        self._bench, self._variables = self._bench.under(change), change
+        self._executor, self._variables = self._executor.with_env(change), change
         self._targets, self._alone = [conditions.target], []
         self._rerun(self._repeats.failures)
-        failing = self._always(Sighting.FAILED)
+        failing = self._always(TestOutcome.FAILED)
         return self._reproduced(failing) if failing else None
 
     def _rerun(self, times: int) -> None:
-        runs = self._bench.runs(self._bench.head, selection(self._targets))
+        runs = self._executor.runs(self._executor.head, selection(self._targets))
         for suite in islice(runs, len(self._alone), times):
             self._alone.append(suite)
             self._recognize(suite)
-            self._workbench.progress.doing(
-                f"Rerunning the failing tests: {len(self._alone)} of {times}"
-            )
+            self._ctx.progress.doing(f"Rerunning the failing tests: {len(self._alone)} of {times}")
 
-    def _recognize(self, suite: Suite) -> None:
-        redactor = self._workbench.store.redactor
-        self._targets = [as_seen_here(t, suite, self._bench, redactor) for t in self._targets]
+    def _recognize(self, suite: RunResult) -> None:
+        redactor = self._ctx.store.redactor
+        self._targets = [as_seen_here(t, suite, self._executor, redactor) for t in self._targets]
 
-    def _keep_runnable(self, suite: Suite) -> None:
+    def _keep_runnable(self, suite: RunResult) -> None:
         """Drops the tests that did not run, or only lack something here. Raises if that is all."""
         obstacles = {}
         for target in self._targets:
@@ -150,19 +155,19 @@ class _Reruns:
             blockers = (
                 [result] if result else [r for r in suite.results.values() if r.scope == "file"]
             )
-            lacking = (self._bench.lacks(r.stack) for r in blockers if r.stack)
+            lacking = (self._executor.missing_dependency(r.stack) for r in blockers if r.stack)
             if lack := next(filter(None, lacking), None):
                 obstacles[target.test] = f"{target.test} cannot run here: {lack}"
-            elif sight(suite, target) == Sighting.NOT_RUN:
-                whole = None if suite.results else self._bench.run(self._bench.head, None)
-                trouble = whole and not whole.results and whole.trouble
+            elif outcome_of(suite, target) == TestOutcome.NOT_RUN:
+                whole = None if suite.results else self._executor.run(self._executor.head, None)
+                error = whole and not whole.results and whole.error
                 absence = f"{target.test} did not run: {describe(suite, target)}"
-                obstacles[target.test] = trouble or absence
+                obstacles[target.test] = error or absence
         self._targets = [target for target in self._targets if target.test not in obstacles]
         if not self._targets:
             raise CannotRunError(next(iter(obstacles.values())))
 
-    def _always(self, wanted: Sighting) -> list[Target]:
+    def _always(self, wanted: TestOutcome) -> list[Target]:
         return steady(self._alone, self._targets, wanted, len(self._alone))
 
     def _mixed(self) -> list[Target]:
@@ -174,7 +179,7 @@ class _Reruns:
         return list(filter(is_mixed, self._targets))
 
     def _reproduced(self, targets: list[Target]) -> Reproduction:
-        times, limits = len(self._alone), self._workbench.settings.tests
+        times, limits = len(self._alone), self._ctx.settings.tests
         reason = f"it failed {times} of {times} times, with the reported error"
         if targets[0].signature.type == TIMEOUT:
             reason = (
@@ -183,20 +188,20 @@ class _Reruns:
             )
         if self._conditions:
             reason += f", but only with {spell(self._conditions)}"
-        traced_run, store = None, self._workbench.store
+        traced_run, store = None, self._ctx.store
         if not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
-            self._workbench.progress.doing("Tracing the suite, for lines that the evidence lacks")
-            traced_run = collect(store, self._bench).run_id
+            self._ctx.progress.doing("Tracing the suite, for lines that the evidence lacks")
+            traced_run = collect(store, self._executor).run_id
         return self._result("reproduced", reason, targets, traced_run=traced_run)
 
     def _in_the_whole_suite(self) -> Reproduction:
         """It does not fail as reported when run alone. It may need the other tests."""
-        bench = self._bench
-        self._workbench.progress.doing("Running the whole suite")
-        whole = bench.run(bench.head, None)
+        executor = self._executor
+        self._ctx.progress.doing("Running the whole suite")
+        whole = executor.run(executor.head, None)
         self._recognize(whole)
         never_alone = [t for t in self._targets if not tally(self._alone, t).failed]
-        if failing := steady([whole], never_alone, Sighting.FAILED, 1):
+        if failing := steady([whole], never_alone, TestOutcome.FAILED, 1):
             return self._order_dependent(failing[0], whole)
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
@@ -207,13 +212,13 @@ class _Reruns:
             return provoked
         seen = tally(self._alone, lead)
         if seen.passed < seen.runs:
-            other = next(s for s in self._alone if sight(s, lead) != Sighting.FAILED)
+            other = next(s for s in self._alone if outcome_of(s, lead) != TestOutcome.FAILED)
             runs = f"in {seen.runs - seen.failed} of {seen.runs} runs here"
             reason = f"{runs} {describe(other, lead)}, which is not the reported error"
             return self._result("not_reproduced", reason, self._targets)
         reason = f"it passed {seen.passed} of {seen.runs} times alone, and in the whole suite"
         if self._run["job"] == OWN_JOB:
-            traced = list(islice(bench.runs(bench.head, None, trace=True), 2))
+            traced = list(islice(executor.runs(executor.head, None, trace=True), 2))
             self._elsewhere.append(seen := tally(traced, lead, "in the whole suite, traced"))
             if seen.passed:
                 reason = "it failed in one run of the whole suite and passed in an identical one"
@@ -221,14 +226,14 @@ class _Reruns:
             reason += "; it fails only while its lines are being traced"
         return self._result("not_reproduced", reason, self._targets)
 
-    def _order_dependent(self, victim: Target, whole: Suite) -> Reproduction:
-        bench, doing = self._bench, self._workbench.progress.doing
+    def _order_dependent(self, victim: Target, whole: RunResult) -> Reproduction:
+        executor, doing = self._executor, self._ctx.progress.doing
         polluters = find_polluters(
-            bench, victim, whole, lambda tests: doing(f"Looking for the polluter: {tests} tests")
+            executor, victim, whole, lambda tests: doing(f"Looking for the polluter: {tests} tests")
         )
         tests = selection([victim], polluters) if polluters else None
         setting = f"with {some(polluters)}" if polluters else "in the whole suite"
-        runs = list(islice(bench.runs(bench.head, tests), self._repeats.failures))
+        runs = list(islice(executor.runs(executor.head, tests), self._repeats.failures))
         self._elsewhere.append(seen := tally(runs, victim, setting))
         reason = f"it failed {seen.failed} of {seen.runs} times {setting}"
         if seen.passed:
@@ -239,7 +244,7 @@ class _Reruns:
     def _result(
         self, outcome: Any, reason: str, targets: list[Target], **more: Any
     ) -> Reproduction:
-        runner, sandbox = self._bench.runner, self._bench.workspace.sandbox
+        runner, sandbox = self._executor.runner, self._executor.workspace.sandbox
         notes = list(runner.notes)
         if not sandbox.isolates:
             notes.append(
@@ -255,9 +260,12 @@ class _Reruns:
             conditions=self._conditions,
             variables=dict(self._variables),
             control=None if self._control is None else dict(self._control),
-            ledger=[*ledger.of_reruns(outcome, own, self._alone[0].is_selective), *self._ledger],
+            ledger=[
+                *hypotheses.of_reruns(outcome, own, self._alone[0].is_selective),
+                *self._ledger,
+            ],
             differences=self._differences() if outcome == "not_reproduced" else [],
-            command=self._bench.command_for(
+            command=self._executor.command_for(
                 [*more.get("polluters", ()), *(t.test for t in targets)]
             ),
             sandbox=sandbox.name,
@@ -267,10 +275,10 @@ class _Reruns:
         )
 
     def _differences(self) -> list[str]:
-        run, workspace = self._run, self._bench.workspace
+        run, workspace = self._run, self._executor.workspace
         if run["job"] == OWN_JOB:
             return []
-        pinned = ", ".join(f"{name}={value}" for name, value in self._bench.pinned.items())
+        pinned = ", ".join(f"{name}={value}" for name, value in self._executor.pinned.items())
         found = [
             f"Runtime: {run['runtime'] or 'not stated'} in the evidence, "
             f"{self._alone[0].runtime} here.",

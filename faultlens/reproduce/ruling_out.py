@@ -4,18 +4,18 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from faultlens.cases.model import Case, Reproduction, Subject
-from faultlens.cases.part import Entry, Standing
+from faultlens.cases.base import Hypothesis, HypothesisStatus
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Reproduction, Subject
 from faultlens.cases.withheld import Lack, listed
-from faultlens.errors import CannotRunError
-from faultlens.execution.results import Scope, Suite
+from faultlens.core.errors import CannotRunError
+from faultlens.core.stacks.models import Stack
+from faultlens.core.text import count, quoted, some
+from faultlens.execution.results import RunResult, Scope
 from faultlens.reproduce.sandbox_check import SandboxCheck
-from faultlens.reproduce.sightings import describe, selection
-from faultlens.stacks.model import Stack
+from faultlens.reproduce.test_outcomes import describe, selection
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.rows.tests import FAILING
-from faultlens.wording import count, quoted, some
-from faultlens.workbench import Workbench
 
 _HYPOTHESIS = "The sandbox makes it fail"
 _OBSERVATION = "The sandbox has no network, an empty home and none of your variables"
@@ -25,30 +25,30 @@ _MISSING_PACKAGE = re.compile(
 _VALUE = re.compile(r"""(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^']*'|"[^"]*\"""")
 
 
-def check_of(workbench: Workbench, case: Case) -> SandboxCheck:
+def check_of(ctx: Context, case: Case) -> SandboxCheck:
     """For the tests of a case, with whatever they need before them in order to fail."""
     found = case.reproduction
     tests: dict[str, Scope] | None = {f.test: f.scope for f in case.failures if f.test}
     if found and found.targets:
         needs_all = found.outcome == "order_dependent" and not found.polluters
         tests = None if needs_all else selection(found.targets, found.polluters)
-    return SandboxCheck(case.subject, workbench.bench_for(case), tests)
+    return SandboxCheck(case.subject, ctx.executor_for(case), tests)
 
 
-def checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
+def checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
     """The reproduction, unless the failure here may rest on something that was withheld."""
     if found.outcome == "flaky" or case.replay or not case.tests:
         return found
-    workbench.progress.doing("Checking that the sandbox is not the cause")
+    ctx.progress.doing("Checking that the sandbox is not the cause")
     case = case.model_copy(update={"reproduction": found})
     try:
-        return _checked(workbench, case, found)
+        return _checked(ctx, case, found)
     except CannotRunError as error:
         is_settled = found.outcome == "inconclusive"
         return found if is_settled else Reproduction(outcome="inconclusive", reason=str(error))
 
 
-def settled(workbench: Workbench, case: Case) -> Reproduction:
+def settled(ctx: Context, case: Case) -> Reproduction:
     """After the bisection. A commit that passes here shows that the doubted things are not needed.
 
     Unless the breaking change is what began to use them.
@@ -57,7 +57,7 @@ def settled(workbench: Workbench, case: Case) -> Reproduction:
     assert found and bisection
     doubts = found.doubts
     if doubts and bisection.good and bisection.bad:
-        git = workbench.repository(case.subject).git
+        git = ctx.repository(case.subject).git
         change = git.text("diff-tree", "-p", "-U0", bisection.good, bisection.bad).lower()
         doubts = [lack for lack in doubts if any(key.lower() in change for key in lack.keys)]
     if not doubts:
@@ -65,38 +65,38 @@ def settled(workbench: Workbench, case: Case) -> Reproduction:
     return _inconclusive(found, doubts, f"{found.reason}, but it ran without {listed(doubts)}")
 
 
-def of_own_run(workbench: Workbench, case: Case) -> Reproduction | None:
+def of_own_run(ctx: Context, case: Case) -> Reproduction | None:
     """For a case that is only to be ranked. None if the failure is the user's."""
-    rows = workbench.store.warehouse.rows
-    if not case.tests or case.replay or not _is_own(workbench, case):
+    rows = ctx.store.warehouse.rows
+    if not case.tests or case.replay or not _is_own(ctx, case):
         return None
     # One check of all that failed in the run clears every one of its cases.
     failed = {row["test_name"]: row["scope"] for row in rows("run_failures", run_id=case.run_id)}
     with suppress(CannotRunError):
-        whole = SandboxCheck(case.subject, workbench.bench_for(case), failed)
+        whole = SandboxCheck(case.subject, ctx.executor_for(case), failed)
         if not whole.cause(failed) and not whole.unreachable() and not whole.secrets():
             return None
-    found = checked(workbench, case, Reproduction(outcome="reproduced", reason="it fails here"))
+    found = checked(ctx, case, Reproduction(outcome="reproduced", reason="it fails here"))
     return found if found.outcome == "inconclusive" else None
 
 
 def of_run_without_failures(
-    workbench: Workbench, subject: Subject, trouble: str | None
+    ctx: Context, subject: Subject, run_error: str | None
 ) -> tuple[Reproduction | None, list[str]]:
     """What keeps a run of the suite from being called green: a case's worth, or warnings."""
-    workbench.progress.doing("Checking that the sandbox hides no failure")
-    unrunnable = Reproduction(outcome="inconclusive", reason=trouble) if trouble else None
+    ctx.progress.doing("Checking that the sandbox hides no failure")
+    unrunnable = Reproduction(outcome="inconclusive", reason=run_error) if run_error else None
     try:
-        bench = workbench.bench(subject)
-        check = SandboxCheck(subject, bench, None)
+        executor = ctx.executor(subject)
+        check = SandboxCheck(subject, executor, None)
         if unrunnable:
             lacks = check.cause(()) or check.unreachable()
-            reason = f"the tests could not be run without {listed(lacks)}: {trouble}"
+            reason = f"the tests could not be run without {listed(lacks)}: {run_error}"
             return _inconclusive(unrunnable, lacks, reason) if lacks else unrunnable, []
-        control = check.control.run(bench.head, None)
+        control = check.control.run(executor.head, None)
         red = control.having(*FAILING)
         alone = {test: control.results[test].scope for test in red}
-        if red and (lacks := SandboxCheck(subject, bench, alone).cause(red) or check.cause(red)):
+        if red and (lacks := SandboxCheck(subject, executor, alone).cause(red) or check.cause(red)):
             reason = f"no test fails in the sandbox, but {some(red)} does with {listed(lacks)}"
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if red:
@@ -110,23 +110,23 @@ def of_run_without_failures(
         if lacks:
             return None, [f"the tests ran without {listed(lacks)}, and may fare otherwise with it"]
     except CannotRunError as error:
-        why = workbench.store.redactor.text(str(error))
+        why = ctx.store.redactor.text(str(error))
         reason = f"no test fails in the sandbox, but the control run could not be made: {why}"
         return unrunnable or Reproduction(outcome="inconclusive", reason=reason), []
     return None, []
 
 
-def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduction:
-    bench, check = workbench.bench_for(case), check_of(workbench, case)
+def _checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
+    executor, check = ctx.executor_for(case), check_of(ctx, case)
     watched = [target.test for target in found.targets] or case.tests
     if lacks := check.cause(watched):
-        control = check.control.run(bench.head, check.tests)
+        control = check.control.run(executor.head, check.tests)
         ending = "passes" if control.passes(watched) else "comes out differently"
         reason = f"the sandbox withheld {listed(lacks)}; with that the test {ending}"
         return _inconclusive(found, lacks, reason, "supported")
 
-    suite = bench.run(bench.head, check.tests)
-    is_own, fails_here = _is_own(workbench, case), bool(suite.having(*FAILING))
+    suite = executor.run(executor.head, check.tests)
+    is_own, fails_here = _is_own(ctx, case), bool(suite.having(*FAILING))
     if not fails_here and found.outcome != "inconclusive":
         return found
     reported, here = _first_line(case.failures[0].stack), _message_here(case, found, suite)
@@ -151,16 +151,16 @@ def _checked(workbench: Workbench, case: Case, found: Reproduction) -> Reproduct
         return _inconclusive(found, read, reason)
     doubts = [*lacks, *secrets]
     if is_own:
-        doubts += [*check.interfaces(), *_missing_package(workbench, case, here)]
+        doubts += [*check.interfaces(), *_missing_package(ctx, case, here)]
     entry = _entry(check, doubts)
     return found.model_copy(update={"doubts": doubts, "ledger": [*found.ledger, entry]})
 
 
 def _inconclusive(
-    found: Reproduction, lacks: list[Lack], reason: str, status: Standing = "open"
+    found: Reproduction, lacks: list[Lack], reason: str, status: HypothesisStatus = "open"
 ) -> Reproduction:
     check = "Record what it asks for, and rerun it with what can be given safely"
-    entry = Entry(
+    entry = Hypothesis(
         hypothesis=_HYPOTHESIS, observation=_OBSERVATION, check=check, result=reason, status=status
     )
     return Reproduction(
@@ -172,11 +172,11 @@ def _inconclusive(
     )
 
 
-def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Entry:
+def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Hypothesis:
     variables = sum(grant.kind == "variable" for grant in check.grants)
     given = f"{count(variables, 'variable')} and {count(len(check.grants) - variables, 'path')}"
     is_complete = check.accesses.were_recorded and bool(check.grants) and not doubts
-    return Entry(
+    return Hypothesis(
         hypothesis=_HYPOTHESIS,
         observation=_OBSERVATION,
         check="Record the files and addresses that it asks for"
@@ -190,22 +190,22 @@ def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Entry:
     )
 
 
-def _missing_package(workbench: Workbench, case: Case, message: str) -> list[Lack]:
+def _missing_package(ctx: Context, case: Case, message: str) -> list[Lack]:
     """Faultlens may have taken another environment than the one that the user's tests run in."""
     if not (missing := _MISSING_PACKAGE.match(message)):
         return []
     name = missing[1] or missing[2]
     own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.\w+$)")
-    files = workbench.repository(case.subject).tree(case.subject.commit).entries
+    files = ctx.repository(case.subject).tree(case.subject.commit).entries
     return [] if any(map(own.search, files)) else [Lack(kind="package", name=name)]
 
 
-def _is_own(workbench: Workbench, case: Case) -> bool:
-    runs = workbench.store.warehouse.rows("run", run_id=case.run_id)
+def _is_own(ctx: Context, case: Case) -> bool:
+    runs = ctx.store.warehouse.rows("run", run_id=case.run_id)
     return bool(runs) and runs[0]["job"] == OWN_JOB
 
 
-def _message_here(case: Case, found: Reproduction, suite: Suite) -> str:
+def _message_here(case: Case, found: Reproduction, suite: RunResult) -> str:
     renamed = {target.reported_as: target.test for target in found.targets}
     result = suite.results.get(renamed.get(case.tests[0], case.tests[0]))
     return _first_line(result.stack) if result and result.stack else ""

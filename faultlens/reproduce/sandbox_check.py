@@ -10,18 +10,18 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from faultlens.cases.model import Subject
+from faultlens.cases.models import Subject
 from faultlens.cases.withheld import Lack
-from faultlens.code.symbols import is_source, language_of, outline
-from faultlens.errors import CannotRunError
+from faultlens.core.ddmin import minimize
+from faultlens.core.errors import CannotRunError
+from faultlens.core.source.symbols import is_source, language_of, outline
 from faultlens.execution.accesses import Accesses
-from faultlens.execution.bench import Bench
 from faultlens.execution.clone import Version
+from faultlens.execution.executor import TestExecutor
 from faultlens.execution.grants import Grant
-from faultlens.execution.results import Suite
+from faultlens.execution.results import RunResult
 from faultlens.execution.runners.protocol import Selection
 from faultlens.execution.withheld import folder_of_tool, outside_hosts, refused_addresses
-from faultlens.minimize import minimize
 
 # What a run is given can make it ask for more, as a program asks for its settings.
 _ROUNDS = 6
@@ -36,8 +36,8 @@ _READS_VARIABLE = re.compile(
 
 
 class SandboxCheck:
-    def __init__(self, subject: Subject, bench: Bench, tests: Selection) -> None:
-        self._bench, self.tests, self._withheld = bench, tests, bench.withheld
+    def __init__(self, subject: Subject, executor: TestExecutor, tests: Selection) -> None:
+        self._executor, self.tests, self._withheld = executor, tests, executor.withheld
         # The service's own variables and files are nothing like those of the run that failed.
         self._has_a_shell = not subject.unattended
 
@@ -46,20 +46,20 @@ class SandboxCheck:
 
         With no test to watch, the question is whether the run gets any further.
         """
-        version = version or self._bench.head
+        version = version or self._executor.head
 
-        def seen(bench: Bench, times: int) -> dict[object, object]:
-            return _steady(_runs(bench, version, self.tests, times), watched)
+        def seen(executor: TestExecutor, times: int) -> dict[object, object]:
+            return _steady(_runs(executor, version, self.tests, times), watched)
 
         difference: dict[object, object] = {}
         for times in (1, _CONFIRMATIONS):
-            plain, control = seen(self._bench, times), seen(self.control, times)
+            plain, control = seen(self._executor, times), seen(self.control, times)
             difference = {key: it for key, it in control.items() if plain.get(key, it) != it}
             if not difference:
                 return []
 
         def suffices(grants: list[Grant]) -> bool:
-            return difference.items() <= seen(self._bench.given(grants), 1).items()
+            return difference.items() <= seen(self._executor.given(grants), 1).items()
 
         # The cases of one run mostly lack the same things, and the search for those is dear.
         known = self._withheld.last_needed
@@ -71,15 +71,15 @@ class SandboxCheck:
                 "so the sandbox cannot be ruled out as the cause"
             )
         # The checkout's own files are few, and the likeliest.
-        checkout = f"{self._bench.workspace.files.checkout}/"
+        checkout = f"{self._executor.workspace.files.checkout}/"
         files = [grant for grant in self.grants if grant.name.startswith(checkout)]
         needed = minimize(files if files and suffices(files) else self.grants, suffices)
         self._withheld.last_needed = needed
         return self._lacks(needed)
 
     @property
-    def control(self) -> Bench:
-        return self._bench.given(self.grants) if self.grants else self._bench
+    def control(self) -> TestExecutor:
+        return self._executor.given(self.grants) if self.grants else self._executor
 
     @property
     def grants(self) -> list[Grant]:
@@ -92,7 +92,7 @@ class SandboxCheck:
 
     def unreachable(self, *, anywhere: bool = False) -> list[Lack]:
         """A port that nothing serves on this machine counts only if the failure is `anywhere`."""
-        if not self._bench.workspace.sandbox.isolates:
+        if not self._executor.workspace.sandbox.isolates:
             return []
         addresses = refused_addresses(self.accesses, served_here_only=not anywhere)
         return [
@@ -103,7 +103,7 @@ class SandboxCheck:
     def interfaces(self) -> list[Lack]:
         """Code that lists the machine's addresses finds only loopback, and is refused nothing."""
         is_listed = any(map(_LISTS_INTERFACES.search, self.sources))
-        isolates = self._bench.workspace.sandbox.isolates
+        isolates = self._executor.workspace.sandbox.isolates
         return [Lack(kind="network", name="this machine's own addresses")] * (
             is_listed and isolates
         )
@@ -112,7 +112,7 @@ class SandboxCheck:
         """Those that the tests may have read, and whose real values no run has had."""
         variables = {grant.name for grant in self.grants} & self._withheld.secret_variables
         named = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in variables))
-        checkout = self._bench.workspace.files.checkout
+        checkout = self._executor.workspace.files.checkout
         names = {name for text in self.sources if variables for name in named.findall(text)}
         return [
             *(Lack(kind="secret", name=name, keys=[name]) for name in sorted(names)),
@@ -129,9 +129,9 @@ class SandboxCheck:
         """Without the variables that are named only in functions which the tests did not run."""
         if not any(secret.kind == "secret" for secret in secrets):
             return secrets
-        bench, live = self._bench, list[str]()
-        tree = bench.clone.tree(bench.head.tree)
-        results = bench.run(bench.head, self.tests, trace=True).results.values()
+        executor, live = self._executor, list[str]()
+        tree = executor.clone.tree(executor.head.tree)
+        results = executor.run(executor.head, self.tests, trace=True).results.values()
         for path in self._loaded:
             ran = {line for result in results for line in result.lines.get(path, ())}
             idle = {
@@ -147,24 +147,30 @@ class SandboxCheck:
 
     def unset_variables(self) -> list[Lack]:
         """Those that the code reads, and that neither the evidence nor a grant has set."""
-        workspace = self._bench.workspace
-        given = {"HOME", "PATH", "USER", *self._bench.pinned, *workspace.settings.sandbox.pass_env}
+        workspace = self._executor.workspace
+        given = {
+            "HOME",
+            "PATH",
+            "USER",
+            *self._executor.pinned,
+            *workspace.settings.sandbox.pass_env,
+        }
         given |= {grant.name for grant in workspace.project.allowed}
         read = {name for text in self.sources for name in _READS_VARIABLE.findall(text)}
         return [Lack(kind="unstated", name=name) for name in sorted(read - given)]
 
     @cached_property
     def _closest(self) -> tuple[list[Grant], Accesses]:
-        bench, withheld = self._bench, self._withheld
+        executor, withheld = self._executor, self._withheld
         grants = list(withheld.variables) if self._has_a_shell else []
-        accesses = bench.given(grants).recorded(self.tests)
+        accesses = executor.given(grants).recorded(self.tests)
         for _ in range(_ROUNDS if self._has_a_shell else 0):
             paths = [Path(grant.name) for grant in grants if grant.kind == "path"]
             asked = withheld.paths(accesses)
             if not (more := [g for g in asked if not any(map(Path(g.name).is_relative_to, paths))]):
                 break
             grants += more
-            accesses = bench.given(grants).recorded(self.tests)
+            accesses = executor.given(grants).recorded(self.tests)
         return grants, accesses
 
     @cached_property
@@ -176,15 +182,15 @@ class SandboxCheck:
     @cached_property
     def sources(self) -> list[str]:
         """The text of the project's files that the run loaded."""
-        tree = self._bench.clone.tree(self._bench.head.tree)
+        tree = self._executor.clone.tree(self._executor.head.tree)
         tree.prefetch(self._loaded)
         return ["\n".join(tree.lines(path)) for path in self._loaded]
 
     @cached_property
     def _loaded(self) -> list[str]:
         """All Go and Java counts, since a compiler may have had it cached."""
-        bench, checkout = self._bench, self._bench.workspace.files.checkout
-        tree = bench.clone.tree(bench.head.tree)
+        executor, checkout = self._executor, self._executor.workspace.files.checkout
+        tree = executor.clone.tree(executor.head.tree)
         paths = [
             path
             for path in tree.entries
@@ -204,32 +210,36 @@ class SandboxCheck:
     def _lack(self, grant: Grant) -> Lack:
         if grant.kind == "variable":
             return Lack(kind="variable", name=grant.name)
-        name = self._shown(folder_of_tool(Path(grant.name), self._bench.workspace.files.checkout))
+        name = self._shown(
+            folder_of_tool(Path(grant.name), self._executor.workspace.files.checkout)
+        )
         return Lack(kind="path" if name.startswith("/") else "file", name=name)
 
     def _shown(self, path: Path) -> str:
-        checkout = self._bench.workspace.files.checkout
+        checkout = self._executor.workspace.files.checkout
         return str(path.relative_to(checkout) if path.is_relative_to(checkout) else path)
 
 
-def _runs(bench: Bench, version: Version, tests: Selection, times: int) -> list[Suite]:
+def _runs(
+    executor: TestExecutor, version: Version, tests: Selection, times: int
+) -> list[RunResult]:
     """That the tests cannot be run is one more way for a run to come out."""
     try:
-        return list(islice(bench.runs(version, tests), times))
+        return list(islice(executor.runs(version, tests), times))
     except CannotRunError as error:
-        return [Suite({}, str(error))]
+        return [RunResult({}, str(error))]
 
 
-def _steady(suites: Sequence[Suite], watched: Collection[str]) -> dict[object, object]:
+def _steady(suites: Sequence[RunResult], watched: Collection[str]) -> dict[object, object]:
     """The respects in which all of the runs came out alike."""
     first, *others = (_ending(suite, watched) for suite in suites)
     return {key: it for key, it in first.items() if all(other[key] == it for other in others)}
 
 
-def _ending(suite: Suite, watched: Collection[str]) -> dict[object, object]:
+def _ending(suite: RunResult, watched: Collection[str]) -> dict[object, object]:
     """The message counts apart from the outcome, since it may hold a time or an address."""
     if not watched:
-        return {"ran": bool(suite.results), "ended": not suite.trouble}
+        return {"ran": bool(suite.results), "ended": not suite.error}
     respects: dict[object, object] = {}
     for test in watched:
         result = suite.results.get(test)

@@ -3,18 +3,20 @@
 import dataclasses
 from collections.abc import Sequence
 
-from faultlens.cases.model import Case, Failure, Target
-from faultlens.execution.bench import Bench
-from faultlens.execution.results import Result, Suite
+from faultlens.cases.models import Case, Failure, Target
+from faultlens.core.stacks.parse import read_failure
+from faultlens.core.stacks.signature import Signature
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import PLACEHOLDER, Redactor
-from faultlens.reproduce.sightings import selection
-from faultlens.stacks.parse import read_failure
-from faultlens.stacks.signature import Signature
+from faultlens.reproduce.test_outcomes import selection
+from faultlens.store.redaction.redactor import PLACEHOLDER, Redactor
 from faultlens.store.rows.tests import FAILING
 
 
-def find_targets(case: Case, bench: Bench, whole: Suite | None = None) -> list[Target]:
+def find_targets(
+    case: Case, executor: TestExecutor, whole: RunResult | None = None
+) -> list[Target]:
     """Each with its reported signature. A test that is not found keeps its reported name.
 
     The whole suite is run only if the runner does not know the reported names, and `whole` is
@@ -25,16 +27,21 @@ def find_targets(case: Case, bench: Bench, whole: Suite | None = None) -> list[T
         Target(test=name, scope=failure.scope, reported_as=name, signature=failure.signature)
         for name, failure in failures.items()
     ]
-    if not whole and failures.keys() <= bench.run(bench.head, selection(targets)).results.keys():
+    if (
+        not whole
+        and failures.keys() <= executor.run(executor.head, selection(targets)).results.keys()
+    ):
         return targets
-    suite = whole or bench.run(bench.head, None)
+    suite = whole or executor.run(executor.head, None)
     return [
         target.model_copy(update={"test": _runners_id(failures[target.test], suite) or target.test})
         for target in targets
     ]
 
 
-def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor) -> Target:
+def as_seen_here(
+    target: Target, suite: RunResult, executor: TestExecutor, redactor: Redactor
+) -> Target:
     """The target with the live signature, if this run failed as was reported.
 
     A report's text can say less than the exception did, or say it differently. So the reported
@@ -43,7 +50,7 @@ def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor)
     result = suite.results.get(target.test)
     if not result or not result.signature or target.signature.message_varies:
         return target
-    stacks = Resolver(bench.clone.tree(bench.head.tree), redactor).stacks
+    stacks = Resolver(executor.clone.tree(executor.head.tree), redactor).stacks
     details, summary = (text and redactor.text(text) for text in (result.details, result.summary))
     printed = Signature.of(stacks.stack(read_failure(details, None, summary)))
     says_something = printed.type or printed.message
@@ -54,17 +61,19 @@ def as_seen_here(target: Target, suite: Suite, bench: Bench, redactor: Redactor)
     return target
 
 
-def failing_members(case: Case, bench: Bench, suite: Suite, target: Target) -> list[str]:
+def failing_members(
+    case: Case, executor: TestExecutor, suite: RunResult, target: Target
+) -> list[str]:
     """Of a file that did not load. A test that failed when it last loaded is excused."""
     members = suite.members(target.test) if target.scope == "file" else []
     failing = [member.test for member in members if member.failed]
     if failing and case.bisection and case.bisection.good:
-        then = bench.run(bench.clone.version(case.bisection.good), selection(case.targets))
+        then = executor.run(executor.clone.version(case.bisection.good), selection(case.targets))
         return [test for test in failing if test not in then.having(*FAILING)]
     return failing
 
 
-def however_worded(target: Target, suites: Sequence[Suite]) -> Target:
+def however_worded(target: Target, suites: Sequence[RunResult]) -> Target:
     """The target with no message to match, if the same error is worded anew from run to run."""
     results = (suite.results.get(target.test) for suite in suites)
     seen = [result.signature for result in results if result and result.signature]
@@ -76,7 +85,7 @@ def however_worded(target: Target, suites: Sequence[Suite]) -> Target:
     return target
 
 
-def _runners_id(failure: Failure, suite: Suite) -> str | None:
+def _runners_id(failure: Failure, suite: RunResult) -> str | None:
     if failure.test in suite.results:
         return failure.test
     # Evidence from a bundle was redacted with another key, so its placeholders differ from ours.
@@ -95,5 +104,5 @@ def _runners_id(failure: Failure, suite: Suite) -> str | None:
     return (exact or found)[0] if len(exact or found) == 1 else None
 
 
-def _dotted(test: Failure | Result) -> str:
+def _dotted(test: Failure | TestResult) -> str:
     return ".".join(filter(None, [test.classname, test.name])) or test.test or ""

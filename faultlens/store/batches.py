@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faultlens.durable import check_files, checksums_of, sync, write_file
-from faultlens.errors import StoreError
+from faultlens.core.atomic_write import check_files, checksums_of, sync, write_file
+from faultlens.core.errors import StoreError
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -16,7 +16,7 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-from faultlens.errors import StoreError
+from faultlens.core.errors import StoreError
 
 _CONFIG: dict[str, Any] = {
     # Users open exports with DuckDB 1.x.

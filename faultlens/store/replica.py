@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection as Connection
 
-from faultlens.home import Home
+from faultlens.core.home import Home
 from faultlens.store import schema
 from faultlens.store.batches import Batch, Batches
 from faultlens.store.locks import locked

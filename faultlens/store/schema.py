@@ -5,10 +5,10 @@ import json
 import duckdb
 
 import faultlens_sql
-from faultlens.durable import write_file
-from faultlens.errors import StoreError
-from faultlens.hashing import digest
-from faultlens.home import Home
+from faultlens.core.atomic_write import write_file
+from faultlens.core.errors import StoreError
+from faultlens.core.hashing import digest
+from faultlens.core.home import Home
 
 
 def claim(home: Home) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from faultlens.redaction.tables import redact_tables
-from faultlens.stacks import signature
-from faultlens.stacks.model import Frame, Raised, Stack
+from faultlens.core.stacks import signature
+from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.store.batches import Batch, Manifest
 from faultlens.store.locks import locked
+from faultlens.store.redact_tables import redact_tables
 from faultlens.store.rows.errors import ErrorRow, FrameRow
 from faultlens.store.rows.redactions import Removal
 from faultlens.store.store import Store

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from faultlens.errors import StoreError
-from faultlens.home import Home
-from faultlens.settings import Redaction
+from faultlens.core.errors import StoreError
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.store import schema
 from faultlens.store.batches import Batch, Batches, Manifest
 from faultlens.store.locks import locked
@@ -16,7 +16,7 @@ from faultlens.store.rows import Row
 from faultlens.store.warehouse import Warehouse
 
 if TYPE_CHECKING:
-    from faultlens.redaction.redactor import Redactor
+    from faultlens.store.redaction.redactor import Redactor
 
 
 class Store:
@@ -36,14 +36,14 @@ class Store:
     @cached_property
     def redactor(self) -> "Redactor":
         # Imported late, here and below: commands that only read should start quickly.
-        from faultlens.redaction.redactor import Redactor
+        from faultlens.store.redaction.redactor import Redactor
 
         return Redactor.for_home(self.home, self._redaction)
 
     def write(self, manifest: Manifest, rows: Iterable[Row]) -> dict[str, int]:
         """Redact the rows and write them as a batch. Returns the number of rows by table."""
-        from faultlens.redaction.tables import redact_tables
         from faultlens.store.columns import to_tables
+        from faultlens.store.redact_tables import redact_tables
 
         tables = redact_tables(to_tables(rows), self.redactor)
         self.batches.write(self.redacted(manifest), tables)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 import faultlens_sql
-from faultlens.errors import FaultlensError
-from faultlens.home import Home
+from faultlens.core.errors import FaultlensError
+from faultlens.core.home import Home
 from faultlens.store import schema
 from faultlens.store.batches import Batches
 from faultlens.store.connections import Connections, fetch_interruptibly, is_of_the_file

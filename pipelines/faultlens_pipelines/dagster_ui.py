@@ -15,10 +15,10 @@ from dagster_webserver.cli import (
 )
 from dagster_webserver.version import __version__
 
-from faultlens.home import Home
+from faultlens.core.home import Home
+from faultlens_pipelines.bind import LOOPBACK
 from faultlens_pipelines.http.ui_access import SECRET_VARIABLE, UiGate
 from faultlens_pipelines.instance import open_instance
-from faultlens_pipelines.listening import LOOPBACK
 
 
 def main() -> None:

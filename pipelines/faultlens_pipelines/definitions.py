@@ -2,16 +2,16 @@
 
 import dagster as dg
 
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
 from faultlens_assets import cases, checks, evaluations, evidence, forges, search, upkeep
-from faultlens_assets.resources import workbench_resource
+from faultlens_assets.resources import context_resource
 from faultlens_pipelines import forge_jobs, upkeep_jobs
 from faultlens_pipelines.jobs import JOBS, nightly_refresh
 from faultlens_pipelines.sensors import SENSORS
 
 
-def make_definitions(workbench: Workbench | None = None) -> dg.Definitions:
-    """Given a workbench, every run shares it, and with it the clones and test runs made so far."""
+def make_definitions(ctx: Context | None = None) -> dg.Definitions:
+    """Given a context, every run shares it, and with it the clones and test runs made so far."""
     return dg.Definitions(
         assets=dg.load_assets_from_modules(
             [evidence, search, cases, evaluations, forges, upkeep], include_specs=True
@@ -21,7 +21,7 @@ def make_definitions(workbench: Workbench | None = None) -> dg.Definitions:
         sensors=[*SENSORS, *forge_jobs.SENSORS],
         schedules=[nightly_refresh, *upkeep_jobs.SCHEDULES],
         resources={
-            "workbench": workbench_resource(workbench),
+            "ctx": context_resource(ctx),
             # Results live in the store. What an asset returns is only for its caller.
             "io_manager": dg.mem_io_manager,
         },

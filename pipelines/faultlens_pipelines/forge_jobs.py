@@ -1,19 +1,19 @@
-"""The jobs that talk to forges, and their sensors. The queue of errands does the retrying."""
+"""The jobs that talk to forges, and their sensors. The queue of tasks does the retrying."""
 
 import uuid
 from collections.abc import Collection
 
 import dagster as dg
 
-from faultlens.forges.errands import Errands, Kind
-from faultlens.forges.fetching import FETCHES
-from faultlens.forges.watching import look_around
-from faultlens.problems import clear_problem, report_problem
-from faultlens.publish.errands import queue_news
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.service.forges.fetching import FETCHES
+from faultlens.service.forges.queue import TaskKind, TaskQueue
+from faultlens.service.forges.watching import look_around
+from faultlens.service.publish.tasks import queue_news
+from faultlens.store.problems import clear_problem, report_problem
 from faultlens_assets import forges
-from faultlens_assets.resources import WorkbenchParam
-from faultlens_pipelines.attempts import Context, requests
+from faultlens_assets.resources import ContextParam
+from faultlens_pipelines.retries import SensorContext, requests
 from faultlens_pipelines.sensors import ALWAYS_ON
 
 fetch_evidence = dg.define_asset_job(
@@ -31,10 +31,10 @@ publish_results = dg.define_asset_job(
 @dg.sensor(
     job=fetch_evidence, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING
 )
-def watched_place(context: Context, workbench: WorkbenchParam) -> dg.SkipReason:
+def watched_place(context: SensorContext, ctx: ContextParam) -> dg.SkipReason:
     """Asks watched folders, buckets and polled forges what is new, and queues it."""
-    store = workbench.store
-    for name, entry in workbench.registry.all().items():
+    store = ctx.store
+    for name, entry in ctx.registry.all().items():
         polls = bool(entry.forge and entry.forge.poll)
         if problems := look_around(store.home, name, entry, ask_forge=polls):
             text = store.redactor.text(f"Could not look for new builds of {'; '.join(problems)}")
@@ -46,23 +46,23 @@ def watched_place(context: Context, workbench: WorkbenchParam) -> dg.SkipReason:
 
 
 @dg.sensor(job=fetch_evidence, **ALWAYS_ON)
-def forge_event(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def forge_event(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """A webhook or a watched place has named something to fetch."""
-    return dg.SensorResult(_if_due(context, workbench, fetch_evidence.name, FETCHES))
+    return dg.SensorResult(_if_due(context, ctx, fetch_evidence.name, FETCHES))
 
 
 @dg.sensor(job=publish_results, **ALWAYS_ON)
-def new_result(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def new_result(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """A case has suspects or a verdict, or a run has ended, and publishing is on."""
-    cursor = queue_news(workbench, int(context.cursor or 0))
-    asked = _if_due(context, workbench, publish_results.name, ["publish"])
+    cursor = queue_news(ctx, int(context.cursor or 0))
+    asked = _if_due(context, ctx, publish_results.name, ["publish"])
     return dg.SensorResult(asked, cursor=str(cursor))
 
 
 def _if_due(
-    context: Context, workbench: Workbench, job: str, kinds: Collection[Kind]
+    context: SensorContext, ctx: Context, job: str, kinds: Collection[TaskKind]
 ) -> list[dg.RunRequest]:
-    if not Errands(workbench.store.home).due(kinds):
+    if not TaskQueue(ctx.store.home).due(kinds):
         return []
     return requests(context, job, {uuid.uuid4().hex[:16]: 1}, lambda _: {}, at_once=1)
 

@@ -6,9 +6,9 @@ import dagster as dg
 import yaml
 from dagster_shared.check import CheckError
 
-from faultlens.durable import write_file
-from faultlens.errors import InputError
-from faultlens.home import Home
+from faultlens.core.atomic_write import write_file
+from faultlens.core.errors import InputError
+from faultlens.core.home import Home
 from faultlens.store.locks import locked
 
 

@@ -7,23 +7,23 @@ from pathlib import Path
 
 import dagster as dg
 
-from faultlens.cases.model import Case, Subject, Until
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Subject, Until
+from faultlens.core.hashing import digest
 from faultlens.evaluation.bugs import Listing
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.fitting import Fit
 from faultlens.evaluation.results import BugResult
-from faultlens.hashing import digest
-from faultlens.history.log import ingest_history
+from faultlens.execution.plans.models import Tests
+from faultlens.ingest.git_history.log import ingest_history
 from faultlens.ingest.intake import Receipt
 from faultlens.investigation import reopen
-from faultlens.plans.model import Tests
-from faultlens.replay.once import record_run
+from faultlens.localize.triage.issues import open_issue
+from faultlens.localize.triage.opening import open_unrunnable
 from faultlens.reproduce.collect import Collected
+from faultlens.reproduce.replay.once import record_run
 from faultlens.reproduce.ruling_out import of_run_without_failures
 from faultlens.store.locks import locked
-from faultlens.triage.issues import open_issue
-from faultlens.triage.opening import open_unrunnable
-from faultlens.workbench import Workbench
 from faultlens_assets import evaluations
 from faultlens_assets.cases import PARTITIONS, Run
 from faultlens_assets.evidence import Files, Revision, Tested
@@ -37,7 +37,7 @@ _QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
 
 
 @dataclass
-class Outcome:
+class Investigated:
     cases: list[Case] = field(default_factory=list)
     # The number of tests with each outcome.
     tests: dict[str, int] = field(default_factory=dict)
@@ -46,21 +46,21 @@ class Outcome:
 
 
 class LocalJobs(ExitStack):
-    def __init__(self, workbench: Workbench) -> None:
+    def __init__(self, ctx: Context) -> None:
         super().__init__()
-        self._workbench = workbench
-        self._definitions = make_definitions(workbench)
-        self.instance = self.enter_context(open_instance(workbench.store.home))
+        self._ctx = ctx
+        self._definitions = make_definitions(ctx)
+        self.instance = self.enter_context(open_instance(ctx.store.home))
 
     def ingest(self, files: Files, history: Revision) -> Receipt:
-        files = files.model_copy(update={"paths": list(map(self._workbench.conceal, files.paths))})
+        files = files.model_copy(update={"paths": list(map(self._ctx.conceal, files.paths))})
         result = self._run(jobs.ingest_evidence.name, evidence_batches=files, git_history=history)
         receipt: Receipt = result.output_for_node("evidence_batches")
         receipt.warnings += _history_warnings(result)
         return receipt
 
-    def investigate(self, subject: Subject, evidence: Sequence[Path]) -> Outcome:
-        workbench, outcome = self._workbench, Outcome()
+    def investigate(self, subject: Subject, evidence: Sequence[Path]) -> Investigated:
+        ctx, outcome = self._ctx, Investigated()
         # A snapshot is no part of the history.
         history = Revision(repo=subject.repo, commit=subject.commit + "^" * subject.uncommitted)
         if evidence:
@@ -73,38 +73,38 @@ class LocalJobs(ExitStack):
             receipt = self.ingest(files, history)
             outcome.warnings, outcome.problems = receipt.warnings, receipt.problems
             run_id = receipt.run_id
-        elif (plan := workbench.plan) and plan.action and not isinstance(plan.action, Tests):
-            run_id = record_run(workbench, subject, plan)
+        elif (plan := ctx.plan) and plan.action and not isinstance(plan.action, Tests):
+            run_id = record_run(ctx, subject, plan)
         else:
             run_id = self._run_tests(subject, history, outcome)
-        for row in workbench.store.warehouse.rows("run_outcomes", run_id=run_id):
+        for row in ctx.store.warehouse.rows("run_outcomes", run_id=run_id):
             outcome.tests[row["outcome"]] = outcome.tests.get(row["outcome"], 0) + 1
 
-        stored = subject.command and workbench.conceal(subject.command)
+        stored = subject.command and ctx.conceal(subject.command)
         terms = subject.model_copy(update={"command": stored}).model_dump_json()
         with self._turn(subject):
             self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
             self._close_all(run_id)
-            outcome.cases = workbench.cases.listed(run_id)
+            outcome.cases = ctx.cases.listed(run_id)
         return outcome
 
     def resume(self, case: Case, until: Until) -> Case:
         with self._turn(case.subject):
-            case = reopen(self._workbench, self._workbench.cases.load(case.id), until)
+            case = reopen(self._ctx, self._ctx.cases.load(case.id), until)
             self._take_further(case)
             # What the service has opened, its sensors see to.
             if not case.subject.unattended:
                 self._close_all(case.run_id)
-            return self._workbench.cases.load(case.id)
+            return self._ctx.cases.load(case.id)
 
-    def investigate_issue(self, subject: Subject, text: str) -> Outcome:
-        workbench = self._workbench
-        repository, depth = workbench.repository(subject), workbench.settings.history.depth
+    def investigate_issue(self, subject: Subject, text: str) -> Investigated:
+        ctx = self._ctx
+        repository, depth = ctx.repository(subject), ctx.settings.history.depth
         last = repository.resolve(subject.commit + "^" * subject.uncommitted)
-        receipt = ingest_history(workbench.store, repository, last, depth)
-        case = open_issue(workbench, subject, text)
+        receipt = ingest_history(ctx.store, repository, last, depth)
+        case = open_issue(ctx, subject, text)
         self._take_further(case)
-        return Outcome([workbench.cases.load(case.id)], warnings=receipt.warnings)
+        return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
 
     def evaluate(self, request: str, name: str, listing: Listing) -> BugResult:
         key = f"{name}/{listing.id}"
@@ -127,16 +127,16 @@ class LocalJobs(ExitStack):
 
     def _turn(self, subject: Subject) -> AbstractContextManager[None]:
         """Two investigations of one commit work on the same cases, so they take turns."""
-        progress, name = self._workbench.progress, digest(subject.repo, subject.commit, length=2)
+        progress, name = self._ctx.progress, digest(subject.repo, subject.commit, length=2)
         return locked(
-            self._workbench.store.home.locks,
+            self._ctx.store.home.locks,
             f"investigation-{name}",
             on_wait=lambda: progress.found("Waiting for another investigation to end"),
         )
 
     def _close_all(self, run_id: str) -> None:
         """Concluding one case can open another, or settle one that was waiting."""
-        while case := next((c for c in self._workbench.cases.listed(run_id) if not c.closed), None):
+        while case := next((c for c in self._ctx.cases.listed(run_id) if not c.closed), None):
             self._take_further(case)
 
     def _take_further(self, case: Case) -> None:
@@ -144,20 +144,20 @@ class LocalJobs(ExitStack):
         self.instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
         self._run(job.name, partition=case.id)
 
-    def _run_tests(self, subject: Subject, history: Revision, outcome: Outcome) -> str:
+    def _run_tests(self, subject: Subject, history: Revision, outcome: Investigated) -> str:
         tested = Tested(
             repo=subject.repo, commit=subject.commit, folder=subject.folder, unattended=False
         )
         result = self._run(jobs.run_tests.name, test_run=tested, git_history=history)
         collected: Collected = result.output_for_node("test_run")
-        outcome.warnings += [*_history_warnings(result), *filter(None, [collected.trouble])]
+        outcome.warnings += [*_history_warnings(result), *filter(None, [collected.error])]
         failed = collected.outcomes.keys() & {"failed", "errored"}
         if not failed and not collected.is_empty:
-            why, warnings = of_run_without_failures(self._workbench, subject, collected.trouble)
+            why, warnings = of_run_without_failures(self._ctx, subject, collected.error)
             outcome.warnings += warnings
             if why:
                 with self._turn(subject):
-                    open_unrunnable(self._workbench, subject, collected.run_id, why)
+                    open_unrunnable(self._ctx, subject, collected.run_id, why)
         return collected.run_id
 
     def _run(

@@ -9,26 +9,26 @@ from typing import Any
 
 import dagster as dg
 
-from faultlens.hashing import digest
-from faultlens.inbox import Inbox
-from faultlens.problems import report_problem
-from faultlens.settings.service import Service
-from faultlens.triage.giving_up import give_up, give_up_alert, give_up_triage
-from faultlens.triage.production import look_at_production
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.core.hashing import digest
+from faultlens.core.settings.service import Service
+from faultlens.localize.triage.production import look_at_production
+from faultlens.service.giving_up import give_up, give_up_alert, give_up_triage
+from faultlens.service.intake.inbox import Inbox
+from faultlens.store.problems import report_problem
 from faultlens_assets.cases import PARTITIONS, Run
 from faultlens_assets.evidence import Files, Revision
-from faultlens_assets.resources import WorkbenchParam
+from faultlens_assets.resources import ContextParam
 from faultlens_pipelines import jobs
-from faultlens_pipelines.attempts import (
+from faultlens_pipelines.cluster.liveness import fail_lost_runs
+from faultlens_pipelines.retries import (
     WORK_TAG,
-    Context,
+    SensorContext,
     next_attempts,
     requests,
     unsuccessful,
     why_given_up,
 )
-from faultlens_pipelines.cluster.liveness import fail_lost_runs
 
 ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
@@ -37,9 +37,9 @@ ALWAYS_ON: dict[str, Any] = {
 
 
 @dg.sensor(job=jobs.ingest_evidence, **ALWAYS_ON)
-def new_evidence(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def new_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """Files were dropped into the inbox."""
-    inbox = Inbox(workbench)
+    inbox = Inbox(ctx)
 
     def arguments(key: str) -> dict[str, Any]:
         ops = {
@@ -52,16 +52,16 @@ def new_evidence(context: Context, workbench: WorkbenchParam) -> dg.SensorResult
     attempts = dict(next_attempts(context, job, keys))
     for key in (key for key in keys if key not in attempts):
         why = f"Faultlens gave up on a run in the inbox: {why_given_up(context, job, key)}"
-        report_problem(workbench.store, f"inbox {key}", inbox.repository_of(key), why)
-        inbox.refuse(key, [workbench.store.redactor.text(why)])
+        report_problem(ctx.store, f"inbox {key}", inbox.repository_of(key), why)
+        inbox.refuse(key, [ctx.store.redactor.text(why)])
     return dg.SensorResult(requests(context, job, attempts, arguments, at_once=2))
 
 
 @dg.sensor(job=jobs.triage_run, **ALWAYS_ON)
-def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """Runs with failing tests were loaded, and no more of their shards are expected."""
-    rows, newest = _waiting(context, workbench, "failed_runs_waiting")
-    ready = [row for row in rows if _has_settled(row, workbench.settings.service)]
+    rows, newest = _waiting(context, ctx, "failed_runs_waiting")
+    ready = [row for row in rows if _has_settled(row, ctx.settings.service)]
     run_ids, job = [row["key"] for row in ready], jobs.triage_run.name
     # Those that were triaged leave the list, so what is tried three times is what fails.
     keys = run_ids if len(run_ids) < 2 else [f"{len(run_ids)}-runs-{digest(*sorted(run_ids))}"]
@@ -70,7 +70,7 @@ def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
     if not attempts:
         attempts = dict(next_attempts(context, job, run_ids))
         for run_id in (run_id for run_id in run_ids if run_id not in attempts):
-            give_up_triage(workbench, run_id, why_given_up(context, job, run_id))
+            give_up_triage(ctx, run_id, why_given_up(context, job, run_id))
 
     def arguments(key: str) -> dict[str, Any]:
         first, *more = [key] if key in run_ids else run_ids
@@ -84,16 +84,16 @@ def failed_run(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
 
 
 @dg.sensor(job=jobs.triage_production, **ALWAYS_ON)
-def production_error(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def production_error(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """Production reported an error that is new, or its requests began to fail more often."""
-    [newest] = workbench.store.warehouse.rows("last_telemetry")
+    [newest] = ctx.store.warehouse.rows("last_telemetry")
     if newest["batch"] <= int(context.cursor or 0):
         return dg.SensorResult([], cursor=context.cursor)
-    outlook, job = look_at_production(workbench), jobs.triage_production.name
+    outlook, job = look_at_production(ctx), jobs.triage_production.name
     keys = [digest(*sorted(str(alert.key) for alert in outlook.due))] if outlook.due else []
     attempts = dict(next_attempts(context, job, keys))
     for alert in () if attempts else outlook.due:
-        give_up_alert(workbench, alert, why_given_up(context, job, keys[0]))
+        give_up_alert(ctx, alert, why_given_up(context, job, keys[0]))
     arguments = {"run_config": dg.RunConfig({"cases": Run(production=True)})}
     return dg.SensorResult(
         requests(context, job, attempts, lambda _: arguments, at_once=1),
@@ -102,17 +102,17 @@ def production_error(context: Context, workbench: WorkbenchParam) -> dg.SensorRe
 
 
 @dg.sensor(job=jobs.localize_case, **ALWAYS_ON)
-def opened_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def opened_case(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """A case was opened."""
-    return _follow(context, workbench, "opened", jobs.localize_case.name, at_once=2)
+    return _follow(context, ctx, "opened", jobs.localize_case.name, at_once=2)
 
 
 @dg.sensor(job=jobs.repair_case, **ALWAYS_ON)
-def localized_case(context: Context, workbench: WorkbenchParam) -> dg.SensorResult:
+def localized_case(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """A case was localized."""
-    fail_lost_runs(context.instance, workbench.store.home)
-    at_once = workbench.settings.service.repairs_at_once
-    return _follow(context, workbench, "localized", jobs.repair_case.name, at_once)
+    fail_lost_runs(context.instance, ctx.store.home)
+    at_once = ctx.settings.service.repairs_at_once
+    return _follow(context, ctx, "localized", jobs.repair_case.name, at_once)
 
 
 SENSORS = (new_evidence, failed_run, production_error, opened_case, localized_case)
@@ -125,18 +125,18 @@ def _has_settled(run: dict[str, Any], settings: Service) -> bool:
 
 
 def _follow(
-    context: Context, workbench: Workbench, stage: str, job: str, at_once: int
+    context: SensorContext, ctx: Context, stage: str, job: str, at_once: int
 ) -> dg.SensorResult:
-    rows, newest = _waiting(context, workbench, "cases_waiting", stage=stage)
+    rows, newest = _waiting(context, ctx, "cases_waiting", stage=stage)
     if stage == "localized":
         # A case is closed one step before its report is written, and that step can fail too.
-        closed, _ = _waiting(context, workbench, "cases_waiting", stage="closed")
+        closed, _ = _waiting(context, ctx, "cases_waiting", stage="closed")
         unreported = unsuccessful(context, job, (row["key"] for row in closed))
         rows += (row for row in closed if row["key"] in unreported)
     attempts = dict(next_attempts(context, job, (row["key"] for row in rows)))
     for row in rows:
         if row["key"] not in attempts and not _was_resumed(context, row["key"]):
-            give_up(workbench, row["key"], why_given_up(context, job, row["key"]))
+            give_up(ctx, row["key"], why_given_up(context, job, row["key"]))
     asked = requests(context, job, attempts, lambda key: {"partition_key": key}, at_once)
     partitions = [request.partition_key for request in asked if request.partition_key]
     return dg.SensorResult(
@@ -146,17 +146,17 @@ def _follow(
     )
 
 
-def _was_resumed(context: Context, case_id: str) -> bool:
+def _was_resumed(context: SensorContext, case_id: str) -> bool:
     """Whether a person started the case's latest run. The failures before it are then history."""
     latest = context.instance.get_runs(dg.RunsFilter(tags={"dagster/partition": case_id}), limit=1)
     return any(WORK_TAG not in run.tags for run in latest)
 
 
 def _waiting(
-    context: Context, workbench: Workbench, query: str, **parameters: object
+    context: SensorContext, ctx: Context, query: str, **parameters: object
 ) -> tuple[list[dict[str, Any]], int]:
     """And the number of the newest batch, which was read first."""
-    warehouse, cursor = workbench.store.warehouse, int(context.cursor or 0)
+    warehouse, cursor = ctx.store.warehouse, int(context.cursor or 0)
     [newest] = warehouse.rows("last_batch")
     rows = warehouse.rows(query, cursor=cursor, **parameters) if newest["batch"] > cursor else []
     return rows, newest["batch"]

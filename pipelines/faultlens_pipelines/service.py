@@ -12,19 +12,19 @@ from pathlib import Path
 
 import uvicorn
 
-from faultlens.correlate.services import record_services
-from faultlens.durable import write_file
-from faultlens.errors import FaultlensError
-from faultlens.home import Home
-from faultlens.scratch import Scratch
-from faultlens.settings.service import Service
-from faultlens.workbench import Workbench
-from faultlens_pipelines.attempts import interrupt_runs
-from faultlens_pipelines.children import child, script
+from faultlens.cases.context import Context
+from faultlens.core.atomic_write import write_file
+from faultlens.core.errors import FaultlensError
+from faultlens.core.home import Home
+from faultlens.core.scratch import Scratch
+from faultlens.core.settings.service import Service
+from faultlens.ingest.traces.services import record_services
+from faultlens_pipelines.bind import LOOPBACK, Listener, listen
 from faultlens_pipelines.http import make_app
 from faultlens_pipelines.http.ui_access import SECRET_VARIABLE, sign_in_link
 from faultlens_pipelines.instance import open_instance
-from faultlens_pipelines.listening import LOOPBACK, Listener, listen
+from faultlens_pipelines.retries import interrupt_runs
+from faultlens_pipelines.subprocesses import child, script
 from faultlens_pipelines.upkeep import sole_service
 
 _CODE = "faultlens_pipelines.definitions"
@@ -49,15 +49,15 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
     with contextlib.ExitStack() as stack:
-        workbench = stack.enter_context(Workbench(home))
-        settings = settings or workbench.settings.service
+        ctx = stack.enter_context(Context(home))
+        settings = settings or ctx.settings.service
         listener = Listener.of(settings, port)
         stack.enter_context(sole_service(home))
         bound = stack.enter_context(listen(listener.host, port, "--port"))
         # The Dagster UI has no TLS, so no option moves it off loopback.
         listen(LOOPBACK, ui_port, "--ui-port").close()
         write_file(home.address, listener.address.encode())
-        record_services(workbench.store, workbench.settings.services)
+        record_services(ctx.store, ctx.settings.services)
         instance = stack.enter_context(open_instance(home))
         for run in interrupt_runs(instance):
             instance.report_run_failed(run, "The service stopped before this run finished.")

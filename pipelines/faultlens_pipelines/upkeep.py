@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from faultlens.errors import FaultlensError
-from faultlens.home import Home
+from faultlens.core.errors import FaultlensError
+from faultlens.core.home import Home
 from faultlens.store.locks import locked
 
 

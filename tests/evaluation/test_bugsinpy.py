@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.evaluation.bugs import Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.suites.bugsinpy import BugsInPy

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.evaluation.bugs import Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.suites.defects4j import Defects4J
@@ -42,7 +42,7 @@ def mirror(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("mirrors") / "inn-keeper.git")
     return repo.path, [
         repo.commit("Start", {CODE: BUGGY}),
-        repo.commit("Count a night", {CODE: FIXED, TEST: TESTS, NOTES: "Mended Bill.nights"}),
+        repo.commit("Count a night", {CODE: FIXED, TEST: TESTS, NOTES: "Fixed Bill.nights"}),
         repo.commit("Count another, and tidy", {CODE: TIDIED}),
     ]
 

@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens.evaluation.concluding import conclude
 from faultlens.evaluation.fitting import fit
+from faultlens.evaluation.ranks import labelled
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import BugResult, Ranks
-from faultlens.evaluation.scoring import labelled
 from faultlens.evaluation.truth import Truth
-from faultlens.localize.weights import Weights, packaged, save_weights, weights_in
+from faultlens.localize.ranking.weights import Weights, packaged, save_weights, weights_in
 
 FUNCTIONS = 12
 
@@ -71,7 +71,9 @@ def test_confidence_is_low_where_the_signals_say_little(evaluation):
     assert np.mean([r.confidence for r in fitted.held_out["made-up"].results]) < 0.25
 
 
-def test_saved_weights_replace_only_their_own_footing_and_rule_the_ablations(evaluation, home):
+def test_saved_weights_replace_only_their_own_kind_of_evidence_and_rule_the_ablations(
+    evaluation, home
+):
     records = evaluation({"a": ("churn", 0.5)}, bugs=3)
     save_weights(home, {"coverage": Weights(signals={"churn": 1.0})})
     assert weights_in(home)["stack"] == packaged()["stack"]

@@ -3,10 +3,10 @@
 import polars as pl
 import pytest
 
-from faultlens.code.statements import tokens
-from faultlens.evaluation.scoring import Sample, labelled, middle_rank
+from faultlens.core.git.repository import Repository
+from faultlens.core.source.statements import tokens
+from faultlens.evaluation.ranks import Sample, labelled, middle_rank
 from faultlens.evaluation.truth import Truth, truth_of
-from faultlens.git.repository import Repository
 
 CODE = '''
     import os
@@ -44,7 +44,7 @@ CODE = '''
 def test_the_place_of_a_bug(repo, old, new, functions, lines):
     buggy = repo.commit("Start", {"lib.py": CODE, "test_lib.py": "a = 1"})
     repo.edit("lib.py", old, new)
-    fixed = repo.commit("Mend", {"test_lib.py": "a = 2"})
+    fixed = repo.commit("Fix", {"test_lib.py": "a = 2"})
     truth = truth_of(Repository(repo.path, ""), buggy, fixed, None)
     assert [name for _, name, _ in truth.functions] == functions
     assert [line for _, line in truth.lines] == lines

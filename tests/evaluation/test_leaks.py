@@ -5,6 +5,8 @@ import subprocess
 import duckdb
 import pytest
 
+from faultlens.cases.context import Context
+from faultlens.core.git.repository import Repository
 from faultlens.evaluation.bugs import Bug
 from faultlens.evaluation.environments import Environment
 from faultlens.evaluation.measuring import measure
@@ -12,9 +14,7 @@ from faultlens.evaluation.mirrors import tests_and_fix as split_fix
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.staging import build_oracle, stage
-from faultlens.git.repository import Repository
-from faultlens.localize.ranking import rank
-from faultlens.workbench import Workbench
+from faultlens.localize.ranking.ranker import rank
 from support.projects import PYTEST
 from support.repos import Repo
 from support.tools import need
@@ -41,7 +41,7 @@ def bug(repo):
     """Its mirror has the fix in a commit, a message, a tag, a branch, a stash and its index."""
     repo.commit("Start", {"README": "A project"})
     buggy = repo.commit("Add double", {"lib.py": BUGGY, "test_lib.py": OLD_TEST})
-    fixed = repo.commit(f"Mend it with a {MARK}", {"lib.py": FIXED, "test_lib.py": NEW_TEST})
+    fixed = repo.commit(f"Fix it with a {MARK}", {"lib.py": FIXED, "test_lib.py": NEW_TEST})
     repo.git("tag", "-a", MARK, "-m", MARK, buggy)
     repo.git("notes", "add", "-m", MARK, buggy)
     repo.git("branch", f"fix-{MARK}")
@@ -66,7 +66,7 @@ def test_nothing_that_the_product_is_given_holds_the_fix(home, repo, bug, is_own
         bug = Bug(**vars(bug) | {"checkout": repo.path})
     assert MARK in all_of_git(repo.path)
     blank = BugResult(evaluation="e", suite="s", bug="b", project="p")
-    with Workbench(home) as outer:
+    with Context(home) as outer:
         site = Records(outer.store, "e").site("b")
         site.clear(home)
         result = measure(blank, bug, Environment(), site, outer)
@@ -80,7 +80,7 @@ def test_nothing_that_the_product_is_given_holds_the_fix(home, repo, bug, is_own
     assert checkout.git("show", "--format=", "--name-only") == "test_lib.py"
     assert not (checkout.path / ".git/objects/info/alternates").exists()
 
-    with site.workbench(site.key().settings) as product:
+    with site.ctx(site.key().settings) as product:
         case = product.cases.load(site.key().case_id)
         git = product.repository(case.subject).git
         assert MARK not in git.text("cat-file", "--batch-all-objects", "--batch")

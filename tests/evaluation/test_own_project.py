@@ -4,14 +4,14 @@ from contextlib import contextmanager
 
 import pytest
 
-from faultlens.errors import CannotRunError
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
+from faultlens.core.errors import CannotRunError
+from faultlens.core.git.repository import Repository
 from faultlens.evaluation.bisecting import git_bisect
 from faultlens.evaluation.bugs import NoBugError
-from faultlens.evaluation.suites.history import History
 from faultlens.evaluation.suites.mutants import Mutants
-from faultlens.git.repository import Repository
-from faultlens.subjects import subject_of_checkout
-from faultlens.workbench import Workbench
+from faultlens.evaluation.suites.own_fixes import OwnFixes
 from support.projects import PYTEST, configure
 from support.shop import FILES, PRICES, TESTS, break_discount, idle
 from support.tools import need
@@ -21,9 +21,9 @@ NO_TEST_OF_DISCOUNTS = TESTS.replace("def test_discount", "def check_discount")
 
 @contextmanager
 def opened(home, repo, command=PYTEST):
-    with Workbench(home, checkout=repo.path, command=command) as workbench:
+    with Context(home, checkout=repo.path, command=command) as ctx:
         terms = {"commit": "HEAD", "good": None, "until": "localize", "evidence": ()}
-        yield workbench, subject_of_checkout(workbench, repo.path, **terms)
+        yield ctx, subject_of_checkout(ctx, repo.path, **terms)
 
 
 def outcome(suite, listing):
@@ -79,14 +79,14 @@ def test_history_tells_a_regression_from_an_old_fault_and_from_a_feature(home, r
     repo.edit("prices.py", "name.title", "name.strip().title")
     repo.commit("Fix labels", {"test_prices.py": NO_TEST_OF_DISCOUNTS})
     parent = idle(repo)
-    repo.commit("Mend a regression", FILES)
+    repo.commit("Fix a regression", FILES)
     repo.edit("prices.py", "TAX = 20", "TAX = 20\nNEW = 1")
     repo.commit("Add", {"test_new.py": "import prices\ndef test(): assert prices.NEW\n"})
     with opened(home, repo) as place:
-        suite = History(*place, regressions_only=False)
+        suite = OwnFixes(*place, regressions_only=False)
         listings = list(suite.listings())
         regression, fault, feature = (outcome(suite, listing) for listing in listings)
-        assert outcome(History(*place, regressions_only=True), listings[1]) == feature
+        assert outcome(OwnFixes(*place, regressions_only=True), listings[1]) == feature
     assert (regression.base, regression.good, regression.culprit) == (parent, good, culprit)
     assert (list(regression.changes), list(regression.fix)) == (["test_prices.py"], ["prices.py"])
     assert (fault.base, fault.good, fault.culprit) == (culprit, None, None)
@@ -105,7 +105,7 @@ def test_a_test_that_did_not_run_long_ago_did_not_pass_then(home, repo, way_out)
     repo.commit("Add", {"lib.py": "def one():\n    return 2\n"})
     repo.commit("Fix", {"lib.py": "def one():\n    return 1\n", "test_lib.py": test})
     with opened(home, repo) as place:
-        suite = History(*place, regressions_only=False)
+        suite = OwnFixes(*place, regressions_only=False)
         assert suite.bug(next(suite.listings())).culprit is None
 
 
@@ -114,7 +114,7 @@ def test_history_says_when_the_command_leaves_out_the_tests_of_a_fix(home, repo)
     test = "import lib\ndef test(): assert lib.ONE == 1\n"
     repo.commit("Fix", {"lib.py": "ONE = 1\n", "test_lib.py": test})
     with opened(home, repo, f"{PYTEST} test_prices.py") as place:
-        suite = History(*place, regressions_only=False)
+        suite = OwnFixes(*place, regressions_only=False)
         assert "runs no test in the files" in outcome(suite, next(suite.listings()))
 
 
@@ -122,7 +122,7 @@ def test_a_command_that_runs_no_tests_is_an_error_and_not_an_empty_suite(home, r
     repo.commit("Start", {"prices.py": ""})
     repo.commit("Fix", FILES)
     with opened(home, repo, f"{PYTEST}_misspelt") as place:
-        for suite in (Mutants(*place, seed=0), History(*place, regressions_only=False)):
+        for suite in (Mutants(*place, seed=0), OwnFixes(*place, regressions_only=False)):
             with pytest.raises(CannotRunError, match="misspelt"):
                 suite.bug(next(suite.listings()))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.evaluation.bugs import Listing, NotSetUpError
 from faultlens.evaluation.suites.quixbugs import QuixBugs
 from support.repos import Repo

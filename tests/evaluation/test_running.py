@@ -15,7 +15,7 @@ def instance(repo, number, base, old, new, check):
     """Commits a fix on top of `base`, and describes it as SWE-bench would."""
     repo.git("checkout", "-q", "--detach", base)
     repo.edit("shop.py", old, new)
-    repo.commit("Mend", {"test_shop.py": f"{TESTS}\ndef test_it():\n    assert {check}\n"})
+    repo.commit("Fix", {"test_shop.py": f"{TESTS}\ndef test_it():\n    assert {check}\n"})
     return {
         "instance_id": f"acme__project-{number}",
         "repo": "acme/project",

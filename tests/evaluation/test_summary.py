@@ -3,9 +3,9 @@ import random
 import pytest
 
 from faultlens.evaluation.intervals import mean, rate
+from faultlens.evaluation.metrics import TOPS
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import Ablation, Bisected, BugResult, Ranks, Retrieved, Suggested
-from faultlens.evaluation.scores import TOPS
 from faultlens.evaluation.summary import LEVELS, summarize
 from support.results import ranked, result
 

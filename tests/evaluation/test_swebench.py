@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.evaluation.bugs import Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.results import BugResult

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from faultlens.core.git.repository import Repository
+from faultlens.core.settings import Settings
 from faultlens.execution.sandboxes import choose_sandbox
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.workspace import Project, Workspace
-from faultlens.git.repository import Repository
-from faultlens.settings import Settings
 from support.tools import need
 
 PROGRAMS = ["sh", "bash", "cat", "env", "head", "id", "ln", "mkdir", "setsid", "sleep", "tail"]

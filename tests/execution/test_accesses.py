@@ -2,8 +2,9 @@
 
 import sys
 
+from support.executors import executor_on
+
 from faultlens.execution.withheld import outside_hosts, refused_addresses
-from support.benches import bench_on
 
 SCRIPT = """
     import contextlib, socket
@@ -20,8 +21,8 @@ SCRIPT = """
 
 def test_files_ports_and_names_are_recorded_inside_the_sandbox(home, repo):
     repo.commit("Start", {"ask.py": SCRIPT})
-    with bench_on(home, repo, f"{sys.executable} ask.py") as bench:
-        accesses = bench.given([]).recorded(None)
+    with executor_on(home, repo, f"{sys.executable} ask.py") as executor:
+        accesses = executor.given([]).recorded(None)
     assert str(repo.path / "absent.ini") in accesses.lacked("read")
     assert str(repo.path / "ask.py") in accesses.got("read")
     assert refused_addresses(accesses, served_here_only=False) == ["127.0.0.1:5432"]

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from faultlens.doctor import examine
-from faultlens.errors import CannotRunError, InputError
+from faultlens.core.errors import CannotRunError, InputError
+from faultlens.core.settings.files import settings_for
 from faultlens.execution.sandboxes import choose_sandbox
-from faultlens.settings.files import settings_for
+from faultlens_pipelines.cli.doctor import examine
 from support.projects import PYTEST, configure
 
 DIGEST = "sha256:" + "ab" * 32
@@ -59,15 +59,15 @@ def test_an_image_must_be_pinned(home, image):
 
 
 @pytest.mark.parametrize(
-    ("settings", "complaint"),
+    ("settings", "error"),
     [
         ({"image": None}, "podman needs `image`"),
         ({"image": f"localhost/absent@{DIGEST}"}, "image not known"),
         ({"runtime": "no-such-runtime"}, "no-such-runtime"),
     ],
 )
-def test_an_engines_failure_is_not_the_tests(workspace, project, settings, complaint):
-    with pytest.raises(CannotRunError, match=complaint):
+def test_an_engines_failure_is_not_the_tests(workspace, project, settings, error):
+    with pytest.raises(CannotRunError, match=error):
         workspace(project.path, "podman", **settings).sh("true")
 
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from faultlens.core.git.repository import Repository, TreeEntry
 from faultlens.execution.clone import ScratchClone
-from faultlens.git.repository import Entry, Repository
 from support.repos import Repo
 
 LOCAL = ("-c", "protocol.file.allow=always")
@@ -170,7 +170,9 @@ def test_bytecode_never_hides_a_change_of_the_same_size(repo, workspace, redirec
     head = repo.commit("Start", {"value.py": "print(1)\n"})
     box = workspace(repo.path, "none")
     old = box.clone.version(head)
-    new = box.clone.with_files(old, {"value.py": Entry("100644", box.clone.store(b"print(2)\n"))})
+    new = box.clone.with_files(
+        old, {"value.py": TreeEntry("100644", box.clone.store(b"print(2)\n"))}
+    )
     prefix = f"PYTHONPYCACHEPREFIX={box.bytecode}" if redirected else ""
     command = f"touch -d @1750000000 value.py; {prefix} {sys.executable} -S -c 'import value'"
 

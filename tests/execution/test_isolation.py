@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
 
 pytestmark = pytest.mark.parametrize("kind", ["bubblewrap", "podman"])
 MARKER = "marker-" + "4f1c"

@@ -91,7 +91,7 @@ from pathlib import PosixPath
 from faultlens.execution.launching import run_job
 from faultlens.execution.sandboxes import choose_sandbox
 from faultlens.execution.sandboxes.job import Files, Job
-from faultlens.settings import Settings
+from faultlens.core.settings import Settings
 settings = Settings.model_validate({box.settings.model_dump()!r})
 sandbox = choose_sandbox({kind!r}, unattended=True)
 run_job(sandbox, Job({nap!r}, ".", {{}}, []), {box.files!r}, settings, bool)

@@ -1,4 +1,4 @@
-from faultlens.execution.bench import Bench
+from faultlens.execution.executor import TestExecutor
 
 
 def test_a_limit_is_trouble_and_no_result(workspace, repo, store):
@@ -10,9 +10,9 @@ def test_a_limit_is_trouble_and_no_result(workspace, repo, store):
                 time.sleep(20)
     """
     repo.commit("Start", {"test_a.py": greedy})
-    bench = Bench(workspace(repo.path, memory_mb=150), store.redactor, lambda count: None)
+    executor = TestExecutor(workspace(repo.path, memory_mb=150), store.redactor, lambda count: None)
 
-    suite = bench.run(bench.head, None)
+    suite = executor.run(executor.head, None)
 
     assert not suite.results
-    assert "used more than 150 MB of memory" in suite.trouble
+    assert "used more than 150 MB of memory" in suite.error

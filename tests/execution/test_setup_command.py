@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def registry():
 
 
 @pytest.mark.parametrize("kind", ["bubblewrap", "podman", "none"])
-def test_what_it_made_is_lent_in_place_of_the_checkouts(
+def test_what_it_made_is_mounted_in_place_of_the_checkouts(
     kind, workspace, project, registry, user_home, contents
 ):
     project.write({"node_modules/package": "the user's", ".venv/pyvenv.cfg": "the user's"})
@@ -145,7 +145,7 @@ def test_a_link_that_it_left_does_not_lend_the_users_files(workspace, project, u
 
     box = workspace(project.path, tests={"setup": setup})
 
-    assert box.files.lent == []
+    assert box.files.mounted == []
     cache = box.in_home(".m2/repository")
     assert (cache / "notes").read_text() == "private"
     assert "private" not in box.sh(f"cat {cache}/notes ~/.m2/*/notes", toolchain=[cache]).output

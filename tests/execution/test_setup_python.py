@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from faultlens.execution.bench import Bench
+from faultlens.execution.executor import TestExecutor
 from faultlens.execution.runners.python.inside import python_of
 
 CHECK = """
@@ -45,13 +45,17 @@ def test_its_python_runs_the_version_under_test(kind, bare, workspace, repo, sto
     python = shlex.quote(sys._base_executable)
     setup = f"{python} -m venv --without-pip .venv && .venv/bin/python install.py {private}"
 
-    bench = Bench(workspace(root, kind, {"setup": setup}), store.redactor, lambda count: None)
-    suites = [bench.run(version, None) for version in (bench.head, bench.clone.version(good))]
+    executor = TestExecutor(
+        workspace(root, kind, {"setup": setup}), store.redactor, lambda count: None
+    )
+    suites = [
+        executor.run(version, None) for version in (executor.head, executor.clone.version(good))
+    ]
 
     assert [[r.outcome for r in suite.results.values()] for suite in suites] == [
         ["failed"],
         ["passed"],
     ]
-    assert private not in python_of(bench.workspace, []).toolchain
+    assert private not in python_of(executor.workspace, []).toolchain
     # Only where there is no sandbox has it been started outside one.
     assert (private / "ran").exists() == (kind == "none")

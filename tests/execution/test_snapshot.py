@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.git.repository import Repository
 from faultlens.execution.snapshot import snapshot
-from faultlens.git.repository import Repository
 from support.repos import Repo
 from support.secrets import PASSWORD, PRIVATE_KEY
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from faultlens.settings import Settings
+from faultlens.core.settings import Settings
 from faultlens_pipelines.cli import app
 from support.projects import PYTEST, configure
 from support.shop import FAILING, FILES, break_discount, idle

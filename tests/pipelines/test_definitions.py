@@ -5,10 +5,10 @@ import pytest
 import yaml
 
 import faultlens_pipelines
-from faultlens.cases.model import Case, Subject
-from faultlens.inbox import Inbox
-from faultlens.overview import overview
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Subject
+from faultlens.service.dashboard import overview
+from faultlens.service.intake.inbox import Inbox
 from faultlens_pipelines import jobs, sensors, upkeep_jobs
 from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
@@ -59,29 +59,29 @@ def test_the_checkout_and_the_wheel_configure_dagster_alike():
 
 
 @pytest.fixture
-def workbench(home):
-    with Workbench(home) as workbench:
-        yield workbench
+def ctx(home):
+    with Context(home) as ctx:
+        yield ctx
 
 
 @pytest.fixture
-def instance(home, workbench):
+def instance(home, ctx):
     with open_instance(home) as instance:
         yield instance
 
 
-def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(workbench, instance, repo, sql):
+def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(ctx, instance, repo, sql):
     def problems():
-        return overview(workbench.store.warehouse, None).problems.rows
+        return overview(ctx.store.warehouse, None).problems.rows
 
     repo.commit("Start", FILES)
-    workbench.registry.add("org/prices", f"file://{repo.path}", None)
+    ctx.registry.add("org/prices", f"file://{repo.path}", None)
     repo.commit("Later")
-    entry = workbench.registry.all()["org/prices"]
+    entry = ctx.registry.all()["org/prices"]
     gone = entry.model_copy(update={"path": entry.path.with_name("gone")})
     for name, one in {"org/prices": gone, "z/prices": entry}.items():
-        workbench.registry.put(name, one)
-    job = make_definitions(workbench).resolve_job_def(jobs.nightly_refresh.job_name)
+        ctx.registry.put(name, one)
+    job = make_definitions(ctx).resolve_job_def(jobs.nightly_refresh.job_name)
     [indexed] = job.execute_in_process(instance=instance).asset_materializations_for_node(
         "search_index"
     )
@@ -91,29 +91,29 @@ def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(workbench, insta
         ("z/prices", "Later"),
     ]
     assert [row["repo"] for row in problems()] == ["org/prices"] * 2
-    workbench.registry.put("org/prices", entry)
+    ctx.registry.put("org/prices", entry)
     assert job.execute_in_process(instance=instance).success and not problems()
 
 
 @pytest.mark.parametrize("schedule", upkeep_jobs.SCHEDULES, ids=lambda schedule: schedule.name)
-def test_scheduled_upkeep_leaves_an_open_case_alone(workbench, instance, schedule):
+def test_scheduled_upkeep_leaves_an_open_case_alone(ctx, instance, schedule):
     subject = Subject(repo="gone", commit="0" * 40, unattended=True)
-    workbench.cases.save(Case(id="open", subject=subject, run_id="r", failures=[]))
-    job = make_definitions(workbench).resolve_job_def(schedule.job_name)
+    ctx.cases.save(Case(id="open", subject=subject, run_id="r", failures=[]))
+    job = make_definitions(ctx).resolve_job_def(schedule.job_name)
     assert job.execute_in_process(instance=instance).success
-    assert not workbench.cases.load("open").closed
+    assert not ctx.cases.load("open").closed
 
 
-def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(workbench, instance):
+def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(ctx, instance):
     subject = Subject(repo="gone", commit="0" * 40, unattended=True)
-    workbench.cases.save(
+    ctx.cases.save(
         *(Case(id=f"case{n}", subject=subject, run_id="r", failures=[]) for n in range(3))
     )
-    definitions, cursor, asked = make_definitions(workbench), None, []
+    definitions, cursor, asked = make_definitions(ctx), None, []
     job = definitions.resolve_job_def(jobs.localize_case.name)
     for _ in range(8):
         context = dg.build_sensor_context(
-            instance, cursor, resources={"workbench": workbench}, definitions=definitions
+            instance, cursor, resources={"ctx": ctx}, definitions=definitions
         )
         result = sensors.opened_case(context)
         cursor = result.cursor
@@ -124,12 +124,12 @@ def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(wor
     assert sorted(asked) == [f"case{n}/{attempt}" for n in range(3) for attempt in (1, 2, 3)]
 
 
-def test_the_inbox_keeps_files_that_it_cannot_place(workbench, home, monkeypatch):
-    inbox = Inbox(workbench)
+def test_the_inbox_keeps_files_that_it_cannot_place(ctx, home, monkeypatch):
+    inbox = Inbox(ctx)
     home.inbox.mkdir()
     (home.inbox / "junit.xml").write_text("<testsuite/>")
     assert inbox.take() == []
-    monkeypatch.setattr("faultlens.inbox._SETTLED_S", 0)
+    monkeypatch.setattr("faultlens.service.intake.inbox._SETTLED_S", 0)
     [key] = inbox.take()
     assert "faultlens repo add" in inbox.read(key).problems[0]
     assert [path.read_text() for path in inbox.refused.rglob("junit.xml")] == ["<testsuite/>"]

@@ -3,12 +3,12 @@
 import dagster as dg
 import pytest
 
-from faultlens.cases.model import Case, Failure, Ranking, Reproduction, Subject
-from faultlens.overview import overview
-from faultlens.receiving.uploads import Upload, store_upload
-from faultlens.stacks.model import Raised, Stack
-from faultlens.tokens import Tokens
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Failure, Ranking, Reproduction, Subject
+from faultlens.core.stacks.models import Raised, Stack
+from faultlens.service.dashboard import overview
+from faultlens.service.intake.uploads import Upload, store_upload
+from faultlens.service.tokens import Tokens
 from faultlens_assets.cases import PARTITIONS
 from faultlens_pipelines import sensors
 from faultlens_pipelines.definitions import make_definitions
@@ -19,16 +19,16 @@ from support.telemetry import TRACEBACK, event, span, traces
 
 
 @pytest.fixture
-def workbench(home, store, repo):
+def ctx(home, store, repo):
     repo.commit("Start", FILES)
     home.settings.write_text("[service]\nsettle_s = 0\n")
-    with Workbench(home) as workbench:
-        workbench.registry.add("shop", str(repo.path), None)
-        yield workbench
+    with Context(home) as ctx:
+        ctx.registry.add("shop", str(repo.path), None)
+        yield ctx
 
 
 @pytest.fixture
-def exhaust(home, workbench, monkeypatch):
+def exhaust(home, ctx, monkeypatch):
     """Ticks a sensor until it is quiet, while `step` raises. Gives the front page's one problem."""
 
     def fail(*_, **__):
@@ -36,11 +36,11 @@ def exhaust(home, workbench, monkeypatch):
 
     def run(sensor, step):
         monkeypatch.setattr(step, fail)
-        definitions, cursor, runs = make_definitions(workbench), None, 0
+        definitions, cursor, runs = make_definitions(ctx), None, 0
         with open_instance(home) as instance:
             instance.add_dynamic_partitions(PARTITIONS.name, ["case"])
             for _ in range(6):
-                resources = {"workbench": workbench}
+                resources = {"ctx": ctx}
                 result = sensor(
                     dg.build_sensor_context(
                         instance, cursor, resources=resources, definitions=definitions
@@ -56,21 +56,21 @@ def exhaust(home, workbench, monkeypatch):
                         raise_on_error=False,
                         tags=asked.tags,
                     )
-        [problem] = overview(workbench.store.warehouse, ["shop"]).problems.rows
+        [problem] = overview(ctx.store.warehouse, ["shop"]).problems.rows
         assert runs == 3 and "3 times" in problem["text"] and "out of memory" in problem["text"]
         return problem
 
     return run
 
 
-def report_of(workbench, problem):
-    return workbench.cases.report_path(problem["case"]).read_text()
+def report_of(ctx, problem):
+    return ctx.cases.report_path(problem["case"]).read_text()
 
 
 @pytest.mark.parametrize(
     "step", ["faultlens.investigation.find_culprit", "faultlens_assets.cases.write_report"]
 )
-def test_a_case_keeps_what_it_had_found(workbench, repo, exhaust, step):
+def test_a_case_keeps_what_it_had_found(ctx, repo, exhaust, step):
     case = Case(
         id="case",
         subject=Subject(repo="shop", commit=repo.git("rev-parse", "HEAD"), unattended=True),
@@ -79,35 +79,35 @@ def test_a_case_keeps_what_it_had_found(workbench, repo, exhaust, step):
         ranking=Ranking(suspects=[], basis=[]),
         reproduction=Reproduction(outcome="flaky", reason="it failed 3 of 10 times"),
     )
-    workbench.cases.save(case)
-    report = report_of(workbench, exhaust(sensors.localized_case, step))
+    ctx.cases.save(case)
+    report = report_of(ctx, exhaust(sensors.localized_case, step))
     assert "3 of 10" in report and "gave up" in report
-    assert (workbench.cases.load("case").verdict, workbench.cases.load("case").closed) == (
+    assert (ctx.cases.load("case").verdict, ctx.cases.load("case").closed) == (
         "flaky",
         True,
     )
 
 
-def test_a_run_that_cannot_be_triaged_gets_a_report(workbench, exhaust, tmp_path):
+def test_a_run_that_cannot_be_triaged_gets_a_report(ctx, exhaust, tmp_path):
     (file := tmp_path / "junit.xml").write_text(junit(["test_discount"]))
-    store_upload(workbench, Upload("shop", {file: file.name}))
-    problem = exhaust(sensors.failed_run, "faultlens.triage.unattended.group")
-    assert "out of memory" in report_of(workbench, problem)
-    assert workbench.store.warehouse.rows("failed_runs_waiting", cursor=0) == []
+    store_upload(ctx, Upload("shop", {file: file.name}))
+    problem = exhaust(sensors.failed_run, "faultlens.localize.triage.service_triage.group")
+    assert "out of memory" in report_of(ctx, problem)
+    assert ctx.store.warehouse.rows("failed_runs_waiting", cursor=0) == []
 
 
-def test_so_does_an_error_from_production(home, workbench, exhaust):
+def test_so_does_an_error_from_production(home, ctx, exhaust):
     raised = event("exception", {"exception.stacktrace": TRACEBACK})
     with routes(home) as address, client(address, Tokens(home).create()) as http:
         http.post("/v1/traces", json=traces(span(error=True, events=[raised])))
-    problem = exhaust(sensors.production_error, "faultlens.triage.production.new_case")
-    assert "out of memory" in report_of(workbench, problem)
-    assert workbench.store.warehouse.rows("new_signatures") == []
+    problem = exhaust(sensors.production_error, "faultlens.localize.triage.production.new_case")
+    assert "out of memory" in report_of(ctx, problem)
+    assert ctx.store.warehouse.rows("new_signatures") == []
 
 
 def test_a_run_that_cannot_be_read_leaves_the_inbox(home, exhaust, monkeypatch):
-    monkeypatch.setattr("faultlens.inbox._SETTLED_S", 0)
+    monkeypatch.setattr("faultlens.service.intake.inbox._SETTLED_S", 0)
     (home.inbox / "shop").mkdir(parents=True)
     (home.inbox / "shop/junit.xml").write_text(junit(["test_discount"]))
-    exhaust(sensors.new_evidence, "faultlens.inbox.ingest")
+    exhaust(sensors.new_evidence, "faultlens.service.intake.inbox.ingest")
     assert not list((home.inbox / ".taken").iterdir())

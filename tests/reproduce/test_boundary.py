@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from faultlens.reproduce.boundary import Chain
 
 
-def search(marks, may_have_mended=lambda _: (), weights=None):
+def search(marks, may_have_fixed=lambda _: (), weights=None):
     chain = Chain(len(marks), lambda at, _: marks[at], lambda: True, weights or {})
-    chain.search(may_have_mended)
+    chain.search(may_have_fixed)
     return chain
 
 
@@ -31,7 +31,7 @@ def test_a_good_commit_between_the_bad_and_the_untestable_past_is_found():
     assert (chain.bad, chain.good) == (8, 9)
 
 
-def test_a_mended_break_gives_way_to_the_later_one():
+def test_a_fixed_break_gives_way_to_the_later_one():
     marks = ["bad"] * 3 + ["good"] + ["bad"] * 6 + ["good"]
     assert search(marks).bad == 9
     assert search(marks, lambda bad: [3] if bad > 3 else []).bad == 2

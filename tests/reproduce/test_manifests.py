@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultlens.git.repository import Repository
+from faultlens.core.git.repository import Repository
 from faultlens.reproduce.manifests import admits, is_exact, is_manifest, specifiers
 
 PYTHON = {

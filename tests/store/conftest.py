@@ -1,6 +1,6 @@
 import pytest
 
-from faultlens.settings import Redaction
+from faultlens.core.settings import Redaction
 from faultlens.store.store import Store
 
 

@@ -8,9 +8,9 @@ import duckdb
 import pytest
 
 import faultlens_sql
-from faultlens.errors import FaultlensError, StoreError
-from faultlens.home import Home
-from faultlens.settings import Redaction
+from faultlens.core.errors import FaultlensError, StoreError
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.store import bitmaps
 from faultlens.store.batches import Manifest
 from faultlens.store.rows import tests as rows
@@ -142,8 +142,8 @@ def test_an_export_is_in_the_storage_format_of_duckdb_1(store, tmp_path):
 
 WRITER = """
 import sys
-from faultlens.home import Home
-from faultlens.settings import Redaction
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.store.batches import Manifest
 from faultlens.store.rows.tests import TestRecord
 from faultlens.store.store import Store

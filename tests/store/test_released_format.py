@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import faultlens_sql
-from faultlens import audit_check
-from faultlens.hashing import digest
-from faultlens.registry import Registry
-from faultlens.report.as_json import case_json
-from faultlens.report.pages import write_report
-from faultlens.tokens import Tokens
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.cases.report.as_json import case_json
+from faultlens.cases.report.pages import write_report
+from faultlens.core.hashing import digest
+from faultlens.service.tokens import Tokens
+from faultlens.store import audit_check
+from faultlens.store.registry import Registry
 
 # Each was left by `faultlens investigate` of a release with that format. With it stand its number
 # of covered lines, and whether its case stated a confidence, as none does once edits were tried.
@@ -43,15 +43,15 @@ def test_released_migrations_are_never_edited():
 def test_a_released_store_opens_whole(home, archive, is_rebuilt):
     lines, has_confidence = STORES[archive]
     unpack(archive, home)
-    with Workbench(home) as workbench:
-        warehouse = workbench.store.warehouse
+    with Context(home) as ctx:
+        warehouse = ctx.store.warehouse
         if is_rebuilt:
             warehouse.rebuild()
         tables = ("test_results", "covered_lines", "commits", "evaluation_bugs")
         counts = [warehouse.ask(f"SELECT count(*) FROM {table}")[1] for table in tables]
         assert counts == [[(2,)], [(lines,)], [(1,)], [(0,)]]
-        [case] = workbench.cases.listed()
-        shown = case_json(case, write_report(workbench, case))
+        [case] = ctx.cases.listed()
+        shown = case_json(case, write_report(ctx, case))
     assert (shown["tests"], shown["suspects"][0]["symbol"]) == (["test_shop.py::test_net"], "net")
     assert (shown["confidence"] is not None) == has_confidence
     assert json.loads(home.marker.read_text()) == {"format": len(faultlens_sql.migrations())}
@@ -59,8 +59,8 @@ def test_a_released_store_opens_whole(home, archive, is_rebuilt):
 
 def test_a_released_store_keeps_its_patch_tokens_repositories_and_audit_log(home):
     unpack("format-3.tar.xz", home)
-    with Workbench(home) as workbench:
-        [case] = workbench.cases.listed()
+    with Context(home) as ctx:
+        [case] = ctx.cases.listed()
     assert "+    return price - discount" in case.verified.patch.diff
     assert [(t.name, t.roles, t.repos) for t in Tokens(home).all()] == [
         ("ci", ["ingest"], ["shop"])

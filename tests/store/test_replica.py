@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from faultlens.settings import Redaction
+from faultlens.core.settings import Redaction
 from faultlens.store.batches import Manifest
 from faultlens.store.rows.forges import BuildRow
 from faultlens.store.store import Store

@@ -7,9 +7,9 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from faultlens.durable import write_file
-from faultlens.home import Home
-from faultlens.settings import Redaction
+from faultlens.core.atomic_write import write_file
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.store.store import Store
 
 

@@ -19,7 +19,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from faultlens.forges.known import new_connection
+from faultlens.service.forges.providers import new_connection
 from support.forge_routes import GitHubRoutes, GitLabRoutes, Redirect, RefusedError
 
 TOKEN = "stand-in-token-5f1c9e"

@@ -1,9 +1,9 @@
 """A small lending library with a history, for searching."""
 
-from faultlens.index.building import open_index
-from faultlens.registry import Registry
-from faultlens.retrieval.search import Search
-from faultlens.settings import Settings
+from faultlens.core.settings import Settings
+from faultlens.localize.index.building import open_index
+from faultlens.localize.search.hybrid import HybridSearch
+from faultlens.store.registry import Registry
 
 FILES = {
     "lending/__init__.py": "",
@@ -57,7 +57,7 @@ def index_of(store, repo, revision="HEAD", settings=None):
 
 
 def searcher(store, repo, revision="HEAD", settings=None):
-    return Search(store, settings or Settings(), index_of(store, repo, revision, settings))
+    return HybridSearch(store, settings or Settings(), index_of(store, repo, revision, settings))
 
 
 def found(search, text, *kinds):

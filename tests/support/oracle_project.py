@@ -1,6 +1,6 @@
 """A project with tests in every form that `oracle_intact` protects."""
 
-from faultlens.execution.results import Result
+from faultlens.execution.results import TestResult
 
 # In place of a piece to replace: the new text is added at the end.
 END = None
@@ -207,10 +207,10 @@ FILES = {
     "cart/testdata/input.go": "package input\n",
 }
 RESULTS = [
-    Result("shop.total", "passed", path="shop.py", is_doctest=True),
-    Result("loads", "passed", path=CJS),
-    Result("doubles", "passed", path=IN_SOURCE),
-    Result("single.py::test_twice", "passed", path="single.py"),
+    TestResult("shop.total", "passed", path="shop.py", is_doctest=True),
+    TestResult("loads", "passed", path=CJS),
+    TestResult("doubles", "passed", path=IN_SOURCE),
+    TestResult("single.py::test_twice", "passed", path="single.py"),
 ]
 
 

@@ -3,8 +3,8 @@
 import shlex
 import sys
 
-from faultlens.subjects import subject_of_checkout
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
 from faultlens_pipelines.local import LocalJobs
 from support import blanks
 
@@ -25,9 +25,9 @@ def investigate(
         configure(home)
     blanks.add_warehouse(home)
     blanks.add_dagster(home)
-    with Workbench(home, checkout=folder, command=command) as workbench:
+    with Context(home, checkout=folder, command=command) as ctx:
         subject = subject_of_checkout(
-            workbench, folder, commit=commit, good=good, until=until, evidence=evidence
+            ctx, folder, commit=commit, good=good, until=until, evidence=evidence
         )
-        with LocalJobs(workbench) as jobs:
+        with LocalJobs(ctx) as jobs:
             return jobs.investigate(subject, evidence)

@@ -3,12 +3,12 @@
 import json
 from contextlib import contextmanager
 
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
+from faultlens.execution.plans.files import load_plan
 from faultlens.ingest.intake import Delivery, ingest
-from faultlens.plans.files import load_plan
-from faultlens.replay.once import run_once
-from faultlens.subjects import subject_of_checkout
-from faultlens.triage.opening import open_cases
-from faultlens.workbench import Workbench
+from faultlens.localize.triage.opening import open_cases
+from faultlens.reproduce.replay.once import run_once
 
 # Its handler is blanket: the error goes to the output, and the client sees only the status.
 SERVER = """
@@ -51,21 +51,21 @@ def sentry_event(file, *, message=MESSAGE, **request):
 
 @contextmanager
 def cases_from(home, repo, file, **options):
-    """The workbench and the cases that a file opens, without the cost of Dagster's jobs."""
-    with Workbench(home, checkout=repo.path, **options) as workbench:
+    """The context and the cases that a file opens, without the cost of Dagster's jobs."""
+    with Context(home, checkout=repo.path, **options) as ctx:
         subject = subject_of_checkout(
-            workbench, repo.path, commit=None, good=None, until="verify", evidence=[file]
+            ctx, repo.path, commit=None, good=None, until="verify", evidence=[file]
         )
-        delivery = Delivery([file], workbench.repository(subject), subject.commit)
-        yield workbench, open_cases(workbench, subject, ingest(workbench.store, delivery).run_id)
+        delivery = Delivery([file], ctx.repository(subject), subject.commit)
+        yield ctx, open_cases(ctx, subject, ingest(ctx.store, delivery).run_id)
 
 
 def run_plan(home, repo, text, commit=None):
     file = repo.path.parent / "plan.yaml"
     file.write_text("faultlens_plan: 1\n" + text)
     plan = load_plan(file)
-    with Workbench(home, checkout=repo.path, plan=plan) as workbench:
+    with Context(home, checkout=repo.path, plan=plan) as ctx:
         subject = subject_of_checkout(
-            workbench, repo.path, commit=commit, good=None, until="reproduce", evidence=()
+            ctx, repo.path, commit=commit, good=None, until="reproduce", evidence=()
         )
-        return run_once(workbench, subject, plan)[0]
+        return run_once(ctx, subject, plan)[0]

@@ -11,8 +11,8 @@ from xml.sax.saxutils import quoteattr
 import httpx
 import uvicorn
 
+from faultlens_pipelines.bind import listen
 from faultlens_pipelines.http import make_app
-from faultlens_pipelines.listening import listen
 from support.ports import free_port
 
 UI = "http://127.0.0.1:9"

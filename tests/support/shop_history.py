@@ -13,11 +13,11 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import SpanKind, StatusCode
 
-from faultlens.history.log import ingest_history
-from faultlens.home import Home
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.ingest import intake
-from faultlens.registry import Registry
-from faultlens.settings import Redaction
+from faultlens.ingest.git_history.log import ingest_history
+from faultlens.store.registry import Registry
 from faultlens.store.store import Store
 from support.repos import Repo
 

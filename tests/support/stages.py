@@ -8,44 +8,44 @@ import time
 from pathlib import Path
 
 from faultlens import investigation
-from faultlens.history.log import ingest_history
-from faultlens.home import Home
-from faultlens.index.building import open_index
+from faultlens.cases.context import Context
+from faultlens.cases.report.pages import write_report
+from faultlens.core.home import Home
+from faultlens.core.settings.retention import Retention
+from faultlens.ingest.git_history.log import ingest_history
 from faultlens.ingest.intake import Delivery, ingest
-from faultlens.report.pages import write_report
-from faultlens.retention.pruning import prune
-from faultlens.settings.retention import Retention
-from faultlens.triage.unattended import triage_unattended
-from faultlens.workbench import Workbench
+from faultlens.localize.index.building import open_index
+from faultlens.localize.triage.service_triage import triage_unattended
+from faultlens.service.retention.pruning import prune
 
 # So that a kill falls into the work, and not into the imports that it makes late.
-PRELOADED = [__name__, "faultlens.store.loader", "faultlens.redaction.tables", "pyarrow.parquet"]
+PRELOADED = [__name__, "faultlens.store.loader", "faultlens.store.redact_tables", "pyarrow.parquet"]
 
 
-def _ingest(workbench):
-    evidence = workbench.store.home.root.with_name("evidence")
-    ingest(workbench.store, Delivery([evidence], workbench.registry.named("shop"), run_id="run"))
+def _ingest(ctx):
+    evidence = ctx.store.home.root.with_name("evidence")
+    ingest(ctx.store, Delivery([evidence], ctx.registry.named("shop"), run_id="run"))
 
 
-def _index(workbench):
-    repository = workbench.registry.named("shop")
-    ingest_history(workbench.store, repository, commit := repository.resolve("HEAD"), 100)
-    open_index(workbench.store, workbench.settings, repository, commit)
+def _index(ctx):
+    repository = ctx.registry.named("shop")
+    ingest_history(ctx.store, repository, commit := repository.resolve("HEAD"), 100)
+    open_index(ctx.store, ctx.settings, repository, commit)
 
 
 def _of_the_case(stage):
-    return lambda workbench: stage(workbench, *workbench.cases.listed())
+    return lambda ctx: stage(ctx, *ctx.cases.listed())
 
 
-def _prune(workbench):
-    prune(workbench.store, Retention(days=1), is_dry=False, now_s=time.time() + 10**7)
+def _prune(ctx):
+    prune(ctx.store, Retention(days=1), is_dry=False, now_s=time.time() + 10**7)
 
 
 STAGES = {
     "ingest": _ingest,
-    "load": lambda workbench: workbench.store.warehouse.refresh(),
+    "load": lambda ctx: ctx.store.warehouse.refresh(),
     "index": _index,
-    "triage": lambda workbench: triage_unattended(workbench, "run"),
+    "triage": lambda ctx: triage_unattended(ctx, "run"),
     "localize": _of_the_case(investigation.localize),
     "reproduce": _of_the_case(investigation.rerun),
     "bisect": _of_the_case(investigation.find_culprit),
@@ -53,7 +53,7 @@ STAGES = {
     "verify": _of_the_case(investigation.verify_patches),
     "conclude": _of_the_case(investigation.conclude),
     "report": _of_the_case(write_report),
-    "rebuild": lambda workbench: workbench.store.warehouse.rebuild(),
+    "rebuild": lambda ctx: ctx.store.warehouse.rebuild(),
     "prune": _prune,
 }
 
@@ -61,5 +61,5 @@ STAGES = {
 def run(name, root, temporary, started):
     tempfile.tempdir = temporary
     started.send(None)
-    with Workbench(Home(Path(root))) as workbench:
-        STAGES[name](workbench)
+    with Context(Home(Path(root))) as ctx:
+        STAGES[name](ctx)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in, tests_and_fix
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from faultlens.code.roles import is_test_path
-from faultlens.code.symbols import is_source, parse
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.git.command import Git
+from faultlens.core.git.repository import Tree
+from faultlens.core.scratch import Scratch
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import is_source, parse
 from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in
-from faultlens.git.command import Git
-from faultlens.git.repository import Tree
-from faultlens.scratch import Scratch
 
 _COLUMNS = ("bug.id", "revision.id.buggy", "revision.id.fixed")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -115,7 +115,7 @@ class _Draft:
 
     def apply(self, patch: Path, *, is_optional: bool = False) -> dict[str, bytes | None]:
         """Returns what undoes it. Defects4J's patches differ in how many folders to strip."""
-        diff, complaints = _bytes(patch), []
+        diff, errors = _bytes(patch), []
         for strip in ("-p1", "-p0", "-p2"):
             with Scratch() as folder:
                 git = Git(folder, {"GIT_CEILING_DIRECTORIES": str(folder.parent)})
@@ -132,10 +132,10 @@ class _Draft:
                         p: f.read_bytes() if f.exists() else None for p, f in files.items()
                     }
                     return old
-            complaints.append(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+            errors.append(done.stderr.decode(errors="replace").strip().partition("\n")[0])
         if is_optional:
             return {}
-        raise NotSetUpError(f"{patch} does not apply to the fixed revision: {complaints[0]}")
+        raise NotSetUpError(f"{patch} does not apply to the fixed revision: {errors[0]}")
 
     def empty(self, path: str, method: str) -> None:
         """Takes a test's statements out, and leaves every other line at its number."""

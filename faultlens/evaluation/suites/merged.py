@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Iterator
 from functools import cached_property
 
-from faultlens.cases.model import Case
-from faultlens.errors import FaultlensError
+from faultlens.cases.models import Case
+from faultlens.core.errors import FaultlensError
+from faultlens.core.source.patch_match import changes_of
 from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
 from faultlens.evaluation.suites.own_project import OwnProject
-from faultlens.outcomes.fixes import Fix, as_landed, landed_fixes
-from faultlens.outcomes.following import follow_outcomes
-from faultlens.outcomes.footprint import changes_of
+from faultlens.localize.search.past_fixes import PastFix, as_landed, landed_fixes
+from faultlens.service.outcomes.following import follow_outcomes
 
 
 class Merged(OwnProject):
@@ -26,7 +26,7 @@ class Merged(OwnProject):
 
     def bug(self, listing: Listing) -> Bug:
         case, fix = self._fixed[listing]
-        if not (patch := as_landed(self._repository, self._workbench.store.redactor, case, fix)):
+        if not (patch := as_landed(self._repository, self._ctx.store.redactor, case, fix)):
             raise NotSetUpError(f"its fix cannot be read from {fix.landed_in}")
         # The case's own commit, so that the ranking is judged on what it really had to go on.
         commit = case.subject.commit
@@ -35,11 +35,11 @@ class Merged(OwnProject):
         return dataclasses.replace(self._bug(commit, {}, files), checkout=checkout)
 
     @cached_property
-    def _fixed(self) -> dict[Listing, tuple[Case, Fix]]:
-        workbench, fixed, seen = self._workbench, {}, set()
-        follow_outcomes(workbench)
-        for fix in landed_fixes(workbench.store.warehouse, self._subject.repo).values():
-            case = workbench.cases.load(fix.case_id)
+    def _fixed(self) -> dict[Listing, tuple[Case, PastFix]]:
+        ctx, fixed, seen = self._ctx, {}, set()
+        follow_outcomes(ctx)
+        for fix in landed_fixes(ctx.store.warehouse, self._subject.repo).values():
+            case = ctx.cases.load(fix.case_id)
             # A fault that stood for ten commits had ten cases, and is one bug.
             key = (fix.landed_in, frozenset(case.tests))
             if case.tests and not case.replay and key not in seen:

@@ -3,33 +3,33 @@
 import re
 from functools import cached_property
 
-from faultlens.cases.model import Subject
-from faultlens.errors import CannotRunError
+from faultlens.cases.context import Context
+from faultlens.cases.models import Subject
+from faultlens.core.errors import CannotRunError
 from faultlens.evaluation.bugs import Bug, Files, Listing
-from faultlens.execution.bench import Bench
-from faultlens.execution.results import Result
-from faultlens.workbench import Workbench
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import TestResult
 
 
 class OwnProject:
     searches = True
 
-    def __init__(self, workbench: Workbench, subject: Subject) -> None:
-        self._workbench, self._subject = workbench, subject
-        self._repository = workbench.repository(subject)
+    def __init__(self, ctx: Context, subject: Subject) -> None:
+        self._ctx, self._subject = ctx, subject
+        self._repository = ctx.repository(subject)
         self._checkout = self._repository.root / subject.folder
 
     @cached_property
-    def _bench(self) -> Bench:
-        return self._workbench.bench(self._subject)
+    def _executor(self) -> TestExecutor:
+        return self._ctx.executor(self._subject)
 
-    def _passing(self, *, trace: bool = False) -> list[Result]:
+    def _passing(self, *, trace: bool = False) -> list[TestResult]:
         """A command that cannot pass must not be taken for a project without bugs."""
-        suite = self._bench.run(self._bench.head, None, trace=trace)
+        suite = self._executor.run(self._executor.head, None, trace=trace)
         if passing := suite.having("passed"):
             return [suite.results[test] for test in passing]
-        causes = filter(None, [suite.trouble, *(each.summary for each in suite.results.values())])
-        none = "all are skipped" if suite.results else f"`{self._bench.runner.command}` ran none"
+        causes = filter(None, [suite.error, *(each.summary for each in suite.results.values())])
+        none = "all are skipped" if suite.results else f"`{self._executor.runner.command}` ran none"
         raise CannotRunError(f"no test passes at HEAD: {next(causes, none)}")
 
     def _listing(self, key: str) -> Listing:
@@ -42,6 +42,6 @@ class OwnProject:
             base,
             changes,
             fix,
-            command=self._workbench.command_of(self._subject),
+            command=self._ctx.command_of(self._subject),
             checkout=self._checkout,
         )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.git.repository import Repository
 from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
-from faultlens.git.repository import Repository
 
 _TEST = re.compile(r"python_testcases/test_(\w+)\.py")
 _SHARED = (

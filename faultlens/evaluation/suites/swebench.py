@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
-from faultlens.errors import GitError, InputError
+from faultlens.core.errors import GitError, InputError
+from faultlens.core.git.command import Git
+from faultlens.core.git.repository import Repository, Tree, path_list
+from faultlens.core.scratch import Scratch
 from faultlens.evaluation.bugs import Bug, Files, Listing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in
 from faultlens.evaluation.results import BugResult
-from faultlens.git.command import Git
-from faultlens.git.repository import Repository, Tree, path_list
-from faultlens.scratch import Scratch
 
 
 class _Instance(BaseModel):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 
-from faultlens.code.roles import is_test_path
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.source.roles import is_test_path
 from faultlens.execution.runners import jvm
 from faultlens.execution.runners.command import CommandRunner
 from faultlens.execution.runners.fallback import FirstThatFits
@@ -20,7 +20,7 @@ from faultlens.execution.runners.protocol import Runner, RunnerFactory
 from faultlens.execution.runners.python import layout as python
 from faultlens.execution.runners.python.runner import python_runner
 from faultlens.execution.workspace import Workspace
-from faultlens.redaction.redactor import Redactor
+from faultlens.store.redaction.redactor import Redactor
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def choose_runner(
 ) -> Runner:
     """`failing` holds files that the evidence names. They decide in a mixed repository."""
     project, present = workspace.project, _present(workspace, failing)
-    manifest = node.Manifest.of(workspace.clone.tree(project.commit), project.folder)
+    manifest = node.PackageJson.of(workspace.clone.tree(project.commit), project.folder)
     if command := project.command:
         named = [language for language in LANGUAGES if language.is_named_in(command)]
         if runner := _first_runner(named, workspace, redactor):

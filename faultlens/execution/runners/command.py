@@ -8,25 +8,25 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from faultlens.code.roles import is_test_path
-from faultlens.errors import CannotRunError, InputError
+from faultlens.core.errors import CannotRunError, InputError
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.stacks.models import Raised, Stack
+from faultlens.core.stacks.parse import find_stacks
+from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Result, Suite, member_prefixes
+from faultlens.execution.results import RunResult, TestResult, member_prefixes
 from faultlens.execution.runners import phrases, reports
 from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.node import runner as node
 from faultlens.execution.runners.programs import toolchain_of
-from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.untracked import is_virtualenv
 from faultlens.execution.workspace import Workspace
-from faultlens.git.repository import Tree
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Raised, Stack
-from faultlens.stacks.parse import find_stacks
-from faultlens.stacks.signature import Signature
+from faultlens.store.redaction.redactor import Redactor
 
 _RUNTIME = "the shell"
 # What a script may call without the command naming it.
@@ -63,37 +63,39 @@ class CommandRunner:
         self._signature = Signature("", "", None, None, None)
         self._symptoms: Counter[str] | None = None
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         if self._is_the_test is None and version != self._head:
-            self.run(self._head, Order())
+            self.run(self._head, RunSpec())
         exit_ = self._workspace.run(version, self._job, lambda: False)
         if exit_.status in _NOT_STARTED or (
             exit_.status and _MAKE_NOT_STARTED.search(exit_.output)
         ):
-            raise CannotRunError(self._trouble("could not be started", exit_))
+            raise CannotRunError(self._error("could not be started", exit_))
         if exit_.status is None:
-            return Suite({}, self._trouble(exit_.limit or "was ended", exit_), _RUNTIME)
-        tree, trouble = self._workspace.clone.tree(version.tree), None
+            return RunResult({}, self._error(exit_.limit or "was ended", exit_), _RUNTIME)
+        tree, run_error = self._workspace.clone.tree(version.tree), None
         files = reports.written_reports(self._workspace.clone)
         self._settle(is_the_test=not files)
         try:
             results = reports.read_reports(files, tree, self._redactor)
         except InputError as error:
-            return Suite({}, self._trouble(f"wrote a broken report, {error}", exit_), _RUNTIME)
+            return RunResult({}, self._error(f"wrote a broken report, {error}", exit_), _RUNTIME)
         order.on_progress(len(results))
         if self._is_the_test:
             reports.add(results, self._as_a_test(exit_, version, tree))
         elif exit_.status and not any(result.failed for result in results.values()):
             what = f"ended with status {exit_.status}, though no report shows a failure"
-            trouble = self._trouble(what, exit_)
+            run_error = self._error(what, exit_)
         elif not results:
-            return Suite({}, f"`{self.command}` reported no tests", _RUNTIME, is_empty=bool(files))
-        return Suite(_chosen(results, order), trouble, _RUNTIME, is_selective=False)
+            return RunResult(
+                {}, f"`{self.command}` reported no tests", _RUNTIME, is_empty=bool(files)
+            )
+        return RunResult(_chosen(results, order), run_error, _RUNTIME, is_selective=False)
 
     def command_for(self, tests: Collection[str]) -> str:
         return phrases.as_typed(self._workspace, self._workspace.project.folder, self.command)
 
-    def lacks(self, stack: Stack) -> str | None:
+    def missing_dependency(self, stack: Stack) -> str | None:
         raised = stack.exceptions[0]
         is_ours = any(frame.in_repo for frame in raised.frames)
         if (raised.message or "").startswith("Cannot find module '.") and not is_ours:
@@ -119,13 +121,13 @@ class CommandRunner:
             else f"`{command}` cannot be asked for single tests, so every rerun ran all of them."
         )
 
-    def _as_a_test(self, exit_: Exit, version: Version, tree: Tree) -> Result:
+    def _as_a_test(self, exit_: Exit, version: Version, tree: Tree) -> TestResult:
         output, folder = phrases.plain(exit_.output), self._workspace.project.folder
         named = (posixpath.normpath(posixpath.join(folder, word)) for word in self._words)
         test = self._redactor.text(self.command)
         script = next(filter(tree.__contains__, named), None)
         if not exit_.status:
-            return Result(test, "passed", name=test, path=script)
+            return TestResult(test, "passed", name=test, path=script)
         told = Stack([Raised(f"ExitStatus{exit_.status}", _last_error(output))])
         resolve = Resolver(tree, self._redactor).stacks.stack
         stacks = list(map(resolve, [told, *find_stacks(output)]))
@@ -138,7 +140,7 @@ class CommandRunner:
         elif version == self._head and not self._workspace.accesses:
             self._signature = Signature.of(stack)
             self._symptoms = symptoms & (symptoms if self._symptoms is None else self._symptoms)
-        return Result(
+        return TestResult(
             test,
             "failed",
             name=test,
@@ -151,14 +153,14 @@ class CommandRunner:
     def _make_job(self) -> Job:
         workspace, files = self._workspace, self._workspace.files
         folder = Path(workspace.project.folder)
-        near = [path for path in files.lent if folder.is_relative_to(Path(path).parent)]
-        environments = [path for path in near if is_virtualenv(files.lender / path)]
+        near = [path for path in files.mounted if folder.is_relative_to(Path(path).parent)]
+        environments = [path for path in near if is_virtualenv(files.mount_source / path)]
         path = [workspace.root / path / "bin" for path in environments]
         path += (workspace.root / p / ".bin" for p in near if Path(p).name == "node_modules")
         programs = [
             *_LIKELY_PROGRAMS,
             *self._words,
-            *(str(files.lender / path / "bin" / "python") for path in environments),
+            *(str(files.mount_source / path / "bin" / "python") for path in environments),
         ]
         env, toolchain = dict(node.OFFLINE), list[Path]()
         if any(file.endswith("go.mod") for file in workspace.clone.tree(self._head.tree).entries):
@@ -169,11 +171,11 @@ class CommandRunner:
         first = shlex.quote("".join(f"{folder}{os.pathsep}" for folder in path))
         return Job(f'PATH={first}"$PATH"\n{command}', workspace.project.folder, env, toolchain)
 
-    def _trouble(self, what: str, exit_: Exit) -> str:
-        return self._redactor.text(phrases.trouble(self.command, what, exit_))
+    def _error(self, what: str, exit_: Exit) -> str:
+        return self._redactor.text(phrases.error(self.command, what, exit_))
 
 
-def _chosen(results: dict[str, Result], order: Order) -> dict[str, Result]:
+def _chosen(results: dict[str, TestResult], order: RunSpec) -> dict[str, TestResult]:
     """An error of a whole file stays, since it may be why a chosen test is missing."""
     if order.tests is None:
         return results

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Suite
-from faultlens.execution.runners.protocol import Order, Runner
-from faultlens.stacks.model import Stack
+from faultlens.execution.results import RunResult
+from faultlens.execution.runners.protocol import Runner, RunSpec
 
 
 class FirstThatFits:
@@ -21,9 +21,9 @@ class FirstThatFits:
         self._head, self._untried = head, list(candidates)
         self._next()
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         while self._untried:
-            suite = self._runner.run(self._head, order if version == self._head else Order({}))
+            suite = self._runner.run(self._head, order if version == self._head else RunSpec({}))
             if not suite.runtime:
                 self._next()
                 continue
@@ -35,8 +35,8 @@ class FirstThatFits:
     def command_for(self, tests: Collection[str]) -> str:
         return self._runner.command_for(tests)
 
-    def lacks(self, stack: Stack) -> str | None:
-        return self._runner.lacks(stack)
+    def missing_dependency(self, stack: Stack) -> str | None:
+        return self._runner.missing_dependency(stack)
 
     def _next(self) -> None:
         runner = None

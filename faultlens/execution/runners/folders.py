@@ -3,10 +3,10 @@
 import posixpath
 from pathlib import PurePosixPath
 
-from faultlens.code.roles import is_test_path
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.text import some
 from faultlens.execution.workspace import Workspace
-from faultlens.wording import some
 
 
 def folder_with(workspace: Workspace, *markers: str) -> str:

@@ -4,10 +4,10 @@ import re
 import shlex
 from collections.abc import Iterable
 
+from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
-from faultlens.stacks.model import Frame, Raised, Stack
-from faultlens.stacks.signature import TIMEOUT
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NO_NETWORK = re.compile(
@@ -22,7 +22,7 @@ def plain(output: str) -> str:
     return _COLOUR.sub("", output)
 
 
-def trouble(command: str, what: str, exit_: Exit) -> str:
+def error(command: str, what: str, exit_: Exit) -> str:
     last = "\n".join(plain(exit_.output).strip().splitlines()[-12:])
     return f"`{command}` {what}." + (f" It printed:\n{last}" if last else "")
 

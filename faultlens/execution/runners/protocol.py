@@ -4,19 +4,19 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Scope, Suite
+from faultlens.execution.results import RunResult, Scope
 from faultlens.execution.screening import Screening
 from faultlens.execution.workspace import Workspace
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Stack
+from faultlens.store.redaction.redactor import Redactor
 
 # Test ids with their scope. None stands for the whole suite.
 Selection = Mapping[str, Scope] | None
 
 
 @dataclass(frozen=True)
-class Order:
+class RunSpec:
     tests: Selection = None
     # Record the lines that each test runs.
     trace: bool = False
@@ -36,13 +36,13 @@ class Runner(Protocol):
     # What the user should know about how their tests are run.
     notes: list[str]
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         """Raises `CannotRunError` where the results would be untrue, not where they are few."""
 
     def command_for(self, tests: Collection[str]) -> str:
         """What a user would type to run these tests."""
 
-    def lacks(self, stack: Stack) -> str | None:
+    def missing_dependency(self, stack: Stack) -> str | None:
         """What this machine is missing, if that is why a test failed."""
 
 

@@ -7,13 +7,13 @@ import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 
+from faultlens.core.git.repository import Tree
 from faultlens.execution.clone import ScratchClone
-from faultlens.execution.results import Result
-from faultlens.git.repository import Tree
+from faultlens.execution.results import TestResult
 from faultlens.ingest.formats.reports.junit import FORMAT
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source
-from faultlens.redaction.redactor import Redactor
+from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows.tests import TestRecord
 
 
@@ -29,10 +29,10 @@ def is_report(file: Path) -> bool:
     return file.is_file() and not file.is_symlink() and FORMAT.recognizes(Source(file.name, file))
 
 
-def read_reports(files: Iterable[Path], tree: Tree, redactor: Redactor) -> dict[str, Result]:
+def read_reports(files: Iterable[Path], tree: Tree, redactor: Redactor) -> dict[str, TestResult]:
     """Redacted, and resolved against `tree`. Raises `InputError` for a report that is broken."""
     resolver = Resolver(tree, redactor)
-    results: dict[str, Result] = {}
+    results: dict[str, TestResult] = {}
     for file in files:
         evidence = FORMAT.read(Source(file.name, file))
         resolver.rows(evidence, file.name)
@@ -49,19 +49,19 @@ def read_reports(files: Iterable[Path], tree: Tree, redactor: Redactor) -> dict[
     return results
 
 
-def add(results: dict[str, Result], result: Result) -> None:
+def add(results: dict[str, TestResult], result: TestResult) -> None:
     """Where tests share an id, a pass never hides a failure, nor a skip a pass."""
     earlier = results.get(result.test)
     if not earlier or _gravity(result) > _gravity(earlier):
         results[result.test] = result
 
 
-def _gravity(result: Result) -> int:
+def _gravity(result: TestResult) -> int:
     return 3 if result.failed else ("skipped", "passed", "flaky").index(result.outcome)
 
 
-def _result(record: TestRecord, redactor: Redactor) -> Result:
-    return Result(
+def _result(record: TestRecord, redactor: Redactor) -> TestResult:
+    return TestResult(
         test=redactor.text(record.test_name),
         outcome=record.outcome,
         scope="file" if record.scope == "file" else "test",

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from faultlens.execution.runners.protocol import Order
-from faultlens.settings import Testing
+from faultlens.core.settings import Testing
+from faultlens.execution.runners.protocol import RunSpec
 
 # Each costs the whole time limit of a test.
 _MOST_HANGS = 5
@@ -43,7 +43,7 @@ class Tail:
 class Watchdog:
     """For one order, over all the attempts that it takes."""
 
-    def __init__(self, limits: Testing, order: Order) -> None:
+    def __init__(self, limits: Testing, order: RunSpec) -> None:
         self._limits, self._order = limits, order
         self._last_news = time.monotonic()
         self._deadline = self._last_news + limits.suite_timeout_s
@@ -51,7 +51,7 @@ class Watchdog:
         # The tests that ran past their limit.
         self.overdue: set[str] = set()
         # Why no further attempt should be made.
-        self.complaint: str | None = None
+        self.error: str | None = None
 
     def give_up(self, finished: int, running: Mapping[str, float]) -> bool:
         """`running` holds, for each test at work, the `time.monotonic()` since when it has been."""
@@ -62,15 +62,15 @@ class Watchdog:
         late = {test for test, since in running.items() if now - since > self._limit_s(test)}
         self.overdue |= late
         if now > self._deadline:
-            self.complaint = "ran past `suite_timeout_s` (under [tests] in faultlens.toml)"
+            self.error = "ran past `suite_timeout_s` (under [tests] in faultlens.toml)"
         elif len(self.overdue) > _MOST_HANGS:
-            self.complaint = f"was ended after {len(self.overdue)} tests had hung"
+            self.error = f"was ended after {len(self.overdue)} tests had hung"
         elif now - self._last_news > (patience := _BUILD_PATIENCE * limits.test_timeout_s):
-            self.complaint = (
+            self.error = (
                 f"ran no test for {patience:g} s and was ended "
                 "(`test_timeout_s` under [tests] in faultlens.toml sets the limit)"
             )
-        return bool(late or self.complaint)
+        return bool(late or self.error)
 
     def _limit_s(self, test: str) -> float:
         limits = self._limits

@@ -1,11 +1,11 @@
 """Where a project's commands run."""
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.settings import Settings
 from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.execution.sandboxes.container import Container
 from faultlens.execution.sandboxes.job import Sandbox
 from faultlens.execution.sandboxes.unisolated import Unisolated
-from faultlens.settings import Settings
 
 # Best first.
 SANDBOXES: tuple[Sandbox, ...] = (Bubblewrap(), Unisolated())

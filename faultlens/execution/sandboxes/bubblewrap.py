@@ -5,6 +5,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from faultlens.core.settings import Isolation
 from faultlens.execution.sandboxes.job import Files, Job, Launch
 from faultlens.execution.sandboxes.mounts import (
     SYSTEM,
@@ -15,7 +16,6 @@ from faultlens.execution.sandboxes.mounts import (
     mounts_for,
 )
 from faultlens.execution.sandboxes.nobody import stand_in
-from faultlens.settings import Isolation
 
 _ISOLATE = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 # Not all of /etc: it holds package managers' credentials and services' configuration.

@@ -13,11 +13,11 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.settings import Isolation
 from faultlens.execution.sandboxes.job import Detached, Files, Job, Launch
 from faultlens.execution.sandboxes.mounts import Mount, in_memory, mounts_for
 from faultlens.execution.sandboxes.nobody import hand_over, stand_in
-from faultlens.settings import Isolation
 
 _ISOLATE = (
     "--rm", "--init", "--read-only", "--pull=never", "--log-driver=none", "--stop-timeout=0",

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from faultlens.settings import Isolation
+from faultlens.core.settings import Isolation
 
 
 @dataclass(frozen=True)
 class Files:
     clone: Path
-    # The user's checkout, and what of it is lent read-only at the same place in the clone.
+    # The user's checkout, and what of it is mounted read-only at the same place in the clone.
     checkout: Path
-    lent: Sequence[str]
+    mounted: Sequence[str]
     # The only place, besides the clone, where what a command writes outlives it.
     exchange: Path
     # Where a set-up command has run, its clone and its home folder lend in place of the user's.
@@ -23,7 +23,7 @@ class Files:
     granted: Mapping[Path, Path] = field(default_factory=dict)
 
     @property
-    def lender(self) -> Path:
+    def mount_source(self) -> Path:
         """The folder in which the `lent` paths are found from outside the sandbox."""
         return self.setup_clone or self.checkout
 
@@ -69,7 +69,7 @@ class Sandbox(Protocol):
     isolates: bool
 
     def obstacle(self) -> str | None:
-        """Why it cannot be used here, and how to mend that."""
+        """Why it cannot be used here, and how to fix that."""
 
     def root(self, files: Files) -> Path:
         """Where a command finds the clone."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faultlens.core.settings import Isolation
 from faultlens.execution.sandboxes.job import Files, Job
 from faultlens.execution.sensitive import is_tool_secret, secrets_within
-from faultlens.settings import Isolation
 
 SYSTEM = tuple(
     Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
@@ -47,8 +47,8 @@ def mounts_for(job: Job, files: Files, settings: Isolation) -> list[Mount]:
         # Git runs on this folder outside the sandbox, and would obey a configuration left there.
         Mount(root / ".git", files.clone / ".git"),
     ]
-    for lent in files.lent:
-        mounts += _read_only(files.lender / lent, root / lent)
+    for mounted in files.mounted:
+        mounts += _read_only(files.mount_source / mounted, root / mounted)
     shown = [mount.target for mount in mounts if mount.source and not mount.writable]
     for target, source in files.granted.items():
         # Nothing can be mounted within a folder that is read-only, and shows it already.

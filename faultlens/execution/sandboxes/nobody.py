@@ -4,7 +4,7 @@ import os
 import pwd
 from pathlib import Path
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
 from faultlens.execution.sandboxes.job import Files, Job
 
 

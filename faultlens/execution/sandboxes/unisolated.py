@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
+from faultlens.core.settings import Isolation
 from faultlens.execution.sandboxes.job import Files, Job, Launch
 from faultlens.execution.sandboxes.nobody import hand_over, stand_in
-from faultlens.settings import Isolation
 
 
 class Unisolated:
@@ -19,9 +19,9 @@ class Unisolated:
         return files.clone
 
     def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
-        for lent in files.lent:
-            (files.clone / lent).parent.mkdir(parents=True, exist_ok=True)
-            (files.clone / lent).symlink_to(files.lender / lent)
+        for mounted in files.mounted:
+            (files.clone / mounted).parent.mkdir(parents=True, exist_ok=True)
+            (files.clone / mounted).symlink_to(files.mount_source / mounted)
         # Emptied for each run, so that one run leaves nothing for the next to find.
         fresh = {"HOME": files.exchange / "home", "TMPDIR": files.exchange / "tmp"}
         for folder in fresh.values():

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens_pipelines.cli import (
     agents,
     bundle,

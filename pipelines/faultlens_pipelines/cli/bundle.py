@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens_pipelines.cli.options import open_store
 from faultlens_pipelines.cli.terminal import err, plain, print_json
 
@@ -25,18 +25,18 @@ def bundle(
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema.")] = False,
 ) -> None:
     """Write a run's redacted evidence as one file, for `investigate --evidence` elsewhere."""
-    from faultlens.bundle import model
-    from faultlens.bundle.writing import make_bundle, write_bundle
-    from faultlens.cases.files import CaseFiles
-    from faultlens.wording import count, short
+    from faultlens.cases.bundle import make_bundle, write_bundle
+    from faultlens.cases.store import CaseStore
+    from faultlens.core.text import count, short
+    from faultlens.ingest.bundle import models
 
     if schema:
-        print_json(model.schema())
+        print_json(models.schema())
         return
     if not name:
         raise FaultlensError("name a case or a run; `faultlens cases` lists the cases")
     store = open_store()
-    cases = CaseFiles(store)
+    cases = CaseStore(store)
     is_case = not store.warehouse.rows("run", run_id=name) and cases.find(name)
     case = cases.load(name) if is_case else None
     made = make_bundle(store, case.run_id if case else name, case)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from faultlens.errors import FaultlensError, InputError
+from faultlens.core.errors import FaultlensError, InputError
 from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, open_store
 from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
@@ -45,27 +45,27 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Put a patch through the gates. Exit status: 0 verified, 1 rejected, 3 cannot tell."""
-    from faultlens.cases.files import CaseFiles
+    from faultlens.cases.context import Context
+    from faultlens.cases.report.as_json import verification_json
+    from faultlens.cases.report.pages import write_report
+    from faultlens.cases.store import CaseStore
+    from faultlens.execution.plans.files import load_plan
     from faultlens.investigation import submit_patch
-    from faultlens.plans.files import load_plan
-    from faultlens.report.as_json import verification_json
-    from faultlens.report.pages import write_report
-    from faultlens.workbench import Workbench
     from faultlens_pipelines.cli.live import live_progress
     from faultlens_pipelines.cli.summaries import print_gates
 
     diff, given = _read_patch(patch), load_plan(plan) if plan else None
     store = open_store()
-    case = CaseFiles(store).load(case_id)
+    case = CaseStore(store).load(case_id)
     with (
         live_progress() as progress,
-        Workbench.of_case(
+        Context.of_case(
             store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
-        ) as workbench,
+        ) as ctx,
     ):
         name = "standard input" if str(patch) == "-" else patch.name
-        case = submit_patch(workbench, case, diff, name, "agent" if generated else "user")
-        write_report(workbench, case)
+        case = submit_patch(ctx, case, diff, name, "agent" if generated else "user")
+        write_report(ctx, case)
     verification = case.attempts[-1].verification
     if as_json:
         print_json(verification_json(verification))
@@ -87,13 +87,13 @@ def apply(
     suggestion: Suggestion = None,
 ) -> None:
     """Put the patch that was last verified on a new branch. The working tree and HEAD stay."""
-    from faultlens.branching import add_branch, branch_name, chosen_patch, commit_patch
-    from faultlens.cases.files import CaseFiles
-    from faultlens.registry import Registry
-    from faultlens.wording import short
+    from faultlens.cases.store import CaseStore
+    from faultlens.core.text import short
+    from faultlens.repair.branch import add_branch, branch_name, chosen_patch, commit_patch
+    from faultlens.store.registry import Registry
 
     store = open_store()
-    case, registry = CaseFiles(store).load(case_id), Registry(store.home)
+    case, registry = CaseStore(store).load(case_id), Registry(store.home)
     if (entry := registry.all().get(case.subject.repo)) and entry.mirrored:
         raise FaultlensError(
             f"{case.subject.repo} is a mirror in the store; in a checkout of your own, run "
@@ -114,12 +114,12 @@ def apply(
 @app.command()
 def cases(as_json: AsJson = False) -> None:
     """List the cases, newest first."""
-    from faultlens.cases.files import CaseFiles
-    from faultlens.report.as_json import case_json
-    from faultlens.report.summary import summarize
-    from faultlens.wording import short
+    from faultlens.cases.report.as_json import case_json
+    from faultlens.cases.report.summary import summarize
+    from faultlens.cases.store import CaseStore
+    from faultlens.core.text import short
 
-    files = CaseFiles(open_store())
+    files = CaseStore(open_store())
     listed = files.listed()
     if as_json:
         print_json({"cases": [case_json(c, files.report_path(c)) for c in listed], "warnings": []})
@@ -152,20 +152,20 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one case."""
-    from faultlens.cases.files import CaseFiles
-    from faultlens.report.as_json import case_json
+    from faultlens.cases.report.as_json import case_json
+    from faultlens.cases.store import CaseStore
     from faultlens_pipelines.cli.summaries import print_case
 
-    files = CaseFiles(open_store())
+    files = CaseStore(open_store())
     case = files.load(case_id)
     if as_json:
         print_json(case_json(case, files.report_path(case)))
     elif format_ == Format.MARKDOWN:
-        from faultlens.report.markdown import markdown
+        from faultlens.cases.report.markdown import markdown
 
         sys.stdout.write(markdown(case))
     elif format_ == Format.PATCH or suggestion:
-        from faultlens.branching import chosen_patch
+        from faultlens.repair.branch import chosen_patch
 
         sys.stdout.buffer.write(chosen_patch(case, suggestion).patch.diff.encode())
     elif format_ == Format.TEST:

@@ -7,19 +7,19 @@ from itertools import islice
 
 from rich import progress as bars
 
-from faultlens.errors import FaultlensError
+from faultlens.cases.context import Context
+from faultlens.core.errors import FaultlensError
+from faultlens.core.home import Home
+from faultlens.core.progress import Progress
 from faultlens.evaluation.bugs import Listing
 from faultlens.evaluation.concluding import Conclusion
-from faultlens.evaluation.judging import rank_again as ranked_again
 from faultlens.evaluation.records import Records
-from faultlens.evaluation.requests import Request
+from faultlens.evaluation.requests import EvaluationRequest
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.running import evaluation_for
-from faultlens.home import Home
-from faultlens.localize.signals import SIGNALS
-from faultlens.localize.weights import WEIGHTS_FILE
-from faultlens.progress import Progress
-from faultlens.workbench import Workbench
+from faultlens.evaluation.score_bug import rank_again as ranked_again
+from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.weights import WEIGHTS_FILE
 from faultlens_assets.evaluations import Fitted
 from faultlens_pipelines.cli.evaluation_output import print_summary
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
@@ -28,8 +28,8 @@ from faultlens_pipelines.local import LocalJobs
 
 
 def run(
-    workbench: Workbench,
-    request: Request,
+    ctx: Context,
+    request: EvaluationRequest,
     only: Sequence[str],
     limit: int | None,
     *,
@@ -38,7 +38,7 @@ def run(
     as_json: bool,
 ) -> None:
     stated = request.model_dump_json()
-    evaluation = evaluation_for(workbench, stated)
+    evaluation = evaluation_for(ctx, stated)
     listings: Iterable[Listing] = evaluation.listings(only)
     if not evaluation.suite.searches:
         listings = list(islice(listings, limit))
@@ -46,12 +46,12 @@ def run(
             raise FaultlensError("no bug of the dataset fits --only" if only else "it has no bugs")
     stored = {} if again else evaluation.records.results()
     done = {bug: result for bug, result in stored.items() if evaluation.is_done(result)}
-    with LocalJobs(workbench) as jobs:
+    with LocalJobs(ctx) as jobs:
         with (
             Dispatcher(jobs.instance, evaluation) if workers else _Here(jobs, request) as runner,
             _bar(limit) as bar,
         ):
-            workbench.progress = bar
+            ctx.progress = bar
             # What a search passes over does not count towards the limit.
             counts = partial(_counts, evaluation.suite.searches)
             bugs = _drive(runner, workers or 1, iter(listings), limit, done, counts, bar)
@@ -97,7 +97,7 @@ def _drive(
 class _Here(AbstractContextManager["_Here"]):
     """Runs one bug at a time, in this process."""
 
-    def __init__(self, jobs: LocalJobs, request: Request) -> None:
+    def __init__(self, jobs: LocalJobs, request: EvaluationRequest) -> None:
         self._jobs, self._request = jobs, request
 
     def __exit__(self, *_: object) -> None:
@@ -112,8 +112,8 @@ class _Here(AbstractContextManager["_Here"]):
 
 
 def report_on(name: str, *, rank_again: bool, with_less: bool, as_json: bool) -> None:
-    with Workbench(Home.locate()) as workbench, LocalJobs(workbench) as jobs:
-        records = Records(workbench.store, name)
+    with Context(Home.locate()) as ctx, LocalJobs(ctx) as jobs:
+        records = Records(ctx.store, name)
         results = [r for r in records.results().values() if rank_again and not r.not_set_up]
         with _bar(len(results)) as bar:
             for result in results:
@@ -127,7 +127,7 @@ def report_on(name: str, *, rank_again: bool, with_less: bool, as_json: bool) ->
 def fit_to(
     names: list[str], without: list[str] | None, *, save: bool, from_scratch: bool, as_json: bool
 ) -> None:
-    with Workbench(Home.locate()) as workbench, LocalJobs(workbench) as jobs:
+    with Context(Home.locate()) as ctx, LocalJobs(ctx) as jobs:
         fit = jobs.fit(Fitted(names=names, without=without, save=save, from_scratch=from_scratch))
     if as_json:
         held_out = [_as_json(*named) for named in fit.held_out.items()]
@@ -142,7 +142,7 @@ def fit_to(
         if any(name in weights.signals for weights in fit.weights.values())
     ]
     print_table(("signal", *fit.weights), rows)
-    saved = f"Saved as {workbench.store.home.weights}" if save else "Not in use: --save does that."
+    saved = f"Saved as {ctx.store.home.weights}" if save else "Not in use: --save does that."
     out.print(plain(f"\n{saved}"), soft_wrap=True)
 
 

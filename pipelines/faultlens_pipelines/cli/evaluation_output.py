@@ -12,7 +12,7 @@ from rich.text import Text
 from faultlens.evaluation.cells import NOT_RUN
 from faultlens.evaluation.report import by_cause, misses
 from faultlens.evaluation.results import BugResult
-from faultlens.evaluation.summary import Summary, measured
+from faultlens.evaluation.summary import EvaluationSummary, measured
 from faultlens.evaluation.tables import Table, headline, tables
 from faultlens_pipelines.cli.terminal import out, plain
 
@@ -22,7 +22,9 @@ _NAMED = 5
 _NAME_WIDTH = 18
 
 
-def print_summary(name: str, results: Sequence[BugResult], summary: Summary, report: Path) -> None:
+def print_summary(
+    name: str, results: Sequence[BugResult], summary: EvaluationSummary, report: Path
+) -> None:
     """Without the intervals, which would not fit 80 columns."""
     out.print(Text.assemble(plain(f"{name}: ", "bold"), headline(summary)), soft_wrap=True)
     for table in tables(summary).values():

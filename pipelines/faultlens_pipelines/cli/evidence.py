@@ -33,16 +33,16 @@ def ingest(
     """Load test reports, coverage, telemetry, errors and logs."""
     import dataclasses
 
-    from faultlens.git.repository import Repository
-    from faultlens.home import Home
-    from faultlens.wording import count
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.core.git.repository import Repository
+    from faultlens.core.home import Home
+    from faultlens.core.text import count
 
     root = Repository.find_root(repo) if repo else None
-    with Workbench(Home.locate(), checkout=root) as workbench, local_jobs(workbench) as jobs:
+    with Context(Home.locate(), checkout=root) as ctx, local_jobs(ctx) as jobs:
         from faultlens_assets.evidence import Files, Revision
 
-        name = workbench.registry.at(root).name if root else None
+        name = ctx.registry.at(root).name if root else None
         files = Files(paths=list(map(str, paths)), repo=name, commit=commit, run_id=run_id)
         receipt = jobs.ingest(files, Revision(repo=name, commit=commit or "HEAD"))
     if as_json:

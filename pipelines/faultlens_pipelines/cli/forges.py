@@ -9,7 +9,7 @@ from faultlens_pipelines.cli.options import Command, open_store
 from faultlens_pipelines.cli.terminal import complain, out, plain, print_table
 
 if TYPE_CHECKING:
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
 
 app = typer.Typer()
 repo = typer.Typer(help="Name the repositories that the service may test.", no_args_is_help=True)
@@ -67,10 +67,10 @@ def add(
     ] = None,
 ) -> None:
     """Register a repository, or replace what is registered under that name."""
-    from faultlens.forges.api import checked_address
-    from faultlens.forges.known import new_connection
-    from faultlens.forges.sentry import Subscription
-    from faultlens.registry import Registry
+    from faultlens.service.forges.api import checked_address
+    from faultlens.service.forges.providers import new_connection
+    from faultlens.store.integrations import Subscription
+    from faultlens.store.registry import Registry
 
     if not forge and any((project, api_url, token_env, secret_env, poll, artifacts)):
         raise typer.BadParameter("the options of a forge need it", param_hint="--forge")
@@ -100,7 +100,7 @@ def add(
 @repo.command("list")
 def list_() -> None:
     """List the registered repositories."""
-    from faultlens.registry import Registry
+    from faultlens.store.registry import Registry
 
     print_table(
         ("name", "path", "test command", "forge", "watches"),
@@ -125,40 +125,40 @@ def sync(
     ] = None,
 ) -> None:
     """Refresh the mirror, and fetch new builds, pull requests and watched files now."""
-    from faultlens.errors import FaultlensError
-    from faultlens.forges.errands import Errand, Errands
-    from faultlens.forges.watching import look_around
-    from faultlens.home import Home
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.core.errors import FaultlensError
+    from faultlens.core.home import Home
+    from faultlens.service.forges.queue import Task, TaskQueue
+    from faultlens.service.forges.watching import look_around
 
     home, problems = Home.locate(), []
-    with Workbench(home) as workbench:
-        entries = {n: e for n, e in workbench.registry.all().items() if name in (None, n)}
+    with Context(home) as ctx:
+        entries = {n: e for n, e in ctx.registry.all().items() if name in (None, n)}
         if not entries:
             what = f"{name} is not" if name else "nothing is"
             raise FaultlensError(f"{what} registered; see `faultlens repo add`")
         if build and not (name and entries[name].forge):
             raise typer.BadParameter("name a repository that has a forge", param_hint="--build")
         for one, entry in entries.items():
-            Errands(home).add(Errand(one, "build", str(build)) if build else Errand(one, "push"))
+            TaskQueue(home).add(Task(one, "build", str(build)) if build else Task(one, "push"))
             if not build:
                 problems += look_around(home, one, entry, ask_forge=True, days=days, pulls=pulls)
-        problems += _fetch_queued(workbench, name)
+        problems += _fetch_queued(ctx, name)
     for problem in problems:
-        complain(workbench.store.redactor.text(problem))
+        complain(ctx.store.redactor.text(problem))
     raise typer.Exit(2 if problems else 0)
 
 
-def _fetch_queued(workbench: "Workbench", name: str | None) -> list[str]:
+def _fetch_queued(ctx: "Context", name: str | None) -> list[str]:
     """Returns the problems."""
     from functools import partial
 
-    from faultlens.forges.errands import Errands
-    from faultlens.forges.fetching import FETCHES, fetch
+    from faultlens.service.forges.fetching import FETCHES, fetch
+    from faultlens.service.forges.queue import TaskQueue
 
-    problems, errands = [], Errands(workbench.store.home)
-    for report in errands.run(FETCHES, partial(fetch, workbench), repo=name, early=True):
-        for line in (f"{report.errand}: {line}" for line in report.lines):
+    problems, tasks = [], TaskQueue(ctx.store.home)
+    for report in tasks.run(FETCHES, partial(fetch, ctx), repo=name, early=True):
+        for line in (f"{report.task}: {line}" for line in report.lines):
             if report.failed:
                 problems.append(line)
             else:

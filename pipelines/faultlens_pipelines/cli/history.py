@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens_pipelines.cli.options import AsJson, open_store
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table, warn
 
 if TYPE_CHECKING:
-    from faultlens.settings import History
+    from faultlens.core.settings import History
     from faultlens.store.store import Store
 
 app = typer.Typer()
@@ -38,8 +38,8 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Load the commits that the store lacks."""
-    from faultlens.history.log import ingest_history
-    from faultlens.registry import Registry
+    from faultlens.ingest.git_history.log import ingest_history
+    from faultlens.store.registry import Registry
 
     store = open_store()
     repository = Registry(store.home).named(_repository_name(store, repo))
@@ -237,7 +237,7 @@ class _Listing:
 
 
 def _repository_name(store: "Store", given: str) -> str:
-    from faultlens.registry import Registry
+    from faultlens.store.registry import Registry
 
     registry = Registry(store.home)
     known = {*registry.all(), *(row["repo"] for row in store.warehouse.rows("repositories"))}
@@ -251,8 +251,8 @@ def _repository_name(store: "Store", given: str) -> str:
 
 def _settings(store: "Store", repo: str | None) -> "History":
     """The store's settings and, for a repository that is still there, its own over them."""
-    from faultlens.registry import Registry
-    from faultlens.settings import load_settings
+    from faultlens.core.settings import load_settings
+    from faultlens.store.registry import Registry
 
     files = [store.home.settings]
     if repo:

@@ -21,7 +21,7 @@ from faultlens_pipelines.cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from faultlens_pipelines.local import Outcome
+    from faultlens_pipelines.local import Investigated
 
 app = typer.Typer()
 
@@ -81,27 +81,27 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Take a case further than it was asked to go, or than it could go."""
-    from faultlens.cases.files import CaseFiles
-    from faultlens.plans.files import load_plan
-    from faultlens.report.as_json import case_json
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.cases.report.as_json import case_json
+    from faultlens.cases.store import CaseStore
+    from faultlens.execution.plans.files import load_plan
     from faultlens_pipelines.cli.live import live_progress
     from faultlens_pipelines.cli.summaries import print_case
 
     store, given = open_store(), load_plan(plan) if plan else None
-    case = CaseFiles(store).load(case_id)
+    case = CaseStore(store).load(case_id)
     with (
         live_progress() as progress,
-        Workbench.of_case(
+        Context.of_case(
             store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
-        ) as workbench,
-        local_jobs(workbench) as jobs,
+        ) as ctx,
+        local_jobs(ctx) as jobs,
     ):
         case = jobs.resume(case, until.value)
     if as_json:
-        print_json(case_json(case, workbench.cases.report_path(case)))
+        print_json(case_json(case, ctx.cases.report_path(case)))
     else:
-        print_case(case, workbench.cases.report_path(case))
+        print_case(case, ctx.cases.report_path(case))
 
 
 @app.command()
@@ -111,7 +111,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Build a small repository with a fault in it, and investigate it for real."""
-    from faultlens.demo import build, examples
+    from faultlens_pipelines.cli.demo import build, examples
 
     if list_:
         print_table(("example", "shows"), ((n, e.summary) for n, e in examples().items()))
@@ -135,30 +135,30 @@ def _investigate(
     issue_file: Path | None = None,
     allow: Sequence[str] = (),
 ) -> None:
-    from faultlens.git.repository import Repository
-    from faultlens.plans.files import load_plan
+    from faultlens.core.git.repository import Repository
+    from faultlens.execution.plans.files import load_plan
     from faultlens_pipelines.cli.live import live_progress
 
     # Before the slow imports, so that a wrong folder is refused at once.
     root = Repository.find_root(folder)
     plan = load_plan(plan_file) if plan_file else None
     with live_progress() as progress:
-        from faultlens.home import Home
-        from faultlens.report.as_json import case_json
-        from faultlens.subjects import subject_of_checkout
-        from faultlens.triage.issues import read_issue
-        from faultlens.workbench import Workbench
+        from faultlens.cases.context import Context
+        from faultlens.cases.report.as_json import case_json
+        from faultlens.cases.subject import subject_of_checkout
+        from faultlens.core.home import Home
+        from faultlens.localize.triage.issues import read_issue
         from faultlens_pipelines.cli.summaries import print_case
 
         issue = read_issue(issue_file) if issue_file else None
-        with Workbench(
+        with Context(
             Home.locate(), checkout=root, command=command, plan=plan, progress=progress, allow=allow
-        ) as workbench:
+        ) as ctx:
             # Like the evidence, a plan that lies in the checkout is no change to the project.
             apart = [*evidence, *filter(None, [plan_file, issue_file])]
             left_out: list[str] = []
             subject = subject_of_checkout(
-                workbench,
+                ctx,
                 folder,
                 commit=commit,
                 good=good,
@@ -167,7 +167,7 @@ def _investigate(
                 warn=left_out.append,
             )
             subject = subject.model_copy(update={"allow": list(allow)})
-            with local_jobs(workbench) as jobs:
+            with local_jobs(ctx) as jobs:
                 outcome = (
                     jobs.investigate_issue(subject, issue)
                     if issue
@@ -188,7 +188,7 @@ def _investigate(
             warn(warning)
     for problem in outcome.problems:
         complain(problem)
-    reports = [(case, workbench.cases.report_path(case)) for case in outcome.cases]
+    reports = [(case, ctx.cases.report_path(case)) for case in outcome.cases]
     if as_json:
         cases = [case_json(*pair) for pair in reports]
         print_json(
@@ -206,7 +206,7 @@ def _investigate(
     raise typer.Exit(2 if outcome.problems else 0)
 
 
-def _nothing_found(outcome: "Outcome") -> str:
+def _nothing_found(outcome: "Investigated") -> str:
     counts = ", ".join(f"{number:,} {name}" for name, number in sorted(outcome.tests.items()))
     if not counts:
         return "No tests were found, so there is nothing to investigate."

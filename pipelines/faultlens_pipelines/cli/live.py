@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.status import Status
 from rich.text import Text
 
-from faultlens.progress import Progress
+from faultlens.core.progress import Progress
 from faultlens_pipelines.cli.terminal import err, plain
 
 

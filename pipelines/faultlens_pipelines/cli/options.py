@@ -28,8 +28,8 @@ Allow = Annotated[
 
 
 def open_store() -> "Store":
-    from faultlens.home import Home
-    from faultlens.settings import load_settings
+    from faultlens.core.home import Home
+    from faultlens.core.settings import load_settings
     from faultlens.store.store import Store
 
     home = Home.locate()

@@ -30,15 +30,15 @@ _FINDINGS = {
 @plan.command()
 def show(case_id: CaseId) -> None:
     """Print the plan that reproduces a case."""
-    from faultlens.cases.files import CaseFiles
-    from faultlens.home import Home
-    from faultlens.plans.files import as_yaml
-    from faultlens.replay.planning import plan_of
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.cases.store import CaseStore
+    from faultlens.core.home import Home
+    from faultlens.execution.plans.files import as_yaml
+    from faultlens.reproduce.replay.planning import plan_of
 
-    case = CaseFiles(open_store()).load(case_id)
-    with Workbench.of_case(Home.locate(), case) as workbench:
-        derived, lacks = plan_of(workbench, case)
+    case = CaseStore(open_store()).load(case_id)
+    with Context.of_case(Home.locate(), case) as ctx:
+        derived, lacks = plan_of(ctx, case)
     for lack in lacks:
         warn(lack)
     commit = case.subject.public(case.subject.commit)
@@ -48,8 +48,8 @@ def show(case_id: CaseId) -> None:
 @plan.command()
 def lint(file: File) -> None:
     """Check a plan without running it."""
-    from faultlens.plans.files import load_plan
-    from faultlens.wording import count
+    from faultlens.core.text import count
+    from faultlens.execution.plans.files import load_plan
 
     steps = count(len(load_plan(file).steps), "step")
     out.print(plain(f"{file}: {steps}, and no problems."), soft_wrap=True)
@@ -66,22 +66,22 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a plan once. Exit status: 0 it showed the expected failure, 1 not, 3 cannot tell."""
-    from faultlens.errors import InputError
-    from faultlens.git.repository import Repository
-    from faultlens.home import Home
-    from faultlens.plans.files import load_plan
-    from faultlens.replay.once import run_once
-    from faultlens.subjects import subject_of_checkout
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.cases.subject import subject_of_checkout
+    from faultlens.core.errors import InputError
+    from faultlens.core.git.repository import Repository
+    from faultlens.core.home import Home
+    from faultlens.execution.plans.files import load_plan
+    from faultlens.reproduce.replay.once import run_once
 
     given = load_plan(file)
     if not given.action:
         raise InputError(file, "it is only a set-up; end it with a request, call, check or tests")
-    with Workbench(Home.locate(), checkout=Repository.find_root(repo), plan=given) as workbench:
+    with Context(Home.locate(), checkout=Repository.find_root(repo), plan=given) as ctx:
         subject = subject_of_checkout(
-            workbench, repo, commit=commit, good=None, until="reproduce", evidence=[file]
+            ctx, repo, commit=commit, good=None, until="reproduce", evidence=[file]
         )
-        judged, isolated = run_once(workbench, subject, given)
+        judged, isolated = run_once(ctx, subject, given)
     if not isolated:
         warn("there was no sandbox: the plan ran in a scratch clone with your own rights")
     title, status = _FINDINGS[judged.finding]

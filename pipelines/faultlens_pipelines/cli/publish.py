@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens_pipelines.cli.forges import variable_option
 from faultlens_pipelines.cli.options import AsJson
 from faultlens_pipelines.cli.terminal import complain, err, out, plain, print_json
 
 if TYPE_CHECKING:
-    from faultlens.publish.standing import Job
+    from faultlens.service.publish.commit_status import CiJob
 
 app = typer.Typer()
 
@@ -71,15 +71,15 @@ def publish(
     as_json: AsJson = False,
 ) -> None:
     """Publish what is known of a commit. With no channel named, those of the settings are used."""
-    from faultlens.home import Home
-    from faultlens.publish import sending, texts
-    from faultlens.publish.sarif import sarif as as_sarif
-    from faultlens.publish.standing import standing_of
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.core.home import Home
+    from faultlens.service.publish import sending, texts
+    from faultlens.service.publish.commit_status import commit_status_of
+    from faultlens.service.publish.sarif import sarif as as_sarif
 
     job = _job(name, status)
-    with Workbench(Home.locate()) as workbench:
-        asked, registry = workbench.settings.publish, workbench.registry
+    with Context(Home.locate()) as ctx:
+        asked, registry = ctx.settings.publish, ctx.registry
         named = {
             "comment": comment,
             "pull_request": pull_request,
@@ -94,7 +94,7 @@ def publish(
         source = registry.named(repo) if repo in registry.all() else registry.at(Path(repo))
         # A shallow clone of a trial merge lacks the head.
         tip = source.resolve(head) if head and not _WHOLE_ID.fullmatch(head) else head
-        standing = standing_of(workbench, source.name, source.resolve(commit), tip, job)
+        standing = commit_status_of(ctx, source.name, source.resolve(commit), tip, job)
         for file, mode, text in (
             (summary, "a", texts.overview(standing)),
             (sarif, "w", as_sarif(standing)),
@@ -103,7 +103,7 @@ def publish(
                 err.print(plain(f"Would write to {file}"), soft_wrap=True)
             elif file:
                 _write(file, mode, text)
-        results = sending.publish(workbench, standing, asked, is_dry=dry_run)
+        results = sending.publish(ctx, standing, asked, is_dry=dry_run)
 
     if as_json:
         print_json([asdict(result) for result in results])
@@ -119,12 +119,12 @@ def publish(
     raise typer.Exit(2 if any(result.fate == "failed" for result in results) else 0)
 
 
-def _job(name: str | None, status: Status | None) -> "Job | None":
-    from faultlens.publish.standing import Job
+def _job(name: str | None, status: Status | None) -> "CiJob | None":
+    from faultlens.service.publish.commit_status import CiJob
 
     if status and not name:
         raise typer.BadParameter("name the job with --name", param_hint="--status")
-    return Job(name, status is Status.SUCCESS if status else None) if name else None
+    return CiJob(name, status is Status.SUCCESS if status else None) if name else None
 
 
 def _write(file: Path, mode: str, text: str) -> None:

@@ -13,14 +13,14 @@ app = typer.Typer()
 @app.command()
 def scrub(repo: Folder = Path(), as_json: AsJson = False) -> None:
     """Apply the current redaction rules to everything in the store."""
-    from faultlens.home import Home
-    from faultlens.scrubbing import scrub_all
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.core.home import Home
+    from faultlens.service.scrubbing import scrub_all
     from faultlens_pipelines.upkeep import forget_runs, sole_service
 
     home = Home.locate()
-    with Workbench(home, checkout=repo) as workbench, sole_service(home):
-        result, warnings = scrub_all(workbench)
+    with Context(home, checkout=repo) as ctx, sole_service(home):
+        result, warnings = scrub_all(ctx)
         forget_runs(home)
     for warning in warnings:
         warn(warning)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens_pipelines.cli.options import AsJson, CaseId, Folder, open_store
 from faultlens_pipelines.cli.terminal import err, plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from faultlens.index.entries import Hit
+    from faultlens.localize.index.entries import Hit
 
 app = typer.Typer()
 
@@ -42,14 +42,14 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Search the code, its history, its reviews and its earlier cases."""
+    from faultlens.core.git.repository import Repository
+    from faultlens.core.home import Home
+    from faultlens.core.settings.files import settings_for
     from faultlens.execution.snapshot import snapshot
-    from faultlens.git.repository import Repository
-    from faultlens.home import Home
-    from faultlens.index.building import open_index
-    from faultlens.registry import Registry
-    from faultlens.retrieval.models import what_is_off
-    from faultlens.retrieval.search import Search
-    from faultlens.settings.files import settings_for
+    from faultlens.localize.index.building import open_index
+    from faultlens.localize.search.encoders import what_is_off
+    from faultlens.localize.search.hybrid import HybridSearch
+    from faultlens.store.registry import Registry
     from faultlens.store.store import Store
     from faultlens_pipelines.cli.live import live_progress
 
@@ -63,7 +63,7 @@ def search(
         searched = repository.resolve(commit) if commit else snapshot(repository, home)
         uncommitted = not commit and searched != repository.resolve("HEAD")
         index = open_index(store, settings, repository, searched, uncommitted, progress)
-        searcher = Search(store, settings, index)
+        searcher = HybridSearch(store, settings, index)
         hits = searcher.find(text, limit, frozenset(k.value for k in kind or ()))
         results = [
             _result(hit) | ({"edges": [e._asdict() for e in searcher.edges(hit)]} if edges else {})
@@ -92,15 +92,15 @@ def context(
     as_json: AsJson = False,
 ) -> None:
     """Print what a reader or a language model should see of a case, as Markdown."""
-    from faultlens.cases.files import CaseFiles
-    from faultlens.retrieval.context import context_pack
-    from faultlens.wording import count
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.cases.store import CaseStore
+    from faultlens.core.text import count
+    from faultlens.localize.context_pack.packing import context_pack
 
     store = open_store()
-    case = CaseFiles(store).load(case_id)
-    with Workbench.of_case(store.home, case) as workbench:
-        pack = context_pack(workbench, case, budget, operator or ())
+    case = CaseStore(store).load(case_id)
+    with Context.of_case(store.home, case) as ctx:
+        pack = context_pack(ctx, case, budget, operator or ())
     tokens = sum(item.tokens for item in pack.items)
     if as_json:
         items = [{**vars(item), "hash": item.hash, "tokens": item.tokens} for item in pack.items]

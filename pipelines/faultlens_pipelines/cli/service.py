@@ -36,8 +36,8 @@ def serve(
     ] = None,
 ) -> None:
     """Take evidence over HTTP and from the inbox, and investigate each failure."""
-    from faultlens.settings import load_settings
-    from faultlens.tokens import Tokens
+    from faultlens.core.settings import load_settings
+    from faultlens.service.tokens import Tokens
     from faultlens_pipelines import service
 
     home = open_store().home
@@ -71,9 +71,9 @@ def worker(
 
 @app.command()
 def doctor(repo: Folder = Path(), test_command: Command = None, as_json: AsJson = False) -> None:
-    """Say what is missing here, and how to mend it. Exits with 2 if something must be mended."""
-    from faultlens.doctor import examine
-    from faultlens.home import Home
+    """Say what is missing here, and how to fix it. Exits with 2 if something must be fixed."""
+    from faultlens.core.home import Home
+    from faultlens_pipelines.cli.doctor import examine
 
     findings = list(examine(Home.locate(), repo, test_command))
     if as_json:

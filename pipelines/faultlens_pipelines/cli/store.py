@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens_pipelines.cli.options import AsJson, open_store
 from faultlens_pipelines.cli.terminal import err, print_json, print_table
 
@@ -40,7 +40,7 @@ def export(file: Annotated[Path, typer.Argument(help="The DuckDB file to create.
 @app.command()
 def rebuild() -> None:
     """Make the warehouse anew from the batches, and clear the search index."""
-    from faultlens.index.building import clear_index
+    from faultlens.localize.index.building import clear_index
 
     store = open_store()
     clear_index(store.home)

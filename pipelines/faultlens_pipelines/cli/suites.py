@@ -13,7 +13,7 @@ from faultlens_pipelines.cli.investigate import Stage
 from faultlens_pipelines.cli.options import AsJson
 
 if TYPE_CHECKING:
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
 
 # A suite that searches a repository would otherwise go on for hours.
 _OWN_LIMIT = 20
@@ -69,24 +69,24 @@ def _evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    from faultlens.git.repository import Repository
+    from faultlens.core.git.repository import Repository
 
     if choice.from_issue and until != Stage.LOCALIZE:
         raise typer.BadParameter("an issue's text can only be localized", param_hint="--until")
     # Before the slow imports, so that a wrong folder is refused at once.
     checkout = choice.folder and Repository.find_root(choice.folder)
-    from faultlens.evaluation.requests import Request
-    from faultlens.home import Home
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.core.home import Home
+    from faultlens.evaluation.requests import EvaluationRequest
     from faultlens_pipelines.cli.evaluating import run
 
-    with Workbench(Home.locate(), checkout=checkout, command=choice.command) as workbench:
+    with Context(Home.locate(), checkout=checkout, command=choice.command) as ctx:
         source = {"suite": choice.suite} | choice.source
         usual_name = choice.suite + "-issue" * choice.from_issue
         if choice.folder:
-            usual_name, source = _own(workbench, source, choice.folder, until)
+            usual_name, source = _own(ctx, source, choice.folder, until)
             limit = limit or _OWN_LIMIT
-        request = Request.model_validate(
+        request = EvaluationRequest.model_validate(
             {
                 "name": name or usual_name,
                 "source": source,
@@ -95,25 +95,25 @@ def _evaluate(
                 "until": until.value,
             }
         )
-        run(workbench, request, only or [], limit, again=again, workers=workers, as_json=as_json)
+        run(ctx, request, only or [], limit, again=again, workers=workers, as_json=as_json)
 
 
 def _own(
-    workbench: "Workbench", source: dict[str, Any], folder: Path, until: Stage
+    ctx: "Context", source: dict[str, Any], folder: Path, until: Stage
 ) -> tuple[str, dict[str, Any]]:
     """The evaluation's usual name, and its source with the project in it."""
-    from faultlens.hashing import digest
-    from faultlens.subjects import subject_of_checkout
+    from faultlens.cases.subject import subject_of_checkout
+    from faultlens.core.hashing import digest
 
     subject = subject_of_checkout(
-        workbench, folder, commit="HEAD", good=None, until=until.value, evidence=[]
+        ctx, folder, commit="HEAD", good=None, until=until.value, evidence=[]
     )
     # Results are taken up again only for the same project, tested the same way. Mutants are
     # those of one commit, while the history's bugs stay what they are.
     commit = subject.commit if source["suite"] == "mutants" else ""
     terms = digest(subject.repo, subject.folder, subject.command, commit, source)[:6]
     project = re.sub(r"[^\w.-]+", "-", Path(subject.repo).name, flags=re.ASCII)[:60]
-    stored = subject.command and workbench.conceal(subject.command)
+    stored = subject.command and ctx.conceal(subject.command)
     return (
         f"{source['suite']}-{project}-{terms}",
         source | {"subject": subject.model_copy(update={"command": stored})},

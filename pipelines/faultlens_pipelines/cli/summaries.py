@@ -7,11 +7,11 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from faultlens.cases.model import Case
+from faultlens.cases.models import Case
+from faultlens.cases.report.requests import spell_request
+from faultlens.cases.report.summary import sentence, summarize, tally
 from faultlens.cases.verification import Verification
-from faultlens.report.requests import spell_request
-from faultlens.report.summary import sentence, summarize, tally
-from faultlens.wording import count, short
+from faultlens.core.text import count, short
 from faultlens_pipelines.cli.terminal import out, plain
 
 _TONES = {"good": "green", "bad": "red", "unsure": "yellow"}

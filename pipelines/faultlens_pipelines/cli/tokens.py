@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens_pipelines.cli.options import AsJson, open_store
 from faultlens_pipelines.cli.terminal import out, print_json, print_table
 
@@ -33,8 +33,8 @@ def create(
     ] = None,
 ) -> None:
     """Print a new bearer token, and nothing else. It cannot be shown again."""
-    from faultlens.registry import Registry
-    from faultlens.tokens import Role, Tokens
+    from faultlens.service.tokens import Role, Tokens
+    from faultlens.store.registry import Registry
 
     home = open_store().home
     if unknown := set(roles or ()) - set(Role):
@@ -48,7 +48,7 @@ def create(
 @token.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the tokens, by their ids."""
-    from faultlens.tokens import Tokens
+    from faultlens.service.tokens import Tokens
 
     grants = Tokens(open_store().home).all()
     if as_json:
@@ -75,6 +75,6 @@ def revoke(
     which: Annotated[str, typer.Argument(metavar="ID", help="Its id, or the token itself.")],
 ) -> None:
     """End a token, and the browser sessions that were opened with it."""
-    from faultlens.tokens import Tokens
+    from faultlens.service.tokens import Tokens
 
     out.print(f"Revoked {Tokens(open_store().home).revoke(which).id}")

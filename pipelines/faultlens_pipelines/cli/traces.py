@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens_pipelines.cli.options import AsJson, open_store
 from faultlens_pipelines.cli.terminal import out, plain, print_json
 
 if TYPE_CHECKING:
-    from faultlens.correlate.model import Comparison, LogLine, TraceContext
+    from faultlens.ingest.traces.models import Comparison, LogLine, TraceContext
 
 app = typer.Typer()
 
@@ -24,7 +24,7 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show the span path to an error, the logs around it, and how a passing trace differs."""
-    from faultlens.correlate.context import trace_context
+    from faultlens.ingest.traces.context import trace_context
 
     warehouse = open_store().warehouse
     context = trace_context(warehouse, trace_id=identifier) or trace_context(

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from faultlens.audit import Event
-from faultlens.errors import InputError
-from faultlens.home import Home
-from faultlens.wording import count
+from faultlens.core.errors import InputError
+from faultlens.core.home import Home
+from faultlens.core.text import count
+from faultlens.store.audit import AuditEvent
 from faultlens_pipelines.cli.options import AsJson, open_store
 from faultlens_pipelines.cli.terminal import complain, err, plain, print_json, print_table, warn
 
 if TYPE_CHECKING:
-    from faultlens.audit import Entry
-    from faultlens.retention.limits import Pruning
+    from faultlens.service.retention.limits import Pruning
+    from faultlens.store.audit import AuditEntry
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ _GOALS = ("reproduction", "patch", "green")
 @app.command()
 def audit(
     event: Annotated[
-        str | None, typer.Option(metavar="KIND", help=f"One of {', '.join(get_args(Event))}.")
+        str | None, typer.Option(metavar="KIND", help=f"One of {', '.join(get_args(AuditEvent))}.")
     ] = None,
     about: Annotated[
         str | None, typer.Option(metavar="ID", help="Only of this case, repository or token.")
@@ -43,11 +43,13 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """List the audit log and verify its chain. The status is 1 if it was tampered with."""
-    from faultlens.audit import keyed_hash, lines, log_file
-    from faultlens.audit_check import check
+    from faultlens.store.audit import keyed_hash, lines, log_file
+    from faultlens.store.audit_check import check
 
-    if event and event not in get_args(Event):
-        raise typer.BadParameter(f"choose from {', '.join(get_args(Event))}", param_hint="--event")
+    if event and event not in get_args(AuditEvent):
+        raise typer.BadParameter(
+            f"choose from {', '.join(get_args(AuditEvent))}", param_hint="--event"
+        )
     home = Home.locate()
     checked = check(home, head)
     wanted = keyed_hash(home, _read(content)) if content else None
@@ -77,9 +79,9 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Remove what is past its retention, and what killed processes left."""
-    from faultlens.retention.pruning import prune as prune_store
-    from faultlens.settings import load_settings
-    from faultlens.settings.retention import Retention
+    from faultlens.core.settings import load_settings
+    from faultlens.core.settings.retention import Retention
+    from faultlens.service.retention.pruning import prune as prune_store
 
     store = open_store()
     home = store.home
@@ -103,13 +105,13 @@ def prune(
 @app.command()
 def outcomes(as_json: AsJson = False) -> None:
     """See which verified patches were merged, edited or reverted, and how long cases took."""
-    from faultlens.outcomes.following import follow_outcomes
-    from faultlens.workbench import Workbench
+    from faultlens.cases.context import Context
+    from faultlens.service.outcomes.following import follow_outcomes
 
-    with Workbench(Home.locate()) as workbench:
-        warnings = follow_outcomes(workbench).warnings
+    with Context(Home.locate()) as ctx:
+        warnings = follow_outcomes(ctx).warnings
         patches, cases = (
-            workbench.store.warehouse.rows(view, repos=None)
+            ctx.store.warehouse.rows(view, repos=None)
             for view in ("patch_outcomes", "case_outcomes")
         )
     for warning in warnings:
@@ -135,7 +137,7 @@ def _read(file: Path) -> bytes:
         raise InputError(file, error.strerror or str(error)) from None
 
 
-def _fits(entry: "Entry", event: str | None, about: str | None, hash_: str | None) -> bool:
+def _fits(entry: "AuditEntry", event: str | None, about: str | None, hash_: str | None) -> bool:
     fields = entry.fields
     case = str(fields["facts"].get("case", ""))
     return (
@@ -145,7 +147,7 @@ def _fits(entry: "Entry", event: str | None, about: str | None, hash_: str | Non
     )
 
 
-def _row(entry: "Entry") -> tuple[Any, ...]:
+def _row(entry: "AuditEntry") -> tuple[Any, ...]:
     fields = entry.fields
     facts = (
         f"{name}={str(fact)[:10] if name in ('commit', 'tree') else fact}"

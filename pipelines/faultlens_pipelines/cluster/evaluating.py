@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager
 
 import dagster as dg
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 from faultlens.evaluation.bugs import Listing
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.running import Evaluation
 from faultlens_assets import evaluations
 from faultlens_pipelines import jobs
-from faultlens_pipelines.attempts import ATTEMPTS
 from faultlens_pipelines.cluster.liveness import fail_lost_runs
 from faultlens_pipelines.cluster.membership import launcher_of
 from faultlens_pipelines.definitions import job_named
+from faultlens_pipelines.retries import ATTEMPTS
 
 _PING_S, _LOOK_S = 10, 0.5
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 
 import dagster as dg
 
-from faultlens.home import Home
-from faultlens_pipelines.attempts import INTERRUPTED_TAG
+from faultlens.core.home import Home
+from faultlens_pipelines.retries import INTERRUPTED_TAG
 
 
 @contextmanager

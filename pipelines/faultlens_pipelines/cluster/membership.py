@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import dagster as dg
 
-from faultlens.errors import FaultlensError
+from faultlens.core.errors import FaultlensError
 
 if TYPE_CHECKING:
     from faultlens_pipelines.cluster.launcher import Launcher

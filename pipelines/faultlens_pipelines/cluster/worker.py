@@ -5,8 +5,8 @@ import socket
 from contextlib import ExitStack
 from typing import Any
 
-from faultlens.home import REPLICA_VARIABLE, Home
-from faultlens.scratch import Scratch
+from faultlens.core.home import REPLICA_VARIABLE, Home
+from faultlens.core.scratch import Scratch
 from faultlens_pipelines.cluster.liveness import at_work
 from faultlens_pipelines.cluster.membership import launcher_of
 from faultlens_pipelines.instance import open_instance

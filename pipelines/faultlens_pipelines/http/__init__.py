@@ -4,11 +4,11 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from faultlens.home import Home
-from faultlens_pipelines.http import admin, cases, deliveries, otlp, pages
-from faultlens_pipelines.http.access import Gate
-from faultlens_pipelines.http.desk import Desk
-from faultlens_pipelines.http.refusals import ERRORS, refuse
+from faultlens.core.home import Home
+from faultlens_pipelines.http import admin, cases, intake, otlp, pages
+from faultlens_pipelines.http.access import AccessControl
+from faultlens_pipelines.http.errors import ERRORS, refuse
+from faultlens_pipelines.http.state import AppState
 
 _ABOUT = (
     "Send a token as `Authorization: Bearer TOKEN`. Without a valid one the answer is 401, and "
@@ -27,11 +27,11 @@ def make_app(home: Home, ui: str | None = None, *, is_https: bool = False) -> Fa
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk = Desk(home, ui, is_https)
-    app.add_middleware(Gate, desk=app.state.desk)
+    app.state.state = AppState(home, ui, is_https)
+    app.add_middleware(AccessControl, state=app.state.state)
     for error in ERRORS:
         app.add_exception_handler(error, refuse)
-    for module in (deliveries, otlp, cases, admin, pages):
+    for module in (intake, otlp, cases, admin, pages):
         app.include_router(module.router)
 
     @app.get("/healthz", tags=["Health"], response_description="All of the service is up.")

@@ -8,11 +8,11 @@ from fastapi import HTTPException, Request, Response, Security
 from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from faultlens import audit
-from faultlens.errors import FaultlensError
-from faultlens.tokens import Grant, Role
-from faultlens_pipelines.http.desk import Desk
-from faultlens_pipelines.http.refusals import refuse
+from faultlens.core.errors import FaultlensError
+from faultlens.service.tokens import Role, TokenScope
+from faultlens.store import audit
+from faultlens_pipelines.http.errors import refuse
+from faultlens_pipelines.http.state import AppState
 
 # The health check, and the routes whose proof is a signature or is in the body.
 _OWN_PROOF = re.compile(r"GET /healthz|POST /session|POST /webhooks/\w+|GET /reports/\w+")
@@ -30,12 +30,12 @@ _HEADERS = [
 _BEARER = HTTPBearer(auto_error=False, description="From `faultlens token create`.")
 
 
-class Gate:
+class AccessControl:
     """It precedes routing, so a new route is closed by default and no stranger's body is read."""
 
-    def __init__(self, app: ASGIApp, desk: Desk) -> None:
+    def __init__(self, app: ASGIApp, state: AppState) -> None:
         self._app = app
-        self._desk = desk
+        self._state = state
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -57,13 +57,13 @@ class Gate:
             return None
         return refuse(request, unauthorized())
 
-    def _grant(self, request: Request) -> Grant | None:
+    def _grant(self, request: Request) -> TokenScope | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return self._desk.tokens.check(token.strip())
+            return self._state.tokens.check(token.strip())
         # Another site can make a browser send its cookie, so that alone must change nothing.
         if request.method == "GET" or request.scope["path"] == "/session/end":
-            return self._desk.sessions.grant(request)
+            return self._state.sessions.grant(request)
         return None
 
 
@@ -71,8 +71,8 @@ def unauthorized(message: str = _NEEDS_TOKEN) -> HTTPException:
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
-def granted(request: Request, role: Role | None) -> Grant:
-    grant: Grant | None = request.state.grant
+def granted(request: Request, role: Role | None) -> TokenScope:
+    grant: TokenScope | None = request.state.grant
     if not grant:
         raise unauthorized()
     if role and not grant.has(role):
@@ -80,25 +80,27 @@ def granted(request: Request, role: Role | None) -> Grant:
     return grant
 
 
-def require_scope(grant: Grant, repo: str) -> None:
+def require_scope(grant: TokenScope, repo: str) -> None:
     """The same whether or not there is such a repository."""
     if not grant.covers(repo):
         raise HTTPException(403, f"this token is not for the repository {repo!r:.200}")
 
 
-def record_reading(desk: Desk, grant: Grant | None, what: str, case_id: str | None = None) -> None:
-    audit.record(desk.home, "read", what=what, case=case_id, token=grant.id if grant else "link")
+def record_reading(
+    state: AppState, grant: TokenScope | None, what: str, case_id: str | None = None
+) -> None:
+    audit.record(state.home, "read", what=what, case=case_id, token=grant.id if grant else "link")
 
 
-def _needing(role: Role | None) -> Callable[..., Awaitable[Grant]]:
+def _needing(role: Role | None) -> Callable[..., Awaitable[TokenScope]]:
     # The second parameter puts the scheme into the OpenAPI document.
-    async def check(request: Request, _: Annotated[object, Security(_BEARER)]) -> Grant:
+    async def check(request: Request, _: Annotated[object, Security(_BEARER)]) -> TokenScope:
         return granted(request, role)
 
     return check
 
 
-Holder = Annotated[Grant, Security(_needing(None))]
-Sender = Annotated[Grant, Security(_needing(Role.INGEST), scopes=[Role.INGEST.value])]
-Reader = Annotated[Grant, Security(_needing(Role.READ), scopes=[Role.READ.value])]
-Admin = Annotated[Grant, Security(_needing(Role.ADMIN), scopes=[Role.ADMIN.value])]
+Holder = Annotated[TokenScope, Security(_needing(None))]
+Sender = Annotated[TokenScope, Security(_needing(Role.INGEST), scopes=[Role.INGEST.value])]
+Reader = Annotated[TokenScope, Security(_needing(Role.READ), scopes=[Role.READ.value])]
+Admin = Annotated[TokenScope, Security(_needing(Role.ADMIN), scopes=[Role.ADMIN.value])]

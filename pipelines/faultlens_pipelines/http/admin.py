@@ -2,18 +2,18 @@
 
 from fastapi import APIRouter, HTTPException
 
-from faultlens.tokens import Grant
+from faultlens.service.tokens import TokenScope
 from faultlens_pipelines.http.access import Admin
-from faultlens_pipelines.http.desk import AtDesk
-from faultlens_pipelines.http.refusals import documented
+from faultlens_pipelines.http.errors import documented
+from faultlens_pipelines.http.state import State
 
 router = APIRouter(tags=["Tokens"])
 
 
 @router.get("/tokens", response_description="What each may do. Never a token or its hash.")
-def list_tokens(desk: AtDesk, grant: Admin) -> list[Grant]:
+def list_tokens(state: State, grant: Admin) -> list[TokenScope]:
     """The tokens whose repositories are all within this one's scope."""
-    return list(filter(grant.includes, desk.tokens.all()))
+    return list(filter(grant.includes, state.tokens.all()))
 
 
 @router.delete(
@@ -21,8 +21,8 @@ def list_tokens(desk: AtDesk, grant: Admin) -> list[Grant]:
     response_description="The token that was revoked.",
     responses=documented(_404="There is no such token within this one's scope."),
 )
-def revoke_a_token(id: str, desk: AtDesk, grant: Admin) -> Grant:
+def revoke_a_token(id: str, state: State, grant: Admin) -> TokenScope:
     """It stops working at once."""
-    if id not in (other.id for other in list_tokens(desk, grant)):
+    if id not in (other.id for other in list_tokens(state, grant)):
         raise HTTPException(404, "there is no such token")
-    return desk.tokens.revoke(id, by=grant)
+    return state.tokens.revoke(id, by=grant)

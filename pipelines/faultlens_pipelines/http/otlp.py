@@ -2,14 +2,14 @@
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from faultlens.core.text import some
 from faultlens.ingest.formats.telemetry.otlp_export import KINDS, Kind, read_export
 from faultlens.ingest.sources import Source
-from faultlens.receiving.telemetry import store_export
-from faultlens.wording import some
+from faultlens.service.intake.telemetry import store_export
 from faultlens_pipelines.http.access import Sender
 from faultlens_pipelines.http.bodies import MIB, media_type, save_body
-from faultlens_pipelines.http.desk import AtDesk
-from faultlens_pipelines.http.refusals import JSON, PROTOBUF, in_kind
+from faultlens_pipelines.http.errors import JSON, PROTOBUF, in_kind
+from faultlens_pipelines.http.state import State
 
 router = APIRouter(tags=["Telemetry"])
 
@@ -34,15 +34,15 @@ def _add_route(kind: Kind) -> None:
         openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
         responses={code: {"description": m, "content": _CONTENT} for code, m in _ANSWERS.items()},
     )
-    async def export(request: Request, desk: AtDesk, grant: Sender) -> Response:
+    async def export(request: Request, state: State, grant: Sender) -> Response:
         if (encoding := media_type(request)) not in _CONTENT:
             raise HTTPException(415, f"the content type must be {PROTOBUF} or {JSON}")
-        with desk.exports.admitted() as folder:
-            most = desk.settings.service.max_export_mb * MIB
+        with state.exports.admitted() as folder:
+            most = state.settings.service.max_export_mb * MIB
             source = Source("the body", await save_body(request, most, folder / "body"))
-            accepted = await desk.exports.work(
-                lambda workbench: store_export(
-                    workbench, read_export(source, kind, is_json=encoding == JSON), grant
+            accepted = await state.exports.work(
+                lambda ctx: store_export(
+                    ctx, read_export(source, kind, is_json=encoding == JSON), grant
                 )
             )
         answer = kind.response()

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from faultlens.overview import overview
-from faultlens.tokens import Role
-from faultlens.workbench import Workbench
+from faultlens.cases.context import Context
+from faultlens.service.dashboard import overview
+from faultlens.service.tokens import Role
 from faultlens_pipelines.http.access import (
     Holder,
     Reader,
@@ -16,11 +16,11 @@ from faultlens_pipelines.http.access import (
     require_scope,
     unauthorized,
 )
-from faultlens_pipelines.http.desk import AtDesk
+from faultlens_pipelines.http.errors import documented
 from faultlens_pipelines.http.reference import operations
-from faultlens_pipelines.http.refusals import documented
 from faultlens_pipelines.http.rendering import page
 from faultlens_pipelines.http.sessions import read_sign_in
+from faultlens_pipelines.http.state import State
 
 router = APIRouter(tags=["Pages"])
 
@@ -32,7 +32,7 @@ router = APIRouter(tags=["Pages"])
     responses=documented(_422="A parameter is wrong."),
 )
 async def front_page(
-    desk: AtDesk,
+    state: State,
     grant: Reader,
     repo: str | None = None,
     day: Annotated[date | None, Query(description="The cases that were opened then.")] = None,
@@ -41,15 +41,15 @@ async def front_page(
     if repo:
         require_scope(grant, repo)
 
-    def read(workbench: Workbench) -> Response:
-        record_reading(desk, grant, "front_page")
+    def read(ctx: Context) -> Response:
+        record_reading(state, grant, "front_page")
         asked = [repo] if repo else grant.repos
-        found = overview(workbench.store.warehouse, asked, day, unplaced=grant.covers(None))
-        repos = sorted(filter(grant.covers, workbench.registry.all()))
-        runs = desk.runs.of_cases(found.case_ids)
+        found = overview(ctx.store.warehouse, asked, day, unplaced=grant.covers(None))
+        repos = sorted(filter(grant.covers, ctx.registry.all()))
+        runs = state.runs.of_cases(found.case_ids)
         return page("front", overview=found, runs=runs, repos=repos, repo=repo, day=day)
 
-    return await desk.reading.work(read)
+    return await state.reading.work(read)
 
 
 @router.get("/docs", response_class=HTMLResponse, response_description="The page.")
@@ -73,22 +73,22 @@ async def openapi_document(request: Request, _: Holder) -> dict[str, Any]:
     response_description="Signed in, by a cookie that is good for reading.",
     responses=documented(_401="The form's `token` is not valid, or lacks the role `read`."),
 )
-async def sign_in(request: Request, desk: AtDesk) -> Response:
+async def sign_in(request: Request, state: State) -> Response:
     """What the sign-in form is sent to. A browser gets that form with any 401."""
     token, request.state.target = await read_sign_in(request)
-    grant = desk.tokens.check(token)
+    grant = state.tokens.check(token)
     if not grant or not grant.has(Role.READ):
         raise unauthorized("That token is not valid, or it lacks the role read.")
     response = RedirectResponse(request.state.target, 303)
-    desk.sessions.begin(grant, response)
+    state.sessions.begin(grant, response)
     return response
 
 
 @router.post(
     "/session/end", status_code=303, response_class=RedirectResponse, response_description="Done."
 )
-async def sign_out(request: Request, desk: AtDesk, _: Holder) -> Response:
+async def sign_out(request: Request, state: State, _: Holder) -> Response:
     """Ends the browser's session. The token stays valid."""
     response = RedirectResponse("/", 303)
-    desk.sessions.end(request, response)
+    state.sessions.end(request, response)
     return response

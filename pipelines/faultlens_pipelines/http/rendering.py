@@ -5,16 +5,14 @@ from pathlib import Path
 import jinja2
 from fastapi.responses import HTMLResponse
 
-from faultlens.report import rendering
-from faultlens.report.pages import prose
-from faultlens.report.summary import sentence
-from faultlens.wording import short
+from faultlens.cases.report import rendering
+from faultlens.cases.report.pages import prose
+from faultlens.cases.report.summary import sentence
+from faultlens.core.text import short
 
 _ENVIRONMENT = jinja2.Environment(
     # The second has the reports' style sheet.
-    loader=jinja2.FileSystemLoader(
-        [Path(f).with_name("templates") for f in (__file__, rendering.__file__)]
-    ),
+    loader=jinja2.FileSystemLoader([Path(__file__).with_name("templates"), rendering.TEMPLATES]),
     undefined=jinja2.StrictUndefined,
     autoescape=True,
     trim_blocks=True,

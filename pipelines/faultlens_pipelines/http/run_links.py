@@ -5,7 +5,7 @@ from functools import cached_property
 
 import dagster as dg
 
-from faultlens.home import Home
+from faultlens.core.home import Home
 from faultlens_pipelines.instance import open_instance
 
 _PARTITION = "dagster/partition"

@@ -9,9 +9,9 @@ from urllib.parse import parse_qs
 from fastapi import HTTPException, Request, Response
 from starlette.requests import HTTPConnection
 
-from faultlens.hashing import digest
-from faultlens.home import Home
-from faultlens.tokens import Grant, Tokens
+from faultlens.core.hashing import digest
+from faultlens.core.home import Home
+from faultlens.service.tokens import Tokens, TokenScope
 from faultlens_pipelines.http.bodies import read_body
 
 _LIFETIME_S = 12 * 3600
@@ -51,7 +51,7 @@ class Sessions:
         self._cookie = f"{site}_{digest(home.root, length=8)}"
         self._open: dict[str, _Session] = {}
 
-    def begin(self, grant: Grant, response: Response) -> None:
+    def begin(self, grant: TokenScope, response: Response) -> None:
         now, key = time.time(), secrets.token_urlsafe(32)
         own = [k for k, session in self._open.items() if session.token_id == grant.id]
         oldest = set(own[:-_MOST_PER_TOKEN])
@@ -62,7 +62,7 @@ class Sessions:
             self._cookie, key, _LIFETIME_S, secure=self._is_https, httponly=True, samesite="lax"
         )
 
-    def grant(self, request: HTTPConnection) -> Grant | None:
+    def grant(self, request: HTTPConnection) -> TokenScope | None:
         session = self._open.get(request.cookies.get(self._cookie, ""))
         if not session or session.ends <= time.time():
             return None

@@ -10,9 +10,9 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from faultlens.errors import FaultlensError
-from faultlens.home import Home
-from faultlens.tokens import Grant, Role, Tokens
+from faultlens.core.errors import FaultlensError
+from faultlens.core.home import Home
+from faultlens.service.tokens import Role, Tokens, TokenScope
 from faultlens_pipelines.http.rendering import page
 from faultlens_pipelines.http.sessions import Sessions, own_path, read_sign_in
 
@@ -34,12 +34,14 @@ class _OperatorTokens(Tokens):
     def __init__(self, home: Home, secret: str) -> None:
         super().__init__(home)
         self._secret = secret.encode()
-        self._link = Grant(id="link", roles=[Role.ADMIN], repos=None, created=datetime.now(UTC))
+        self._link = TokenScope(
+            id="link", roles=[Role.ADMIN], repos=None, created=datetime.now(UTC)
+        )
 
-    def all(self) -> list[Grant]:
+    def all(self) -> list[TokenScope]:
         return [self._link, *super().all()]
 
-    def check(self, token: str) -> Grant | None:
+    def check(self, token: str) -> TokenScope | None:
         if hmac.compare_digest(token.encode(errors="replace"), self._secret):
             return self._link
         grant = super().check(token)

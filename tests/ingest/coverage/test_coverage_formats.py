@@ -6,7 +6,7 @@ from coverage import CoverageData
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.formats.coverage import coveragepy_data
 from faultlens.ingest.formats.coverage.contexts import tests_of as named_tests
 from support.reading import damaged, lines, read

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultlens.code.paths import PathMatcher
+from faultlens.core.source.paths import PathMatcher
 
 FILES = [
     "utils.py",

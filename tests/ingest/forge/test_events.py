@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.formats.forge import FORMATS
 from faultlens.ingest.sources import Source
 

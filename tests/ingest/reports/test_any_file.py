@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.formats import coverage, reports
 from faultlens.store.columns import to_tables
 from support.reading import damaged, lines, read, records

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.store.rows.runs import RunMetadata
 from support.reading import read, records
 

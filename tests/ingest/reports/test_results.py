@@ -4,7 +4,7 @@ import pytest
 
 from faultlens.ingest.pytest_ids import junit_names
 from faultlens.ingest.resolve import Resolver
-from faultlens.registry import Registry
+from faultlens.store.registry import Registry
 from support.reading import read, records
 
 PASS, SKIP = "", "<skipped/>"

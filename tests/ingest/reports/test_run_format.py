@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from support.reading import lines, read, records
 
 DOCS = Path(__file__).parents[3] / "docs" / "run-format.md"

@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from faultlens.errors import InputError
-from faultlens.home import Home
+from faultlens.core.errors import InputError
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction
 from faultlens.ingest.formats import events, telemetry
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source
-from faultlens.redaction.redactor import Redactor
-from faultlens.settings import Redaction
 from faultlens.store.columns import to_tables
+from faultlens.store.redaction.redactor import Redactor
 from support import telemetry as otlp
 from support.reading import damaged
 

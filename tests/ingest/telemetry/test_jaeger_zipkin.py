@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from support.reading import read
 from support.telemetry import TRACEBACK
 

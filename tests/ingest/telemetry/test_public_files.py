@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from support.reading import read
 from support.telemetry import logs_of, points_of, spans_of
 

@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from support.reading import read
 from support.telemetry import logs_of, points_of, spans_of
 

@@ -9,15 +9,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from faultlens.code.symbols import outline
-from faultlens.execution.results import Result
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.symbols import outline
+from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases
 from faultlens.execution.supervise import Exit
-from faultlens.git.repository import Tree
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Frame, Raised, Stack
-from faultlens.stacks.parse import read_failure
+from faultlens.store.redaction.redactor import Redactor
 
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
@@ -86,7 +86,7 @@ class Events:
 
 @dataclass(frozen=True)
 class Conclusion:
-    results: list[Result]
+    results: list[TestResult]
     # The tests that need not run again, by their names before redaction.
     done: list[str]
     # The package was cut short, so it may have tests that are yet to run.
@@ -134,7 +134,7 @@ class Reader:
 
     def _result(
         self, path: str, name: str, tests: Mapping[str, _Test], known: Mapping[str, Stack]
-    ) -> Result:
+    ) -> TestResult:
         test, stack, summary = tests[name], None, _NO_MESSAGE
         assert test.outcome
         if _has_failed(test):
@@ -146,7 +146,7 @@ class Reader:
             if stack is stacks[0]:
                 summary = (stack.exceptions[0].message or summary).strip().partition("\n")[0]
         file, line = self._definitions(path).get(name.partition("/")[0], (None, None))
-        return Result(
+        return TestResult(
             test=self._redactor.text(f"{path}::{name}"),
             outcome=test.outcome,
             classname=path,
@@ -159,7 +159,7 @@ class Reader:
             details=self._redactor.text(test.text) if stack else None,
         )
 
-    def _package_error(self, path: str, output: str, build: str) -> Result:
+    def _package_error(self, path: str, output: str, build: str) -> TestResult:
         is_built = bool(output) and not re.search(r"\[(build|setup) failed\]", output)
         text = output if is_built else build
         if not is_built and (error := _COMPILER.search(text)):
@@ -167,7 +167,7 @@ class Reader:
             stack = self._stacks.stack(Stack([Raised(None, error[3], [frame])], "go"))
         else:
             stack = self._stack(path, text, None)
-        return Result(
+        return TestResult(
             test=path,
             outcome="errored",
             scope="file",

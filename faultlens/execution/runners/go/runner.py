@@ -8,24 +8,24 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
-from faultlens.code.paths import PathMatcher
-from faultlens.errors import CannotRunError, InputError
+from faultlens.core.errors import CannotRunError, InputError
+from faultlens.core.source.paths import PathMatcher
+from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Result, Suite
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import budget, phrases, reports
 from faultlens.execution.runners.folders import folder_with
 from faultlens.execution.runners.go.command import GoTest, offline, pattern
 from faultlens.execution.runners.go.events import Events, Reader
-from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.watchdog import Tail, Watchdog
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
 from faultlens.ingest.formats.coverage import go_profile
 from faultlens.ingest.sources import Source
-from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
-from faultlens.stacks.model import Stack
 from faultlens.store import bitmaps
+from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 from faultlens.store.rows.tests import Coverage
 
 _MAX_RESTARTS = 50
@@ -44,15 +44,15 @@ class GoRunner:
         self._runtime: str | None = None
         self._listings: dict[str, dict[str, str]] = {}
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         packages = self._packages(version)
         chosen: dict[str, list[str]] = {path: [] for path in packages}
         if order.tests is not None:
             chosen = {p: names for p, names in _by_package(order.tests).items() if p in packages}
-        results, trouble = self._run(version, order, chosen)
-        if not results and not trouble:
-            return Suite({}, f"`{self.command}` found no tests", self._runtime, is_empty=True)
-        suite = Suite(results, trouble and self._redactor.text(trouble), self._runtime)
+        results, error = self._run(version, order, chosen)
+        if not results and not error:
+            return RunResult({}, f"`{self.command}` found no tests", self._runtime, is_empty=True)
+        suite = RunResult(results, error and self._redactor.text(error), self._runtime)
         if order.trace and (traced := budget.worth_tracing(suite, order)):
             return budget.with_lines(suite, self._trace(version, traced))
         return suite
@@ -64,7 +64,7 @@ class GoRunner:
         variables = (f"{name}={shlex.quote(value)}" for name, value in self._go.variables.items())
         return phrases.as_typed(self._workspace, self._folder, " ".join([*variables, line]))
 
-    def lacks(self, stack: Stack) -> str | None:
+    def missing_dependency(self, stack: Stack) -> str | None:
         if _NOT_DOWNLOADED.search(stack.exceptions[0].message or ""):
             return "a module that go.mod requires is not downloaded; run `go mod download`"
         return phrases.refused_by_sandbox(self._workspace, stack)
@@ -78,8 +78,8 @@ class GoRunner:
                 script = f"{{ go env GOVERSION && {listing}; }} > {shlex.quote(str(file))}"
                 exit_ = self._shell(version, [script])
                 if exit_.status != 0:
-                    trouble = phrases.trouble(self.command, "cannot list its packages", exit_)
-                    raise CannotRunError(self._redactor.text(trouble))
+                    error = phrases.error(self.command, "cannot list its packages", exit_)
+                    raise CannotRunError(self._redactor.text(error))
                 go, *lines = file.read_text(errors="replace").splitlines()
             self._runtime = f"Go {go.removeprefix('go')}"
             folders = (line.partition(" ")[::2] for line in lines)
@@ -91,17 +91,17 @@ class GoRunner:
         return self._listings[version.tree]
 
     def _run(
-        self, version: Version, order: Order, left: Mapping[str, list[str]]
-    ) -> tuple[dict[str, Result], str | None]:
+        self, version: Version, order: RunSpec, left: Mapping[str, list[str]]
+    ) -> tuple[dict[str, TestResult], str | None]:
         """`left` has the names to run in each package. No names stand for all."""
         tree = self._workspace.clone.tree(version.tree)
         reader = Reader(tree, self._redactor, self._folder, self._packages(version))
         watchdog = Watchdog(self._workspace.settings.tests, order)
-        results: dict[str, list[Result]] = {path: [] for path in left}
+        results: dict[str, list[TestResult]] = {path: [] for path in left}
         done: defaultdict[str, list[str]] = defaultdict(list)
-        trouble = None
+        error = None
         for attempt in range(1 + _MAX_RESTARTS):
-            if not left or trouble:
+            if not left or error:
                 break
             events, exit_ = self._attempt(version, self._lines(left, done), watchdog)
             overdue = () if exit_.limit else watchdog.overdue
@@ -115,13 +115,13 @@ class GoRunner:
                 if found[path].is_unfinished and not (names and set(names) <= set(done[path]))
             }
             is_stuck = attempt == _MAX_RESTARTS or not any(c.done for c in found.values())
-            if left and (exit_.limit or watchdog.complaint or is_stuck):
-                what = exit_.limit or watchdog.complaint or "ended before all tests had run"
-                trouble = phrases.trouble(self.command, what, exit_)
-        merged: dict[str, Result] = {}
+            if left and (exit_.limit or watchdog.error or is_stuck):
+                what = exit_.limit or watchdog.error or "ended before all tests had run"
+                error = phrases.error(self.command, what, exit_)
+        merged: dict[str, TestResult] = {}
         for result in (result for package in results.values() for result in package):
             reports.add(merged, result)
-        return merged, trouble
+        return merged, error
 
     def _lines(self, left: Mapping[str, list[str]], done: Mapping[str, list[str]]) -> list[str]:
         """Packages that take the same filters share a command, and so run side by side."""
@@ -161,7 +161,7 @@ class GoRunner:
             catch_up()
         return events, exit_
 
-    def _trace(self, version: Version, tests: list[Result]) -> dict[str, dict[str, list[int]]]:
+    def _trace(self, version: Version, tests: list[TestResult]) -> dict[str, dict[str, list[int]]]:
         """Each package is built once, and a script starts its binary once for each test."""
         packages, limits = self._packages(version), self._workspace.settings.tests
         matcher = PathMatcher(self._workspace.clone.tree(version.tree).entries)

@@ -6,7 +6,7 @@ from faultlens.execution.runners.jvm.maven import Maven
 from faultlens.execution.runners.jvm.runner import JvmRunner
 from faultlens.execution.runners.protocol import Runner
 from faultlens.execution.workspace import Workspace
-from faultlens.redaction.redactor import Redactor
+from faultlens.store.redaction.redactor import Redactor
 
 PROJECT_FILES = (*Maven.FILES, *Gradle.FILES)
 

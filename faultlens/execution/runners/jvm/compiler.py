@@ -2,11 +2,11 @@
 
 import re
 
-from faultlens.execution.results import Result
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
+from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.execution.results import TestResult
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Frame, Raised, Stack
+from faultlens.store.redaction.redactor import Redactor
 
 EVERYTHING = "."
 _ERROR = re.compile(
@@ -19,7 +19,7 @@ _ERROR = re.compile(
 )
 
 
-def compile_error(output: str, tree: Tree, redactor: Redactor) -> Result | None:
+def compile_error(output: str, tree: Tree, redactor: Redactor) -> TestResult | None:
     # Maven prints each error twice, and not in a steady order.
     errors = sorted(
         {
@@ -44,7 +44,7 @@ def compile_error(output: str, tree: Tree, redactor: Redactor) -> Result | None:
     stack = Resolver(tree, redactor).stacks.stack(Stack(raised, "java"))
     lines = [f"{e.frames[0].path}:{e.frames[0].line}: {e.message}" for e in stack.exceptions]
     site = stack.exceptions[0].frames[0]
-    return Result(
+    return TestResult(
         EVERYTHING,
         "errored",
         "file",

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from faultlens.code.paths import PathMatcher
-from faultlens.execution.results import Result
+from faultlens.core.source.paths import PathMatcher
+from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.execution.results import TestResult
 from faultlens.execution.runners.watchdog import Tail
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.signature import TIMEOUT
 from faultlens.store import bitmaps
+from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows.tests import Visit
 
 # What a test is made to throw once it has taken a process down, with its place in the plan's list.
@@ -80,7 +80,7 @@ class Journal:
                     "ProcessDied: the test process died in this test"
                 )
 
-    def nodes(self, result: Result) -> list[Node]:
+    def nodes(self, result: TestResult) -> list[Node]:
         """Several where tests share a name, and none where the report's name is not JUnit's."""
         if result.scope == "file":
             return self._nodes.get((result.test, ""), [])

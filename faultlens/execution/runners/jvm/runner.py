@@ -9,10 +9,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from faultlens.code.paths import PathMatcher
-from faultlens.errors import CannotRunError, InputError
+from faultlens.core.errors import CannotRunError, InputError
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.paths import PathMatcher
+from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Result, Suite, member_prefixes
+from faultlens.execution.results import RunResult, TestResult, member_prefixes
 from faultlens.execution.runners.jvm.command import with_program
 from faultlens.execution.runners.jvm.compiled import Compiled
 from faultlens.execution.runners.jvm.compiler import EVERYTHING, compile_error
@@ -20,17 +23,14 @@ from faultlens.execution.runners.jvm.journal import FATAL, Journal
 from faultlens.execution.runners.jvm.observer import Observer
 from faultlens.execution.runners.jvm.selection import Selector
 from faultlens.execution.runners.jvm.tool import BuildTool
-from faultlens.execution.runners.phrases import as_typed, refused_by_sandbox, trouble
-from faultlens.execution.runners.protocol import Order, Selection
+from faultlens.execution.runners.phrases import as_typed, error, refused_by_sandbox
+from faultlens.execution.runners.protocol import RunSpec, Selection
 from faultlens.execution.runners.reports import is_report, read_reports
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
-from faultlens.git.repository import Tree
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Stack
-from faultlens.stacks.parse import read_failure
+from faultlens.store.redaction.redactor import Redactor
 
 # A test that takes its process down must not hide the tests after it.
 _MAX_RESTARTS = 5
@@ -49,7 +49,7 @@ class JvmRunner:
         # JUnit's own keys of the tests that have run.
         self._keys: defaultdict[str, set[str]] = defaultdict(set)
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         fatal: dict[str, str] = {}
         for _ in range(1 + _MAX_RESTARTS):
             exit_, journal = self._attempt(version, order, fatal)
@@ -66,7 +66,7 @@ class JvmRunner:
         try:
             reported = read_reports(self._reports(), tree, self._redactor)
         except InputError as error:
-            return Suite({}, self._trouble(exit_, f"left a broken report ({error})"))
+            return RunResult({}, self._error(exit_, f"left a broken report ({error})"))
         results = self._observed(reported.values(), journal, [*fatal.values()], tree)
         # A command may hide the build's status, as a pipe does.
         may_have_failed = exit_.status != 0 or not reported
@@ -84,14 +84,14 @@ class JvmRunner:
         command = " ".join([self.command, *arguments])
         return as_typed(self._workspace, self._workspace.project.folder, command)
 
-    def lacks(self, stack: Stack) -> str | None:
+    def missing_dependency(self, stack: Stack) -> str | None:
         """A dependency that is not cached stops the build, so it is a run's `trouble`."""
         if any(_NO_DOCKER in (raised.message or "") for raised in stack.exceptions):
             return "it needs a container engine, which it cannot reach here"
         return refused_by_sandbox(self._workspace, stack)
 
     def _attempt(
-        self, version: Version, order: Order, fatal: Collection[str]
+        self, version: Version, order: RunSpec, fatal: Collection[str]
     ) -> tuple[Exit, Journal]:
         workspace, tool, limits = self._workspace, self._tool, self._workspace.settings.tests
         picks = None if order.tests is None else self._selector.picks(order.tests)
@@ -138,8 +138,8 @@ class JvmRunner:
         return list(filter(is_report, (clone.root / name for name in names)))
 
     def _observed(
-        self, reported: Collection[Result], journal: Journal, fatal: list[str], tree: Tree
-    ) -> dict[str, Result]:
+        self, reported: Collection[TestResult], journal: Journal, fatal: list[str], tree: Tree
+    ) -> dict[str, TestResult]:
         """With their lines and their true errors, in the order that they ran."""
         matcher, stacks = PathMatcher(tree.entries), Resolver(tree, self._redactor).stacks
         results, position = [], 0
@@ -182,7 +182,7 @@ class JvmRunner:
         if note not in self.notes:
             self.notes.append(note)
 
-    def _suite(self, results: dict[str, Result], exit_: Exit, journal: Journal) -> Suite:
+    def _suite(self, results: dict[str, TestResult], exit_: Exit, journal: Journal) -> RunResult:
         has_built = exit_.status == 0 or bool(results)
         runtime = f"Java {journal.java or self._tool.java_version}" if has_built else None
         if exit_.limit:
@@ -197,26 +197,26 @@ class JvmRunner:
                 f"run offline. Run it once in {self._workspace.files.checkout} with the network "
                 f"on, to fetch that. It printed: {missing[1][:400]}"
             )
-            return Suite(results, self._redactor.text(why), runtime)
+            return RunResult(results, self._redactor.text(why), runtime)
         elif journal.fatal or (exit_.status and not self._tool.only_tests_failed(exit_.output)):
             what = f"ended with status {exit_.status} before all tests had run"
         elif not results:
-            return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
+            return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True)
         else:
-            return Suite(results, None, runtime)
-        return Suite(results, self._trouble(exit_, what), runtime)
+            return RunResult(results, None, runtime)
+        return RunResult(results, self._error(exit_, what), runtime)
 
-    def _trouble(self, exit_: Exit, what: str) -> str:
+    def _error(self, exit_: Exit, what: str) -> str:
         """Both tools end with advice that is the same for every failure, so the cause is sought."""
         lines = exit_.output.strip().splitlines()
         causes = (i for i, line in enumerate(lines) if re.search(r"BUILD FAILURE|went wrong", line))
         start = next(causes, None)
         if start is not None:
             exit_ = dataclasses.replace(exit_, output="\n".join(lines[start : start + 12]))
-        return self._redactor.text(trouble(self.command, what, exit_))
+        return self._redactor.text(error(self.command, what, exit_))
 
 
-def _selected(results: dict[str, Result], tests: Selection) -> dict[str, Result]:
+def _selected(results: dict[str, TestResult], tests: Selection) -> dict[str, TestResult]:
     """A build selects whole methods, and so runs more than was asked for."""
     if tests is None:
         return results

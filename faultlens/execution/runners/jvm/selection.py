@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from faultlens.code.paths import PathMatcher
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.paths import PathMatcher
 
 # More might not fit into one argument of a command.
 _MOST_PICKS = 400

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
 from faultlens.execution.runners.jvm.command import program_in
 from faultlens.execution.runners.jvm.selection import Pick
 from faultlens.execution.runners.programs import toolchain_of

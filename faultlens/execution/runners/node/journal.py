@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from faultlens.execution.results import Result
+from faultlens.core.git.repository import Tree
+from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases, reports
 from faultlens.execution.runners.watchdog import Tail
 from faultlens.execution.supervise import Exit
-from faultlens.git.repository import Tree
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Frame, Raised, Stack
-from faultlens.stacks.parse import read_failure
+from faultlens.store.redaction.redactor import Redactor
 
 # Where Babel, and where Node, esbuild, oxc and TypeScript, say that a file does not compile.
 _PLACE = re.compile(r"([^\s:\[(]+\.[cm]?[jt]sx?)(?:: .*\((\d+):\d+\)|:(\d+))")
@@ -43,7 +43,7 @@ class Journal:
         self._processes: dict[Path, _Process] = {}
         # Vitest's worker never leaves a file that ran no test. Its main process tells.
         self._over: set[str] = set()
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, TestResult] = {}
         self.lines: dict[str, dict[str, list[int]]] = {}
         # Ids as the collector knows them, before redaction.
         self.done: list[str] = []
@@ -113,7 +113,7 @@ class Journal:
             key: self._redactor.text(phrases.plain(str(event[key]))) if event.get(key) else None
             for key in ("classname", "name", "message", "details")
         }
-        result = Result(
+        result = TestResult(
             test=self._redactor.text(event["id"]),
             outcome=event["outcome"],
             scope=event.get("scope", "test"),

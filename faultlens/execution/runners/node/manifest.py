@@ -5,7 +5,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
 
 PROJECT_FILES = ("package.json",)
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
@@ -15,12 +15,12 @@ _PLACEHOLDER = "no test specified"
 
 
 @dataclass(frozen=True)
-class Manifest:
+class PackageJson:
     scripts: dict[str, str] = field(default_factory=dict)
     dependencies: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, tree: Tree, folder: str) -> "Manifest":
+    def of(cls, tree: Tree, folder: str) -> "PackageJson":
         """Empty for a file that is absent or broken. The package manager will say which."""
         try:
             fields = json.loads(tree.read(posixpath.normpath(f"{folder}/package.json")) or b"{}")

@@ -8,21 +8,21 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Suite
+from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
 from faultlens.execution.runners.folders import folder_with
 from faultlens.execution.runners.node.journal import Journal
-from faultlens.execution.runners.node.manifest import Manifest
+from faultlens.execution.runners.node.manifest import PackageJson
 from faultlens.execution.runners.programs import toolchain_of
-from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
-from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
-from faultlens.stacks.model import Stack
+from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 
 PROGRAMS = ("node", "npm", "npx", "pnpm", "yarn")
 OFFLINE = {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
@@ -40,20 +40,20 @@ class NodeRunner:
         self._workspace, self._redactor = workspace, redactor
         self._tree = workspace.clone.tree(workspace.project.commit)
         self._folder = folder_with(workspace, "package.json")
-        manifest = Manifest.of(self._tree, self._folder)
-        self._declared = manifest.dependencies | Manifest.of(self._tree, ".").dependencies
+        manifest = PackageJson.of(self._tree, self._folder)
+        self._declared = manifest.dependencies | PackageJson.of(self._tree, ".").dependencies
         self.command = workspace.project.command or manifest.test_command
         self.notes: list[str] = []
         self._tool: str | None = None
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
         self._job = self._make_job()
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         self._refuse_foreign_code()
         suite, _ = self._run(version, order, trace=False)
         if not order.trace or not (chosen := budget.worth_tracing(suite, order)):
             return suite
-        again = Order(dict.fromkeys((result.test for result in chosen), "test"), hung=order.hung)
+        again = RunSpec(dict.fromkeys((result.test for result in chosen), "test"), hung=order.hung)
         traced, lines = self._run(version, again, trace=True)
         # The lines of a test that went another way this time explain nothing.
         alike = [r.test for r in chosen if r.test in traced.having(r.outcome)]
@@ -80,7 +80,7 @@ class NodeRunner:
             words = [*files, *(["-t", pattern] if all(titles) else [])]
         return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")
 
-    def lacks(self, stack: Stack) -> str | None:
+    def missing_dependency(self, stack: Stack) -> str | None:
         message = (stack.exceptions[0].message or "").partition("\n")[0]
         if _NOT_FOUND.search(message) and (built := self._built_folder_in(message)):
             return f"it imports from {built}, which is not committed; build it in the test command"
@@ -90,8 +90,8 @@ class NodeRunner:
         return phrases.refused_by_sandbox(self._workspace, stack)
 
     def _run(
-        self, version: Version, order: Order, *, trace: bool
-    ) -> tuple[Suite, dict[str, dict[str, list[int]]]]:
+        self, version: Version, order: RunSpec, *, trace: bool
+    ) -> tuple[RunResult, dict[str, dict[str, list[int]]]]:
         journal = Journal(self._workspace.clone.tree(version.tree), self._redactor)
         watchdog = Watchdog(self._workspace.settings.tests, order)
         for _ in range(1 + _MAX_RESTARTS):
@@ -100,16 +100,16 @@ class NodeRunner:
                 exit_ = self._attempt(version, journal, watchdog, Path(folder))
             is_cut_short = journal.conclude(exit_, () if exit_.limit else watchdog.overdue)
             is_answered = order.tests and order.tests.keys() <= journal.results.keys()
-            complaint = exit_.limit or watchdog.complaint
-            if not is_cut_short or is_answered or complaint:
+            last_words = exit_.limit or watchdog.error
+            if not is_cut_short or is_answered or last_words:
                 break
         self._tool = journal.tool or self._tool
         runtime = journal.node and f"Node {journal.node}"
-        fault = None if is_answered else complaint or _fault(journal, exit_, is_cut_short)
+        fault = None if is_answered else last_words or _fault(journal, exit_, is_cut_short)
         if not fault and not journal.results:
-            return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True), {}
-        trouble = fault and self._redactor.text(phrases.trouble(self.command, fault, exit_))
-        return Suite(journal.results, trouble, runtime), journal.lines
+            return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True), {}
+        run_error = fault and self._redactor.text(phrases.error(self.command, fault, exit_))
+        return RunResult(journal.results, run_error, runtime), journal.lines
 
     def _attempt(
         self, version: Version, journal: Journal, watchdog: Watchdog, folder: Path
@@ -123,7 +123,7 @@ class NodeRunner:
         return exit_
 
     def _write_plan(
-        self, version: Version, order: Order, journal: str, done: list[str], *, trace: bool
+        self, version: Version, order: RunSpec, journal: str, done: list[str], *, trace: bool
     ) -> None:
         # "." is an error that belongs to no file.
         tests = None if "." in (order.tests or ()) else order.tests
@@ -182,17 +182,17 @@ class NodeRunner:
         return None
 
     def _is_installed(self, package: str) -> bool:
-        lender = self._workspace.files.lender
-        return any((lender / folder / package).exists() for folder in self._module_folders())
+        mount_source = self._workspace.files.mount_source
+        return any((mount_source / folder / package).exists() for folder in self._module_folders())
 
     def _refuse_foreign_code(self) -> None:
         """A workspace's packages are links. Only a sandbox makes them lead into the clone."""
-        lender = self._workspace.files.lender
+        mount_source = self._workspace.files.mount_source
         if self._workspace.sandbox.isolates:
             return
         for folder in self._module_folders():
-            for target in ((lender / folder / name).resolve() for name in self._declared):
-                if target.is_relative_to(lender) and "node_modules" not in target.parts:
+            for target in ((mount_source / folder / name).resolve() for name in self._declared):
+                if target.is_relative_to(mount_source) and "node_modules" not in target.parts:
                     raise CannotRunError(
                         f"without a sandbox the tests would import {target} and not the clone's, "
                         "so no run of them would say anything about a commit or a patch"

@@ -36,8 +36,8 @@ class _Confined(Interpreter):
 def python_of(workspace: Workspace, packages: Collection[str]) -> Interpreter:
     """The Python that a workspace's tests are run with, wherever it is."""
     project, files = workspace.project, workspace.files
-    lent = [files.lender / path for path in files.lent]
-    environments = environments_for(files.lender / project.folder, lent)
+    mounted = [files.mount_source / path for path in files.mounted]
+    environments = environments_for(files.mount_source / project.folder, mounted)
     if isinstance(workspace.sandbox, Container) or (workspace.installed and environments):
         return _probe_inside(workspace, environments, packages)
     return find_interpreter(
@@ -45,7 +45,7 @@ def python_of(workspace: Workspace, packages: Collection[str]) -> Interpreter:
         files.checkout / project.folder,
         chosen=workspace.settings.tests.python,
         command=project.command,
-        lent=[] if workspace.installed else lent,
+        mounted=[] if workspace.installed else mounted,
         packages=packages,
     )
 
@@ -55,8 +55,8 @@ def _probe_inside(
 ) -> Interpreter:
     project, files = workspace.project, workspace.files
     # Without a sandbox the clone moves from one investigation to the next, and the lender stays.
-    root = workspace.root if workspace.sandbox.isolates else files.lender
-    own = [root / path.relative_to(files.lender) / "bin" for path in environments[:1]]
+    root = workspace.root if workspace.sandbox.isolates else files.mount_source
+    own = [root / path.relative_to(files.mount_source) / "bin" for path in environments[:1]]
     program = _named(workspace) or "python3"
     if "/" in program:
         path = Path(os.path.normpath(files.checkout / project.folder / Path(program).expanduser()))

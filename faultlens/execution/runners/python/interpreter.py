@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
 from faultlens.execution.untracked import is_virtualenv
 
 _OLDEST = (3, 7)
@@ -56,12 +56,12 @@ def find_interpreter(
     *,
     chosen: str | None,
     command: str | None,
-    lent: Collection[Path],
+    mounted: Collection[Path],
     packages: Collection[str],
 ) -> Interpreter:
     """`lent` holds the untracked folders of the checkout that the tests may see."""
     own = [str(folder / Path(chosen).expanduser()) if "/" in chosen else chosen] if chosen else []
-    own = own or list(_own_environments(folder, lent))[:1]
+    own = own or list(_own_environments(folder, mounted))[:1]
     search = os.pathsep.join(
         [*(str(Path(path).parent) for path in own), os.environ.get("PATH", "")]
     )
@@ -69,7 +69,7 @@ def find_interpreter(
     named = [
         program
         for program in map(Path, _named_in(command or "", folder, search))
-        if not _is_within(program, [checkout]) or _is_within(program, lent)
+        if not _is_within(program, [checkout]) or _is_within(program, mounted)
     ]
     if candidates := [*map(str, named), *own]:
         return _probe(candidates[0], folder, packages)
@@ -93,16 +93,16 @@ def _is_within(program: Path, folders: Collection[Path]) -> bool:
     return any(program.parent.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
-def environments_for(folder: Path, lent: Collection[Path]) -> list[Path]:
-    environments = [p for p in lent if is_virtualenv(p) and folder.is_relative_to(p.parent)]
+def environments_for(folder: Path, mounted: Collection[Path]) -> list[Path]:
+    environments = [p for p in mounted if is_virtualenv(p) and folder.is_relative_to(p.parent)]
     active = os.environ.get("VIRTUAL_ENV")
     # The active one, then the nearest, then the conventional name.
     environments.sort(key=lambda p: (str(p) != active, -len(p.parts), p.name != ".venv", p.name))
     return environments
 
 
-def _own_environments(folder: Path, lent: Collection[Path]) -> Iterator[str]:
-    environments = environments_for(folder, lent)
+def _own_environments(folder: Path, mounted: Collection[Path]) -> Iterator[str]:
+    environments = environments_for(folder, mounted)
     yield from (str(path / "bin" / "python") for path in environments)
     for marker, question in _MANAGERS.items():
         if not environments and (folder / marker).exists() and shutil.which(question[0]):

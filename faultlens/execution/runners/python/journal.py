@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from faultlens.execution.results import Result
+from faultlens.core.git.repository import Tree
+from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases
 from faultlens.execution.screening import Screened
 from faultlens.execution.supervise import Exit
-from faultlens.git.repository import Tree
 from faultlens.ingest.pytest_ids import junit_names
 from faultlens.ingest.resolve import Resolver
-from faultlens.redaction.redactor import Redactor
-from faultlens.stacks.model import Frame, Raised, Stack
-from faultlens.stacks.parse import read_failure
 from faultlens.store import bitmaps
+from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows.tests import Visit
 
 _DUMPED_FRAME = re.compile(r'^  File "(.+)", line (\d+) in (\S+)$', re.MULTILINE)
@@ -29,7 +29,7 @@ class Journal:
     def __init__(self, tree: Tree, redactor: Redactor) -> None:
         self._redactor = redactor
         self._stacks = Resolver(tree, redactor).stacks
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, TestResult] = {}
         # Ids as the runner knows them, before redaction.
         self.done: list[str] = []
         self.screened: list[Screened] = []
@@ -70,7 +70,7 @@ class Journal:
         classname, name = (
             junit_names(test) if self.runner == "pytest" else test.rpartition(".")[::2]
         )
-        result = Result(
+        result = TestResult(
             test=test,
             outcome=event["outcome"],
             scope=event["scope"],

@@ -5,8 +5,8 @@ import sys
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from faultlens.code.roles import is_test_path
-from faultlens.git.repository import Tree
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.roles import is_test_path
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 _REQUIREMENTS = re.compile(

@@ -10,11 +10,12 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from faultlens.errors import CannotRunError
+from faultlens.core.errors import CannotRunError
+from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
-from faultlens.execution.results import Suite, member_prefixes
+from faultlens.execution.results import RunResult, member_prefixes
 from faultlens.execution.runners import phrases
-from faultlens.execution.runners.protocol import Order
+from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.inside import python_of
 from faultlens.execution.runners.python.journal import Journal
@@ -22,8 +23,7 @@ from faultlens.execution.runners.python.watch import Watch
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
-from faultlens.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
-from faultlens.stacks.model import Stack
+from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 
 _INJECTED = Path(__file__).parents[2] / "injected"
 # A test that takes its process down must not hide the tests after it.
@@ -51,7 +51,7 @@ class PythonRunner:
         self._kind = "pytest"
         self._job = self._make_job()
 
-    def run(self, version: Version, order: Order) -> Suite:
+    def run(self, version: Version, order: RunSpec) -> RunResult:
         tree = self._workspace.clone.tree(version.tree)
         journal = Journal(tree, self._redactor)
         limits = self._workspace.settings.tests
@@ -70,17 +70,17 @@ class PythonRunner:
         self._kind = journal.runner or self._kind
         runtime = journal.python and f"Python {journal.python}"
         if order.screen:
-            return Suite({}, runtime=runtime, screened=journal.screened)
+            return RunResult({}, runtime=runtime, screened=journal.screened)
         if journal.runner and complete and not journal.results and exit_.status in (0, _NO_TESTS):
-            return Suite({}, f"`{self.command}` found no tests", runtime, is_empty=True)
+            return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True)
         # Some other step of the command, or a plugin, can fail it while every test passes.
         explained = exit_.status in (0, _NO_TESTS) or any(
             r.failed for r in journal.results.values()
         )
         whole = complete and journal.results and explained and exit_.status not in _CUT_SHORT
-        return Suite(
+        return RunResult(
             journal.results,
-            None if whole else self._trouble(journal, exit_, exit_.limit or watch.complaint),
+            None if whole else self._error(journal, exit_, exit_.limit or watch.error),
             runtime,
             can_follow=True,
             can_screen=True,
@@ -99,7 +99,7 @@ class PythonRunner:
         typed = " ".join([*variables, shlex.join(words)])
         return phrases.as_typed(self._workspace, project.folder, typed)
 
-    def lacks(self, stack: Stack) -> str | None:
+    def missing_dependency(self, stack: Stack) -> str | None:
         if not (missing := _MISSING_MODULE.fullmatch(stack.exceptions[0].message or "")):
             return phrases.refused_by_sandbox(self._workspace, stack)
         module = missing[1]
@@ -172,11 +172,11 @@ class PythonRunner:
     def _redirected_roots(self) -> list[Path]:
         """Folders of the clone that must come before an installed copy of the same code."""
         workspace, roots = self._workspace, dict[Path, None]()
-        lent = [workspace.root / path for path in workspace.files.lent]
+        mounted = [workspace.root / path for path in workspace.files.mounted]
         for name, places in self._python.packages.items():
             for place in places:
                 in_clone = place.is_relative_to(workspace.root) and not any(
-                    map(place.is_relative_to, lent)
+                    map(place.is_relative_to, mounted)
                 )
                 for root, files in self._packages[name].items():
                     if not in_clone and any((place.parent / file).exists() for file in files):
@@ -195,14 +195,14 @@ class PythonRunner:
                 for root, files in self._packages[module.partition(".")[0]].items()
                 for twin in files & {f"{stem}.py", f"{stem}/__init__.py"}
             ]
-            # An older commit may lack a twin, and then have a lent file in its place.
+            # An older commit may lack a twin, and then have a mounted file in its place.
             if twins and Path(file) not in twins and file.endswith(".py"):
                 raise CannotRunError(
                     f"the tests import {module} from {file} and not from the repository, "
                     "so no run of them would say anything about a commit or a patch"
                 )
 
-    def _write_plan(self, version: Version, order: Order, done: list[str]) -> Path:
+    def _write_plan(self, version: Version, order: RunSpec, done: list[str]) -> Path:
         exchange, limits = self._workspace.files.exchange, self._workspace.settings.tests
         journal = Path(tempfile.mkdtemp(dir=exchange))
         tests = order.tests or {}
@@ -233,13 +233,13 @@ class PythonRunner:
         (exchange / "plan.json").write_text(json.dumps(plan))
         return journal
 
-    def _trouble(self, journal: Journal, exit_: Exit, complaint: str | None) -> str:
-        if complaint:
-            what = complaint
+    def _error(self, journal: Journal, exit_: Exit, error: str | None) -> str:
+        if error:
+            what = error
         elif journal.runner is None:
             what = f"ended with status {exit_.status} without running pytest or unittest"
         elif journal.results:
             what = f"ended with status {exit_.status} for a cause other than a failing test"
         else:
             what = "could not start its tests"
-        return self._redactor.text(phrases.trouble(self.command, what, exit_))
+        return self._redactor.text(phrases.error(self.command, what, exit_))

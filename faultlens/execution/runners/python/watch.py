@@ -20,7 +20,7 @@ class Watch:
         self._last_news = time.monotonic()
         self._finished = 0
         # Why the run was given up.
-        self.complaint: str | None = None
+        self.error: str | None = None
 
     @property
     def is_late(self) -> bool:
@@ -36,10 +36,10 @@ class Watch:
                     self._finished += news.count(b'{"event": "result"')
                     self._on_progress(self._finished)
         if self.is_late:
-            self.complaint = "ran past `suite_timeout_s` (under [tests] in faultlens.toml)"
+            self.error = "ran past `suite_timeout_s` (under [tests] in faultlens.toml)"
         elif time.monotonic() - self._last_news > self._patience_s:
-            self.complaint = (
+            self.error = (
                 f"made no progress for {self._patience_s:g} s and was ended "
                 "(`test_timeout_s` under [tests] in faultlens.toml sets the limit)"
             )
-        return self.complaint is not None
+        return self.error is not None

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest import limits
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.coverage.contexts import evidence_of, tests_of

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest import limits
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.coverage.hits import Hits

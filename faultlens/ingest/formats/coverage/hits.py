@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest import limits
 from faultlens.ingest.sources import Source
 from faultlens.store import bitmaps

@@ -2,7 +2,7 @@
 
 import re
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.coverage.hits import Hits
 from faultlens.ingest.sources import Source

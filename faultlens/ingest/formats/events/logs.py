@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from faultlens.core.stacks.parse import find_stacks
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.events import pytest_output, text_records
 from faultlens.ingest.formats.events.log_lines import Line, read_lines
@@ -11,7 +12,6 @@ from faultlens.ingest.formats.telemetry.conventions import flatten
 from faultlens.ingest.formats.telemetry.signals import Resource, Signals, collect, json_reader
 from faultlens.ingest.json_documents import has_key, parse, split_documents
 from faultlens.ingest.sources import Source
-from faultlens.stacks.parse import find_stacks
 
 _BINARY = re.compile(r"[\x00-\x06\x0e-\x1a\ufffd]")
 _MARKUP = re.compile(r'\s*(<[?!a-zA-Z]|(\[\s*)*(\{\s*["}]|"))')

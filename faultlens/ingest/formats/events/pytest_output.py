@@ -5,10 +5,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.formats.events.log_lines import Line
 from faultlens.ingest.pytest_ids import junit_names, without_group
-from faultlens.stacks.parse import read_failure
 from faultlens.store.rows.tests import TestAlias, TestRecord
 
 BANNER = re.compile(r"=+ (test session starts|FAILURES|ERRORS|short test summary info) =+")

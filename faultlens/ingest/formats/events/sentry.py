@@ -4,6 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urlencode
 
+from faultlens.core.stacks.models import Raised, Stack
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.events import sentry_envelopes
 from faultlens.ingest.formats.events.sentry_stacks import read_stack, values_of
@@ -14,7 +15,6 @@ from faultlens.ingest.formats.telemetry.signals import Resource, Signals, collec
 from faultlens.ingest.formats.telemetry.values import instant, optional_id, text
 from faultlens.ingest.json_documents import has_key, parse, split_documents
 from faultlens.ingest.sources import Source
-from faultlens.stacks.model import Raised, Stack
 
 # `shop@1.4.2` is the usual form of a release, and the only place where an event names its service.
 _RELEASE = re.compile(r"(.+)@([^@]+)")

@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any
 
+from faultlens.core.stacks.models import Frame, Raised, Relation, Stack
 from faultlens.ingest.formats.telemetry.values import int64, text
-from faultlens.stacks.model import Frame, Raised, Relation, Stack
 
 _LANGUAGES = {"node": "javascript"}
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from faultlens.core.stacks.parse import continuation_lines
 from faultlens.ingest.formats.events.log_lines import Line
 from faultlens.ingest.formats.telemetry.conventions import Attributes, is_join_key
 from faultlens.ingest.formats.telemetry.log_records import severity
 from faultlens.ingest.formats.telemetry.values import DATE_TIME, instant
-from faultlens.stacks.parse import continuation_lines
 
 _LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|PANIC"
 _HEADER = re.compile(

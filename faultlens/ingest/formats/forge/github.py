@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.forge.payloads import Number, Sha, read_payload
 from faultlens.ingest.json_documents import has_key

@@ -4,7 +4,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.json_documents import load_document
 from faultlens.ingest.sources import Source
 

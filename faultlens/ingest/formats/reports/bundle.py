@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from faultlens.bundle import model
-from faultlens.bundle.reading import is_bundle, load_bundle
+from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.ingest.bundle import models
+from faultlens.ingest.bundle.reading import is_bundle, load_bundle
 from faultlens.ingest.evidence import Evidence, Format, ReportedError
 from faultlens.ingest.formats.telemetry.values import to_json
 from faultlens.ingest.sources import Source
-from faultlens.stacks.model import Frame, Raised, Stack
 from faultlens.store import bitmaps
 from faultlens.store.rows.runs import RunMetadata
 from faultlens.store.rows.telemetry import Log, Span
@@ -30,7 +30,7 @@ def _read(source: Source) -> Evidence:
     )
 
 
-def _error(error: model.Error, request: dict[str, Any] | None) -> ReportedError:
+def _error(error: models.Error, request: dict[str, Any] | None) -> ReportedError:
     exceptions = [
         Raised(**raised.model_dump(exclude={"frames"}), frames=list(map(_frame, raised.frames)))
         for raised in error.exceptions
@@ -43,13 +43,13 @@ def _error(error: model.Error, request: dict[str, Any] | None) -> ReportedError:
     return ReportedError(stack, request=to_json(request) if request else None, **columns)
 
 
-def _frame(frame: model.Frame) -> Frame:
+def _frame(frame: models.Frame) -> Frame:
     """That a file is in the repository is not taken on trust, but looked up again."""
     in_repo = False if frame.in_repo is False else None
     return Frame(frame.path, frame.line, frame.function, frame.code, in_repo=in_repo)
 
 
-def _columns(part: model.Part, *left_out: str) -> dict[str, Any]:
+def _columns(part: models.Part, *left_out: str) -> dict[str, Any]:
     return {
         name: to_json(value) if isinstance(value, dict | list) else value
         for name, value in part.model_dump(exclude=set(left_out)).items()

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import cast
 
+from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest import limits
 from faultlens.ingest.evidence import Evidence, Format, ReportedError
 from faultlens.ingest.formats.reports import producers, values
 from faultlens.ingest.sources import Source
 from faultlens.ingest.xml_documents import Element, load_root, root_name
-from faultlens.stacks.model import Stack
-from faultlens.stacks.parse import read_failure
 from faultlens.store.rows.tests import FAILING, TestRecord
 
 _SUITES = ("testsuite", "testsuites")

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest.evidence import Evidence, Format, ReportedError
 from faultlens.ingest.formats.coverage.hits import Hits
 from faultlens.ingest.formats.reports import values
 from faultlens.ingest.json_documents import load_document
 from faultlens.ingest.sources import Source
-from faultlens.stacks.parse import read_failure
 from faultlens.store.rows.runs import RunMetadata
 from faultlens.store.rows.tests import FAILING, TestRecord
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import parse_qs
 
-from faultlens.hashing import digest
+from faultlens.core.hashing import digest
 from faultlens.ingest.json_documents import BrokenJsonError, parse
 
 _FORM = re.compile(r"[\w.%\[\]-]+=[^&=\s]*(&[\w.%\[\]-]+=[^&=\s]*)*")

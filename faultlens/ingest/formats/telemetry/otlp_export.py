@@ -8,7 +8,7 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.formats.telemetry.otlp import camel_case, read_request
 from faultlens.ingest.formats.telemetry.otlp_protobuf import as_json_has_it

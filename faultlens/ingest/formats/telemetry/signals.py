@@ -9,15 +9,15 @@ from typing import Any, Literal
 
 import orjson
 
-from faultlens.errors import InputError
+from faultlens.core.errors import InputError
+from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.parse import find_stacks, read_failure
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.formats.telemetry.columns import event_columns, signal_columns
 from faultlens.ingest.formats.telemetry.conventions import Attributes, interpret, request_headers
 from faultlens.ingest.formats.telemetry.values import optional_id, text, to_json
 from faultlens.ingest.json_documents import stream_documents
 from faultlens.ingest.sources import Source
-from faultlens.stacks.model import Stack
-from faultlens.stacks.parse import find_stacks, read_failure
 from faultlens.store.rows.telemetry import Event, Log, MetricPoint, Span
 
 _MAX_PROBLEMS = 20

@@ -1,0 +1,384 @@
+"""The case document. Each stage fills one field of `Case`.
+
+It is stored as JSON, so a field may be added with a default but never renamed or removed.
+"""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from faultlens.cases.base import FrozenModel, Hypothesis
+from faultlens.cases.llm_exchange import LlmExchange
+from faultlens.cases.milestones import Milestones
+from faultlens.cases.repair import Culprit, Patch, Repair
+from faultlens.cases.verification import Attempt
+from faultlens.cases.withheld import Lack
+from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.signature import TIMEOUT, Signature
+from faultlens.execution.plans.models import Call, Check, Expect, Plan, Request
+from faultlens.ingest.traces.models import TraceContext
+
+Until = Literal["localize", "reproduce", "verify"]
+Verdict = Literal[
+    "localized",
+    "inconclusive",
+    "flaky",
+    "order_dependent",
+    "patch_verified",
+    "environment",
+    "reproduced",
+    "not_reproduced",
+]
+Measured = Literal["reproduction", "bisection", "repair"]
+UNCOMMITTED = "uncommitted"
+
+
+class Subject(FrozenModel):
+    """What is being investigated, and on what terms."""
+
+    repo: str
+    # For a working tree with changes, a snapshot of it that only the store holds.
+    commit: str
+    uncommitted: bool = False
+    folder: str = "."
+    command: str | None = None
+    # The operator's plan. If redaction changed it, it must be given again in order to run.
+    plan: Plan | None = None
+    plan_is_redacted: bool = False
+    # What the user granted the tests with `--allow`: names only, and never a value.
+    allow: list[str] = []
+    # A commit that the user says was good.
+    good: str | None = None
+    until: Until = "verify"
+    # Opened by the service, whose sensors take it further.
+    unattended: bool = False
+
+    def public(self, commit: str) -> str:
+        """A commit as users know it."""
+        return UNCOMMITTED if self.uncommitted and commit == self.commit else commit
+
+
+class Failure(FrozenModel):
+    """A failure as the evidence reported it."""
+
+    # None for an error from production, until its replay stands in for a test.
+    test: str | None
+    scope: Literal["test", "file"] = "test"
+    classname: str | None = None
+    name: str | None = None
+    path: str | None = None
+    details: str | None = None
+    trace_id: str | None = None
+    # For a request that failed without a stack trace, the span or log record that shows it.
+    record_id: str | None = None
+    stack: Stack
+
+    @property
+    def signature(self) -> Signature:
+        return Signature.of(self.stack)
+
+    @property
+    def headline(self) -> str:
+        raised = self.stack.exceptions[0]
+        first_line = (raised.message or "").strip().partition("\n")[0]
+        return ": ".join(filter(None, [raised.type, first_line])) or "failed, with no message"
+
+
+class Suspect(FrozenModel):
+    path: str
+    symbol: str
+    line: int
+    score: float
+    reasons: list[str]
+    first_line: int
+    last_line: int
+    # The score of each line that has one, and each signal's value at `line`.
+    lines: dict[int, float]
+    signals: dict[str, float]
+
+
+class SuspectCommit(FrozenModel):
+    """Inferred from the history of suspect lines. Only a bisection names a culprit."""
+
+    commit: str
+    subject: str
+    # Its share of all the votes.
+    score: float
+    reasons: list[str]
+
+
+class Ranking(FrozenModel):
+    suspects: list[Suspect]
+    # What the ranking had to go on, and what it lacked.
+    basis: list[str]
+    last_green: str | None = None
+    commits: list[SuspectCommit] = []
+    # How often, in evaluations, a first suspect with such a lead was faulty.
+    confidence: float | None = None
+
+    @property
+    def assurance(self) -> str:
+        if self.confidence is None:
+            return ""
+        times = min(max(round(10 * self.confidence), 1), 9)
+        return (
+            f"On known bugs, a first suspect with this lead was faulty about {times} in 10 times."
+        )
+
+
+class Target(FrozenModel):
+    """A test by the runner's own id, with how it fails here."""
+
+    test: str
+    scope: Literal["test", "file"]
+    # Its name in the evidence.
+    reported_as: str
+    signature: Signature
+
+
+class Tally(FrozenModel):
+    """How a number of runs of one test came out."""
+
+    test: str
+    setting: str = "alone"
+    passed: int = 0
+    # With the expected signature.
+    failed: int = 0
+    failed_otherwise: int = 0
+    not_run: int = 0
+
+    @property
+    def runs(self) -> int:
+        return self.passed + self.failed + self.failed_otherwise + self.not_run
+
+
+class Reproduction(FrozenModel):
+    outcome: Literal["reproduced", "flaky", "order_dependent", "not_reproduced", "inconclusive"]
+    reason: str
+    # What the sandbox did not give the tests, where that is why the outcome is "inconclusive".
+    withheld: list[Lack] = []
+    # What they also lacked. It is cleared of blame once an older commit is seen to pass without it.
+    doubts: list[Lack] = []
+    # The tests that the outcome is about.
+    targets: list[Target] = []
+    tallies: list[Tally] = []
+    polluters: list[str] = []
+    # Settings that the failure needs.
+    conditions: dict[str, str] = {}
+    # What was set or unset, beyond what the evidence states, to make it fail. Later runs keep it.
+    variables: dict[str, str | None] = {}
+    # In place of `variables`, the settings under which it did not always fail. A patch must hold
+    # under these too. None when no setting matters.
+    control: dict[str, str | None] | None = None
+    ledger: list[Hypothesis] = []
+    # Between the evidence and the runs here.
+    differences: list[str] = []
+    command: str | None = None
+    sandbox: str | None = None
+    runtime: str | None = None
+    notes: list[str] = []
+    # A traced run that was made because the evidence had no lines per test.
+    traced_run: str | None = None
+
+
+class Step(FrozenModel):
+    commit: str
+    subject: str
+    result: Literal["good", "bad", "skipped"]
+    detail: str
+    # It did not narrow the search, but made sure of what a plain bisection takes on trust.
+    is_check: bool = False
+
+
+class Bisection(FrozenModel):
+    culprit: Culprit | None = None
+    reason: str
+    # The tightest pair found. With commits between them that cannot be tested, there is no culprit.
+    good: str | None = None
+    bad: str | None = None
+    candidates: list[str] = []
+    # Where runs point at commits but a dependency or the date leaves it unproven, best first.
+    leads: list[SuspectCommit] = []
+    # The targets that pass at `good` and fail at `bad`. Any others have another cause.
+    tests: list[str] = []
+    steps: list[Step] = []
+    ledger: list[Hypothesis] = []
+    notes: list[str] = []
+
+
+class FailingTest(FrozenModel):
+    path: str
+    # It adds the file. Unlike other text, a diff is stored exactly.
+    diff: str
+    command: str
+    # None until a patch has been verified.
+    passes_with_patch: bool | None = None
+
+    @property
+    def source(self) -> str:
+        added = self.diff.partition("\n@@")[2].split("\n")[1:]
+        return "".join(f"{line[1:]}\n" for line in added if line.startswith("+"))
+
+
+class Minimal(FrozenModel):
+    request: Request
+    # The environment variables of the flags that it needs.
+    flags: dict[str, str]
+    summary: str
+    test: FailingTest | None = None
+    notes: list[str] = []
+
+
+class Replay(FrozenModel):
+    """What stands in for a test where the evidence has none. The set-up is not kept with it."""
+
+    action: Request | Call | Check
+    expect: Expect
+    # The feature flags as the evidence names them.
+    flags: dict[str, JsonValue] = {}
+    # It comes from the operator's plan, and not from the evidence.
+    is_given: bool = False
+    minimal: Minimal | None = None
+
+
+class Similar(FrozenModel):
+    """An earlier case that is like this one."""
+
+    case: str
+    commit: str
+    headline: str
+    tests: list[str]
+    likeness: str
+    # What is known of how it was fixed, in words, and the commit and the patch that those name.
+    mending: str
+    next_change: str | None = None
+    patch: Patch | None = None
+    # Its fix as it stands on the default branch, with any edits. None unless it was merged.
+    merged: Patch | None = None
+
+
+class Case(FrozenModel):
+    id: str
+    subject: Subject
+    run_id: str
+    # Empty only when the suite could not be run at all, or for an issue with no stack trace.
+    failures: list[Failure]
+    # The text that it was opened from, in place of a run.
+    issue: str | None = None
+    similar: list[Similar] = []
+    # The parts of retrieval that did not run, and why.
+    retrieval_off: list[str] = []
+    trace: TraceContext | None = None
+    replay: Replay | None = None
+    ranking: Ranking | None = None
+    reproduction: Reproduction | None = None
+    # A language model's tries at a reproduction.
+    drafting: LlmExchange | None = None
+    bisection: Bisection | None = None
+    repair: Repair | None = None
+    attempts: list[Attempt] = []
+    # Results that are to be measured again. Each stands until its new one is there.
+    outdated: list[Measured] = []
+    # No stage is left to run.
+    closed: bool = False
+    # Another case's patch was shown to fix these tests too, so that case has taken them over.
+    merged_into: str | None = None
+    # Set when it is saved.
+    milestones: Milestones = Milestones()
+
+    @property
+    def tests(self) -> list[str]:
+        return [failure.test for failure in self.failures if failure.test]
+
+    @property
+    def stage(self) -> Literal["opened", "localized", "closed"]:
+        return "closed" if self.closed else "localized" if self.ranking else "opened"
+
+    @property
+    def issue_title(self) -> str | None:
+        return self.issue and self.issue.partition("\n")[0].lstrip("# ")[:240]
+
+    @property
+    def minimal(self) -> Minimal | None:
+        return self.replay.minimal if self.replay else None
+
+    @property
+    def culprit(self) -> Culprit | None:
+        return self.bisection.culprit if self.bisection else None
+
+    @property
+    def suspect_commits(self) -> list[SuspectCommit]:
+        """None once runs have shown where the failure began."""
+        return [] if self.bisection and self.bisection.good else self.ranked_commits
+
+    @property
+    def ranked_commits(self) -> list[SuspectCommit]:
+        leads = self.bisection.leads if self.bisection else []
+        voted = self.ranking.commits if self.ranking else []
+        return [*leads, *(c for c in voted if all(c.commit != lead.commit for lead in leads))]
+
+    @property
+    def other_culprits(self) -> list[Culprit]:
+        return self.repair.other_culprits if self.repair and self.culprit else []
+
+    @property
+    def consultations(self) -> list[LlmExchange]:
+        return list(
+            filter(None, [self.drafting, self.repair.consultation if self.repair else None])
+        )
+
+    @property
+    def verified(self) -> Attempt | None:
+        """The patch that someone last submitted with success, or else our own best."""
+        submitted = [attempt for attempt in reversed(self.proven) if attempt.patch.is_submitted]
+        return next(iter(submitted + self.proven), None)
+
+    @property
+    def proven(self) -> list[Attempt]:
+        return [attempt for attempt in self._passed if not attempt.patch.is_guess]
+
+    @property
+    def suggestions(self) -> list[Attempt]:
+        """Edits that pass the gates, with nothing beyond the tests to speak for them."""
+        return [attempt for attempt in self._passed if attempt.patch.is_guess]
+
+    @property
+    def _passed(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.verification.passed]
+
+    @property
+    def targets(self) -> list[Target]:
+        """The tests that every measurement so far has found to go together."""
+        targets = self.reproduction.targets if self.reproduction else []
+        explained = self.bisection.tests if self.bisection else []
+        return [target for target in targets if target.test in explained] or targets
+
+    @property
+    def may_only_be_slow(self) -> bool:
+        """A test that ran out of time is known to hang only once a version is seen to finish."""
+        ran_out = {target.signature.type for target in self.targets} == {TIMEOUT}
+        return ran_out and not (self.bisection and self.bisection.good) and not self._passed
+
+    @property
+    def may_be_another_fault(self) -> bool:
+        """Behind a blanket handler a missing database looks just like the fault that was reported.
+
+        So without a stack trace, the request must have been seen to be served here as well.
+        """
+        replay, found = self.replay, self.reproduction
+        if not replay or replay.expect.error or replay.is_given or not found:
+            return False
+        was_served = found.conditions or (self.bisection and self.bisection.good) or self.verified
+        return found.outcome == "reproduced" and not was_served
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.reproduction:
+            return "localized"
+        if self.may_only_be_slow or self.may_be_another_fault or self.reproduction.doubts:
+            return "inconclusive"
+        if self.reproduction.outcome == "reproduced" and self.verified:
+            return "patch_verified"
+        if self.reproduction.outcome == "reproduced" and self.reproduction.conditions:
+            return "environment"
+        return self.reproduction.outcome

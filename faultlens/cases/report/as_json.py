@@ -1,0 +1,90 @@
+"""The JSON of a case. Users' programs read it, so a key is never renamed or removed."""
+
+from pathlib import Path
+from typing import Any
+
+from faultlens.cases.hypotheses import all_hypotheses
+from faultlens.cases.models import Case
+from faultlens.cases.report.cause import cause_of
+from faultlens.cases.report.rollout import rollout_of
+from faultlens.cases.report.summary import summarize
+from faultlens.cases.verification import Attempt, Verification
+
+_OF_A_PATCH = {"diff", "source", "summary", "caveat", "rationale"}
+
+
+def case_json(case: Case, report: Path) -> dict[str, Any]:
+    summary, subject = summarize(case), case.subject
+    reproduction, bisection, verified = case.reproduction, case.bisection, case.verified
+    return {
+        "id": case.id,
+        "verdict": case.verdict,
+        "reason": summary.reason,
+        "next_step": summary.next_step,
+        "repo": subject.repo,
+        "commit": subject.public(subject.commit),
+        "run_id": case.run_id,
+        "tests": case.tests,
+        "error": case.failures[0].headline if case.failures else None,
+        "suspects": [
+            suspect.model_dump(include={"path", "symbol", "line", "score", "reasons"})
+            for suspect in (case.ranking.suspects if case.ranking else ())
+        ],
+        "confidence": case.ranking and case.ranking.confidence,
+        "suspect_commits": [commit.model_dump() for commit in case.ranked_commits],
+        "issue": case.issue,
+        "similar": [similar.model_dump() for similar in case.similar],
+        "retrieval_off": case.retrieval_off,
+        "reproduction": reproduction
+        and reproduction.model_dump(include={"command", "sandbox", "tallies", "differences"}),
+        "replay": _replay_json(case),
+        "withheld": [
+            lack.model_dump(include={"kind", "name"})
+            for lack in (reproduction.withheld if reproduction else ())
+        ],
+        "polluters": reproduction.polluters if reproduction else [],
+        "conditions": reproduction.conditions if reproduction else {},
+        "culprit": case.culprit and case.culprit.model_dump(),
+        "other_culprits": [culprit.model_dump() for culprit in case.other_culprits],
+        "bisection": bisection and bisection.model_dump(include={"reason", "candidates", "steps"}),
+        "patch": verified and verified.patch.model_dump(include=_OF_A_PATCH),
+        "verification": verified and verification_json(verified.verification),
+        "suggestions": [
+            {
+                "kind": "edit",
+                "summary": f"{attempt.patch.summary}. {attempt.patch.caveat}",
+                "diff": attempt.patch.diff,
+                "command": None,
+            }
+            for attempt in case.suggestions
+        ],
+        "other_patches": [_attempt_json(a) for a in case.proven if a is not verified],
+        "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
+        "search": case.repair and case.repair.search and case.repair.search.model_dump(),
+        "cause": [claim._asdict() for claim in cause_of(case)],
+        "rollout": rollout_of(case),
+        "ledger": [entry.model_dump() for entry in all_hypotheses(case)],
+        "consultations": [c.model_dump(exclude={"ledger"}) for c in case.consultations],
+        "notes": summary.notes,
+        "report": str(report),
+    }
+
+
+def verification_json(verification: Verification) -> dict[str, Any]:
+    return verification.model_dump(include={"passed", "outcome", "gates", "risk", "untested"})
+
+
+def _replay_json(case: Case) -> dict[str, Any] | None:
+    if not (replay := case.replay):
+        return None
+    found = replay.model_dump(include={"action", "expect", "flags", "minimal"})
+    if replay.minimal and replay.minimal.test:
+        found["minimal"]["test"]["source"] = replay.minimal.test.source
+    return found
+
+
+def _attempt_json(attempt: Attempt) -> dict[str, Any]:
+    return {
+        "patch": attempt.patch.model_dump(include=_OF_A_PATCH),
+        "verification": verification_json(attempt.verification),
+    }

@@ -1,0 +1,40 @@
+"""Fills the report templates."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import jinja2
+
+from faultlens.cases.hypotheses import all_hypotheses
+from faultlens.cases.models import Case
+from faultlens.cases.report.cause import cause_of
+from faultlens.cases.report.requests import spell_request, spell_test
+from faultlens.cases.report.rollout import rollout_of
+from faultlens.cases.report.summary import sentence, standing, summarize
+from faultlens.core.text import count, short
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(
+    template: str, filters: Mapping[str, Callable[..., object]], case: Case, **more: object
+) -> str:
+    filters = {"spell_request": spell_request, "spell_test": spell_test, **filters}
+    filters["standing"] = standing
+    parts = {"summary": summarize(case), "ledger": all_hypotheses(case)}
+    parts |= {"cause": cause_of(case), "rollout": rollout_of(case)}
+    return fill(TEMPLATES / template, filters, case=case, **parts, **more)
+
+
+def fill(template: Path, filters: Mapping[str, Callable[..., object]], **values: object) -> str:
+    """A template may include those beside it, and the reports' own."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
+        undefined=jinja2.StrictUndefined,
+        autoescape=lambda name: ".html" in (name or ""),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(short=short, count=count, sentence=sentence, **filters)
+    return environment.get_template(template.name).render(**values)

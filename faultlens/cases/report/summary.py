@@ -1,0 +1,166 @@
+"""The verdict in words: what was found, how far the evidence reaches, and what to do next."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from faultlens.cases.models import UNCOMMITTED, Case, Verdict
+from faultlens.cases.verification import Attempt, Verification
+from faultlens.cases.withheld import listed, remedy
+from faultlens.core.text import count, short, some
+
+Tone = Literal["good", "bad", "unsure"]
+
+TITLES: dict[Verdict, tuple[str, Tone]] = {
+    "patch_verified": ("Patch verified", "good"),
+    "reproduced": ("Reproduced, with no verified patch", "bad"),
+    "environment": ("Fails only under a setting", "bad"),
+    "order_dependent": ("Depends on the order of tests", "unsure"),
+    "flaky": ("Flaky", "unsure"),
+    "not_reproduced": ("Not reproduced", "unsure"),
+    "inconclusive": ("Could not tell", "unsure"),
+    "localized": ("Ranked from the evidence", "unsure"),
+}
+_AFTER_AN_ISSUE = "Read the top suspects, write a test that shows the issue, and investigate that."
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    tone: Tone
+    what_failed: str
+    reason: str
+    next_step: str
+    # What a reader must know before trusting the rest.
+    notes: list[str]
+
+
+def summarize(case: Case) -> Summary:
+    title, tone = TITLES[case.verdict]
+    if case.verdict == "reproduced" and not case.repair:
+        title = "Reproduced"
+    parts = (case.reproduction, case.bisection, case.minimal, case.repair)
+    notes = [note for part in parts if part for note in part.notes]
+    if case.merged_into:
+        notes.insert(0, f"Case {case.merged_into} has taken over these tests.")
+    next_step = _AFTER_AN_ISSUE if case.issue else _next_step(case)
+    return Summary(title, tone, _what_failed(case), _reason(case), next_step, notes)
+
+
+def sentence(text: str) -> str:
+    """For reasons that begin with a word of ours. A test's id or a path keeps its case."""
+    first = text.partition(" ")[0]
+    text = text[0].upper() + text[1:] if first.isalpha() else text
+    return text if text.endswith(".") or "\n" in text else f"{text}."
+
+
+def _what_failed(case: Case) -> str:
+    if case.tests:
+        return some(case.tests, 2)
+    if case.issue_title:
+        return case.issue_title
+    return case.failures[0].headline if case.failures else "The test suite"
+
+
+def _reason(case: Case) -> str:
+    reproduction = case.reproduction
+    if case.issue:
+        return "An issue has no test to run, so the suspects are leads and not findings."
+    if not reproduction:
+        rerun = "No rerun was asked for" if case.closed else "The tests have not been rerun yet"
+        return f"{rerun}, so the suspects are leads and not findings."
+    reason = sentence(reproduction.reason)
+    if reproduction.withheld:
+        how = sentence(remedy(reproduction.withheld, unattended=case.subject.unattended))
+        first, _, printed = reason.partition(" It printed:\n")
+        return f"{first} {how}" + f" It printed:\n{printed}" * bool(printed)
+    if reproduction.doubts:
+        return (
+            f"{reason} But it ran without {listed(reproduction.doubts)}, and is not bisected yet."
+        )
+    if case.may_only_be_slow:
+        return f"{reason} No version was seen to finish, so it may only be slow."
+    if case.may_be_another_fault:
+        return (
+            f"{reason} But there is no stack trace, and no version was seen to serve the request, "
+            "so here it may fail only for lack of data or of another service."
+        )
+    if case.verdict == "patch_verified" and case.verified:
+        return f"{reason} With the patch it passes. {tally(case.verified.verification)}"
+    if case.suggestions:
+        return f"{reason} An edit turns the tests green, but nothing shows that it is the fix."
+    if any(attempt.verification.is_too_risky for attempt in case.attempts):
+        return f"{reason} A patch passes the tests, but its risk is past the limit."
+    return reason
+
+
+def standing(attempt: Attempt) -> str:
+    is_suggested = attempt.patch.is_guess and attempt.verification.passed
+    return "suggested" if is_suggested else attempt.verification.outcome
+
+
+def tally(verification: Verification) -> str:
+    """Of a verified patch."""
+    gates, advice = verification.gates, [gate.name for gate in verification.advice]
+    passed, idle = (sum(g.status == status for g in gates) for status in ("passed", "not_run"))
+    parts = [f"{count(passed, 'gate')} passed"]
+    parts += [f"{idle} had nothing to work on"] * bool(idle)
+    verb = "advises" if len(advice) == 1 else "advise"
+    parts += [f"{some([f'`{name}`' for name in advice])} {verb} against it"] * bool(advice)
+    return "; ".join(parts) + "."
+
+
+def _next_step(case: Case) -> str:
+    verify = f"`faultlens verify {case.id[:8]} --patch FILE`"
+    reproduction, culprit = case.reproduction, case.culprit
+    match case.verdict:
+        case "patch_verified":
+            show = f"`faultlens show {case.id[:8]} --format patch | git apply`"
+            branch = f", or put it on a branch: `faultlens apply {case.id[:8]}`"
+            return f"Read the patch, then apply it: {show}{branch * (not case.subject.uncommitted)}"
+        case "localized":
+            return (
+                f"Read the top suspects, or rerun and bisect with `faultlens resume {case.id[:8]}`."
+            )
+        case "flaky":
+            return "Look for timing, randomness or shared state in the test and its top suspects."
+        case "order_dependent" if reproduction and reproduction.polluters:
+            return f"Find the state that {some(reproduction.polluters)} leaves behind."
+        case "order_dependent":
+            return "Look for state that the suite shares: no smaller set of tests makes it fail."
+        case "not_reproduced" | "inconclusive" if case.replay:
+            return (
+                f"Add what is lacking under [replay] in faultlens.toml, or to the plan from "
+                f"`faultlens plan show {case.id[:8]}`, and investigate again."
+            )
+        case "not_reproduced":
+            return "Compare the run that failed with the conditions here."
+        case "inconclusive":
+            return _after_inconclusive(case)
+        case "environment" if not culprit:
+            return (
+                "Make the top suspect independent of that setting, and check the fix "
+                f"with {verify}."
+            )
+        case _ if culprit:
+            change = (
+                "your uncommitted changes"
+                if culprit.commit == UNCOMMITTED
+                else f"`git show {short(culprit.commit)}`"
+            )
+            return f"Read {change}, write a fix, and check it with {verify}."
+        case _ if case.bisection and case.bisection.leads:
+            lead = short(case.bisection.leads[0].commit)
+            return (
+                f"Read `git show {lead}`, and run the test with the dependencies and date of then."
+            )
+        case _:
+            start = "the top suspect" if case.ranking and case.ranking.suspects else "the error"
+            return f"Start from {start}, write a fix, and check it with {verify}."
+
+
+def _after_inconclusive(case: Case) -> str:
+    if case.may_only_be_slow:
+        return "If it is meant to be slow, raise `test_timeout_s` under [tests] in faultlens.toml."
+    if case.reproduction and case.reproduction.withheld:
+        return "Give the tests what they lack, and investigate again."
+    return "Fix that and investigate again; `faultlens doctor` checks the set-up."

@@ -1,0 +1,105 @@
+"""Runs git so that the user's configuration changes neither its output nor what it executes."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from faultlens.core.errors import GitError
+
+_CONFIG = (
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "core.quotePath=false",
+    "core.splitIndex=false",
+    "diff.suppressBlankEmpty=false",
+    "gc.auto=0",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showRoot=true",
+    "log.showSignature=false",
+    "maintenance.auto=false",
+)
+# Git sets these for its hooks. Inherited, they would point every command at another repository.
+_LOCATION = frozenset(
+    f"GIT_{name}"
+    for name in ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "PREFIX")
+)
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def using(self, **env: str) -> "Git":
+        return Git(self.folder, {**self.env, **env})
+
+    def committing_as(self, name: str, when: int) -> "Git":
+        """With a fixed identity and time, the same files always give the same commit."""
+        fields = {"NAME": name, "EMAIL": "none", "DATE": f"@{when} +0000"}
+        roles = ("AUTHOR", "COMMITTER")
+        return self.using(
+            **{f"GIT_{r}_{key}": value for r in roles for key, value in fields.items()}
+        )
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*arguments, stdin=stdin)
+        if done.returncode:
+            raise self._refusal(arguments, done.stderr)
+        return done.stdout
+
+    def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def names(self, *arguments: str) -> list[str]:
+        """The fields of a command that was given `-z`."""
+        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """For commands whose exit status is the answer."""
+        try:
+            return subprocess.run(
+                self._argv(arguments), input=stdin, capture_output=True, env=self._environment()
+            )
+        except FileNotFoundError:
+            raise GitError("git is not installed, or not on PATH") from None
+
+    def stream(self, *arguments: str, stdin: bytes = b"") -> Iterator[bytes]:
+        """The output line by line, for commands that print more than should sit in memory."""
+        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
+            source.write(stdin)
+            source.seek(0)
+            with subprocess.Popen(
+                self._argv(arguments),
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=self._environment(),
+            ) as process:
+                yield from process.stdout or ()
+            if process.returncode:
+                errors.seek(0)
+                raise self._refusal(arguments, errors.read())
+
+    def _argv(self, arguments: tuple[str, ...]) -> list[str]:
+        config = [part for setting in _CONFIG for part in ("-c", setting)]
+        return ["git", "-C", str(self.folder), *config, *arguments]
+
+    def _environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if name not in _LOCATION}
+        fixed = {
+            "LC_ALL": "C",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_TERMINAL_PROMPT": "0",
+        }
+        return {**inherited, **fixed, **self.env}
+
+    def _refusal(self, arguments: tuple[str, ...], error: bytes) -> GitError:
+        cause = error.decode(errors="replace").strip()
+        return GitError(f"{self.folder}: git {arguments[0]} failed: {cause}")

@@ -1,0 +1,42 @@
+"""The line that names an exception: `Type: message`."""
+
+import re
+
+from faultlens.core.stacks.draft import Draft
+
+_HEADLINE = re.compile(
+    r"(?P<type>[^\W\d][\w$]*+(?:\.(?:[\w$]++|<locals>))*+)(?: \[\w+\])?"
+    r"(?::(?: |$|(?=\n))(?P<message>.*)|\n.*)?",
+    re.DOTALL,
+)
+_CONVENTIONAL = re.compile(
+    r"(?:Error|Exception|Failure|Failed|Warning|Exit|Interrupt|Group|Throwable|StopIteration)$"
+    r"|\.[A-Z]\w*[a-z]\w*+$"
+)
+# Python adds these when it prints an exception. They are not in `str(exception)`.
+_SUGGESTED_FOR = ("NameError", "AttributeError", "ImportError")
+_SUGGESTION = re.compile(r"\. Did you (?:mean: '|forget to import ')[^\n]{1,200}\?$", re.MULTILINE)
+
+
+def read_headline(text: str) -> Draft | None:
+    """For text that is known to stand where an exception is named."""
+    if text.startswith("assert "):
+        # pytest leaves out the type of a plain assertion.
+        return Draft("AssertionError", text)
+    match = _HEADLINE.fullmatch(text)
+    if not match:
+        return None
+    message = match["message"] or ""
+    if match["type"] in _SUGGESTED_FOR:
+        message = _SUGGESTION.sub("", message, count=1)
+    return Draft(match["type"], message)
+
+
+def guess_headline(text: str) -> Draft | None:
+    """For text that may be anything, such as `Expected: 5`: the name must look like a type."""
+    draft = read_headline(text)
+    return draft if draft and _CONVENTIONAL.search((draft.type or "")[-200:]) else None
+
+
+def short_name(type_: str | None) -> str:
+    return (type_ or "").rpartition(".")[2]

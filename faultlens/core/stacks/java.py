@@ -1,0 +1,38 @@
+"""Stack traces of the Java virtual machine."""
+
+import re
+from collections.abc import Iterator
+
+from faultlens.core.stacks import listing
+from faultlens.core.stacks.draft import NUMBER, Draft, Found
+from faultlens.core.stacks.headline import guess_headline, read_headline
+from faultlens.core.stacks.models import Frame, Relation
+
+_FRAME = re.compile(
+    # Before the class may stand its loader and its module, each ending in a slash.
+    r"at (?:[\w.@+-]*+/){0,2}(?P<method>[^(]++)(?<! )"
+    rf"\((?:(?P<file>[\w$-]++\.\w++)|Native Method|Unknown Source)(?::(?P<line>{NUMBER}))?\)"
+)
+_HEADLINE = re.compile(r'(?:(Caused by|Suppressed): |Exception in thread "[^"]*+" )(.*)')
+_RELATIONS: dict[str, Relation] = {"Caused by": "cause", "Suppressed": "suppressed"}
+
+
+def find(lines: list[str]) -> Iterator[Found]:
+    return listing.find(lines, listing.Notation("java", _frame, _headline))
+
+
+def _frame(text: str) -> Frame | None:
+    match = _FRAME.match(text)
+    if not match:
+        return None
+    *package, class_name = match["method"].rpartition(".")[0].split(".")
+    file = match["file"] or f"{class_name.partition('$')[0]}.java"
+    line = int(match["line"]) if match["line"] else None
+    return Frame("/".join([*package, file]), line, match["method"])
+
+
+def _headline(text: str) -> tuple[Relation, Draft] | None:
+    if match := _HEADLINE.match(text):
+        return _RELATIONS.get(match[1], "raised"), read_headline(match[2]) or Draft(None, match[2])
+    draft = guess_headline(text)
+    return ("raised", draft) if draft else None

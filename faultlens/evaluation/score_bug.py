@@ -1,0 +1,55 @@
+"""Ranks a bug's case with the product, and says where the right answers stand."""
+
+from typing import Any, get_args
+
+import polars as pl
+
+from faultlens import investigation
+from faultlens.cases.report.pages import write_report
+from faultlens.evaluation.baseline import plain_ochiai
+from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
+from faultlens.evaluation.issue_task import judge_retrieval
+from faultlens.evaluation.ranks import Sample, labelled, middle_rank
+from faultlens.evaluation.results import Ranks
+from faultlens.evaluation.truth import Truth
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.ranker import Ranker
+from faultlens.localize.ranking.spectra import CoverageAblation
+
+
+def judge_ranking(ranker: Ranker, site: BugFolder, key: AnswerKey) -> dict[str, Any]:
+    """The fields of a result that depend on the ranking."""
+    truth, ranking = key.truth, ranker.ranking
+    site.keep_lines("all", ranker.inputs.evidence_kind, labelled(ranker.lines, truth))
+    commits = ranking.commits
+    commit = middle_rank([c.score for c in commits], [c.commit == truth.culprit for c in commits])
+    fields = {
+        "ranks": judge_lines(ranker.lines, truth).model_copy(update={"commit": commit}),
+        "confidence": ranking.confidence,
+    }
+    if key.task == "issue":
+        return fields | judge_retrieval(ranker.inputs, truth)
+    return fields | {"baseline": plain_ochiai(ranker.inputs, key.failing, truth)}
+
+
+def judge_lines(lines: pl.DataFrame, truth: Truth) -> Ranks:
+    marked = labelled(lines, truth)
+    return Sample(marked).ranks(marked["score"].to_numpy())
+
+
+def rank_again(site: BugFolder, *, with_less: bool) -> dict[str, Any]:
+    """With today's signals and weights, from the evidence as it was before any rerun."""
+    key = site.key()
+    with site.ctx(key.settings) as ctx:
+        stored = ctx.cases.load(key.case_id)
+        failures = key.failures or stored.failures
+        opened = stored.model_copy(
+            update={"reproduction": None, "bisection": None, "repair": None, "failures": failures}
+        )
+        for ablation in get_args(CoverageAblation)[1:] if with_less and key.task == "tests" else ():
+            less = Ranker(RankingInputs(ctx, opened, ablation), exhaustive=True)
+            site.keep_lines(ablation, less.inputs.evidence_kind, labelled(less.lines, key.truth))
+        ranker = Ranker(RankingInputs(ctx, opened), exhaustive=True)
+        if stored.subject.until == "localize":
+            write_report(ctx, investigation.localize(ctx, stored, ranker))
+        return judge_ranking(ranker, site, key)

@@ -1,0 +1,160 @@
+"""Runs tests on versions of one project, and remembers what it saw."""
+
+import contextlib
+import copy
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from faultlens.core.errors import CannotRunError
+from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.execution.accesses import Accesses
+from faultlens.execution.clone import Version
+from faultlens.execution.grants import Grant
+from faultlens.execution.results import RunResult
+from faultlens.execution.runners import choose_runner
+from faultlens.execution.runners.protocol import Runner, RunSpec, Selection
+from faultlens.execution.screening import Screened, Screening
+from faultlens.execution.variables import Variables, effective
+from faultlens.execution.withheld import Withheld
+from faultlens.execution.workspace import Workspace
+from faultlens.store.redaction.redactor import Redactor
+
+
+class TestExecutor:
+    def __init__(
+        self,
+        workspace: Workspace,
+        redactor: Redactor,
+        on_count: Callable[[int], None],
+        runner: Runner | None = None,
+        failing: Collection[str] = (),
+    ) -> None:
+        """`failing` holds files that the evidence names, which choose the runner if need be."""
+        self.workspace = workspace
+        self.clone = workspace.clone
+        self.runner = runner or choose_runner(workspace, redactor, failing)
+        self.head = self.clone.version(workspace.project.commit)
+        self._on_count = on_count
+        self.withheld = Withheld(workspace, redactor)
+        self._trial_grants: tuple[Grant, ...] | None = None
+        self._accesses: dict[object, Accesses] = {}
+        # By test: the trees on which it ran out of time, and the longest that it took to pass.
+        self._hung: defaultdict[str, set[str]] = defaultdict(set)
+        self._healthy_s: dict[str, float] = {}
+        self._seen: defaultdict[object, list[RunResult]] = defaultdict(list)
+        # The variables that every run of this executor has.
+        self.pinned = workspace.pinned
+        self._stated = workspace.project.variables
+
+    def with_env(self, variables: Variables) -> "TestExecutor":
+        """The same clone, runner and memory of runs, with these variables set or unset."""
+        other = copy.copy(self)
+        other._stated = {**self._stated, **variables}
+        other.pinned = effective(other._stated)
+        return other
+
+    def given(self, grants: Sequence[Grant]) -> "TestExecutor":
+        """The same again, with these grants on trial. Its runs are recorded."""
+        other = copy.copy(self)
+        other._trial_grants = tuple(grants)
+        return other
+
+    def recorded(self, tests: Selection) -> Accesses:
+        """What the first run of these tests asked for. Only for an executor from `given`."""
+        # A command that cannot start has asked for something too.
+        with contextlib.suppress(CannotRunError):
+            self.run(self.head, tests)
+        return self._accesses[self._key(self.head, tests)]
+
+    def command_for(self, tests: Collection[str]) -> str:
+        self.workspace.pinned = self.pinned
+        return self.runner.command_for(tests)
+
+    def runs(
+        self, version: Version, tests: Selection, *, trace: bool = False
+    ) -> Iterator[RunResult]:
+        """Run after run, each in a fresh process and a clean clone.
+
+        Those already made of the same files and tests come first, so a stage that asks what an
+        earlier stage asked costs nothing. Tracing can change an outcome, so only ranking uses it.
+        """
+        seen = self._seen[self._key(version, tests), trace]
+        for index in itertools.count():
+            if index == len(seen):
+                seen.append(
+                    self._run(
+                        version, RunSpec(tests, trace, self._hanging(version), self._on_count)
+                    )
+                )
+            yield seen[index]
+
+    def run(self, version: Version, tests: Selection, *, trace: bool = False) -> RunResult:
+        return next(self.runs(version, tests, trace=trace))
+
+    def run_with_full_timeout(self, version: Version, tests: Selection) -> RunResult:
+        """With the full time limit, even for tests that are known to hang."""
+        return self._run(version, RunSpec(tests))
+
+    def follow(self, tests: Selection) -> RunResult:
+        """A test that is too slow for this is not thereby known to hang."""
+        self.workspace.pinned = self.pinned
+        return self.runner.run(self.head, RunSpec(tests, trace=True, follow=True))
+
+    def run_with_short_timeout(
+        self, version: Version, tests: Selection, quick: Collection[str]
+    ) -> RunResult:
+        """For a version that may well loop for ever, which is then not held against the tests.
+
+        The `quick` ones get the short time limit.
+        """
+        self.workspace.pinned = self.pinned
+        return self.runner.run(version, RunSpec(tests, hung={*self._hung, *quick}))
+
+    def screen(self, screening: Screening) -> list[Screened]:
+        """Only for a runner whose suites say `can_screen`. Empty if it cannot after all."""
+        self.workspace.pinned = self.pinned
+        order = RunSpec(dict.fromkeys(screening.tests, "test"), screen=screening)
+        return self.runner.run(self.head, order).screened
+
+    def missing_dependency(self, stack: Stack) -> str | None:
+        """What the runs here are missing, if that is why a test failed."""
+        return self.runner.missing_dependency(stack)
+
+    def check(self) -> str:
+        """Start the runner with no test selected. Returns how the tests would be run."""
+        suite = self.run(self.head, {})
+        if not suite.runtime:
+            raise CannotRunError(suite.error)
+        return f"`{self.runner.command}` on {suite.runtime}"
+
+    def _key(self, version: Version, tests: Selection) -> object:
+        chosen = None if tests is None else frozenset(tests)
+        return version.tree, chosen, frozenset(self.pinned.items()), self._trial_grants
+
+    def _hanging(self, version: Version) -> set[str]:
+        """The tests that get the short time limit. One that is slow when healthy must not."""
+        quick_s = self.workspace.settings.tests.hang_timeout_s / 4
+        return {
+            test
+            for test, trees in self._hung.items()
+            if version.tree in trees or self._healthy_s.get(test, quick_s) < quick_s
+        }
+
+    def _run(self, version: Version, order: RunSpec) -> RunResult:
+        workspace = self.workspace
+        workspace.pinned = self.pinned
+        if self._trial_grants is not None:
+            workspace.trial_grants, workspace.accesses = self._trial_grants, Accesses()
+            self._accesses.setdefault(self._key(version, order.tests), workspace.accesses)
+        try:
+            suite = self.runner.run(version, order)
+        finally:
+            workspace.trial_grants, workspace.accesses = (), None
+        for test, result in suite.results.items():
+            if result.signature and result.signature.type == TIMEOUT:
+                self._hung[test].add(version.tree)
+            elif result.outcome == "passed" and result.duration_s is not None:
+                self._healthy_s[test] = max(result.duration_s, self._healthy_s.get(test, 0))
+        return suite

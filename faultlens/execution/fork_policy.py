@@ -1,0 +1,52 @@
+"""Keeps a stranger's commit away from credentials.
+
+Anyone who can open a pull request can put a commit into our mirror. Only those with write access
+can put one on a branch or a tag, so git says whose a commit is, and no payload does.
+"""
+
+from faultlens.core.errors import CannotRunError
+from faultlens.core.git.repository import Repository
+from faultlens.core.settings import Settings
+from faultlens.core.text import short
+from faultlens.execution.sandboxes.job import Sandbox
+
+_OWN_REFS = ("refs/heads", "refs/tags", "refs/remotes/origin")
+# The trial merges that a forge itself makes of a pull request.
+_MERGE_REFS = ("refs/pull/*/merge", "refs/merge-requests/*/merge", "refs/merge-requests/*/train")
+
+
+def is_on_a_branch(repository: Repository, commit: str) -> bool:
+    return bool(_refs(repository, f"--contains={commit}", "--count=1", *_OWN_REFS))
+
+
+def is_from_fork(repository: Repository, commit: str) -> bool:
+    if is_on_a_branch(repository, commit):
+        return False
+    # Its parents alone would not do: a stranger can make a merge that holds anything.
+    is_trial = _refs(repository, f"--points-at={commit}", *_MERGE_REFS)
+    return not is_trial or not all(
+        is_on_a_branch(repository, p) for p in repository.parents(commit)
+    )
+
+
+def refuse_exposure(
+    repository: Repository, commit: str, sandbox: Sandbox, settings: Settings
+) -> None:
+    """For a mirror. A fork's commit runs only where there is nothing to take and no way out."""
+    exposures = {
+        "no sandbox": not sandbox.isolates,
+        # It has the network, and what it installs is kept for other commits.
+        "the set-up command (`tests.setup`)": settings.tests.setup,
+        "the grants of `sandbox.allow`": settings.sandbox.allow,
+        "the variables of `sandbox.pass_env`": settings.sandbox.pass_env,
+    }
+    exposed = [name for name, applies in exposures.items() if applies]
+    if exposed and is_from_fork(repository, commit):
+        raise CannotRunError(
+            f"{short(commit)} is on no branch of {repository.name}, so it may be a fork's, and it "
+            f"would run with {' and '.join(exposed)}; review it, and push it to a branch"
+        )
+
+
+def _refs(repository: Repository, *arguments: str) -> str:
+    return repository.git.text("for-each-ref", "--format=%(refname)", *arguments)

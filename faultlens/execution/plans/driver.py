@@ -1,0 +1,298 @@
+"""Carries out a plan's steps inside the sandbox, and writes down what happened. It judges nothing.
+
+It is run as a script by a bare interpreter, so it imports only the standard library.
+"""
+
+import base64
+import contextlib
+import errno
+import gzip
+import http.client
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+_LOOPBACK = "127.0.0.1"
+_KEPT = 1 << 20
+_POLL_S = 0.02
+_GRACE_S = 1
+
+Step = dict[str, Any]
+
+
+class StepError(Exception):
+    pass
+
+
+class Receiver(BaseHTTPRequestHandler):
+    """Takes whatever is posted: OTLP in either encoding, or Sentry's envelopes."""
+
+    exports: list[bytes]
+
+    def do_POST(self) -> None:
+        if self.headers.get("transfer-encoding") == "chunked":
+            body = b"".join(self._chunks())
+        else:
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if self.headers.get("content-encoding") == "gzip":
+            body = gzip.decompress(body)
+        self.exports.append(body)
+        self.send_response(200)
+        self.send_header("content-length", "0")
+        self.end_headers()
+
+    def _chunks(self) -> Iterator[bytes]:
+        while size := int(self.rfile.readline().split(b";")[0], 16):
+            yield self.rfile.read(size + 2)[:size]
+        self.rfile.readline()
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+class Process:
+    def __init__(self, argv: list[str], env: dict[str, str], scratch: Path) -> None:
+        descriptor, name = tempfile.mkstemp(dir=scratch)
+        self._file = Path(name)
+        self._start = 0
+        self.popen = subprocess.Popen(argv, env=env, stdout=descriptor, stderr=descriptor)
+        os.close(descriptor)
+
+    def output(self) -> bytes:
+        with self._file.open("rb") as file:
+            file.seek(max(self._start, self._file.stat().st_size - _KEPT))
+            return file.read(_KEPT)
+
+    def forget_output(self) -> None:
+        self._start = self._file.stat().st_size
+
+    def failure(self, what: str) -> StepError:
+        last = "\n".join(self.output().decode(errors="replace").strip().splitlines()[-12:])
+        return StepError(f"{what}. It printed:\n{last}" if last else what)
+
+
+class Driver:
+    def __init__(self, orders: dict[str, Any], scratch: Path) -> None:
+        self._steps, self._watch, self._scratch = orders["steps"], orders["watch"], scratch
+        self._env = dict(os.environ)
+        # Python swaps an ASCII locale for UTF-8 as it starts. The project must not inherit that.
+        self._env.pop("LC_CTYPE", None)
+        if stated := self._env.pop("FAULTLENS_LC_CTYPE"):
+            self._env["LC_CTYPE"] = stated
+        self._services: list[Process] = []
+        self._database: Process | None = None
+        self._port = 0
+        self._exports: list[bytes] = []
+        self._seen: dict[str, Any] = {}
+
+    def carry_out(self) -> dict[str, Any]:
+        steps = self._steps
+        if self._watch:
+            self._receive()
+        try:
+            for number, step in enumerate(steps, 1):
+                if number == len(steps):
+                    self._forget()
+                self._seen = getattr(self, step["kind"])(step) or {}
+            if self._watch:
+                self._settle()
+        except (StepError, OSError) as error:
+            self._seen = {"error": f"step {number} ({step['kind']}): {error}"}
+        finally:
+            self._stop()
+        return self._seen | {
+            "output": self._output().decode(errors="replace"),
+            "database": self._database.output().decode(errors="replace") if self._database else "",
+            "exports": [base64.b64encode(export).decode() for export in self._exports],
+        }
+
+    def run(self, step: Step) -> None:
+        self._must(["/bin/sh", "-c", step["run"]], f"`{step['run']}`", step["timeout_s"])
+
+    def postgres(self, step: Step) -> None:
+        template, data = Path(step["template"]), self._scratch / "postgres"
+        if template.exists():
+            shutil.copytree(template, data)
+        else:
+            # A second for `initdb` is most of a run, and its result is always the same.
+            options = ["-Atrust", "-Upostgres", "-EUTF8", "--no-locale", "-N", "--wal-segsize=1"]
+            self._must(["initdb", *options, str(data)], "initdb", 120)
+            shutil.copytree(data, f"{template}.new", dirs_exist_ok=True)
+            Path(f"{template}.new").rename(template)
+        port, name = str(_free_port(0)), step["postgres"]
+        self._env |= {"PGHOST": _LOOPBACK, "PGPORT": port, "PGUSER": "postgres", "PGDATABASE": name}
+        self._env["DATABASE_URL"] = f"postgresql://postgres@{_LOOPBACK}:{port}/{name}"
+        argv = ["postgres", "-D", str(data), "-h", _LOOPBACK, "-k", "", "-F", "--lc-messages=C"]
+        argv += ["--shared-buffers=16MB", "--log-line-prefix="]
+        server = self._database = Process(argv, self._env, self._scratch)
+        _await(server, lambda: b"ready to accept" in server.output(), "accept connections", 60)
+        if name != "postgres":
+            self._must(["createdb", name], "createdb", 60)
+
+    def start(self, step: Step) -> None:
+        self._port = _free_port(step["port"] or 0)
+        self._env["PORT"] = str(self._port)
+        env = self._env | step["variables"]
+        # The shell passes no signal on, so it must give way to a plain command.
+        is_plain = not re.search(r"[;&|\n(]|^exec ", step["start"])
+        command = f"exec env {step['start']}" if is_plain else step["start"]
+        self._services.append(Process(["/bin/sh", "-c", command], env, self._scratch))
+
+    def wait(self, step: Step) -> None:
+        service, wanted, limit = self._services[-1], step["wait"], step["timeout_s"]
+        if isinstance(wanted, dict):
+            text = wanted["output"]
+            _await(service, lambda: text.encode() in service.output(), f"print {text!r}", limit)
+        elif wanted == "port":
+            _await(service, self._listens, "listen on its port (`PORT`)", limit)
+        else:
+            probe = {"method": "GET", "target": wanted, "headers": {}, "body": None, "timeout_s": 5}
+            _await(
+                service,
+                lambda: self._send(probe).get("status", 500) < 400,
+                f"serve {wanted}",
+                limit,
+            )
+
+    def request(self, step: Step) -> dict[str, Any]:
+        _await(self._services[-1], self._listens, "listen on its port (`PORT`)", 60)
+        return self._send(step)
+
+    def check(self, step: Step) -> dict[str, Any]:
+        process = Process(["/bin/sh", "-c", step["check"]], self._env, self._scratch)
+        status = _finish(process, step["timeout_s"])
+        if status in (126, 127):
+            raise process.failure("its command could not be started")
+        ending = {"exit": status} if status is not None else {"silence": "it did not finish"}
+        return ending | {"answer": process.output().decode(errors="replace")}
+
+    def tests(self, step: Step) -> dict[str, Any]:
+        """The runner reads the output and keeps the time, as it would without a plan."""
+        return {"exit": subprocess.call(["/bin/sh", "-c", step["command"]], env=self._env)}
+
+    def _must(self, argv: list[str], name: str, limit: float) -> None:
+        process = Process(argv, self._env, self._scratch)
+        if (status := _finish(process, limit)) != 0:
+            ending = f"ended with status {status}" if status else f"ran past {limit:g} s"
+            raise process.failure(f"{name} {ending}")
+
+    def _listens(self) -> bool:
+        with contextlib.suppress(OSError), socket.create_connection(("localhost", self._port), 1):
+            return True
+        return False
+
+    def _send(self, step: Step) -> dict[str, Any]:
+        connection = http.client.HTTPConnection("localhost", self._port, timeout=step["timeout_s"])
+        headers = {name: value.encode() for name, value in step["headers"].items()}
+        try:
+            body = None if step["body"] is None else step["body"].encode()
+            connection.request(step["method"], step["target"], body, headers)
+            response = connection.getresponse()
+            answer = response.read(_KEPT).decode(errors="replace")
+            return {"status": response.status, "answer": answer}
+        except TimeoutError:
+            return {"silence": f"no answer came within {step['timeout_s']:g} s"}
+        except (OSError, http.client.HTTPException):
+            return {"silence": "the connection was closed without an answer"}
+        finally:
+            connection.close()
+
+    def _receive(self) -> None:
+        Receiver.exports = self._exports
+        server = ThreadingTCPServer((_LOOPBACK, 0), Receiver)
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"{_LOOPBACK}:{server.server_address[1]}"
+        self._env |= {
+            "SENTRY_DSN": f"http://faultlens@{address}/1",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}",
+            "OTEL_BSP_SCHEDULE_DELAY": "20",
+            "OTEL_BLRP_SCHEDULE_DELAY": "20",
+        }
+        self._env.setdefault("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+
+    def _forget(self) -> None:
+        """What the set-up logged must not be taken for the failure."""
+        self._exports.clear()
+        for process in filter(None, [*self._services, self._database]):
+            process.forget_output()
+
+    def _output(self) -> bytes:
+        return b"\n".join(service.output() for service in self._services)
+
+    def _settle(self) -> None:
+        """A service often answers first, and logs or exports the error a moment later."""
+        seen = self._seen
+        failed = "silence" in seen or seen.get("status", 0) >= 500
+        deadline = time.monotonic() + self._watch["linger_s"]["failed" if failed else "served"]
+        while time.monotonic() < deadline:
+            said = b"".join([self._output(), *self._exports, seen.get("answer", "").encode()])
+            if all(word.encode() in said for word in self._watch["awaited"]):
+                return
+            time.sleep(_POLL_S)
+
+    def _stop(self) -> None:
+        """Gently, so that buffers are flushed. The sandbox ends whatever is left."""
+        for service in reversed(self._services):
+            service.popen.terminate()
+            _finish(service, _GRACE_S)
+        if self._database:
+            self._database.popen.send_signal(signal.SIGQUIT)
+            _finish(self._database, _GRACE_S)
+
+
+def _finish(process: Process, limit: float) -> int | None:
+    try:
+        return process.popen.wait(limit)
+    except subprocess.TimeoutExpired:
+        process.popen.kill()
+        return None
+
+
+def _await(process: Process, is_ready: Callable[[], bool], what: str, limit: float) -> None:
+    deadline = time.monotonic() + limit
+    while not is_ready():
+        if (status := process.popen.poll()) is not None:
+            raise process.failure(f"the service ended with status {status} before it could {what}")
+        if time.monotonic() > deadline:
+            raise process.failure(f"the service did not {what} within {limit:g} s")
+        time.sleep(_POLL_S)
+
+
+def _free_port(wanted: int) -> int:
+    """Without a sandbox a port may be another program's, which must never get the request."""
+    for family, address in ((socket.AF_INET, _LOOPBACK), (socket.AF_INET6, "::1")):
+        try:
+            with socket.create_server((address, wanted), family=family) as probe:
+                wanted = probe.getsockname()[1]
+        except OSError as error:
+            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                cause = os.strerror(error.errno)
+                raise StepError(f"port {wanted} cannot be used: {cause}") from None
+    return wanted
+
+
+def main(folder: Path) -> int:
+    orders = json.loads((folder / "orders.json").read_bytes())
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        seen = Driver(orders, Path(scratch)).carry_out()
+    (folder / "seen.json").write_text(json.dumps(seen))
+    status: int = seen.get("exit", 0)
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,93 @@
+"""Whether a run of a plan showed the expected failure, another one, or none."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from faultlens.core.stacks.models import Raised, Stack
+from faultlens.core.stacks.signature import Signature
+from faultlens.execution.clone import Version
+from faultlens.execution.plans.models import Expect, ExpectedError, Plan
+from faultlens.execution.plans.observation import Observation, observe
+from faultlens.execution.plans.workspace import PlanWorkspace, Seen
+from faultlens.store.redaction.redactor import Redactor
+
+PlanOutcome = Literal["reproduced", "failed_otherwise", "passed", "not_run"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Its text is redacted."""
+
+    finding: PlanOutcome
+    # How the last step ended, such as "HTTP 500", and what else there is to say of it.
+    ending: str
+    detail: str = ""
+    status: int | None = None
+    exit: int | None = None
+    # The expected error, as it was raised here.
+    stack: Stack | None = None
+    database_errors: list[str] = field(default_factory=list)
+    # What a command printed.
+    printed: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.ending, self.detail]))
+
+
+def judge(stage: PlanWorkspace, version: Version, plan: Plan, redactor: Redactor) -> Judgement:
+    """Runs the plan once."""
+    seen, expect = stage.perform(version, plan), plan.expect
+    if seen.error:
+        return Judgement("not_run", "the set-up failed", redactor.text(seen.error))
+    found = observe(seen, stage.clone.tree(version.tree), redactor)
+    stack = next((s for s in found.stacks if expect.error and is_the_error(s, expect.error)), None)
+    missing = _missing(expect, seen, found, stack)
+    went_wrong = bool(seen.silence or seen.exit or (seen.status or 0) >= 500)
+
+    finding: PlanOutcome
+    if not str(missing) and str(expect):
+        finding, detail = "reproduced", str(expect.model_copy(update={"status": None}))
+    elif went_wrong or stack:
+        other = next((headline(s) for s in found.stacks if not stack), None)
+        finding, detail = "failed_otherwise", other or (str(missing) and f"it lacks {missing}")
+    else:
+        finding, detail = "passed", ""
+    ending = (
+        f"HTTP {seen.status}" if seen.status else seen.silence or f"exit status {seen.exit or 0}"
+    )
+    printed = redactor.text(seen.answer) if seen.exit is not None else ""
+    return Judgement(
+        finding, ending, detail, seen.status, seen.exit, stack, found.database_errors, printed
+    )
+
+
+def is_the_error(stack: Stack, expected: ExpectedError) -> bool:
+    """A plan may give only the type. A stack that says nothing is never a match."""
+    seen, wanted = Signature.of(stack), Signature.of(expected.stack)
+    if wanted.type and not wanted.message:
+        seen = Signature(seen.type, "", seen.path, seen.function, seen.statement)
+    return bool(seen.type or seen.message) and seen.matches(wanted)
+
+
+def _missing(expect: Expect, seen: Seen, found: Observation, stack: Stack | None) -> Expect:
+    log, span = _masked(expect.log or ""), _masked(expect.span or "")
+    has_words = any(map(str.isalpha, log))
+    has_log = any(
+        (expect.log or "") in line or (has_words and log in _masked(line)) for line in found.logs
+    )
+    return Expect(
+        error=None if stack else expect.error,
+        status=None if expect.status == seen.status else expect.status,
+        log=None if has_log else expect.log,
+        span=None if span in map(_masked, found.failed_spans) else expect.span,
+    )
+
+
+def _masked(text: str) -> str:
+    """Without the numbers and ids that differ from run to run."""
+    return Signature.of(Stack([Raised(None, text)])).message
+
+
+def headline(stack: Stack | None) -> str:
+    raised = stack.exceptions[0] if stack else Raised(None, None)
+    return ": ".join(filter(None, [raised.type, (raised.message or "").strip().partition("\n")[0]]))

@@ -1,0 +1,112 @@
+"""A runner that adds a plan's action to the project's own tests, as one more of them."""
+
+import dataclasses
+import re
+from collections.abc import Collection
+from functools import cached_property
+
+from faultlens.core.errors import CannotRunError
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.stacks.models import Raised, Stack
+from faultlens.core.stacks.signature import Signature
+from faultlens.execution.clone import Version
+from faultlens.execution.plans.judgement import Judgement, judge
+from faultlens.execution.plans.models import Action, Call, Plan, Request
+from faultlens.execution.plans.workspace import PlanWorkspace
+from faultlens.execution.results import RunResult, TestResult
+from faultlens.execution.runners import choose_runner
+from faultlens.execution.runners.protocol import Runner, RunSpec
+from faultlens.execution.runners.python.interpreter import Interpreter
+from faultlens.store.redaction.redactor import Redactor
+
+_SET_UP = "the service"
+_NO_CONNECTION = re.compile(
+    "ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|fetch failed|[Cc]onnection refused"
+    "|Network is unreachable|failure in name resolution|Name or service not known"
+)
+
+
+def name_of(action: Action | None) -> str:
+    """What a plan's action is called among the tests."""
+    match action:
+        case Request(request=line):
+            return f"replay {line.partition('?')[0]}"
+        case Call(call=function):
+            return f"call {function}"
+    return "the plan's check"
+
+
+class ReplayRunner:
+    def __init__(
+        self, stage: PlanWorkspace, redactor: Redactor, plan: Plan, reported: Stack, case_id: str
+    ) -> None:
+        """`reported` stands for the failure where the plan expects no error of its own."""
+        self._stage, self._redactor = stage, redactor
+        self.plan, self._reported, self._case_id = plan, reported, case_id
+        self.test = redactor.text(name_of(plan.action))
+        # Never the service's start command: the gates protect the files that this one names.
+        self.command = stage.project.command or ""
+        self.notes: list[str] = []
+        # The latest run on each version.
+        self.judged: dict[str, Judgement] = {}
+
+    def run(self, version: Version, order: RunSpec) -> RunResult:
+        own = RunResult({})
+        others = order.tests and {t: scope for t, scope in order.tests.items() if t != self.test}
+        if order.tests is None or others:
+            own = self._own_tests(version, dataclasses.replace(order, tests=others))
+        if order.tests is not None and self.test not in order.tests:
+            return own
+        result, python = self._result(version), self.python
+        runtime = own.runtime or ("Python {}.{}.{}".format(*python.version) if python else None)
+        return RunResult({**own.results, result.test: result}, own.error, runtime)
+
+    @property
+    def python(self) -> Interpreter | None:
+        return self._stage.tools(self.plan.steps).python
+
+    def try_plan(self, version: Version, plan: Plan) -> Judgement:
+        return judge(self._stage, version, plan, self._redactor)
+
+    def command_for(self, tests: Collection[str]) -> str:
+        return f"faultlens plan show {self._case_id[:8]} > plan.yaml\nfaultlens plan run plan.yaml"
+
+    def missing_dependency(self, stack: Stack) -> str | None:
+        """In the sandbox a connection fails whatever the code does, so that shows nothing."""
+        if any(_NO_CONNECTION.search(raised.message or "") for raised in stack.exceptions):
+            return (
+                "the service connects to something that is not there; start that under [replay] "
+                "in faultlens.toml, or in a plan"
+            )
+        return None
+
+    def _result(self, version: Version) -> TestResult:
+        judged = self.judged[version.tree] = self.try_plan(version, self.plan)
+        other = Stack([Raised(judged.ending, judged.detail or "not the expected failure")])
+        match judged.finding:
+            case "passed":
+                return TestResult(self.test, "passed")
+            case "reproduced":
+                raised = judged.stack or self._reported
+                is_alike = Signature.of(raised).matches(Signature.of(self._reported))
+                return TestResult(self.test, "failed", stack=raised if is_alike else self._reported)
+            case "failed_otherwise":
+                return TestResult(self.test, "failed", stack=other)
+            case "not_run":
+                return TestResult(_SET_UP, "errored", scope="file", stack=other)
+
+    def _own_tests(self, version: Version, order: RunSpec) -> RunResult:
+        files = self._stage.clone.tree(version.tree).entries
+        if not self._stage.project.command and not any(map(is_test_path, files)):
+            return RunResult({})
+        try:
+            runner = self._own
+        except CannotRunError as error:
+            return RunResult({}, f"the project's own tests cannot be run: {error}")
+        suite = runner.run(version, order)
+        self.command, self.notes = runner.command, runner.notes
+        return RunResult({}, runtime=suite.runtime) if suite.is_empty else suite
+
+    @cached_property
+    def _own(self) -> Runner:
+        return choose_runner(self._stage, self._redactor)

@@ -1,0 +1,142 @@
+"""A workspace in which steps can come before a command, all in one sandbox."""
+
+import copy
+import dataclasses
+import json
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from faultlens.core.home import Home
+from faultlens.core.settings import Settings
+from faultlens.execution.clone import Version
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.plans.models import Plan, Postgres, Step, kind_of
+from faultlens.execution.plans.orders import order_for, watch_for
+from faultlens.execution.plans.tools import Tools, find_tools
+from faultlens.execution.sandboxes.job import Job, Sandbox
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Project, Workspace
+
+
+class Seen(BaseModel):
+    """What the driver wrote down. Nothing in it is redacted."""
+
+    # Why the last step was not reached.
+    error: str | None = None
+    # How the last step ended: with a response, an exit status, or neither.
+    status: int | None = None
+    exit: int | None = None
+    silence: str | None = None
+    # The body of the response, or what the command printed.
+    answer: str = ""
+    # What the services and the database printed, and what was exported, from the last step on.
+    output: str = ""
+    database: str = ""
+    exports: list[str] = []
+
+
+class PlanWorkspace(Workspace):
+    def __init__(
+        self,
+        project: Project,
+        sandbox: Sandbox,
+        settings: Settings,
+        home: Home,
+        before_tests: Sequence[Step],
+    ) -> None:
+        super().__init__(project, sandbox, settings, home)
+        self._before_tests = before_tests
+        self._tools: dict[tuple[str, ...], Tools] = {}
+        # The steps are written for this folder, wherever the tests after them are run.
+        self._steps_folder: str | None = None
+        # Of other folders and commands, kept so that their runs are made once for all patches.
+        self.other_executors: dict[object, TestExecutor] = {}
+
+    def beside(self, folder: str, command: str | None) -> "PlanWorkspace":
+        """The same clone and sandbox, for the tests of another folder or command."""
+        other = copy.copy(self)
+        other.project = dataclasses.replace(self.project, folder=folder, command=command)
+        exchange = Path(tempfile.mkdtemp(dir=self.scratch))
+        other.files = dataclasses.replace(self.files, exchange=exchange)
+        other.bytecode, other._tools = exchange / "bytecode", {}
+        other._steps_folder = self.project.folder
+        return other
+
+    def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
+        """Any runner's command, after the set-up that the tests need."""
+        if not self._before_tests or job.is_setup:
+            return super().run(version, job, give_up)
+        if self._steps_folder:
+            command = f"cd {shlex.quote(str(self.root / job.folder))} || exit\n{job.command}"
+            job = dataclasses.replace(job, folder=self._steps_folder, command=command)
+        last = [{"kind": "tests", "command": job.command}]
+        exit_, seen = self._drive(version, job, self._before_tests, last, None, give_up)
+        return Exit(1, seen.error) if seen and seen.error else exit_
+
+    def perform(self, version: Version, plan: Plan) -> Seen:
+        job = Job("", self.project.folder, {"PYTHONUNBUFFERED": "1"}, [])
+        exit_, seen = self._drive(version, job, plan.steps, [], watch_for(plan.expect), bool)
+        if seen and not exit_.limit:
+            return seen
+        return Seen(error=f"the plan was cut short: {exit_.output.strip()[-600:]}")
+
+    def tools(self, steps: Sequence[Step]) -> Tools:
+        """Finding them starts programs, so it is done once for all requests to one service."""
+        key = tuple(step.model_dump_json() for step in steps if kind_of(step) != "request")
+        if key not in self._tools:
+            self._tools[key] = find_tools(self, steps)
+        return self._tools[key]
+
+    def _drive(
+        self,
+        version: Version,
+        job: Job,
+        steps: Sequence[Step],
+        more: list[dict[str, str]],
+        watch: dict[str, Any] | None,
+        give_up: Callable[[], bool],
+    ) -> tuple[Exit, Seen | None]:
+        tools, exchange = self.tools(steps), self.files.exchange
+        folder = Path(tempfile.mkdtemp(dir=exchange))
+        orders = [*(order_for(step, tools, exchange) for step in steps), *more]
+        (folder / "orders.json").write_text(json.dumps({"steps": orders, "watch": watch}))
+        driver = shutil.copy(Path(__file__).with_name("driver.py"), folder)
+        command = shlex.join(map(str, [tools.driver, "-IS", "-Xutf8", driver, folder]))
+        job = dataclasses.replace(
+            job,
+            command=f'FAULTLENS_LC_CTYPE="$LC_CTYPE" exec {command}',
+            env=self._environment(job, tools),
+            toolchain=[*job.toolchain, *tools.mounted],
+            unprivileged=job.unprivileged or any(isinstance(step, Postgres) for step in steps),
+        )
+        try:
+            return super().run(version, job, give_up), _read(folder / "seen.json")
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _environment(self, job: Job, tools: Tools) -> dict[str, str]:
+        env = dict(job.env)
+        for name, first in (("PATH", tools.path), ("PYTHONPATH", tools.python_path)):
+            if first:
+                rest = env.get(name) or self.pinned.get(name) or os.environ.get(name)
+                env[name] = os.pathsep.join(map(str, filter(None, [*first, rest])))
+        if tools.python:
+            env.setdefault("PYTHONUSERBASE", str(tools.python.user_base))
+        return env
+
+
+def _read(file: Path) -> Seen | None:
+    # The tested code can write here too, so a link is not followed.
+    if file.resolve() != file or not file.is_file():
+        return None
+    try:
+        return Seen.model_validate_json(file.read_bytes())
+    except ValidationError:
+        return None

@@ -1,0 +1,109 @@
+"""Which commits may have brought the fault in, before any test is rerun.
+
+As in Fonte (ICSE 2023), suspect code votes for the commits that changed it: more the higher it
+ranks, and less for each later change. Here the lines within a function have a say as well.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from faultlens.cases.models import SuspectCommit
+from faultlens.core.text import count
+from faultlens.ingest.git_history.line_history import LineChange, LineRange, changes_to
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.signals.base import SYMBOL
+
+COMMITS = 20
+_VOTERS = 30
+# What is left of a vote after each later change to the same function.
+_DECAY = 0.9
+# Of a function's vote, what a commit gets that changed none of its suspect lines.
+_BESIDE = 0.25
+_REASONS = 3
+
+
+@dataclass(frozen=True)
+class _Voter:
+    symbol: str
+    span: LineRange
+    # Its place among the suspects. All of a tie have the last of their places.
+    rank: int
+    # Each line's score, as a share of the best in the function.
+    shares: dict[int, float]
+
+    def vote(self, change: LineChange) -> tuple[float, str]:
+        line = max(change.lines, key=self.shares.__getitem__, default=None)
+        share = max(self.shares[line], _BESIDE) if line else _BESIDE
+        where = (
+            f"{self.span.path}:{line}" if line else f"{self.span.path}, beside its suspect lines"
+        )
+        since = f", and {count(change.depth, 'commit')} did since" if change.depth else ""
+        # By the square, the first suspect has six tenths of the say: about how often it is right.
+        return (
+            share * pow(_DECAY, change.depth) / pow(self.rank, 2),
+            f"changed {self.symbol} ({where}){since}",
+        )
+
+
+def suspect_commits(inputs: RankingInputs, lines: pl.DataFrame) -> list[SuspectCommit]:
+    """Best first. `lines` has every candidate line, as `candidates` gives it, and its `score`."""
+    case = inputs.case
+    if case.bisection and case.ranking:
+        # By now the lines' scores rest on the bisection, and would only echo it.
+        return case.ranking.commits
+    voters = _voters(inputs, lines)
+    votes: defaultdict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
+    spans = [voter.span for voter in voters]
+    for change in changes_to(inputs.repository, inputs.commit, _horizon(inputs), spans):
+        votes[change.commit, change.subject].append(voters[change.span].vote(change))
+    total = sum(vote for cast in votes.values() for vote, _ in cast)
+    suspects = [
+        SuspectCommit(
+            commit=case.subject.public(commit),
+            subject=subject,
+            score=round(sum(vote for vote, _ in cast) / total, 6),
+            reasons=[reason for _, reason in sorted(cast, reverse=True)[:_REASONS]],
+        )
+        for (commit, subject), cast in votes.items()
+    ]
+    return sorted(suspects, key=lambda suspect: -suspect.score)[:COMMITS]
+
+
+def _voters(inputs: RankingInputs, lines: pl.DataFrame) -> list[_Voter]:
+    # Code that is suspect only for having changed comes after all that a failing test ran.
+    standing = pl.col("best") + (pl.col("failed") > 0)
+    functions = (
+        lines.sort("score", "path", "line", descending=[True, False, False])
+        .group_by(SYMBOL, maintain_order=True)
+        .agg("line", "score", pl.max("failed"), best=pl.max("score"))
+        .with_columns(rank=standing.rank("max", descending=True))
+        .sort("rank", maintain_order=True)
+    )
+    return [_voter(inputs, row) for row in functions.head(_VOTERS).iter_rows(named=True)]
+
+
+def _voter(inputs: RankingInputs, row: dict[str, Any]) -> _Voter:
+    path, best_line = row["path"], row["line"][0]
+    symbol = inputs.outline(path).at(best_line)
+    # A class would vote for every change to any of its methods.
+    if symbol and (symbol.is_function or symbol.is_binding):
+        extent = range(symbol.first_line, symbol.last_line + 1)
+    else:
+        extent = range(best_line, best_line + 1)
+    shares = {
+        line: score / row["best"] if row["best"] else 1
+        for line, score in zip(row["line"], row["score"], strict=True)
+        if line in extent
+    }
+    return _Voter(row["symbol"], LineRange(path, extent, list(shares)), row["rank"], shares)
+
+
+def _horizon(inputs: RankingInputs) -> str | None:
+    """The good commit, or else the one at which a bisection would give up."""
+    skip = f"--skip={inputs.settings.search.max_commits}"
+    return inputs.green or next(
+        iter(inputs.repository.ancestors(inputs.commit, 1, "--first-parent", skip)), None
+    )

@@ -1,0 +1,164 @@
+"""Everything that the signals may look at, read once."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+import polars as pl
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Failure
+from faultlens.core.git.diffs import diff
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import Outline, is_source, outline
+from faultlens.core.stacks.models import Frame
+from faultlens.localize.ranking.execution_trace import ExecutionTrace, execution_traces_of
+from faultlens.localize.ranking.failing_tests import TestSource, read_test
+from faultlens.localize.ranking.spectra import LINE, CoverageAblation, Spectra
+from faultlens.store.test_history import flakiness, last_green
+
+# The weight that the flakiest test loses. Its failure is still some evidence.
+_DISTRUST = 0.8
+_TESTS_READ = 50
+
+# What there is to go on: a failing test's lines in their order, or as a set; a failure without
+# its lines; or only a text. A signal earns differently under each.
+EvidenceKind = Literal["order", "coverage", "stack", "issue"]
+
+
+class RankingInputs:
+    def __init__(self, ctx: Context, case: Case, ablation: CoverageAblation = "all") -> None:
+        self.case, self.store, self.settings = case, ctx.store, ctx.settings
+        self.commit = case.subject.commit
+        self.repository = ctx.repository(case.subject)
+        self.tree = self.repository.tree(self.commit)
+        traced = case.reproduction.traced_run if case.reproduction else None
+        self._run_id, self._ablation = traced or case.run_id, ablation
+        self.spectra = Spectra(self.store.warehouse, self._run_id, ablation)
+        self._text: dict[str, list[str]] = {}
+        renamed = {t.reported_as: t.test for t in case.targets} if traced else {}
+        self.failures: dict[str, Failure] = {
+            renamed.get(failure.test or "", failure.test or str(index)): failure
+            for index, failure in enumerate(case.failures)
+        }
+
+    @property
+    def evidence_kind(self) -> EvidenceKind:
+        if self.case.issue:
+            return "issue"
+        return "order" if self.execution_traces else "coverage" if self.trust else "stack"
+
+    def is_product(self, path: str) -> bool:
+        return (
+            path in self.tree
+            and is_source(path)
+            and not is_test_path(path)
+            and path not in self.test_files
+        )
+
+    def outline(self, path: str) -> Outline:
+        return outline(path, self.tree.read(path))
+
+    def texts(self, lines: pl.DataFrame) -> list[str]:
+        for path in set(lines["path"].unique()) - self._text.keys():
+            self._text[path] = self.tree.lines(path)
+        return [
+            "".join(self._text[path][line - 1 : line])
+            for path, line in lines.select(*LINE).iter_rows()
+        ]
+
+    def frames(self, failure: Failure) -> Iterator[Frame]:
+        """Those in the repository, innermost first, and of a chain the first cause first."""
+        for raised in reversed(failure.stack.exceptions):
+            yield from (frame for frame in raised.frames if frame.in_repo and frame.line)
+
+    @cached_property
+    def test_files(self) -> set[str]:
+        """The files of the failing tests, where the evidence names them."""
+        named = {f.path or (f.test or "").partition("::")[0] for f in self.case.failures}
+        framed = {frame.path for f in self.case.failures for frame in self.frames(f)}
+        return {path for path in named | framed if path in self.tree and is_test_path(path)}
+
+    @cached_property
+    def sources(self) -> dict[str, TestSource | None]:
+        tests = islice(((t, f) for t, f in self.failures.items() if f.test), _TESTS_READ)
+        return {test: read_test(self.tree, failure) for test, failure in tests}
+
+    @cached_property
+    def execution_traces(self) -> list[ExecutionTrace]:
+        if not self.trust or self._ablation not in ("all", "failing tests"):
+            return []
+        return execution_traces_of(
+            self.store.warehouse, self._run_id, self.sources, self.is_product
+        )
+
+    @cached_property
+    def span_places(self) -> list[tuple[str, int]]:
+        """Where the spans on the way to the error were started, the innermost first."""
+        spans = reversed(self.case.trace.path) if self.case.trace else ()
+        return [(s.path, s.line) for s in spans if s.path and s.line and self.is_product(s.path)]
+
+    @cached_property
+    def file_changes(self) -> pl.DataFrame:
+        """One row per file that an ancestor of the commit changed."""
+        commits = self.repository.ancestors(self.commit, self.settings.history.depth)
+        return self.store.warehouse.frame(
+            "changes_of_commits", repo=self.repository.name, commits=commits
+        )
+
+    @cached_property
+    def trust(self) -> dict[str, float]:
+        """The weight of each failing test that has lines: less for one with a flaky history."""
+        covered = list(filter(self.spectra.covers, self.failures))
+        flaky = flakiness(self.store.warehouse, self.case.subject.repo) if covered else {}
+        return {test: 1 - _DISTRUST * flaky.get(test, 0) for test in covered}
+
+    @cached_property
+    def counts(self) -> pl.DataFrame:
+        frames = {
+            test: {(frame.path, frame.line or 0) for frame in self.frames(self.failures[test])}
+            for test in self.trust
+        }
+        return self.spectra.counts(self.trust, frames)
+
+    @cached_property
+    def green(self) -> str | None:
+        """The nearest commit at which the tests are known to pass."""
+        case, warehouse = self.case, self.store.warehouse
+        if known := (case.bisection and case.bisection.good) or case.subject.good:
+            return known
+        runs = warehouse.rows("run", run_id=case.run_id)
+        job = runs[0]["job"] if runs else None
+        if not case.tests:
+            return None
+        return last_green(warehouse, self.repository, self.commit, case.tests, job)
+
+    @cached_property
+    def changed(self) -> tuple[pl.DataFrame, str]:
+        """Today's lines that are new since things were well, and words for when that was."""
+        case, git = self.case, self.repository.git
+        bisection = case.bisection
+        if bisection and bisection.good and bisection.bad:
+            # Of all that changed since, only what the breaking change touched is of interest.
+            touched = {change.path for change in diff(git, bisection.good, bisection.bad)}
+            moved = {c.path for c in diff(git, bisection.bad, self.commit) if c.old_path in touched}
+            return self._lines_since(
+                bisection.good, touched | moved
+            ), "since the last passing commit"
+        if self.green:
+            return self._lines_since(self.green), "since the last green commit"
+        if case.subject.uncommitted:
+            return self._lines_since(f"{self.commit}^"), "and not yet committed"
+        return pl.DataFrame(schema=LINE), ""
+
+    def _lines_since(self, base: str, only: set[str] | None = None) -> pl.DataFrame:
+        lines = [
+            (change.path, line)
+            for change in diff(self.repository.git, base, self.commit)
+            if self.is_product(change.path) and (only is None or change.path in only)
+            for hunk in change.hunks
+            # Where lines were only removed, the two beside the gap stand for them.
+            for line in range(hunk.new_start, hunk.new_start + (hunk.new_count or 2))
+        ]
+        return pl.DataFrame(lines, schema=LINE, orient="row").unique()

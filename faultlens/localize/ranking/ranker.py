@@ -1,0 +1,140 @@
+"""Joins the signals into one score, and lines into suspects."""
+
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Ranking, Suspect
+from faultlens.core.text import count, short, some
+from faultlens.localize.ranking.candidates import candidates
+from faultlens.localize.ranking.commits import suspect_commits
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.patched import led_by_patch
+from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.signals.base import SYMBOL
+from faultlens.localize.ranking.weights import weights_in
+from faultlens.store.rows.runs import OWN_JOB
+
+SUSPECTS = 20
+_REASONS = 5
+_NO_REASON = "in code that the failure may have reached; nothing points here"
+# Sums of floats differ in their last digits from run to run, and must not decide an order.
+_DIGITS = 6
+
+
+class Ranker:
+    def __init__(self, inputs: RankingInputs, *, exhaustive: bool = False) -> None:
+        """An evaluation is `exhaustive`: it measures even the signals that are off."""
+        self.inputs = inputs
+        self._weights = weights_in(inputs.store.home)[inputs.evidence_kind]
+        # Those that had something to go on, and count.
+        self._used: dict[str, float] = {}
+        # Every candidate line, with its `score` and with NAME_value for each signal.
+        self.lines = self._measure(exhaustive)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        inputs, lines = self.inputs, self.lines
+        functions = lines.group_by(SYMBOL).agg(pl.max("score"))["score"].to_numpy()
+        confidence = self._weights.confidence(functions * sum(self._used.values()))
+        # The confidence was calibrated on rankings with no passing commit and no patch search.
+        knows_more = self._used.keys() & {"trials", "changed"} or inputs.green
+        # It was calibrated on failing tests that fail for the user too, and on nothing else.
+        is_alike = bool(inputs.case.tests) and not inputs.case.replay and not inputs.case.verified
+        is_alike &= inputs.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
+        is_alike &= not (inputs.case.bisection and inputs.case.bisection.leads)
+        return Ranking(
+            suspects=led_by_patch(inputs, _suspects(lines, self._used), self._reasons_at)[
+                :SUSPECTS
+            ],
+            basis=_basis(inputs, self._used),
+            last_green=inputs.green,
+            commits=suspect_commits(inputs, lines),
+            confidence=confidence if is_alike and not knows_more else None,
+        )
+
+    def _reasons_at(self, path: str, line: int) -> list[str]:
+        rows = self.lines.filter(path=path, line=line).rows(named=True)
+        return _reasons(rows[0], self._used) if rows else []
+
+    def _measure(self, exhaustive: bool) -> pl.DataFrame:
+        lines = candidates(self.inputs).with_columns(score=0.0)
+        for name, measure in () if lines.is_empty() else SIGNALS.items():
+            weight = self._weights.signals.get(name, 0)
+            if (weight or exhaustive) and (measured := measure(self.inputs, lines)) is not None:
+                value = pl.col("value").fill_null(0).round(_DIGITS)
+                lines = measured.select(
+                    *(column for column in lines.columns if column != "score"),
+                    (pl.col("score") + weight * value).alias("score"),
+                    value.alias(f"{name}_value"),
+                    pl.col("reason").alias(f"{name}_reason"),
+                )
+                self._used |= {name: weight} if weight else {}
+        return lines.with_columns(
+            (pl.col("score") / (sum(self._used.values()) or 1)).round(_DIGITS)
+        )
+
+
+def rank(ctx: Context, case: Case) -> Ranking:
+    if not case.failures and not case.issue:
+        return Ranking(suspects=[], basis=[])
+    runs = ctx.store.warehouse.rows("run", run_id=case.run_id)
+    if case.reproduction and case.reproduction.withheld and runs and runs[0]["job"] == OWN_JOB:
+        return Ranking(suspects=[], basis=["Nothing is ranked, as the sandbox may be the cause."])
+    return Ranker(RankingInputs(ctx, case)).ranking
+
+
+def _suspects(lines: pl.DataFrame, signals: dict[str, float]) -> list[Suspect]:
+    best = (
+        lines.sort("score", "path", "line", descending=[True, False, False])
+        .group_by(SYMBOL, maintain_order=True)
+        .agg(pl.all().first(), numbers=pl.col("line"), scores=pl.col("score"))
+        .head(SUSPECTS)
+    )
+    return [
+        Suspect(
+            path=row["path"],
+            symbol=row["symbol"],
+            line=row["line"],
+            score=round(row["score"], 4),
+            reasons=_reasons(row, signals) or [_NO_REASON],
+            first_line=row["first_line"],
+            last_line=row["last_line"],
+            lines=dict(sorted(zip(row["numbers"], row["scores"], strict=True))),
+            signals={name: row[f"{name}_value"] for name in signals},
+        )
+        for row in best.iter_rows(named=True)
+    ]
+
+
+def _reasons(row: dict[str, Any], weights: dict[str, float]) -> list[str]:
+    """The counts of tests come first, as they can be checked. Then what added most to the score."""
+    names = sorted(weights, key=lambda n: (n != "spectrum", -weights[n] * row[f"{n}_value"]))
+    reasons = list(filter(None, (row[f"{name}_reason"] for name in names)))
+    return reasons[:_REASONS]
+
+
+def _basis(inputs: RankingInputs, used: dict[str, float]) -> list[str]:
+    if inputs.case.issue:
+        basis = ["No test was run: this rests on the issue's text, the code and its history."]
+    elif inputs.trust:
+        formula = inputs.settings.ranking.formula.capitalize().replace("Dstar", "DStar")
+        tests = f"{count(len(inputs.trust), 'failing test')} and {inputs.spectra.passing:,} passing"
+        basis = [f"{formula} over the lines run by {tests}."]
+    elif inputs.spectra.covers(None):
+        basis = ["The coverage is not per test, so it only rules out lines that nothing ran."]
+    else:
+        basis = ["There is no coverage of the failure: this rests on the stack, names and history."]
+    if inputs.execution_traces:
+        basis.append(
+            f"{count(len(inputs.execution_traces), 'failing test')} followed step by step."
+        )
+    if flaky := [test for test, trust in inputs.trust.items() if trust < 1]:
+        basis.append(f"Trusted less for a flaky history: {some(flaky)}.")
+    if inputs.green and "changed" in used:
+        basis.append(
+            f"Lines changed since {short(inputs.green)}, where the tests pass, count for more."
+        )
+    return basis

@@ -1,0 +1,12 @@
+"""Functions one call away from the code and the tests that match the issue."""
+
+import polars as pl
+
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.retrieved import channels_of, valued
+
+
+def measure(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+    if not (channels := channels_of(inputs)):
+        return None
+    return valued(lines, channels.graph)

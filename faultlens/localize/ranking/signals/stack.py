@@ -1,0 +1,34 @@
+"""Lines on the stack of the error, the innermost most of all."""
+
+import polars as pl
+
+from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.signals.base import NEARBY, SYMBOL
+from faultlens.localize.ranking.spectra import LINE
+
+
+def measure(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+    rows: list[tuple[str, int | None, int]] = []
+    for failure in inputs.case.failures:
+        places = ((f.path, f.line) for f in inputs.frames(failure) if inputs.is_product(f.path))
+        # The innermost frames of a trace that was cut off are unknown.
+        first = int(any(raised.incomplete for raised in failure.stack.exceptions))
+        rows += ((*place, depth) for depth, place in enumerate(dict.fromkeys(places), first))
+    if not rows:
+        return None
+    depth = pl.col("depth")
+    frames = (
+        pl.DataFrame(rows, schema=LINE | {"depth": pl.Int64}, orient="row")
+        .group_by(*LINE)
+        .agg(depth.min(), closeness=(1 / (1 + depth)).sum() / len(inputs.case.failures))
+    )
+    closeness = pl.col("closeness")
+    return lines.join(frames, on=list(LINE), how="left").with_columns(
+        value=pl.max_horizontal(closeness, NEARBY * closeness.max().over(SYMBOL)),
+        reason=pl.when(depth == 0)
+        .then(pl.lit("the innermost line of the project on the stack"))
+        .when(depth.is_not_null())
+        .then(pl.format("on the stack, {} above the innermost line of the project", depth))
+        .when(depth.min().over(SYMBOL).is_not_null())
+        .then(pl.format("its function is on the stack")),
+    )

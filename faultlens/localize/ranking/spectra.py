@@ -1,0 +1,184 @@
+"""How many failing and passing tests ran each line."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import or_
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from faultlens.core.source.roles import is_test_path
+from faultlens.store import bitmaps
+from faultlens.store.rows.tests import FAILING
+from faultlens.store.warehouse import Warehouse
+
+LINE = {"path": pl.String, "line": pl.Int64}
+# Rows unpacked at a time, to bound memory.
+_CHUNK = 1024
+# How much of a run's coverage may be used. An evaluation allows less, to see what that costs.
+CoverageAblation = Literal["all", "no order", "failing tests", "whole run", "no coverage"]
+
+
+class Spectra:
+    def __init__(
+        self, warehouse: Warehouse, run_id: str, ablation: CoverageAblation = "all"
+    ) -> None:
+        coverage = _allowed(_merged(warehouse.frame("run_coverage", run_id=run_id)), ablation)
+        outcomes = warehouse.frame("run_outcomes", run_id=run_id)
+        self.passing = outcomes.filter(outcome="passed").height * (ablation != "failing tests")
+        # By test, and under None for a report that is not per test. Test files are included.
+        self._ran: defaultdict[str | None, dict[str, bytes]] = defaultdict(dict)
+        wanted = pl.col("outcome").is_in(FAILING) | pl.col("test_name").is_null()
+        for test, path, lines, _ in coverage.filter(wanted).iter_rows():
+            self._ran[test][path] = lines
+        self._passing = coverage.filter(outcome="passed")
+        self._nearest: dict[str, str | None] = {}
+        passing = self._passing.group_by("path").agg("lines")
+        # One file at a time: `iter_rows` would make objects of many files' bitmaps at once.
+        self._passed = {
+            path: _column_sums(maps.to_list()) for path, maps in zip(*passing, strict=True)
+        }
+
+    def covers(self, test: str | None) -> bool:
+        return test in self._ran
+
+    def lines_of(self, test: str | None) -> pl.DataFrame:
+        ran = self._ran.get(test) or dict(
+            self._passing.filter(pl.col("test_name") == pl.lit(test))["path", "lines"].iter_rows()
+        )
+        files = [
+            pl.DataFrame({"path": path, "line": bitmaps.unpack(bitmap)}, schema=LINE)
+            for path, bitmap in ran.items()
+            if bitmap
+        ]
+        return pl.concat(files) if files else pl.DataFrame(schema=LINE)
+
+    def nearest_passing(self, test: str, counts: Callable[[str], bool]) -> str | None:
+        """The passing test that has the largest share of lines in common with this failing one."""
+        if test not in self._nearest:
+            own = {path: bitmap for path, bitmap in self._ran.get(test, {}).items() if counts(path)}
+            paths = list(filter(counts, self._passing["path"].unique()))
+            shared, apart = Counter[str](), Counter[str]()
+            rows = self._passing.filter(pl.col("path").is_in(paths))["test_name", "path", "lines"]
+            for other, path, bitmap in rows.iter_rows():
+                theirs, ours = _bits(bitmap), _bits(own.get(path, b""))
+                shared[other] += (theirs & ours).bit_count()
+                apart[other] += (theirs & ~ours).bit_count()
+            size = sum(_bits(bitmap).bit_count() for bitmap in own.values())
+            likeness = {t: n / (size + apart[t]) for t, n in sorted(shared.items()) if n}
+            self._nearest[test] = max(likeness, key=likeness.__getitem__, default=None)
+        return self._nearest[test]
+
+    def counts(
+        self, weights: Mapping[str, float], frames: Mapping[str, set[tuple[str, int]]]
+    ) -> pl.DataFrame:
+        """Per line that one of these tests ran: `failed`, its weighted twin `weight`, and `passed`.
+
+        A test also ran the lines of its stack, which some tools leave out when they throw.
+        """
+        by_file: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        for test in weights:
+            ran = dict(self._ran.get(test, {}))
+            for path, line in frames.get(test, ()):
+                ran[path] = bitmaps.pack([line, *bitmaps.unpack(ran.get(path, b"")).tolist()])
+            for path, bitmap in ran.items():
+                by_file[path][test] = bitmap
+        files = [
+            pl.DataFrame(
+                schema=LINE | {"failed": pl.Int64, "weight": pl.Float64, "passed": pl.Int64}
+            )
+        ]
+        for path, tests in by_file.items():
+            maps = list(tests.values())
+            failed = _column_sums(maps)
+            lines = np.flatnonzero(failed)
+            columns = {
+                "path": [path] * len(lines),
+                "line": lines,
+                "failed": failed[lines],
+                "weight": np.array([weights[test] for test in tests]) @ _unpacked(maps)[:, lines],
+                "passed": self._passed_at(path, lines),
+            }
+            files.append(pl.DataFrame(columns, schema=files[0].schema))
+        return pl.concat(files)
+
+    def rarest_first(self) -> tuple[dict[str, int], list[int]]:
+        """Each failing test's product lines as the bits of an integer, and passing tests per bit.
+
+        The bits are ordered by that count, so the rarest line that two tests share is the lowest
+        bit of their `&`.
+        """
+        tests = [test for test in self._ran if test is not None]
+        lines = self.counts(dict.fromkeys(tests, 1), {})
+        product = [path for path in lines["path"].unique() if not is_test_path(path)]
+        lines = (
+            lines.filter(pl.col("path").is_in(product))
+            .sort("passed", "path", "line")
+            .with_row_index("bit")
+        )
+        bit_of = {}
+        for (path,), file in lines.group_by("path"):
+            bit_of[path] = np.zeros(file["line"].to_numpy().max() + 1, dtype=np.int64)
+            bit_of[path][file["line"].to_numpy()] = file["bit"].to_numpy()
+        ran = {}
+        for test in tests:
+            bits = np.zeros(lines.height, dtype=np.uint8)
+            for path in self._ran[test].keys() & bit_of.keys():
+                bits[bit_of[path][bitmaps.unpack(self._ran[test][path])]] = 1
+            ran[test] = int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+        return ran, lines["passed"].to_list()
+
+    def _passed_at(self, path: str, lines: npt.NDArray[np.intp]) -> npt.NDArray[np.int64]:
+        counts = self._passed.get(path, np.zeros(0, dtype=np.int64))
+        return np.pad(counts, (0, max(0, lines.max(initial=0) + 1 - len(counts))))[lines]
+
+
+def _merged(coverage: pl.DataFrame) -> pl.DataFrame:
+    """One row per test and file. Shards and retries give several, which is rare."""
+    # Hashes take less memory than the names. Rows that only collide are told apart below.
+    keys = coverage.select(pl.col("test_name").hash() ^ pl.col("path").hash(1)).to_series()
+    repeats = keys.is_duplicated()
+    if not repeats.any():
+        return coverage
+    parts = coverage.filter(repeats).group_by("test_name", "path", "outcome").agg("lines")
+    rows = [(test, path, _union(maps), outcome) for test, path, outcome, maps in parts.iter_rows()]
+    return coverage.filter(~repeats).vstack(pl.DataFrame(rows, coverage.schema, orient="row"))
+
+
+def _allowed(coverage: pl.DataFrame, ablation: CoverageAblation) -> pl.DataFrame:
+    match ablation:
+        case "failing tests":
+            return coverage.filter(pl.col("outcome").is_in(FAILING))
+        case "whole run":
+            files = coverage.group_by("path").agg("lines").iter_rows()
+            pooled = [(None, path, _union(maps), None) for path, maps in files]
+            return pl.DataFrame(pooled, schema=coverage.schema, orient="row")
+        case "no coverage":
+            return coverage.clear()
+    return coverage
+
+
+def _bits(bitmap: bytes) -> int:
+    """Bitmaps of any length agree on which bit stands for a line."""
+    return int.from_bytes(bitmap, "little")
+
+
+def _union(maps: Sequence[bytes]) -> bytes:
+    return reduce(or_, map(_bits, maps)).to_bytes(max(map(len, maps)), "little")
+
+
+def _unpacked(maps: Sequence[bytes], width: int = 0) -> npt.NDArray[np.uint8]:
+    width = width or max(map(len, maps))
+    packed = np.frombuffer(b"".join(bitmap.ljust(width, b"\0") for bitmap in maps), dtype=np.uint8)
+    return np.unpackbits(packed.reshape(len(maps), width), axis=1)
+
+
+def _column_sums(maps: Sequence[bytes]) -> npt.NDArray[np.int64]:
+    width = max(map(len, maps))
+    total = np.zeros(8 * width, dtype=np.int64)
+    for start in range(0, len(maps), _CHUNK):
+        total += _unpacked(maps[start : start + _CHUNK], width).sum(axis=0, dtype=np.uint16)
+    return total

@@ -1,0 +1,115 @@
+"""Opens the cases of a run."""
+
+from collections.abc import Collection
+from typing import get_args
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Failure, Measured, Reproduction, Subject
+from faultlens.core.hashing import digest
+from faultlens.execution.plans.models import Tests
+from faultlens.ingest.traces.context import trace_context
+from faultlens.localize.ranking.spectra import Spectra
+from faultlens.localize.triage.failed_requests import failed_requests
+from faultlens.localize.triage.failures import failures_of
+from faultlens.localize.triage.grouping import group
+
+
+def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
+    """For the command line: a user who asks again gets a fresh answer, as far as they ask.
+
+    What was measured on the same failures before is kept until then, and beyond that for good.
+    """
+    warehouse, failures = ctx.store.warehouse, failures_to_open(ctx, subject, run_id)
+    cases: list[Case] = []
+    for old in ctx.cases.at(subject):
+        if not old.merged_into and (old.reproduction or old.attempts):
+            again = {id(known): f for known in old.failures for f in failures if _is_same(known, f)}
+            failures = [f for f in failures if not any(f is other for other in again.values())]
+            cases += [_asked_again(ctx, old, subject, run_id, again)] if again else []
+    for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
+        cases.append(new_case(ctx, subject, run_id, members, {case.id for case in cases}))
+    heirs = {failure.test: case.id for case in cases for failure in case.failures}
+    retired = [
+        old.model_copy(update={"merged_into": heirs[old.tests[0]], "closed": True})
+        for old in ctx.cases.listed(run_id)
+        if old.id not in heirs.values() and old.tests and old.tests[0] in heirs
+    ]
+    ctx.cases.save(*cases, *retired)
+    return cases
+
+
+def _is_same(known: Failure, failure: Failure) -> bool:
+    """An error from production has no test, until its replay is given the name of one."""
+    return failure.test in (known.test, None) and failure.signature.matches(known.signature)
+
+
+def _asked_again(
+    ctx: Context, old: Case, subject: Subject, run_id: str, again: dict[int, Failure]
+) -> Case:
+    """`again` has the new failures, by the identity of the old ones that they repeat."""
+    outdated = list(get_args(Measured))[
+        : {"localize": 0, "reproduce": 2, "verify": 3}[subject.until]
+    ]
+    failures = [
+        again.get(id(known), known).model_copy(update={"test": known.test})
+        for known in old.failures
+        if id(known) in again or not outdated
+    ]
+    # With no rerun to come, the terms on which it was measured are the ones to verify a patch on.
+    terms = subject if outdated else old.subject.model_copy(update={"until": subject.until})
+    fresh = new_case(ctx, terms, run_id, list(again.values()), ())
+    return old.model_copy(
+        update={
+            "subject": terms,
+            "run_id": run_id,
+            "failures": failures,
+            "trace": fresh.trace,
+            "outdated": outdated,
+            "closed": terms.unattended and old.closed,
+        }
+    )
+
+
+def failures_to_open(ctx: Context, subject: Subject, run_id: str) -> list[Failure]:
+    warehouse = ctx.store.warehouse
+    failures = failures_of(warehouse, run_id)
+    if not warehouse.rows("run_outcomes", run_id=run_id):
+        return failures + failed_requests(ctx.store, run_id)
+    action = subject.plan.action if subject.plan else None
+    named = [f for f in failures if isinstance(action, Tests) and f.test in action.tests]
+    return named or failures
+
+
+def new_case(
+    ctx: Context,
+    subject: Subject,
+    run_id: str,
+    failures: list[Failure],
+    taken: Collection[str],
+) -> Case:
+    lead = failures[0]
+    case_id = digest(subject.repo, subject.commit, lead.signature.id)
+    # Two causes can share a signature, as when one helper does the asserting for both.
+    while case_id in taken:
+        case_id = digest(case_id, lead.test)
+    warehouse = ctx.store.warehouse
+    # Whoever reads a case of the service may be allowed to see no other repository.
+    trace, only = None, subject.repo if subject.unattended else None
+    if lead.trace_id:
+        trace = trace_context(warehouse, trace_id=lead.trace_id, repo=only)
+    elif lead.test and warehouse.rows("has_telemetry"):
+        trace = trace_context(warehouse, run_id=run_id, test_name=lead.test, repo=only)
+    return Case(id=case_id, subject=subject, run_id=run_id, failures=failures, trace=trace)
+
+
+def open_unrunnable(ctx: Context, subject: Subject, run_id: str, why: Reproduction) -> Case:
+    """That the tests cannot be run is a result too, and must never look like a green suite."""
+    case = Case(
+        id=digest(subject.repo, subject.commit, "cannot run"),
+        subject=subject,
+        run_id=run_id,
+        failures=[],
+        reproduction=why,
+    )
+    ctx.cases.save(case)
+    return case

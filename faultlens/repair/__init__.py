@@ -1,0 +1,1 @@
+"""Proposing a patch, and proving it."""

@@ -1,0 +1,120 @@
+"""The smallest part of a change that fixes the failure, and breaks nothing."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, combinations, groupby
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case
+from faultlens.core.ddmin import minimize
+from faultlens.core.errors import CannotRunError
+from faultlens.execution.clone import Version
+from faultlens.execution.sandboxes import may_run_generated_code
+from faultlens.repair.patch import edits
+from faultlens.repair.patch.edits import Edit, Splice
+from faultlens.repair.patch.reversals import Reversal
+from faultlens.reproduce.targets import failing_members
+from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
+
+_ROUNDS = 3
+_LIKELIEST = 3
+
+
+class PartSearch:
+    def __init__(
+        self, ctx: Context, case: Case, reversals: list[Reversal], noun: str, budget: int
+    ) -> None:
+        self._executor, self._progress = ctx.executor_for(case), ctx.progress
+        self._case, self._noun, self._budget = case, noun, budget
+        self._reversals = sorted(reversals, key=self._suspicion, reverse=True)
+        # Tests that an earlier candidate broke.
+        self._guards: list[str] = []
+        self._may_split = may_run_generated_code(self._executor.workspace.sandbox, ctx.settings)
+        self.trials = 0
+
+    def run(self) -> tuple[Version, int] | None:
+        """The patched version and its number of hunks.
+
+        A part that fixes the failure can break other tests where a different part would not. So
+        the tests it breaks join the ones to pass, and the search starts again.
+        """
+        executor, found = self._executor, None
+        # The whole change gives code that people wrote and ran. Its parts are ours.
+        if not self._may_split:
+            whole = _edits(self._reversals)
+            version = edits.apply(executor.clone, executor.head, whole)
+            return (version, len(self._reversals)) if version and self._fixes(whole) else None
+        for _ in range(_ROUNDS):
+            start = next((part for part in self._starts() if self._fixes(_edits(part))), None)
+            if not start:
+                break
+            hunks = minimize(start, lambda part: self._fixes(_edits(part)))
+            pieces = [piece for hunk in hunks for piece in hunk.pieces]
+            pieces = minimize(pieces, lambda part: self._fixes(chain(*part)))
+            version = edits.apply(executor.clone, executor.head, chain(*pieces))
+            assert version
+            found = version, len(hunks)
+            self._progress.doing(f"Running the whole suite, with and without the {self._noun}")
+            after = executor.run(version, None)
+            broken = [
+                t
+                for t in executor.run(executor.head, None).having("passed")
+                if t in after.results and after.results[t].failed
+            ]
+            if not broken:
+                break
+            self._guards += broken
+        return found
+
+    def _starts(self) -> Iterator[list[Reversal]]:
+        """Sets to try. The whole revert need not work: later commits may rely on what it added."""
+        every = self._reversals
+        yield from ([one] for one in every[:_LIKELIEST])
+        yield every
+        yield [one for one in every if not all(map(_only_removes, one.edits))]
+        by_path = sorted(every, key=lambda one: one.edits[0].path)
+        yield from (list(group) for _, group in groupby(by_path, lambda one: one.edits[0].path))
+        yield from ([one] for one in every[_LIKELIEST:])
+        yield from map(list, combinations(every[: 3 * _LIKELIEST], 2))
+
+    def _fixes(self, changes: Iterable[Edit]) -> bool:
+        executor, targets = self._executor, self._case.targets
+        version = edits.apply(executor.clone, executor.head, changes)
+        if not version or version == executor.head or self.trials >= self._budget:
+            return False
+        self.trials += 1
+        self._progress.doing(f"Trying parts of the {self._noun}: trial {self.trials}")
+        try:
+            suite = executor.run(version, selection(targets, self._guards))
+        except CannotRunError:
+            return False
+        return suite.passes(self._guards) and all(
+            outcome_of(suite, t) == TestOutcome.PASSED
+            and not failing_members(self._case, executor, suite, t)
+            for t in targets
+        )
+
+    def _suspicion(self, reversal: Reversal) -> tuple[float, int]:
+        """The score of the best suspect that it touches; and of two alike, the smaller."""
+        tree = self._executor.clone.tree(self._executor.head.tree)
+        suspects = self._case.ranking.suspects if self._case.ranking else []
+        splices = [edit for edit in reversal.edits if isinstance(edit, Splice)]
+        scores = (
+            suspect.score
+            for splice in splices
+            for line in [(tree.read(splice.path) or b"").count(b"\n", 0, splice.start) + 1]
+            for suspect in suspects
+            if suspect.path == splice.path and suspect.first_line <= line <= suspect.last_line + 1
+        )
+        return max(scores, default=0), -sum(s.end - s.start + len(s.text) for s in splices)
+
+
+def _edits(reversals: Iterable[Reversal]) -> list[Edit]:
+    return [edit for reversal in reversals for edit in reversal.edits]
+
+
+def _only_removes(edit: Edit) -> bool:
+    return (
+        not edit.text
+        if isinstance(edit, Splice)
+        else isinstance(edit, edits.Put) and not edit.entry
+    )

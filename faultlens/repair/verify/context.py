@@ -1,0 +1,169 @@
+"""One patch on its way through the gates."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case, Target
+from faultlens.cases.verification import Gate, Hazard, Risk
+from faultlens.core.errors import CannotRunError, GitError
+from faultlens.execution.clone import Version
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.results import RunResult, Scope
+from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.dependencies import new_dependencies
+from faultlens.repair.verify.errors import AdvisedError, RejectedError
+from faultlens.repair.verify.moves import Moves
+from faultlens.repair.verify.oracle import Oracle
+from faultlens.repair.verify.reach import Reach
+from faultlens.repair.verify.suites import OtherSuites
+from faultlens.reproduce.targets import as_seen_here, find_targets
+from faultlens.reproduce.test_outcomes import selection
+
+
+class GateContext:
+    def __init__(self, ctx: Context, case: Case, diff: bytes, source: str) -> None:
+        self.ctx, self.case, self._diff, self._source = ctx, case, diff, source
+        self.policy = ctx.settings.policy
+        self.times = ctx.settings.repeats.verify
+        # What the gates have found so far.
+        self.gates: list[Gate] = []
+        self.mended: list[str] = []
+        self.hazards: list[Hazard] = []
+        self.gaps: list[str] = []
+        self.risk: Risk | None = None
+
+    @property
+    def is_generated(self) -> bool:
+        return self._source != "user"
+
+    @property
+    def is_a_models(self) -> bool:
+        return self._source in ("model", "agent")
+
+    def objection(self, why: str) -> Exception:
+        """One that binds a generated patch, and only advises on a person's."""
+        return RejectedError(why) if self.is_generated else AdvisedError(why)
+
+    @cached_property
+    def executor(self) -> TestExecutor:
+        return self.ctx.executor_for(self.case)
+
+    @cached_property
+    def patched(self) -> Version:
+        try:
+            return self.executor.clone.with_patch(self.executor.head, self._diff)
+        except GitError as error:
+            causes = str(error).partition(" failed: ")[2].replace("error: ", "").splitlines()
+            raise RejectedError(f"git apply refuses it: {'; '.join(causes)}") from None
+
+    @cached_property
+    def changed(self) -> list[str]:
+        return self.executor.clone.changed_paths(self.executor.head, self.patched)
+
+    @cached_property
+    def changes(self) -> list[FileChange]:
+        clone, good = self.executor.clone, self.case.bisection and self.case.bisection.good
+        trees = [
+            clone.tree(tree) for tree in (self.executor.head.tree, self.patched.tree, good) if tree
+        ]
+        for tree in trees:
+            tree.prefetch(self.changed)
+        changes = [FileChange(path, *(tree.read(path) for tree in trees)) for path in self.changed]
+        # A file that the last good commit lacked is known, and empty.
+        return [replace(change, good=change.good or b"") for change in changes] if good else changes
+
+    @property
+    def code(self) -> list[FileChange]:
+        return [change for change in self.changes if change.is_code]
+
+    @cached_property
+    def reach(self) -> Reach:
+        warehouse = self.ctx.store.warehouse
+        return Reach(warehouse, self.case, self.executor, self.patched, self.code, self.selection)
+
+    @cached_property
+    def dependencies(self) -> dict[str, list[str]]:
+        """The new ones, by the file that declares or imports them."""
+        clone = self.executor.clone
+        trees = clone.tree(self.executor.head.tree), clone.tree(self.patched.tree)
+        found = {c.path: new_dependencies(c, clone.git, *trees) for c in self.changes}
+        return {path: names for path, names in found.items() if names}
+
+    @cached_property
+    def oracle(self) -> Oracle:
+        executor = self.executor
+        results = executor.run(executor.head, None).results.values()
+        tree = executor.clone.tree(executor.head.tree)
+        return Oracle(tree, results, executor.runner.command, self.case.subject.folder)
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves(self.changes)
+
+    @cached_property
+    def others(self) -> OtherSuites:
+        return OtherSuites(self.ctx, self.case, self.executor, self.changed)
+
+    @cached_property
+    def versions(self) -> list[Version]:
+        """The patch, and if it adds tests, the patch without them.
+
+        An added test file runs code when it is imported. So the tests must pass without it too,
+        or it may be what makes them pass.
+        """
+        clone, moves = self.executor.clone, self.moves
+        before, after = clone.tree(self.executor.head.tree), clone.tree(self.patched.tree)
+        tests = [change for change in self.changes if self.oracle.is_test(change.path)]
+        restored = {c.path: before.entries.get(c.path) for c in tests if c.path not in moves.files}
+        # The old tests must still find a module that was moved.
+        followed = {
+            path: moves.followed(path, change.old, after.read(path) or b"")
+            for change in tests
+            if change.old is not None and moves.files
+            for path in [moves.files.get(change.path, change.path)]
+        }
+        bare = clone.with_files(self.patched, restored) if tests else self.patched
+        bare = clone.with_contents(bare, followed) if followed else bare
+        return list(dict.fromkeys([self.patched, bare]))
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        if not self.case.tests:
+            raise CannotRunError("the case has no failing test to judge a patch by")
+        if self.case.targets:
+            return self.case.targets
+        found = find_targets(self.case, self.executor)
+        suite = self.executor.run(self.executor.head, selection(found))
+        return [as_seen_here(t, suite, self.executor, self.ctx.store.redactor) for t in found]
+
+    @cached_property
+    def control(self) -> "GateContext | None":
+        """The same patch without the setting that makes it fail, which it must not have swapped."""
+        found = self.case.reproduction
+        if not found or found.control is None:
+            return None
+        other = found.model_copy(update={"variables": found.control, "control": None})
+        case = self.case.model_copy(update={"reproduction": other})
+        return GateContext(self.ctx, case, self._diff, self._source)
+
+    @property
+    def selection(self) -> dict[str, Scope]:
+        """The failing tests, with whatever they need before them in order to fail."""
+        polluters = self.case.reproduction.polluters if self.case.reproduction else []
+        return selection(self.targets, polluters)
+
+    def runs(self, version: Version) -> Iterator[RunResult]:
+        return self.executor.runs(version, self.selection)
+
+
+def and_without_the_setting(context: GateContext, gate: Callable[[GateContext], str]) -> str:
+    """Holds the gate under the control settings too. Returns words to add to what it saw."""
+    if not context.control:
+        return ""
+    try:
+        gate(context.control)
+    except RejectedError as why:
+        raise RejectedError(f"without the setting that the failure needs, {why}") from None
+    return ", also without the setting that the failure needs"

@@ -1,0 +1,49 @@
+"""Tells a patch that is wrong from one whose new dependency is only not installed here."""
+
+import re
+from collections.abc import Iterator
+
+from faultlens.core.text import some
+from faultlens.execution.results import RunResult
+from faultlens.repair.verify.context import GateContext
+from faultlens.repair.verify.dependencies import lists_dependencies
+
+_NO_MODULE = re.compile(
+    r"(?:No module named|Cannot find (?:module|package)|Failed to (?:resolve import|load url))"
+    r""" ['"]?(@?\w[\w-]*)"""
+)
+# Go, Maven, Gradle and Cargo stop before they compile.
+_NOT_DOWNLOADED = re.compile(
+    r"GOPROXY=off|missing go\.sum entry|pkg/mod\S*: read-only|(in|for|using) offline mode"
+    r"|no matching package named|failed to (download|get `)"
+)
+
+
+def uninstalled(context: GateContext, objection: str) -> str | None:
+    """Why a failure with the patch says nothing of it, if it is for want of what it declares."""
+    declared = [
+        n for path, new in context.dependencies.items() if lists_dependencies(path) for n in new
+    ]
+    if not declared:
+        return None
+    executor = context.executor
+    executors = [executor, *(other.executor for other in context.others.found)]
+    had = {said for b in executors for said in _errors(b.run(b.head, None))}
+    has = {said for b in executors for said in _errors(b.run(context.patched, None))}
+    said = "\n".join([objection, *(has - had)])
+    paths = [*executor.clone.tree(executor.head.tree).entries, *context.changed]
+    ours = {part.partition(".")[0] for path in paths for part in path.split("/")}
+    if set(_NO_MODULE.findall(said)) <= ours and not _NOT_DOWNLOADED.search(said):
+        return None
+    return (
+        f"it adds {some(declared)}, and needs a package that is not installed here; install "
+        f"that and verify again. As it is, {objection}"
+    )
+
+
+def _errors(suite: RunResult) -> Iterator[str]:
+    yield suite.error or ""
+    for result in suite.results.values():
+        yield from (
+            raised.message or "" for raised in (result.stack.exceptions if result.stack else ())
+        )

@@ -1,0 +1,1 @@
+"""What only `faultlens serve` and `faultlens publish` need."""

@@ -1,0 +1,35 @@
+"""One round of the service's triage, in which a piece that fails holds up none of the others."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case
+from faultlens.localize.triage.production import answer, look_at_production
+from faultlens.localize.triage.service_triage import triage_unattended
+
+_Piece = TypeVar("_Piece")
+
+
+def triage_runs(ctx: Context, run_ids: Iterable[str]) -> list[Case]:
+    return _each(ctx, run_ids, triage_unattended)
+
+
+def triage_production(ctx: Context) -> list[Case]:
+    return _each(ctx, look_at_production(ctx).due, answer)
+
+
+def _each(
+    ctx: Context,
+    pieces: Iterable[_Piece],
+    triage: Callable[[Context, _Piece], list[Case]],
+) -> list[Case]:
+    cases, errors = [], []
+    for piece in pieces:
+        try:
+            cases += triage(ctx, piece)
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return cases

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Fills the Maven and Gradle caches for these tests and for the example `java`, which run offline.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cp -R "$here/project" "$scratch/tests"
+cp -R "$here/../../../../examples/faultlens_examples/java/project" "$scratch/example"
+
+mvn --batch-mode --quiet --file "$scratch/example" test
+mvn --batch-mode --quiet --file "$scratch/tests" test
+gradle --no-daemon --quiet --project-dir "$scratch/tests" test

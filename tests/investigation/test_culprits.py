@@ -1,0 +1,212 @@
+"""Histories in which a careless bisection would blame the wrong commit."""
+
+import pytest
+
+from faultlens.core.errors import FaultlensError
+from support.projects import PYTEST, investigate
+from support.repos import Repo
+from support.shop import FAILING, FILES, TESTS, break_discount, idle
+
+
+def only_case(home, repo, **options):
+    [case] = investigate(home, repo.path, until="reproduce", **options).cases
+    assert case.verdict == "reproduced"
+    return case
+
+
+def test_the_latest_break_is_blamed_and_not_one_that_was_fixed(home, repo):
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    repo.commit("Break it")
+    idle(repo, 4)
+    repo.commit("Fix it", FILES)
+    break_discount(repo)
+    culprit = repo.commit("Break it again")
+    idle(repo, 2)
+    assert only_case(home, repo).culprit.commit == culprit
+
+
+def test_commits_that_cannot_be_tested_are_skipped(home, repo):
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    repo.edit("prices.py", "TAX = 20", "TAX = = 20")
+    repo.commit("A typo")
+    repo.edit("prices.py", "= =", "=")
+    idle(repo)
+    case = only_case(home, repo)
+    assert case.culprit.commit == culprit
+    assert "skipped" in [step.result for step in case.bisection.steps]
+
+
+def test_there_is_no_culprit_when_its_parent_cannot_be_tested(home, repo):
+    repo.commit("Start", FILES)
+    repo.edit("prices.py", "TAX = 20", "TAX = = 20")
+    first = repo.commit("A typo")
+    repo.edit("prices.py", "= =", "=")
+    break_discount(repo)
+    second = repo.commit("Fix the typo")
+    [case] = investigate(home, repo.path).cases
+    assert case.culprit is None
+    assert case.bisection.candidates == [second, first]
+    assert case.verdict == "patch_verified"
+
+
+@pytest.mark.parametrize("before", ["absent", "weaker"])
+def test_the_commit_that_adds_a_check_is_not_blamed_for_what_it_finds(home, repo, before):
+    old = "def test_discount():\n    assert discount(250, 0) == 250\n" * (before == "weaker")
+    repo.commit("Start", {**FILES, "test_prices.py": f"from prices import *\n{old}"})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    idle(repo)
+    repo.commit("Test discounts", {"test_prices.py": TESTS})
+    assert only_case(home, repo).culprit.commit == culprit
+
+
+def test_a_test_that_never_passed_has_no_culprit(home, repo):
+    repo.write({**FILES, "test_prices.py": ""})
+    break_discount(repo)
+    repo.commit("Start")
+    repo.commit("Test discounts", {"test_prices.py": TESTS})
+    case = only_case(home, repo)
+    assert case.culprit is None
+    assert "never have passed" in case.bisection.reason
+
+
+def test_a_wrong_change_to_the_test_is_blamed_but_never_reverted(home, repo):
+    repo.commit("Start", FILES)
+    repo.edit("test_prices.py", "== 225", "== 226")
+    culprit = repo.commit("Expect more")
+    [case] = investigate(home, repo.path).cases
+    assert (case.verdict, case.culprit.commit, case.attempts) == ("reproduced", culprit, [])
+
+
+def test_the_culprit_is_found_inside_a_merged_branch(home, repo):
+    repo.commit("Start", FILES)
+    repo.git("checkout", "-qb", "topic")
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    repo.commit("More", {"topic.txt": "x"})
+    repo.git("checkout", "-q", "main")
+    idle(repo)
+    repo.git("merge", "-q", "--no-ff", "topic", "-m", "Merge")
+    assert only_case(home, repo).culprit.commit == culprit
+
+
+def test_the_boundary_of_a_shallow_clone_is_never_blamed(home, repo, tmp_path):
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    repo.commit("Break it")
+    idle(repo, 2)
+    repo.git("clone", "-q", "--depth=2", f"file://{repo.path}", str(tmp_path / "shallow"))
+    case = only_case(home, Repo(tmp_path / "shallow"))
+    assert case.culprit is None
+    assert "git fetch --unshallow" in case.bisection.reason
+
+
+def test_the_last_green_run_in_the_store_bounds_the_search(home, repo):
+    repo.commit("Start", FILES)
+    green = idle(repo, 3)
+    assert investigate(home, repo.path).cases == []
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    idle(repo, 2)
+    case = only_case(home, repo)
+    assert (case.bisection.steps[0].commit, case.culprit.commit) == (green, culprit)
+
+
+def test_a_good_commit_that_fails_too_points_outside_the_repository(home, repo):
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    supposedly_good = repo.commit("Break it")
+    idle(repo)
+    case = only_case(home, repo, good=supposedly_good)
+    assert (case.culprit, case.tests) == (None, [FAILING])
+    assert [entry.status for entry in case.bisection.ledger] == ["supported", "open"]
+
+
+def test_a_good_commit_may_fail_in_the_form_that_the_test_had_there(home, repo):
+    good = repo.commit("Start", {**FILES, "test_prices.py": TESTS.replace("== 225", "== 226")})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    repo.commit("Correct the test", {"test_prices.py": TESTS})
+    assert only_case(home, repo, good=good).culprit.commit == culprit
+
+
+def test_a_good_commit_must_come_before_the_tested_one(home, repo):
+    first = repo.commit("Start", FILES)
+    with pytest.raises(FaultlensError, match="does not come before"):
+        investigate(home, repo.path, commit=first, good=idle(repo))
+
+
+def test_a_merge_that_brings_a_fixed_fault_back_is_the_culprit(home, repo):
+    repo.commit("Start", FILES)
+    break_discount(repo)
+    repo.commit("Break it")
+    repo.git("checkout", "-qb", "topic")
+    repo.commit("More", {"topic.txt": "x"})
+    repo.git("checkout", "-q", "main")
+    repo.commit("Fix it", FILES)
+    repo.git("merge", "-q", "--no-ff", "--no-commit", "topic")
+    break_discount(repo)
+    merge = repo.commit("Merge, and lose the fix")
+    assert only_case(home, repo).culprit.commit == merge
+
+
+def install(repo, version, code):
+    """The package `rates`, where the tests' Python finds it."""
+    folder, about = "node_modules/site-packages", f"Name: rates\nVersion: {version}\n"
+    files = {"rates.py": code, "rates.dist-info/METADATA": about}
+    files["rates.dist-info/RECORD"] = "rates.py,,\n"
+    repo.write({f"{folder}/{name}": text for name, text in files.items()})
+    return f"PYTHONPATH={folder} {PYTEST}"
+
+
+@pytest.mark.parametrize("bumped", ["rates", "unused"])
+def test_a_commit_is_not_blamed_for_a_later_upgrade_of_a_package_that_it_loads(home, repo, bumped):
+    pins = "rates==1.0\nunused==1.0\n"
+    repo.commit("Start", {**FILES, ".gitignore": "node_modules\n", "requirements.txt": pins})
+    repo.edit("prices.py", "TAX = 20", "from rates import TAX")
+    first = repo.commit("Take the tax from a library")
+    repo.edit("requirements.txt", f"{bumped}==1.0", f"{bumped}==2.0")
+    bump = repo.commit("Upgrade")
+    command = install(repo, "2.0" if bumped == "rates" else "1.0", "TAX = 21\n")
+    case = only_case(home, repo, command=command)
+    if bumped == "rates":
+        assert (case.culprit, case.ranking.confidence) == (None, None)
+        assert [lead.commit for lead in case.suspect_commits[:2]] == [bump, first]
+    else:
+        assert case.culprit.commit == first
+
+
+def test_a_commit_is_not_blamed_for_a_date_that_has_passed_since(home, repo):
+    tests = "from offers import is_open\ndef test_open():\n    assert is_open('2025-12-31')\n"
+    repo.commit("Start", {"offers.py": "def is_open(until):\n    return 1\n", "test_it.py": tests})
+    code = "from datetime import date\ndef is_open(until):\n    return str(date.today()) < until\n"
+    lead = repo.commit("Let offers expire", {"offers.py": code})
+    case = only_case(home, repo)
+    assert (case.culprit, case.suspect_commits[0].commit) == (None, lead)
+    assert "2025-12-31 has passed" in case.bisection.reason
+
+
+def test_one_failure_of_a_command_is_not_paired_with_the_culprit_of_another(home, repo):
+    script = 'for n in a b; do grep -q good $n || { echo "FAILED: case $n"; s=1; }; done; exit $s\n'
+    repo.commit("Start", {"tests/all.sh": script, "a": "good\n", "b": "good\n"})
+    repo.commit("Break a", {"a": "bad\n"})
+    second = repo.commit("Break b", {"b": "bad\n"})
+    case = only_case(home, repo, command="sh tests/all.sh")
+    assert (case.culprit, case.bisection.bad) == (None, second)
+
+
+def test_a_second_culprit_is_found_where_undoing_the_first_is_not_enough(home, repo):
+    repo.commit("Start", FILES)
+    repo.edit("prices.py", "cents - saving", "cents - saving + 1")
+    first = repo.commit("Add a cent")
+    idle(repo)
+    repo.edit("prices.py", "percent // 100", "percent // 200")
+    second = repo.commit("Halve the saving")
+    idle(repo)
+    [case] = investigate(home, repo.path).cases
+    assert [c.commit for c in (case.culprit, *case.other_culprits)] == [first, second]
+    repo.git("apply", stdin=case.verified.patch.diff.encode())
+    assert not repo.git("diff", f"{first}^", "--", "prices.py")
