@@ -13,6 +13,7 @@ from faultlens.cases.milestones import Milestones
 from faultlens.cases.repair import Culprit, Patch, Repair
 from faultlens.cases.verification import Attempt
 from faultlens.cases.withheld import Lack
+from faultlens.core.git.patches import changed_lines
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT, Signature
 from faultlens.execution.plans.models import Call, Check, Expect, Plan, Request
@@ -216,8 +217,7 @@ class FailingTest(FrozenModel):
 
     @property
     def source(self) -> str:
-        added = self.diff.partition("\n@@")[2].split("\n")[1:]
-        return "".join(f"{line[1:]}\n" for line in added if line.startswith("+"))
+        return "".join(line.value for line in changed_lines(self.diff))
 
 
 class Minimal(FrozenModel):

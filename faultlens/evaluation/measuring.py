@@ -10,6 +10,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
 from faultlens.cases.report.pages import write_report
 from faultlens.core.errors import CannotRunError, GitError, InputError
+from faultlens.core.git.patches import changed_lines
 from faultlens.core.git.repository import Repository
 from faultlens.core.progress import Progress
 from faultlens.core.scratch import Scratch
@@ -233,7 +234,7 @@ class _Measurement:
                 "correct": referee.matches_reference_fix(patch.diff),
                 "diff": patch.diff,
                 "patch_source": patch.source,
-                "patch_lines": _changed_lines(patch.diff),
+                "patch_lines": len(changed_lines(patch.diff)),
             }
         if case.suggestions:
             first = case.suggestions[0].patch
@@ -249,10 +250,3 @@ class _Measurement:
 
     def _lap(self, field: str) -> None:
         self._found[field] = round(time.monotonic() - self._started, 2)
-
-
-def _changed_lines(diff: str) -> int:
-    return sum(
-        line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
-        for line in diff.splitlines()
-    )

@@ -29,10 +29,11 @@ def in_plain_words(
     if not case.replay or "passes_after" not in passed:
         return verification
     executor = ctx.executor_for(case)
-    answer = runner_of(executor).judged[executor.clone.with_patch(executor.head, diff).tree]
+    patched = executor.clone.with_patch(executor.head, diff)
+    answer = runner_of(executor).judged[patched.tree]
     action = case.replay.action
     line = action.request if isinstance(action, Request) else None
-    if line and removes_route(diff.decode(errors="replace"), line, answer.status):
+    if line and removes_route(executor.clone.diff(executor.head, patched), line, answer.status):
         return _as_no_fix(verification, answer.ending)
     gates = []
     for gate in verification.gates:

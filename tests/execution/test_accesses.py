@@ -2,9 +2,8 @@
 
 import sys
 
-from support.executors import executor_on
-
 from faultlens.execution.withheld import outside_hosts, refused_addresses
+from support.executors import executor_on
 
 SCRIPT = """
     import contextlib, socket

@@ -12,14 +12,16 @@ from faultlens.cases.report.markdown import markdown
 from faultlens.cases.report.rendering import render
 from faultlens.core.atomic_write import write_file
 from faultlens.core.errors import FaultlensError
+from faultlens.core.git.patches import parse_patch, path_of
 
 _EXCERPTS = 5
+_LINE_KINDS = {"+": "added", "-": "removed"}
 
 
 def write_report(ctx: Context, case: Case) -> Path:
     """Returns the path of the HTML page. The Markdown and any verified patch stand beside it."""
     path = ctx.cases.report_path(case)
-    filters = {"prose": prose, "diff_lines": _diff_lines}
+    filters = {"prose": prose, "diff_lines": diff_lines}
     page = render("report.html.j2", filters, case, excerpts=_excerpts(ctx, case))
     write_file(path, page.encode(errors="replace"))
     write_file(path.with_suffix(".md"), markdown(case).encode(errors="replace"))
@@ -45,18 +47,17 @@ def prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Each line with its kind. Of a file's header only its name is kept."""
-    lines, in_header = [], False
-    for line in diff.removesuffix("\n").split("\n"):
-        if line.startswith("diff --git "):
-            in_header = True
-            lines.append(("file", line.rpartition(" b/")[2] or line))
-        elif line.startswith("@@"):
-            in_header = False
-            lines.append(("hunk", line))
-        elif not in_header:
-            lines.append(({"+": "added", "-": "removed"}.get(line[:1], "same"), line))
-        elif not line.startswith(("index ", "--- ", "+++ ")):
-            lines.append(("hunk", line))
-    return lines
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """The lines of a patch to show, each with its CSS class. A malformed one is shown as it is."""
+    lines = []
+    for file in parse_patch(diff):
+        lines.append(("file", path_of(file)))
+        notes = (line for line in file.patch_info or () if not line.startswith(("diff ", "index ")))
+        lines += (("hunk", note.rstrip()) for note in notes)
+        if file.is_binary_file:
+            lines.append(("hunk", "binary file"))
+        for hunk in file:
+            header, *body = str(hunk).removesuffix("\n").split("\n")
+            lines.append(("hunk", header))
+            lines += ((_LINE_KINDS.get(line[:1], "same"), line) for line in body)
+    return lines or [("same", line) for line in diff.removesuffix("\n").split("\n")]

@@ -169,15 +169,15 @@ def _listed(line: bytes) -> ListedFile:
     head, *names = line[1:].removesuffix(b"\n").split(b"\t")
     old_mode, new_mode, old_id, new_id, letter = head.decode().split()
     return ListedFile(
-        path=_unquoted(names[-1]),
-        old_path=_unquoted(names[0]) if len(names) > 1 else None,
+        path=unquoted(names[-1]),
+        old_path=unquoted(names[0]) if len(names) > 1 else None,
         status=_STATUSES.get(letter[0], "modified"),
         is_submodule=SUBMODULE_MODE in (old_mode, new_mode),
         objects=frozenset((old_id, new_id)),
     )
 
 
-def _unquoted(name: bytes) -> str:
+def unquoted(name: bytes) -> str:
     """Git writes a name with quotes, backslashes or control characters as C would."""
     if name.startswith(b'"'):
         name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")

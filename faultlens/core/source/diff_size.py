@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from faultlens.core.git.patches import parse_patch, path_of
 from faultlens.core.source.roles import is_test_path
 
 _TOKEN = re.compile(r"\bis not\b|\bnot in\b|\w+|[-+*/%<>=!&|?]+|\S")
@@ -13,9 +14,11 @@ _TOKEN = re.compile(r"\bis not\b|\bnot in\b|\w+|[-+*/%<>=!&|?]+|\S")
 _MAX_TOKENS = 2000
 
 
-class Hunk(NamedTuple):
+class HunkText(NamedTuple):
+    """The lines that one hunk of a patch removes and adds."""
+
     path: str
-    # The first that changes, in the old file.
+    # The first line that changes, in the old file.
     line: int
     old: str
     new: str
@@ -39,14 +42,16 @@ def tokens(code: str) -> Counter[str]:
     return Counter(_TOKEN.findall(code))
 
 
-def hunks_of(diff: str) -> Iterator[Hunk]:
-    """Of one that git wrote. Tests that it adds do not count."""
-    for file in re.split(r"^diff --git ", diff, flags=re.MULTILINE):
-        header, *rest = re.split(r"^@@ -(\d+).*\n", file, flags=re.MULTILINE)
-        path = header.partition("\n")[0].rpartition(" b/")[2]
-        for start, body in () if is_test_path(path) else zip(rest[::2], rest[1::2], strict=True):
-            old, new = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", body)) for sign in "-+")
-            signs = "".join(line[:1] or " " for line in body.split("\n")).replace("\\", "")
-            runs = re.finditer(r"[-+]+", signs)
-            starts = [int(start) + len(signs[: run.start()].replace("+", "")) for run in runs]
-            yield Hunk(path, starts[0] if starts else int(start), old, new, starts)
+def hunks_of(diff: str) -> Iterator[HunkText]:
+    """The hunks of a patch, without those in test files."""
+    for file in parse_patch(diff):
+        path = path_of(file)
+        for hunk in () if is_test_path(path) else file:
+            old, new = (
+                "\n".join(line.value.removesuffix("\n") for line in hunk if line.line_type == sign)
+                for sign in "-+"
+            )
+            signs = "".join(line.line_type for line in hunk).replace("\\", "")
+            before = (signs[: run.start()] for run in re.finditer(r"[-+]+", signs))
+            starts = [hunk.source_start + len(lines.replace("+", "")) for lines in before]
+            yield HunkText(path, starts[0] if starts else hunk.source_start, old, new, starts)

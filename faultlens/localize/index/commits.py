@@ -1,13 +1,17 @@
 """Turns commits into passages: one for the message, and one for each hunk."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import orjson
+from more_itertools import chunked
+from unidiff.patch import Hunk
 
 from faultlens.core.git import diffs
+from faultlens.core.git.patches import parse_patch
 from faultlens.core.git.repository import Repository
 from faultlens.core.hashing import digest
 from faultlens.ingest.git_history.commits import Logged, read_commits
@@ -22,9 +26,9 @@ from faultlens.store.redaction.redactor import Redactor
 
 MESSAGE = link("role", "message")
 HUNK = link("role", "hunk")
-# A larger commit is an import or a sweep, whose hunks say nothing of any one matter.
 # Between the lines that a hunk removes and those that it adds.
 _THEN = "\n\x1f\n"
+# A larger commit is an import or a sweep, whose hunks say nothing of any one matter.
 _MOST_FILES = 40
 _MOST_HUNKS = 100
 _MOST_LINES = 2000
@@ -131,27 +135,18 @@ def _is_plain(logged: Logged) -> bool:
 
 def _hunk_texts(repository: Repository, shas: list[str]) -> dict[str, list[str]]:
     """The changed lines of each hunk, in the order in which `read_commits` lists the hunks."""
-    hunks: dict[str, list[list[bytes]]] = defaultdict(list)
-    sha = ""
-    # Those of the hunk being read. None in a file's header, whose lines start with signs too.
-    lines: list[bytes] | None = None
-    for line in _diffs(repository, shas, "--root", *diffs.WITH_HUNKS):
-        if line.startswith(b"\0"):
-            sha, lines = line[1:].strip().decode(), None
-        elif line.startswith(b"@@"):
-            lines = []
-            hunks[sha].append(lines)
-        elif line.startswith(b"diff --git "):
-            lines = None
-        elif lines is not None and line[:1] in b"+-":
-            lines.append(line)
-    return {sha: list(map(_unsigned, hunks[sha])) for sha in shas}
+    output = b"".join(_diffs(repository, shas, "--root", *diffs.WITH_HUNKS))
+    records = re.split(r"(?m)^\0(\w+)\n", output.decode(errors="replace"))[1:]
+    return {
+        sha: [_unsigned(hunk) for file in parse_patch(diff) for hunk in file]
+        for sha, diff in chunked(records, 2)
+    }
 
 
-def _unsigned(lines: list[bytes]) -> str:
-    """With its sign, the line of a key would not look like one to the redactor."""
-    sides = (b"".join(line[1:] for line in lines if line[0] == sign) for sign in b"-+")
-    return _THEN.join(side.decode(errors="replace") for side in sides)
+def _unsigned(hunk: Hunk) -> str:
+    """The removed and the added lines. With its sign, a key's line would escape the redactor."""
+    sides = ("".join(line.value for line in hunk if line.line_type == sign) for sign in "-+")
+    return _THEN.join(sides)
 
 
 def _merged_paths(repository: Repository, logged: list[Logged]) -> dict[str, list[str]]:

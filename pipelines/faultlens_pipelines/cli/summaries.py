@@ -11,6 +11,7 @@ from faultlens.cases.models import Case
 from faultlens.cases.report.requests import spell_request
 from faultlens.cases.report.summary import sentence, summarize, tally
 from faultlens.cases.verification import Verification
+from faultlens.core.git.patches import changed_lines
 from faultlens.core.text import count, short
 from faultlens_pipelines.cli.terminal import out, plain
 
@@ -165,9 +166,8 @@ def _suspect_commits(case: Case) -> Group:
 
 def _changed_lines(diff: str) -> list[Text]:
     changed = [
-        plain(line.removesuffix("\r"), "green" if line[0] == "+" else "red")
-        for line in diff.split("\n")
-        if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
+        plain(str(line).rstrip("\r\n"), "green" if line.is_added else "red")
+        for line in changed_lines(diff)
     ]
     left_out = len(changed) - _DIFF_LINES
     return changed[:_DIFF_LINES] + [Text(f"and {count(left_out, 'more line')}", "dim")] * (
