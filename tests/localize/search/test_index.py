@@ -161,7 +161,7 @@ def test_keys_are_literals_without_spaces():
 def test_processes_share_the_cache(tmp_path):
     script = """if True:
         import sys, pathlib
-        from faultlens.index.cache import Cache
+        from faultlens.localize.index.cache import Cache
         cache = Cache(pathlib.Path(sys.argv[1]))
         for n in map(str, range(30)):
             assert dict(cache.fetch("r", [n], lambda _: {n: n.encode()})) == {n: n.encode()}
