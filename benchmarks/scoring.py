@@ -27,7 +27,7 @@ def ours(suite: Suite, home: Path) -> Callable[[], float]:
     failing = {suite.node_id(test): 1.0 for test in range(suite.tests) if suite.fails(test)}
 
     def score() -> float:
-        spectra = Spectra(warehouse, "0")
+        spectra = Spectra.of_run(warehouse, "0")
         ochiai = formula(
             "ochiai", pl.col("weight"), pl.col("passed"), len(failing), spectra.passing
         )

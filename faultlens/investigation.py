@@ -13,7 +13,7 @@ from faultlens.cases.verification import Attempt
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.core.text import short
 from faultlens.execution.plans.models import Request
-from faultlens.localize.ranking.ranker import Ranker, rank
+from faultlens.localize.ranking.ranker import rank
 from faultlens.localize.search.encoders import what_is_off
 from faultlens.localize.search.similar import similar_failures
 from faultlens.repair.llm.drafting import draft_if_needed
@@ -44,13 +44,12 @@ def reopen(ctx: Context, case: Case, until: Until) -> Case:
     return ctx.cases.update(case, subject=subject, reproduction=kept, closed=False, **stale)
 
 
-def localize(ctx: Context, case: Case, ranker: Ranker | None = None) -> Case:
-    """An evaluation brings the `ranker`, whose every line it goes on to judge."""
+def localize(ctx: Context, case: Case) -> Case:
     is_last = case.subject.until == "localize"
-    if is_last and not (ranker or case.reproduction or case.closed):
+    if is_last and not (case.reproduction or case.closed):
         case = case.model_copy(update={"reproduction": of_own_run(ctx, case)})
     ctx.progress.doing("Ranking suspects")
-    ranking = ranker.ranking if ranker else rank(ctx, case)
+    ranking = rank(ctx, case)
     if ranking.suspects:
         top = ranking.suspects[0]
         ctx.progress.found(f"Top suspect: {top.symbol} at {top.path}:{top.line}")

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from faultlens.evaluation.less_coverage import CoverageLevel
 from faultlens.evaluation.ranks import Sample
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import Ablation, BugResult, Ranks
 from faultlens.localize.ranking.inputs import EvidenceKind
 from faultlens.localize.ranking.signals import SIGNALS
-from faultlens.localize.ranking.spectra import CoverageAblation
 from faultlens.localize.ranking.weights import Weights
 
-_LESS: dict[CoverageAblation, str] = {
+_LESS: dict[CoverageLevel, str] = {
     "no order": "no order of lines",
     "failing tests": "failing tests' coverage only",
     "whole run": "whole-run coverage only",
@@ -25,7 +25,7 @@ class Ranked:
     """One bug's signals, under one ablation of evidence."""
 
     result: BugResult
-    ablation: CoverageAblation
+    ablation: CoverageLevel
     evidence_kind: EvidenceKind
     sample: Sample
 
@@ -48,7 +48,7 @@ def stored_signals(records: Records, results: Iterable[BugResult]) -> list[Ranke
     return [
         Ranked(result, ablation, found[0], Sample(found[1]))
         for result in results
-        for ablation in get_args(CoverageAblation)
+        for ablation in get_args(CoverageLevel)
         if not result.not_set_up and (found := records.site(result.bug).lines(ablation))
     ]
 

@@ -16,11 +16,12 @@ from faultlens.core.errors import InputError
 from faultlens.core.home import Home
 from faultlens.core.progress import Progress
 from faultlens.core.settings import Settings
+from faultlens.evaluation.less_coverage import CoverageLevel
 from faultlens.evaluation.results import EvaluationTask
 from faultlens.evaluation.truth import Truth
 from faultlens.localize.ranking.inputs import EvidenceKind
+from faultlens.localize.ranking.signals import REMOVED
 from faultlens.localize.ranking.signals.base import SYMBOL
-from faultlens.localize.ranking.spectra import CoverageAblation
 
 
 class AnswerKey(FrozenModel):
@@ -69,7 +70,7 @@ class BugFolder:
             raise InputError(self.folder, "the evidence is gone; run it with --again") from None
 
     def keep_lines(
-        self, ablation: CoverageAblation, evidence_kind: EvidenceKind, lines: pl.DataFrame
+        self, ablation: CoverageLevel, evidence_kind: EvidenceKind, lines: pl.DataFrame
     ) -> None:
         """Each candidate line with its signals and labels, from which weights are judged."""
         kept = io.BytesIO()
@@ -77,12 +78,13 @@ class BugFolder:
         columns.write_parquet(kept, metadata={"footing": evidence_kind})
         write_file(self._lines(ablation), kept.getvalue())
 
-    def lines(self, ablation: CoverageAblation) -> tuple[EvidenceKind, pl.DataFrame] | None:
+    def lines(self, ablation: CoverageLevel) -> tuple[EvidenceKind, pl.DataFrame] | None:
         if not (file := self._lines(ablation)).exists():
             return None
         content = file.read_bytes()
         evidence_kind = pl.read_parquet_metadata(io.BytesIO(content))["footing"]
-        return cast(EvidenceKind, evidence_kind), pl.read_parquet(content)
+        lines = pl.read_parquet(content).drop((f"{name}_value" for name in REMOVED), strict=False)
+        return cast(EvidenceKind, evidence_kind), lines
 
-    def _lines(self, ablation: CoverageAblation) -> Path:
+    def _lines(self, ablation: CoverageLevel) -> Path:
         return self.folder / f"lines-{ablation.replace(' ', '-')}.parquet"

@@ -15,7 +15,7 @@ from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.summary import summarize
 from faultlens.evaluation.weight_fit import WeightFit, calibrate
 from faultlens.localize.ranking.inputs import EvidenceKind
-from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.signals import REMOVED, SIGNALS
 from faultlens.localize.ranking.weights import Weights, lead, packaged
 
 # Where all the bugs are of one project, they are left out a fifth at a time.
@@ -34,7 +34,7 @@ class Fit:
 
 def fit(evaluations: Sequence[Records], *, from_scratch: bool, off: Collection[str] = ()) -> Fit:
     """Unless `from_scratch`, the weights start from the packaged ones and are drawn to them."""
-    if unknown := set(off) - SIGNALS.keys():
+    if unknown := set(off) - SIGNALS.keys() - REMOVED:
         raise FaultlensError(f"no signal is named {min(unknown)!r}")
     results = {records.name: records.results().values() for records in evaluations}
     stored = {r.name: stored_signals(r, results[r.name]) for r in evaluations}

@@ -28,6 +28,7 @@ from faultlens.execution.plans.models import Plan
 from faultlens.ingest.git_history.log import ingest_history
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import Ranker
+from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.triage.issues import open_issue
 from faultlens.localize.triage.opening import open_cases
 from faultlens.reproduce.collect import collect
@@ -120,11 +121,12 @@ class _Measurement:
         """The case, and the tests that show the bug."""
         return self._from_tests() if self._blank.task == "tests" else self._from_issue()
 
-    def run(self, case: Case, failing: list[str]) -> BugResult:
+    def run(self, opened: Case, failing: list[str]) -> BugResult:
         ctx = self._ctx
-        ranker = Ranker(RankingInputs(ctx, case), exhaustive=True)
-        case = investigation.localize(ctx, case, ranker)
+        case = investigation.localize(ctx, opened)
         self._lap("seconds_to_suspect")
+        # With the signals that are off too, so that weights can be fitted for them.
+        ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
         key = AnswerKey(
             task=self._blank.task,
             case_id=case.id,

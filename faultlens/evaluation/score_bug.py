@@ -9,12 +9,13 @@ from faultlens.cases.report.pages import write_report
 from faultlens.evaluation.baseline import plain_ochiai
 from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
 from faultlens.evaluation.issue_task import judge_retrieval
+from faultlens.evaluation.less_coverage import CoverageLevel, inputs_at
 from faultlens.evaluation.ranks import Sample, labelled, middle_rank
 from faultlens.evaluation.results import Ranks
 from faultlens.evaluation.truth import Truth
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import Ranker
-from faultlens.localize.ranking.spectra import CoverageAblation
+from faultlens.localize.ranking.signals import SIGNALS
 
 
 def judge_ranking(ranker: Ranker, site: BugFolder, key: AnswerKey) -> dict[str, Any]:
@@ -46,10 +47,10 @@ def rank_again(site: BugFolder, *, with_less: bool) -> dict[str, Any]:
         opened = stored.model_copy(
             update={"reproduction": None, "bisection": None, "repair": None, "failures": failures}
         )
-        for ablation in get_args(CoverageAblation)[1:] if with_less and key.task == "tests" else ():
-            less = Ranker(RankingInputs(ctx, opened, ablation), exhaustive=True)
-            site.keep_lines(ablation, less.inputs.evidence_kind, labelled(less.lines, key.truth))
-        ranker = Ranker(RankingInputs(ctx, opened), exhaustive=True)
+        for level in get_args(CoverageLevel)[1:] if with_less and key.task == "tests" else ():
+            less = Ranker(inputs_at(level, ctx, opened), SIGNALS)
+            site.keep_lines(level, less.inputs.evidence_kind, labelled(less.lines, key.truth))
+        ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
         if stored.subject.until == "localize":
-            write_report(ctx, investigation.localize(ctx, stored, ranker))
+            write_report(ctx, investigation.localize(ctx, stored))
         return judge_ranking(ranker, site, key)

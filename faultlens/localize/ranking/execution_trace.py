@@ -7,52 +7,35 @@ import polars as pl
 
 from faultlens.localize.ranking.failing_tests import TestSource
 from faultlens.store import bitmaps
-from faultlens.store.warehouse import Warehouse
 
 
 @dataclass(frozen=True)
 class ExecutionTrace:
     test: str
-    # Per line: the columns of a stored visit, and
-    #   bearing: that of the most telling of the test's statements that reached it;
-    #   cleared: how many of the test's earlier checks reached it, and held.
+    # Per line: the columns of `run_visits`, and `bearing`, the highest among the test's
+    # statements that reached it.
     lines: pl.DataFrame
 
 
 def execution_traces_of(
-    warehouse: Warehouse,
-    run_id: str,
-    tests: Mapping[str, TestSource | None],
-    is_product: Callable[[str], bool],
+    visits: pl.DataFrame, tests: Mapping[str, TestSource | None], is_product: Callable[[str], bool]
 ) -> list[ExecutionTrace]:
-    visits = warehouse.frame("run_visits", run_id=run_id)
     product = list(filter(is_product, visits["path"].unique()))
+    visits = visits.filter(pl.col("path").is_in(product))
     return [
-        ExecutionTrace(
-            test, _with_statements(own, own.filter(pl.col("path").is_in(product)), tests[test])
-        )
-        for test in tests
-        for own in [visits.filter(test_name=test)]
-        if own["path"].is_in(product).any()
+        ExecutionTrace(test, _with_bearing(lines, source))
+        for test, source in tests.items()
+        if not (lines := visits.filter(test_name=test)).is_empty()
     ]
 
 
-def _with_statements(
-    visits: pl.DataFrame, lines: pl.DataFrame, source: TestSource | None
-) -> pl.DataFrame:
+def _with_bearing(lines: pl.DataFrame, source: TestSource | None) -> pl.DataFrame:
     if not source or not source.steps:
-        return lines.with_columns(bearing=pl.lit(None, pl.Float64), cleared=0)
-    step_at = {line: step for step in source.steps for line in step.lines}
-    rows = []
-    for bitmap in lines["statements"].unique():
-        steps = {step_at[line] for line in bitmaps.unpack(bitmap).tolist() if line in step_at}
-        bearing = max((step.bearing for step in steps), default=0.0)
-        rows.append((bitmap, bearing, sum(step.bearing == 0 for step in steps)))
-    schema = {"statements": pl.Binary, "bearing": pl.Float64, "cleared": pl.Int64}
-    lines = lines.join(pl.DataFrame(rows, schema=schema, orient="row"), on="statements")
-    # In a loop, the failing statement itself has held in its earlier rounds.
-    own = visits.filter(path=source.path, line=source.steps[-1].lines[0])
-    if own.is_empty() or own["hits"][0] <= len(source.steps[-1].lines):
-        return lines
-    before = pl.col("first_step") < own["last_step"][0]
-    return lines.with_columns(pl.col("cleared") + before.cast(pl.Int64))
+        return lines.with_columns(bearing=pl.lit(None, pl.Float64))
+    bearing_at = {line: step.bearing for step in source.steps for line in step.lines}
+    rows = [
+        (bitmap, max((bearing_at.get(n, 0.0) for n in bitmaps.unpack(bitmap).tolist()), default=0))
+        for bitmap in lines["statements"].unique()
+    ]
+    schema = {"statements": pl.Binary, "bearing": pl.Float64}
+    return lines.join(pl.DataFrame(rows, schema=schema, orient="row"), on="statements")

@@ -27,10 +27,6 @@ class TestStatement:
     # From 1 for the statement that failed, to 0 for one that has nothing to do with it.
     bearing: float
 
-    @property
-    def is_check(self) -> bool:
-        return bool(_CHECK.match(self.text))
-
 
 @dataclass(frozen=True)
 class TestSource:

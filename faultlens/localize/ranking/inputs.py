@@ -1,4 +1,4 @@
-"""Everything that the signals may look at, read once."""
+"""The evidence that the ranking signals read, loaded once per case."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,29 +13,44 @@ from faultlens.core.git.diffs import diff
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import Outline, is_source, outline
 from faultlens.core.stacks.models import Frame
+from faultlens.ingest.git_history.churn import churn
 from faultlens.localize.ranking.execution_trace import ExecutionTrace, execution_traces_of
 from faultlens.localize.ranking.failing_tests import TestSource, read_test
-from faultlens.localize.ranking.spectra import LINE, CoverageAblation, Spectra
+from faultlens.localize.ranking.spectra import LINE, Spectra
 from faultlens.store.test_history import flakiness, last_green
 
 # The weight that the flakiest test loses. Its failure is still some evidence.
 _DISTRUST = 0.8
 _TESTS_READ = 50
 
-# What there is to go on: a failing test's lines in their order, or as a set; a failure without
-# its lines; or only a text. A signal earns differently under each.
+# The best evidence that a case has, which selects the weights: an execution trace, per-test
+# coverage, a failure without per-test coverage, or only an issue's text.
 EvidenceKind = Literal["order", "coverage", "stack", "issue"]
 
 
+def covered_run(case: Case) -> str:
+    """The run whose coverage a case is ranked by: the traced rerun, or else the reported run."""
+    return (case.reproduction and case.reproduction.traced_run) or case.run_id
+
+
 class RankingInputs:
-    def __init__(self, ctx: Context, case: Case, ablation: CoverageAblation = "all") -> None:
+    """A case with its source tree, spectra, execution traces and history."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        case: Case,
+        spectra: Spectra | None = None,
+        visits: pl.DataFrame | None = None,
+    ) -> None:
+        """By default the spectra and the rows of `run_visits` are those of `covered_run`."""
         self.case, self.store, self.settings = case, ctx.store, ctx.settings
         self.commit = case.subject.commit
         self.repository = ctx.repository(case.subject)
         self.tree = self.repository.tree(self.commit)
-        traced = case.reproduction.traced_run if case.reproduction else None
-        self._run_id, self._ablation = traced or case.run_id, ablation
-        self.spectra = Spectra(self.store.warehouse, self._run_id, ablation)
+        self.spectra = spectra or Spectra.of_run(self.store.warehouse, covered_run(case))
+        self._visits = visits
+        traced = case.reproduction and case.reproduction.traced_run
         self._text: dict[str, list[str]] = {}
         renamed = {t.reported_as: t.test for t in case.targets} if traced else {}
         self.failures: dict[str, Failure] = {
@@ -69,7 +84,7 @@ class RankingInputs:
         ]
 
     def frames(self, failure: Failure) -> Iterator[Frame]:
-        """Those in the repository, innermost first, and of a chain the first cause first."""
+        """The frames in the repository, innermost first, starting with the root cause."""
         for raised in reversed(failure.stack.exceptions):
             yield from (frame for frame in raised.frames if frame.in_repo and frame.line)
 
@@ -87,11 +102,11 @@ class RankingInputs:
 
     @cached_property
     def execution_traces(self) -> list[ExecutionTrace]:
-        if not self.trust or self._ablation not in ("all", "failing tests"):
+        if not self.trust:
             return []
-        return execution_traces_of(
-            self.store.warehouse, self._run_id, self.sources, self.is_product
-        )
+        if (visits := self._visits) is None:
+            visits = self.store.warehouse.frame("run_visits", run_id=covered_run(self.case))
+        return execution_traces_of(visits, self.sources, self.is_product)
 
     @cached_property
     def span_places(self) -> list[tuple[str, int]]:
@@ -100,12 +115,10 @@ class RankingInputs:
         return [(s.path, s.line) for s in spans if s.path and s.line and self.is_product(s.path)]
 
     @cached_property
-    def file_changes(self) -> pl.DataFrame:
-        """One row per file that an ancestor of the commit changed."""
-        commits = self.repository.ancestors(self.commit, self.settings.history.depth)
-        return self.store.warehouse.frame(
-            "changes_of_commits", repo=self.repository.name, commits=commits
-        )
+    def churn(self) -> pl.DataFrame:
+        """One row per file that an ancestor of the commit changed: path, churn, commits."""
+        depth, half_life = self.settings.history.depth, self.settings.ranking.half_life_days
+        return churn(self.store.warehouse, self.repository, self.commit, depth, half_life)
 
     @cached_property
     def trust(self) -> dict[str, float]:
@@ -136,7 +149,7 @@ class RankingInputs:
 
     @cached_property
     def changed(self) -> tuple[pl.DataFrame, str]:
-        """Today's lines that are new since things were well, and words for when that was."""
+        """The lines changed since the tests last passed, and a phrase for when that was."""
         case, git = self.case, self.repository.git
         bisection = case.bisection
         if bisection and bisection.good and bisection.bad:

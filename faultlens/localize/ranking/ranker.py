@@ -1,5 +1,6 @@
 """Joins the signals into one score, and lines into suspects."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +14,8 @@ from faultlens.localize.ranking.commits import suspect_commits
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.patched import led_by_patch
 from faultlens.localize.ranking.signals import SIGNALS
-from faultlens.localize.ranking.signals.base import SYMBOL
-from faultlens.localize.ranking.weights import weights_in
+from faultlens.localize.ranking.signals.base import SYMBOL, Measure
+from faultlens.localize.ranking.weights import ignored_weights, weights_in
 from faultlens.store.rows.runs import OWN_JOB
 
 SUSPECTS = 20
@@ -25,14 +26,18 @@ _DIGITS = 6
 
 
 class Ranker:
-    def __init__(self, inputs: RankingInputs, *, exhaustive: bool = False) -> None:
-        """An evaluation is `exhaustive`: it measures even the signals that are off."""
+    """Scores a case's candidate lines with the weighted signals, and makes its ranking."""
+
+    def __init__(self, inputs: RankingInputs, signals: Mapping[str, Measure] | None = None) -> None:
+        """It computes the given `signals`, by default those that have a weight."""
         self.inputs = inputs
         self._weights = weights_in(inputs.store.home)[inputs.evidence_kind]
-        # Those that had something to go on, and count.
+        if signals is None:
+            signals = {name: m for name, m in SIGNALS.items() if self._weights.signals.get(name)}
+        # The weights of the signals that had evidence.
         self._used: dict[str, float] = {}
         # Every candidate line, with its `score` and with NAME_value for each signal.
-        self.lines = self._measure(exhaustive)
+        self.lines = self._measure(signals)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -59,11 +64,11 @@ class Ranker:
         rows = self.lines.filter(path=path, line=line).rows(named=True)
         return _reasons(rows[0], self._used) if rows else []
 
-    def _measure(self, exhaustive: bool) -> pl.DataFrame:
+    def _measure(self, signals: Mapping[str, Measure]) -> pl.DataFrame:
         lines = candidates(self.inputs).with_columns(score=0.0)
-        for name, measure in () if lines.is_empty() else SIGNALS.items():
+        for name, measure in () if lines.is_empty() else signals.items():
             weight = self._weights.signals.get(name, 0)
-            if (weight or exhaustive) and (measured := measure(self.inputs, lines)) is not None:
+            if (measured := measure(self.inputs, lines)) is not None:
                 value = pl.col("value").fill_null(0).round(_DIGITS)
                 lines = measured.select(
                     *(column for column in lines.columns if column != "score"),
@@ -110,7 +115,7 @@ def _suspects(lines: pl.DataFrame, signals: dict[str, float]) -> list[Suspect]:
 
 
 def _reasons(row: dict[str, Any], weights: dict[str, float]) -> list[str]:
-    """The counts of tests come first, as they can be checked. Then what added most to the score."""
+    """A line's reasons: the counts of tests, which can be checked, then by share of the score."""
     names = sorted(weights, key=lambda n: (n != "spectrum", -weights[n] * row[f"{n}_value"]))
     reasons = list(filter(None, (row[f"{name}_reason"] for name in names)))
     return reasons[:_REASONS]
@@ -136,5 +141,10 @@ def _basis(inputs: RankingInputs, used: dict[str, float]) -> list[str]:
     if inputs.green and "changed" in used:
         basis.append(
             f"Lines changed since {short(inputs.green)}, where the tests pass, count for more."
+        )
+    if ignored := ignored_weights(inputs.store.home, inputs.evidence_kind):
+        basis.append(
+            f"Ignored in weights.json, as these signals were removed: {', '.join(ignored)}. "
+            "Run `faultlens eval fit --save` again, or delete the file."
         )
     return basis

@@ -1,10 +1,10 @@
-"""How many failing and passing tests ran each line."""
+"""Program spectra for SBFL: how many failing and passing tests ran each line."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
-from typing import Literal
+from typing import Self
 
 import numpy as np
 import numpy.typing as npt
@@ -18,59 +18,42 @@ from faultlens.store.warehouse import Warehouse
 LINE = {"path": pl.String, "line": pl.Int64}
 # Rows unpacked at a time, to bound memory.
 _CHUNK = 1024
-# How much of a run's coverage may be used. An evaluation allows less, to see what that costs.
-CoverageAblation = Literal["all", "no order", "failing tests", "whole run", "no coverage"]
 
 
 class Spectra:
-    def __init__(
-        self, warehouse: Warehouse, run_id: str, ablation: CoverageAblation = "all"
-    ) -> None:
-        coverage = _allowed(_merged(warehouse.frame("run_coverage", run_id=run_id)), ablation)
-        outcomes = warehouse.frame("run_outcomes", run_id=run_id)
-        self.passing = outcomes.filter(outcome="passed").height * (ablation != "failing tests")
+    """The lines that each failing test of a run executed, and the passing tests per line."""
+
+    def __init__(self, coverage: pl.DataFrame, passing: int) -> None:
+        """`coverage` has the columns of the query `run_coverage`, and `passing` counts tests."""
+        coverage = _merged(coverage)
+        self.passing = passing
         # By test, and under None for a report that is not per test. Test files are included.
         self._ran: defaultdict[str | None, dict[str, bytes]] = defaultdict(dict)
         wanted = pl.col("outcome").is_in(FAILING) | pl.col("test_name").is_null()
         for test, path, lines, _ in coverage.filter(wanted).iter_rows():
             self._ran[test][path] = lines
-        self._passing = coverage.filter(outcome="passed")
-        self._nearest: dict[str, str | None] = {}
-        passing = self._passing.group_by("path").agg("lines")
+        passed = coverage.filter(outcome="passed").group_by("path").agg("lines")
         # One file at a time: `iter_rows` would make objects of many files' bitmaps at once.
         self._passed = {
-            path: _column_sums(maps.to_list()) for path, maps in zip(*passing, strict=True)
+            path: _column_sums(maps.to_list()) for path, maps in zip(*passed, strict=True)
         }
+
+    @classmethod
+    def of_run(cls, warehouse: Warehouse, run_id: str) -> Self:
+        passed = warehouse.frame("run_outcomes", run_id=run_id).filter(outcome="passed")
+        return cls(warehouse.frame("run_coverage", run_id=run_id), passed.height)
 
     def covers(self, test: str | None) -> bool:
         return test in self._ran
 
     def lines_of(self, test: str | None) -> pl.DataFrame:
-        ran = self._ran.get(test) or dict(
-            self._passing.filter(pl.col("test_name") == pl.lit(test))["path", "lines"].iter_rows()
-        )
+        """The lines of a failing test, or under None those of the whole run."""
         files = [
             pl.DataFrame({"path": path, "line": bitmaps.unpack(bitmap)}, schema=LINE)
-            for path, bitmap in ran.items()
+            for path, bitmap in self._ran.get(test, {}).items()
             if bitmap
         ]
         return pl.concat(files) if files else pl.DataFrame(schema=LINE)
-
-    def nearest_passing(self, test: str, counts: Callable[[str], bool]) -> str | None:
-        """The passing test that has the largest share of lines in common with this failing one."""
-        if test not in self._nearest:
-            own = {path: bitmap for path, bitmap in self._ran.get(test, {}).items() if counts(path)}
-            paths = list(filter(counts, self._passing["path"].unique()))
-            shared, apart = Counter[str](), Counter[str]()
-            rows = self._passing.filter(pl.col("path").is_in(paths))["test_name", "path", "lines"]
-            for other, path, bitmap in rows.iter_rows():
-                theirs, ours = _bits(bitmap), _bits(own.get(path, b""))
-                shared[other] += (theirs & ours).bit_count()
-                apart[other] += (theirs & ~ours).bit_count()
-            size = sum(_bits(bitmap).bit_count() for bitmap in own.values())
-            likeness = {t: n / (size + apart[t]) for t, n in sorted(shared.items()) if n}
-            self._nearest[test] = max(likeness, key=likeness.__getitem__, default=None)
-        return self._nearest[test]
 
     def counts(
         self, weights: Mapping[str, float], frames: Mapping[str, set[tuple[str, int]]]
@@ -137,7 +120,7 @@ class Spectra:
 
 
 def _merged(coverage: pl.DataFrame) -> pl.DataFrame:
-    """One row per test and file. Shards and retries give several, which is rare."""
+    """The coverage with one row per test and file. Shards and retries give several."""
     # Hashes take less memory than the names. Rows that only collide are told apart below.
     keys = coverage.select(pl.col("test_name").hash() ^ pl.col("path").hash(1)).to_series()
     repeats = keys.is_duplicated()
@@ -146,19 +129,6 @@ def _merged(coverage: pl.DataFrame) -> pl.DataFrame:
     parts = coverage.filter(repeats).group_by("test_name", "path", "outcome").agg("lines")
     rows = [(test, path, _union(maps), outcome) for test, path, outcome, maps in parts.iter_rows()]
     return coverage.filter(~repeats).vstack(pl.DataFrame(rows, coverage.schema, orient="row"))
-
-
-def _allowed(coverage: pl.DataFrame, ablation: CoverageAblation) -> pl.DataFrame:
-    match ablation:
-        case "failing tests":
-            return coverage.filter(pl.col("outcome").is_in(FAILING))
-        case "whole run":
-            files = coverage.group_by("path").agg("lines").iter_rows()
-            pooled = [(None, path, _union(maps), None) for path, maps in files]
-            return pl.DataFrame(pooled, schema=coverage.schema, orient="row")
-        case "no coverage":
-            return coverage.clear()
-    return coverage
 
 
 def _bits(bitmap: bytes) -> int:

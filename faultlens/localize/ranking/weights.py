@@ -12,7 +12,7 @@ from faultlens.core.atomic_write import write_file
 from faultlens.core.errors import InputError
 from faultlens.core.home import Home
 from faultlens.localize.ranking.inputs import EvidenceKind
-from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.signals import REMOVED, SIGNALS
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Floats = npt.NDArray[np.float64]
@@ -45,7 +45,13 @@ def lead(scores: Floats) -> float:
 
 def weights_in(home: Home) -> dict[EvidenceKind, Weights]:
     """Those that the user has fitted, and for the rest those that come with Faultlens."""
-    return packaged() | _own(home)
+    return packaged() | {kind: _without_removed(own) for kind, own in _own(home).items()}
+
+
+def ignored_weights(home: Home, evidence_kind: EvidenceKind) -> list[str]:
+    """The removed signals to which the user's file gives a weight."""
+    own = _own(home).get(evidence_kind)
+    return _removed(own) if own else []
 
 
 def save_weights(home: Home, weights: dict[EvidenceKind, Weights]) -> None:
@@ -56,11 +62,21 @@ def _own(home: Home) -> dict[EvidenceKind, Weights]:
     own = read_weights(home.weights) if home.weights.exists() else {}
     for evidence_kind, weights in own.items():
         # A misspelt signal would otherwise simply be off.
-        if unknown := weights.signals.keys() - SIGNALS.keys():
+        if unknown := weights.signals.keys() - SIGNALS.keys() - REMOVED:
             raise InputError(
                 home.weights, f"{evidence_kind}.signals: there is no signal {min(unknown)!r}"
             )
     return own
+
+
+def _removed(weights: Weights) -> list[str]:
+    return sorted(name for name in REMOVED if weights.signals.get(name))
+
+
+def _without_removed(weights: Weights) -> Weights:
+    kept = {name: weight for name, weight in weights.signals.items() if name not in REMOVED}
+    # The calibration was made for scores that those signals had a share in.
+    return Weights(signals=kept, calibration=None if _removed(weights) else weights.calibration)
 
 
 @cache

@@ -26,7 +26,7 @@ def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
             again = {id(known): f for known in old.failures for f in failures if _is_same(known, f)}
             failures = [f for f in failures if not any(f is other for other in again.values())]
             cases += [_asked_again(ctx, old, subject, run_id, again)] if again else []
-    for members in group(failures, Spectra(warehouse, run_id)) if failures else ():
+    for members in group(failures, Spectra.of_run(warehouse, run_id)) if failures else ():
         cases.append(new_case(ctx, subject, run_id, members, {case.id for case in cases}))
     heirs = {failure.test: case.id for case in cases for failure in case.failures}
     retired = [

@@ -99,7 +99,7 @@ def _placed(
     }
     earlier = [failure for case in own for failure in case.failures if failure.test in homes]
     joining: dict[str, list[Failure]] = {}
-    for members in group(earlier + fresh, Spectra(ctx.store.warehouse, run_id)):
+    for members in group(earlier + fresh, Spectra.of_run(ctx.store.warehouse, run_id)):
         tests = [failure.test or "" for failure in members]
         late = [failure for failure in members if failure.test not in homes]
         if home := next((by[t] for by in (homes, mending) for t in tests if t in by), None):

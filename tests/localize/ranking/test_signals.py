@@ -10,11 +10,13 @@ from faultlens.cases.repair import LineTrials, Repair, TemplateSearch
 from faultlens.core.git.repository import Repository
 from faultlens.core.home import Home
 from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.evaluation.less_coverage import inputs_at
 from faultlens.ingest.git_history.log import ingest_history
 from faultlens.ingest.traces.models import PathSpan, TraceContext
 from faultlens.localize.ranking.failing_tests import read_test
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import Ranker
+from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.triage.opening import open_cases
 from faultlens.reproduce.collect import collect
 from support.projects import PYTEST
@@ -70,8 +72,6 @@ def opened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("signals")
     repo = Repo(folder / "project")
     repo.commit("Clean text", {"text.py": "def clean(text):\n    return text.strip()\n"})
-    repo.commit("Lower it", {"text.py": "def clean(text):\n    return text.lower()\n"})
-    repo.git("revert", "--no-edit", "HEAD")
     commit = repo.commit("Parse prices", {"prices.py": PRICES, "test_prices.py": TESTS})
     with Context(Home(folder / "home"), command=PYTEST) as ctx:
         subject = Subject(repo=str(repo.path), commit=commit)
@@ -85,7 +85,7 @@ def opened(tmp_path_factory):
 def value(opened):
     """Of a signal, at the line that has this text."""
     inputs = RankingInputs(*opened)
-    lines = Ranker(inputs, exhaustive=True).lines
+    lines = Ranker(inputs, SIGNALS).lines
     rows = dict(zip(inputs.texts(lines), lines.iter_rows(named=True), strict=True))
     return lambda signal, text: next(r for t, r in rows.items() if text in t)[f"{signal}_value"]
 
@@ -94,19 +94,11 @@ def value(opened):
     ("signal", "higher", "lower"),
     [
         ("origin", "* 100", "return number(text)"),
-        ("uncleared", "* 100", "clean(text)"),
-        ("lateness", "float(digits)", "endswith"),
-        ("nearness", "endswith", "int(digits)"),
         ("set_up", "upper()", "endswith"),
         ("namesake", "endswith", "strip()"),
         ("raised", "int(digits)", "float(digits)"),
-        ("contrast", "* 100", "endswith"),
         ("called", "endswith", "int(digits)"),
-        ("breadth", "endswith", "len(message)"),
         ("intricacy", "* 100", "try:"),
-        ("guard", "endswith", "clean(text)"),
-        ("companions", "endswith", "strip()"),
-        ("reverts", "strip()", "endswith"),
     ],
 )
 def test_a_signal_tells_two_lines_apart(value, signal, higher, lower):
@@ -121,7 +113,7 @@ def test_the_first_suspect_has_a_confidence_and_a_few_reasons(opened):
 
 
 @pytest.mark.parametrize(
-    ("ablation", "evidence_kind"),
+    ("level", "evidence_kind"),
     [
         ("no order", "coverage"),
         ("failing tests", "order"),
@@ -129,8 +121,8 @@ def test_the_first_suspect_has_a_confidence_and_a_few_reasons(opened):
         ("no coverage", "stack"),
     ],
 )
-def test_less_evidence_still_gives_a_ranking(opened, ablation, evidence_kind):
-    inputs = RankingInputs(*opened, ablation)
+def test_less_evidence_still_gives_a_ranking(opened, level, evidence_kind):
+    inputs = inputs_at(level, *opened)
     assert inputs.evidence_kind == evidence_kind
     # Without each test's coverage, nothing tells it from `log`, which the test calls too.
     within = 2 if evidence_kind == "stack" else 1

@@ -20,6 +20,7 @@ from faultlens.localize.context_pack.packing import context_pack, tokens_in
 from faultlens.localize.index.entries import Hit, IndexEntry
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import Ranker
+from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.triage.issues import open_issue, read_issue
 from faultlens.localize.triage.opening import open_cases
 from support.library import FILES, found, searcher
@@ -101,7 +102,7 @@ def test_a_trace_of_an_older_version_finds_its_line(ctx, subject):
 
 def test_a_class_that_is_named_gives_way_to_its_members(ctx, subject):
     case = open_issue(ctx, subject(), "`Shelf` is broken")
-    lines = Ranker(RankingInputs(ctx, case), exhaustive=True).lines
+    lines = Ranker(RankingInputs(ctx, case), SIGNALS).lines
     assert "Shelf" not in lines["symbol"]
     assert set(lines.filter(classes_value=1)["symbol"]) == {"Shelf.take", "Shelf.parseHTTPHeaders"}
 
@@ -148,7 +149,7 @@ def test_recall_and_ndcg():
 
 
 def test_the_text_signal_of_a_failing_test_builds_no_index(ctx, run):
-    lines = Ranker(RankingInputs(ctx, run("failed")), exhaustive=True).lines
+    lines = Ranker(RankingInputs(ctx, run("failed")), SIGNALS).lines
     assert set(lines.filter(text_value=1)["symbol"]) == {"overdue_fee"}
     assert not ctx.store.home.index.exists()
 

@@ -32,6 +32,7 @@ def with_the_extra(folder):
     from faultlens.core.settings import Retrieval, Settings
     from faultlens.localize.ranking.inputs import RankingInputs
     from faultlens.localize.ranking.ranker import Ranker
+    from faultlens.localize.ranking.signals import SIGNALS
     from faultlens.localize.search.encoders import relevance
     from faultlens.localize.search.refresh import refresh_index
     from faultlens.localize.triage.issues import open_issue
@@ -53,7 +54,7 @@ def with_the_extra(folder):
     assert search(ctx, paraphrase)[0] == ("symbol", "overdue_fee")
 
     case = open_issue(ctx, subject, "Too large a penalty for tardy borrowers")
-    lines = Ranker(RankingInputs(ctx, case), exhaustive=True).lines
+    lines = Ranker(RankingInputs(ctx, case), SIGNALS).lines
     assert set(lines.filter(embedding_value=1)["symbol"]) == {"overdue_fee"}
     assert investigation.localize(ctx, case).retrieval_off == []
 

@@ -2,36 +2,26 @@
 
 from faultlens.localize.ranking.signals import (
     affinity,
-    breadth,
     called,
     changed,
     churn,
-    companions,
-    contrast,
-    divergence,
     echo,
     embedding,
     exact,
     file_text,
-    graph,
-    guard,
     intricacy,
-    lateness,
     like_changes,
     mentions,
     namesake,
-    nearness,
     origin,
     raised,
     recency,
-    reverts,
     set_up,
     span,
     spectrum,
     stack,
     text,
     trials,
-    uncleared,
 )
 from faultlens.localize.ranking.signals.base import Measure
 
@@ -45,30 +35,25 @@ SIGNALS: dict[str, Measure] = {
     "namesake": namesake.measure,
     "mentions": mentions.measure,
     "origin": origin.measure,
-    "uncleared": uncleared.measure,
-    "lateness": lateness.measure,
-    "nearness": nearness.measure,
     "set_up": set_up.measure,
     "raised": raised.measure,
-    "divergence": divergence.measure,
-    "contrast": contrast.measure,
     "called": called.measure,
-    "breadth": breadth.measure,
     "intricacy": intricacy.measure,
     "echo": echo.measure,
-    "guard": guard.measure,
-    "companions": companions.measure,
-    "reverts": reverts.measure,
     "span": span.measure,
     "file_text": file_text.measure,
     "names": exact.names,
     "paths": exact.paths,
     "classes": exact.classes,
     "messages": like_changes.messages,
-    "hunks": like_changes.hunks,
-    "graph": graph.measure,
     "text": text.measure,
     "embedding": embedding.measure,
     "churn": churn.measure,
     "recency": recency.measure,
 }
+
+# Names that a user's weights.json or stored evaluation may hold. They are ignored, and not reused.
+REMOVED = frozenset(
+    {"breadth", "companions", "contrast", "divergence", "graph", "guard", "hunks"}
+    | {"lateness", "nearness", "reverts", "uncleared"}
+)

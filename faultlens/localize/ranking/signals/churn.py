@@ -2,21 +2,13 @@
 
 import polars as pl
 
-from faultlens.ingest.git_history.churn import churn
 from faultlens.localize.ranking.inputs import RankingInputs
 
 _WORTH_SAYING = 0.8
 
 
 def measure(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
-    settings = inputs.settings
-    files = churn(
-        inputs.store.warehouse,
-        inputs.repository,
-        inputs.commit,
-        settings.history.depth,
-        settings.ranking.half_life_days,
-    )
+    files = inputs.churn
     if files.is_empty():
         return None
     value = (pl.col("churn") / pl.col("churn").max()).fill_nan(0)

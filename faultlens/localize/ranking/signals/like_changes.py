@@ -10,9 +10,3 @@ def messages(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     if not (channels := channels_of(inputs)):
         return None
     return valued(lines, channels.messages)
-
-
-def hunks(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
-    if not (channels := channels_of(inputs)):
-        return None
-    return valued(lines, channels.hunks)

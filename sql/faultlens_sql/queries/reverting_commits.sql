@@ -1,2 +1,0 @@
--- One row per commit of a repository that reverts another.
-SELECT DISTINCT commit_sha FROM reverts WHERE repo = $repo
