@@ -20,7 +20,7 @@ from timing import apart, heading, medians, of_call, row
 def ours(suite: Suite, home: Path) -> Callable[[], float]:
     import polars as pl
 
-    from faultlens.localize.ranking.signals.spectrum import formula
+    from faultlens.localize.ranking.signals.execution import formula
     from faultlens.localize.ranking.spectra import Spectra
 
     warehouse = store_at(home).warehouse

@@ -9,7 +9,7 @@ from faultlens.evaluation.results import Ranks
 from faultlens.evaluation.truth import Truth
 from faultlens.localize.ranking.candidates import with_symbols
 from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.signals.spectrum import formula
+from faultlens.localize.ranking.signals.execution import formula
 
 
 def plain_ochiai(inputs: RankingInputs, failing: Collection[str], truth: Truth) -> Ranks:

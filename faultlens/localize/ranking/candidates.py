@@ -30,7 +30,7 @@ def candidates(inputs: RankingInputs) -> pl.DataFrame:
     sources = [
         counts.select(*LINE),
         inputs.changed[0],
-        *(walk.lines.select(*LINE) for walk in inputs.execution_traces),
+        *(trace.lines.select(*LINE) for trace in inputs.execution_traces),
         pl.DataFrame([*framed, *inputs.span_places], schema=LINE, orient="row"),
     ]
     if not any(map(inputs.is_product, inputs.counts["path"].unique())):

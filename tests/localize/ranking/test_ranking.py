@@ -10,7 +10,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Subject
 from faultlens.ingest.git_history.log import ingest_history
 from faultlens.localize.ranking.ranker import rank
-from faultlens.localize.ranking.signals.spectrum import formula
+from faultlens.localize.ranking.signals.execution import formula
 from faultlens.localize.triage.opening import open_cases
 from support.projects import configure
 

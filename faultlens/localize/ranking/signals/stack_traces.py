@@ -1,13 +1,14 @@
-"""Lines on the stack of the error, the innermost most of all."""
+"""Signals from where the error was raised: its stack trace and its spans."""
 
 import polars as pl
 
 from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.signals.base import NEARBY, SYMBOL
+from faultlens.localize.ranking.signals.base import NEARBY, SYMBOL, by_symbol, with_reason
 from faultlens.localize.ranking.spectra import LINE
 
 
-def measure(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+def stack(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+    """Lines on the stack of the error, the innermost most of all."""
     rows: list[tuple[str, int | None, int]] = []
     for failure in inputs.case.failures:
         places = ((f.path, f.line) for f in inputs.frames(failure) if inputs.is_product(f.path))
@@ -31,4 +32,19 @@ def measure(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
         .then(pl.format("on the stack, {} above the innermost line of the project", depth))
         .when(depth.min().over(SYMBOL).is_not_null())
         .then(pl.format("its function is on the stack")),
+    )
+
+
+def span(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+    """Code that started the span in which the error began, or a span above that."""
+    places = inputs.span_places
+    if not places:
+        return None
+    closeness: dict[tuple[str, str], float] = {}
+    for distance, (path, line) in enumerate(places):
+        if symbol := inputs.outline(path).at(line):
+            closeness.setdefault((path, symbol.name), 1 / (1 + distance))
+    measured = by_symbol(lines, lambda path, symbol: closeness.get((path, symbol), 0))
+    return with_reason(
+        measured, "started the innermost span of the project on the way to the error"
     )
