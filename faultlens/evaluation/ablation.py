@@ -1,7 +1,8 @@
-"""Ranks a whole evaluation again from its stored signals, with something left out each time."""
+"""Ablations: an evaluation ranked again without one signal, or with less coverage."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import get_args
 
 from faultlens.evaluation.less_coverage import CoverageLevel
@@ -9,7 +10,7 @@ from faultlens.evaluation.ranks import Sample
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import Ablation, BugResult, Ranks
 from faultlens.localize.ranking.inputs import EvidenceKind
-from faultlens.localize.ranking.signals import SIGNALS
+from faultlens.localize.ranking.signals import REMOVED, SIGNALS
 from faultlens.localize.ranking.weights import Weights
 
 _LESS: dict[CoverageLevel, str] = {
@@ -22,18 +23,23 @@ _LESS: dict[CoverageLevel, str] = {
 
 @dataclass(frozen=True)
 class Ranked:
-    """One bug's signals, under one ablation of evidence."""
+    """One bug's stored signal values, at one level of coverage."""
 
     result: BugResult
-    ablation: CoverageLevel
+    coverage: CoverageLevel
     evidence_kind: EvidenceKind
     sample: Sample
+    # Signals that were stored too, but have since been removed.
+    removed: frozenset[str]
 
     def ranks(self, weights: Mapping[str, float]) -> Ranks:
         return self.sample.ranks(self.sample.scores(weights))
 
     def judged(self, weights: Weights) -> BugResult:
-        """Its result under these weights. The commit's rank stays, as that takes the history."""
+        """The bug's result under these weights.
+
+        The commit's rank stays as it was, since computing it needs the git history.
+        """
         scores = self.sample.scores(weights.signals)
         ranks = self.sample.ranks(scores).model_copy(update={"commit": self.result.ranks.commit})
         confidence = weights.confidence(self.sample.best(scores, "function"))
@@ -45,23 +51,30 @@ Weighing = Callable[[Ranked, str | None], Mapping[str, float]]
 
 
 def stored_signals(records: Records, results: Iterable[BugResult]) -> list[Ranked]:
-    return [
-        Ranked(result, ablation, found[0], Sample(found[1]))
-        for result in results
-        for ablation in get_args(CoverageLevel)
-        if not result.not_set_up and (found := records.site(result.bug).lines(ablation))
-    ]
+    """The signal values of each measured bug, at each level of coverage that is stored."""
+    stored = []
+    for result, level in product(results, get_args(CoverageLevel)):
+        if not result.not_set_up and (found := records.site(result.bug).lines(level)):
+            evidence_kind, lines = found
+            removed = frozenset(name for name in REMOVED if f"{name}_value" in lines.columns)
+            sample = Sample(lines.drop(f"{name}_value" for name in removed))
+            stored.append(Ranked(result, level, evidence_kind, sample, removed))
+    return stored
+
+
+def removed_signals(stored: Iterable[Ranked]) -> list[str]:
+    return sorted({name for ranked in stored for name in ranked.removed})
 
 
 def ablations(stored: Sequence[Ranked], weighing: Weighing) -> list[Ablation]:
-    """One for each signal that had a say in any bug, and one for each ablation that is stored."""
-    whole = [ranked for ranked in stored if ranked.ablation == "all"]
+    """One ablation per signal with a weight in any bug, and one per stored level of coverage."""
+    whole = [ranked for ranked in stored if ranked.coverage == "all"]
     used = {name for r in whole for name in weighing(r, None) if name in r.sample.signals}
     found = [
         _ablation(f"without {name}", whole, weighing, name) for name in SIGNALS if name in used
     ]
-    for ablation, name in _LESS.items():
-        if less := [ranked for ranked in stored if ranked.ablation == ablation]:
+    for level, name in _LESS.items():
+        if less := [ranked for ranked in stored if ranked.coverage == level]:
             found.append(_ablation(name, less, weighing, None))
     return found
 

@@ -1,4 +1,4 @@
-"""Plain Ochiai, which stands beside our ranking in every table."""
+"""The SBFL baseline, plain Ochiai, which stands beside our ranking in every table."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,7 @@ from faultlens.localize.ranking.signals.execution import formula
 
 
 def plain_ochiai(inputs: RankingInputs, failing: Collection[str], truth: Truth) -> Ranks:
-    """All the failing tests pooled, over the lines that they ran, with nothing else to go on."""
+    """The ranks under Ochiai alone, with all the failing tests pooled."""
     counts = inputs.spectra.counts(dict.fromkeys(failing, 1), {})
     lines = labelled(with_symbols(inputs, counts), truth)
     score = formula(

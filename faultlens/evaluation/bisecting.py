@@ -35,7 +35,7 @@ def git_bisect(
 
 
 def bisected(repository: Repository, bug_good: str, bug_culprit: str, case: Case) -> Bisected:
-    """`repository` is the one that the case was investigated in."""
+    """How the case's bisection compares with `git bisect` in the same `repository`."""
     commit = case.subject.commit
 
     def oracle(tested: str) -> Mark:

@@ -20,8 +20,10 @@ from faultlens.evaluation.less_coverage import CoverageLevel
 from faultlens.evaluation.results import EvaluationTask
 from faultlens.evaluation.truth import Truth
 from faultlens.localize.ranking.inputs import EvidenceKind
-from faultlens.localize.ranking.signals import REMOVED
 from faultlens.localize.ranking.signals.base import SYMBOL
+
+# The key under which the stored lines' metadata has their `EvidenceKind`.
+_KIND_KEY = "footing"
 
 
 class AnswerKey(FrozenModel):
@@ -38,6 +40,8 @@ class AnswerKey(FrozenModel):
 
 @dataclass(frozen=True)
 class BugFolder:
+    """The files of one evaluated bug: its store, answer key and signal values."""
+
     folder: Path
 
     @property
@@ -70,21 +74,20 @@ class BugFolder:
             raise InputError(self.folder, "the evidence is gone; run it with --again") from None
 
     def keep_lines(
-        self, ablation: CoverageLevel, evidence_kind: EvidenceKind, lines: pl.DataFrame
+        self, level: CoverageLevel, evidence_kind: EvidenceKind, lines: pl.DataFrame
     ) -> None:
-        """Each candidate line with its signals and labels, from which weights are judged."""
+        """Stores each candidate line with its signal values and labels, for fitting."""
         kept = io.BytesIO()
         columns = lines.select(*SYMBOL, "line", "^faulty_.*$", "^.*_value$")
-        columns.write_parquet(kept, metadata={"footing": evidence_kind})
-        write_file(self._lines(ablation), kept.getvalue())
+        columns.write_parquet(kept, metadata={_KIND_KEY: evidence_kind})
+        write_file(self._lines(level), kept.getvalue())
 
-    def lines(self, ablation: CoverageLevel) -> tuple[EvidenceKind, pl.DataFrame] | None:
-        if not (file := self._lines(ablation)).exists():
+    def lines(self, level: CoverageLevel) -> tuple[EvidenceKind, pl.DataFrame] | None:
+        if not (file := self._lines(level)).exists():
             return None
         content = file.read_bytes()
-        evidence_kind = pl.read_parquet_metadata(io.BytesIO(content))["footing"]
-        lines = pl.read_parquet(content).drop((f"{name}_value" for name in REMOVED), strict=False)
-        return cast(EvidenceKind, evidence_kind), lines
+        evidence_kind = pl.read_parquet_metadata(io.BytesIO(content))[_KIND_KEY]
+        return cast(EvidenceKind, evidence_kind), pl.read_parquet(content)
 
-    def _lines(self, ablation: CoverageLevel) -> Path:
-        return self.folder / f"lines-{ablation.replace(' ', '-')}.parquet"
+    def _lines(self, level: CoverageLevel) -> Path:
+        return self.folder / f"lines-{level.replace(' ', '-')}.parquet"

@@ -1,4 +1,4 @@
-"""A bug with a known fix, and what makes something a suite of them."""
+"""A bug with a known fix, and the protocol of a dataset of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ class NoBugError(NotSetUpError):
 
 @dataclass(frozen=True)
 class Bug:
+    """The buggy and fixed versions of a project, and how to test them."""
+
     # A repository that holds `base`. It may hold the fix too: the product never sees it.
     repository: Path
     base: str
@@ -45,7 +47,7 @@ class Bug:
 
 @dataclass(frozen=True)
 class Listing:
-    """Cheap to make, so that a finished bug costs nothing when an evaluation is resumed."""
+    """A bug's id and project, by which a resumed evaluation skips it without loading it."""
 
     # The same in every run, and fit to be a folder's name: `tqdm-4`.
     id: str
@@ -53,15 +55,17 @@ class Listing:
 
 
 class Dataset(Protocol):
+    """A source of bugs with known fixes."""
+
     @property
     def name(self) -> str: ...
 
     @property
     def searches(self) -> bool:
-        """Its listings are only candidates, so one that turns out to be no bug is not counted."""
+        """Whether its listings are only candidates, which do not count if they are no bug."""
 
     def listings(self) -> Iterator[Listing]:
-        """Always in the same order. Raises `InputError` for a dataset that cannot be read."""
+        """The bugs, always in the same order. Raises `InputError` for an unreadable dataset."""
 
     def bug(self, listing: Listing) -> Bug:
-        """Raises `NotSetUpError`."""
+        """Loads one bug. Raises `NotSetUpError`."""

@@ -13,6 +13,8 @@ _BINS = 5
 
 
 class Bin(FrozenModel):
+    """One bar of a reliability diagram: the bugs with a confidence in one range."""
+
     start: float
     end: float
     # The mean of what was stated, and how often the first suspect was in fact faulty.

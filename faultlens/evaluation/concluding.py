@@ -1,11 +1,11 @@
-"""From an evaluation's stored results to its summary and its files."""
+"""Summarizes an evaluation's stored results, and writes its report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from faultlens.core.errors import FaultlensError
-from faultlens.evaluation.ablation import Ranked, ablations, stored_signals
+from faultlens.evaluation.ablation import Ranked, ablations, removed_signals, stored_signals
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.report import write_report
 from faultlens.evaluation.results import BugResult
@@ -16,6 +16,8 @@ from faultlens.localize.ranking.weights import weights_in
 
 @dataclass(frozen=True)
 class Conclusion:
+    """An evaluation's results, their summary, and the files written from them."""
+
     results: list[BugResult]
     summary: EvaluationSummary
     report: Path
@@ -42,10 +44,10 @@ def conclude(records: Records, bugs: Sequence[str] | None) -> Conclusion:
     signals = stored_signals(records, results)
     # The weights may have changed since a bug was run, and an ablation must differ in one thing.
     today = {
-        r.result.bug: r.judged(weights[r.evidence_kind]) for r in signals if r.ablation == "all"
+        r.result.bug: r.judged(weights[r.evidence_kind]) for r in signals if r.coverage == "all"
     }
     results = [today.get(result.bug, result) for result in results]
-    summary = summarize(results, ablations(signals, weighing))
+    summary = summarize(results, ablations(signals, weighing), removed_signals(signals))
     records.folder.mkdir(parents=True, exist_ok=True)
     predictions = None
     if any(result.suite == "swebench" for result in results):

@@ -12,6 +12,8 @@ from faultlens.evaluation.bugs import Bug, Listing
 
 
 class Environment(Section):
+    """One entry of the environments file: how the bugs that it matches are run."""
+
     # Shell patterns. An entry holds for a bug that fits all three.
     project: str = "*"
     bugs: list[str] = Field(default=["*"])
@@ -49,7 +51,7 @@ class Environments:
         self._settings = settings
 
     def of(self, listing: Listing, bug: Bug) -> Environment:
-        """All entries that fit, a later one overriding an earlier."""
+        """The entries that match a bug, merged so that a later one overrides an earlier."""
         entries = [entry for entry in self._entries if entry.fits(listing, bug)]
         return Environment(
             command=next((e.command for e in reversed(entries) if e.command), None),

@@ -40,7 +40,7 @@ class Regression:
 def find_regression(
     executor: TestExecutor, buggy: Version, targets: Sequence[Target]
 ) -> Regression:
-    """Raises `NoBugError`, which says how far the search came."""
+    """A good commit and the culprit. Raises `NoBugError`, which says how far the search came."""
     return _Search(executor, buggy, targets).run()
 
 
@@ -113,7 +113,10 @@ class _Search:
         return all(self._mark(commit, run) == mark for run in range(2))
 
     def _runs_the_product(self, commit: str) -> bool:
-        """A test also passes when it returns early, or tests a copy that is installed elsewhere."""
+        """Whether the tests execute any product code.
+
+        A test also passes when it returns early, or tests a copy that is installed elsewhere.
+        """
 
         def reaches(version: Version) -> bool:
             suite = self._executor.run(version, self._tests, trace=True)

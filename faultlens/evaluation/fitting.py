@@ -7,7 +7,7 @@ from typing import get_args
 
 from faultlens.core.errors import FaultlensError
 from faultlens.core.hashing import digest
-from faultlens.evaluation.ablation import Ranked, ablations, stored_signals
+from faultlens.evaluation.ablation import Ranked, ablations, removed_signals, stored_signals
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.report import write_report
@@ -26,6 +26,8 @@ _NEUTRAL = 1.0
 
 @dataclass(frozen=True)
 class Fit:
+    """Fitted weights, with their cross-validated results."""
+
     # Fitted to all the bugs, for each kind of evidence that any of them had.
     weights: dict[EvidenceKind, Weights]
     # By evaluation. Each bug is ranked with weights that were fitted without its project.
@@ -33,7 +35,10 @@ class Fit:
 
 
 def fit(evaluations: Sequence[Records], *, from_scratch: bool, off: Collection[str] = ()) -> Fit:
-    """Unless `from_scratch`, the weights start from the packaged ones and are drawn to them."""
+    """Fits and cross-validates the weights.
+
+    Unless `from_scratch`, the packaged weights are the prior. The signals in `off` get no weight.
+    """
     if unknown := set(off) - SIGNALS.keys() - REMOVED:
         raise FaultlensError(f"no signal is named {min(unknown)!r}")
     results = {records.name: records.results().values() for records in evaluations}
@@ -58,11 +63,11 @@ def fit(evaluations: Sequence[Records], *, from_scratch: bool, off: Collection[s
     for records in evaluations:
         own = stored[records.name]
         judged = {
-            r.result.bug: models[r.evidence_kind].judge(r) for r in own if r.ablation == "all"
+            r.result.bug: models[r.evidence_kind].judge(r) for r in own if r.coverage == "all"
         }
         left_out = (r for r in results[records.name] if r.not_set_up and not r.is_discarded)
         bugs = [*judged.values(), *left_out]
-        summary = summarize(bugs, ablations(own, weighing))
+        summary = summarize(bugs, ablations(own, weighing), removed_signals(own))
         # Beside the evaluation's own report, so that the links to the cases hold.
         report = write_report(
             records.folder, f"{records.name}, held out{drawn}", bugs, summary, "held-out"
@@ -72,7 +77,7 @@ def fit(evaluations: Sequence[Records], *, from_scratch: bool, off: Collection[s
 
 
 class _Model:
-    """The weights of one kind of evidence."""
+    """The fit for one `EvidenceKind`, with the weights of each cross-validation fold."""
 
     def __init__(
         self,
@@ -85,7 +90,7 @@ class _Model:
     ) -> None:
         self._by_project = by_project
         # Having no passing test is rare, and should not shape the weights for everyone.
-        self._examples = [r for r in stored if r.ablation != "failing tests"]
+        self._examples = [r for r in stored if r.coverage != "failing tests"]
         self._usable = [r for r in self._examples if r.sample.faulty["function"].any()]
         seen = [name for name in SIGNALS if any(name in r.sample.signals for r in self._usable)]
         self._prior = dict(packaged()[evidence_kind].signals)
@@ -121,7 +126,7 @@ class _Model:
         return self._regression.fit(prior, chosen, start)
 
     def _calibrate(self, left_out: str | None) -> tuple[float, float] | None:
-        """On leads that were themselves held out, since those of the fitted bugs are too bold."""
+        """The calibration, from held-out leads, since in-sample ones are overconfident."""
         outcomes = [seen for fold, *seen in self._outcomes if fold != left_out]
         return calibrate(*zip(*outcomes, strict=True)) if outcomes else None
 

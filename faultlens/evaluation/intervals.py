@@ -47,9 +47,10 @@ def median(values: Sequence[float]) -> Estimate:
 
 
 def bootstrap(statistic: Callable[..., Samples], *columns: Sequence[float]) -> Estimate:
-    """Each column has one value per bug, and a bug's values are drawn together.
+    """A statistic with its percentile bootstrap interval, resampling bugs.
 
-    `statistic` takes one matrix per column, with a sample in each row, and gives a figure per row.
+    Each column has one value per bug, and a bug's values are drawn together. `statistic` takes one
+    matrix per column, with a sample in each row, and gives a figure per row.
     """
     data = np.array(columns, dtype=np.float64)
     bugs = data.shape[1]

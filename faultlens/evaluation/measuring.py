@@ -233,7 +233,8 @@ class _Measurement:
         if patch := case.verified and case.verified.patch:
             self._found |= {
                 "plausible": True,
-                "correct": referee.matches_reference_fix(patch.diff),
+                # Another patch may be right or wrong, so it is unjudged.
+                "correct": referee.matches_reference_fix(patch.diff) or None,
                 "diff": patch.diff,
                 "patch_source": patch.source,
                 "patch_lines": len(changed_lines(patch.diff)),
@@ -243,7 +244,7 @@ class _Measurement:
             self._found["suggestion"] = Suggested(
                 diff=first.diff,
                 source=first.source,
-                correct=referee.matches_reference_fix(first.diff),
+                correct=referee.matches_reference_fix(first.diff) or None,
             )
         return case
 

@@ -30,7 +30,7 @@ class Difference(FrozenModel):
 
 
 def is_within(rank: float | None, top: float) -> bool:
-    """A tie for first place has the rank 1.5, which is not within the top 1."""
+    """Whether a rank is in the top N. A tie for first has rank 1.5, so is not in the top 1."""
     return rank is not None and rank <= top
 
 

@@ -17,7 +17,7 @@ class Mirrors:
         self._folder = folder
 
     def of(self, *names: str) -> Repository:
-        """The first that is there. Case does not matter."""
+        """The mirror of the first of these names that has one, ignoring case."""
         present = {p.name.lower().removesuffix(".git"): p for p in sorted(self._folder.iterdir())}
         for name in names:
             if path := present.get(name.lower()):

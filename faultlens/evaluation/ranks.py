@@ -18,7 +18,7 @@ _DIGITS = 6
 
 
 def labelled(lines: pl.DataFrame, truth: Truth) -> pl.DataFrame:
-    """With a column `faulty_LEVEL` for each level, and the lines of each place together."""
+    """The lines with a column `faulty_LEVEL` for each level, sorted by place."""
     right: dict[str, Sequence[tuple[object, ...]]] = {
         "file": [(path,) for path in truth.files],
         "function": truth.functions,
@@ -58,7 +58,7 @@ class Sample:
         return scores
 
     def best(self, scores: Floats, level: str) -> Floats:
-        """A file or function has the score of its best line."""
+        """The score of each place at this level, which is that of its best line."""
         return np.maximum.reduceat(scores, self.starts[level]) if len(scores) else scores
 
     def ranks(self, scores: Floats) -> Ranks:
@@ -71,7 +71,7 @@ class Sample:
 
 
 def middle_rank(scores: npt.ArrayLike, is_right: npt.ArrayLike) -> float | None:
-    """Of the best right answer. In a tie that is the middle, so that no order of names decides."""
+    """The rank of the best right answer. A tie gets its middle rank, so names decide nothing."""
     values = np.asarray(scores, dtype=np.float64)
     right = values[np.asarray(is_right, dtype=np.bool_)]
     if not len(right):

@@ -15,6 +15,8 @@ _PLAIN = re.compile(r"\w[\w.+-]{0,119}", re.ASCII)
 
 
 class Records:
+    """The stored results of one named evaluation."""
+
     def __init__(self, store: Store, name: str) -> None:
         if not _PLAIN.fullmatch(name):
             raise FaultlensError(
@@ -25,7 +27,7 @@ class Records:
         self._store = store
 
     def site(self, bug: str) -> BugFolder:
-        """An id comes from a dataset, and must not lead out of the evaluation's folder."""
+        """The folder of a bug. Its id comes from a dataset, and must not lead out of ours."""
         return BugFolder(self.folder / (bug if _PLAIN.fullmatch(bug) else digest(bug)))
 
     def results(self) -> dict[str, BugResult]:
@@ -34,7 +36,7 @@ class Records:
         return {result.bug: result for result in sorted(results, key=_natural_order)}
 
     def save(self, result: BugResult) -> None:
-        """It replaces the bug's earlier result."""
+        """Stores a bug's result in place of any earlier one."""
         slot = f"evaluation-{digest(self.name, result.bug)}"
         row = EvaluatedBug(self.name, result.bug, result.model_dump_json())
         self._store.write(Manifest(uuid.uuid4().hex, slot, "evaluation"), [row])

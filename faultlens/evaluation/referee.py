@@ -52,8 +52,8 @@ class Referee:
             mine, generated = (_gated(verify(ctx, case, diff, by)) for by in ("user", "agent"))
         return mine, generated
 
-    def matches_reference_fix(self, diff: str) -> bool | None:
-        """True for the maintainers' fix, but for layout and comments. Of another, none can tell."""
+    def matches_reference_fix(self, diff: str) -> bool:
+        """Whether a patch equals the maintainers' fix, but for layout and comments."""
         oracle, repository = self._oracle, self._oracle.repository
         git = repository.git.using(GIT_INDEX_FILE=str(self._scratch / "index"))
         git.run("read-tree", oracle.buggy)
@@ -62,14 +62,12 @@ class Referee:
         ours, theirs = repository.tree(patched), repository.tree(oracle.fixed)
         # Release notes and the like are no part of the fix, unless the patch touches them too.
         touched = git.changed_paths(oracle.buggy, patched)
-        if all(
+        return all(
             tokens(path, ours.read(path)) == tokens(path, theirs.read(path))
             if is_source(path)
             else path not in touched
             for path in git.changed_paths(patched, oracle.fixed)
-        ):
-            return True
-        return None
+        )
 
     def _ctx(self) -> Context:
         """On a throwaway copy of the product's store, so that nothing flows back into that."""

@@ -23,7 +23,7 @@ def write_report(
     summary: EvaluationSummary,
     stem: str = "report",
 ) -> Path:
-    """Returns the path of the HTML page. The Markdown stands beside it."""
+    """Writes the HTML page and the Markdown, and returns the page's path."""
     bugs = measured(results)
     values = {
         "name": name,
@@ -48,7 +48,7 @@ def write_report(
 
 
 def misses(bugs: Sequence[BugResult]) -> list[BugResult]:
-    """The worst first."""
+    """The bugs that were missed, the worst first."""
     return sorted(filter(_is_miss, bugs), key=lambda bug: -(bug.ranks.function or math.inf))
 
 
@@ -75,5 +75,5 @@ def _rank(rank: float | None) -> str:
 
 
 def _link(report: str) -> str:
-    """Quoted, so that no name can make it anything but a path below the page."""
+    """The link to a case's report, quoted so that it is always a path below the page."""
     return f"./{quote(report, errors='replace')}"

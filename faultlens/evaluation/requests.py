@@ -1,4 +1,4 @@
-"""What an evaluation is of. It travels as a Dagster run's configuration."""
+"""The parameters of an evaluation, which travel as a Dagster run's configuration."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +26,8 @@ _READERS: dict[str, Callable[[Path, Mirrors], Dataset]] = {
 
 
 class Published(FrozenModel):
+    """A published dataset, and the mirrors of its projects."""
+
     suite: str
     dataset: Path
     # None for QuixBugs, which holds its own programs.

@@ -32,6 +32,8 @@ class Retrieved(FrozenModel):
 
 
 class Bisected(FrozenModel):
+    """One bug's bisection, beside `git bisect` over the same range."""
+
     # The commits after the good one, up to and including the buggy one.
     commits: int
     # Commits tested to find the culprit, and what `git bisect` tests for the same.

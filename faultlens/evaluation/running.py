@@ -19,6 +19,8 @@ from faultlens.store.locks import locked
 
 
 class Evaluation:
+    """Runs a request's bugs and stores their results."""
+
     def __init__(self, ctx: Context, request: EvaluationRequest) -> None:
         if isinstance(request.source, Own) and not ctx.checkout:
             # On a worker, the project's own settings must hold as they do at the terminal.
@@ -37,7 +39,7 @@ class Evaluation:
                 yield listing
 
     def is_done(self, result: BugResult) -> bool:
-        """A bug that could not be set up is tried again: its environment may be fixed."""
+        """Whether a result stands. A bug that could not be set up is retried."""
         stages = get_args(Until)
         deep_enough = stages.index(result.until) >= stages.index(self.request.until)
         same = result.task == self.request.task and not result.not_set_up
@@ -83,5 +85,5 @@ class Evaluation:
 
 @lru_cache(maxsize=1)
 def evaluation_for(ctx: Context, request: str) -> Evaluation:
-    """From a request's JSON. The runs of one process share the suite and what it has read."""
+    """The evaluation for a request's JSON, cached so that a process reads its dataset once."""
     return Evaluation(ctx, EvaluationRequest.model_validate_json(request))

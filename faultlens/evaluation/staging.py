@@ -16,7 +16,7 @@ _AUTHOR = "Faultlens"
 
 @dataclass(frozen=True)
 class Oracle:
-    """Holds both versions. Only the evaluator ever opens it."""
+    """The repository with a bug's buggy and fixed versions, which the product never sees."""
 
     repository: Repository
     buggy: str
@@ -25,7 +25,7 @@ class Oracle:
 
 
 def build_oracle(bug: Bug, overlay: Files, depth: int, snapshots: Path, folder: Path) -> Oracle:
-    """It borrows the objects of the mirror and of uncommitted work, and has no refs."""
+    """Builds the repository, with no refs and with the mirror and snapshots as alternates."""
     source = Repository(Repository.find_root(bug.repository), "")
     folder.mkdir()
     object_format = source.git.text("rev-parse", "--show-object-format")
@@ -84,7 +84,7 @@ def _commit(git: Git, tree: str, when: int, parent: str | None = None) -> str:
 
 
 def _cut_history(git: Git, commit: str, depth: int) -> None:
-    """The product reads no further back than this, so copying more would only cost time."""
+    """Makes the history shallow at `depth`, beyond which the product reads nothing."""
     listing = git.text("rev-list", "--parents", f"--max-count={depth + 1}", commit)
     parents = {first: rest for first, *rest in map(str.split, listing.splitlines())}
     ends = [child for child, its in parents.items() if any(p not in parents for p in its)]

@@ -52,6 +52,8 @@ class BaselineComparison(FrozenModel):
 
 
 class Ablated(FrozenModel):
+    """The scores of one ablation at one level."""
+
     bugs: int
     scores: Scores
     # To the whole ranking, on the same bugs.
@@ -59,6 +61,8 @@ class Ablated(FrozenModel):
 
 
 class Spread(FrozenModel):
+    """The distribution of a measure over bugs."""
+
     bugs: int
     median: Estimate
     mean: Estimate
@@ -77,6 +81,8 @@ class Bisects(FrozenModel):
 
 
 class Channel(FrozenModel):
+    """The scores of one search channel on the issue task."""
+
     file: Scores
     function: Scores | None
     recall_at_10: Estimate
@@ -92,6 +98,8 @@ class EvaluationSummary(FrozenModel):
     ranks: dict[Level, BaselineComparison | None]
     projects: dict[str, dict[Level, BaselineComparison | None]]
     ablations: dict[str, dict[Level, Ablated | None]]
+    # Signals with stored values that were ignored, since Faultlens has them no more.
+    removed_signals: list[str]
     retrieval: dict[str, Channel]
     calibration: Calibration | None
     verdicts: dict[Verdict, int]
@@ -121,7 +129,9 @@ class EvaluationSummary(FrozenModel):
 
 
 def summarize(
-    results: Sequence[BugResult], ablations: Sequence[Ablation] = ()
+    results: Sequence[BugResult],
+    ablations: Sequence[Ablation] = (),
+    removed_signals: Sequence[str] = (),
 ) -> EvaluationSummary:
     bugs = measured(results)
     not_set_up = [
@@ -150,6 +160,7 @@ def summarize(
             ablation.name: {level: _ablated(bugs, ablation, level) for level in LEVELS}
             for ablation in ablations
         },
+        removed_signals=list(removed_signals),
         retrieval={
             name: _channel(name, [bug.retrieval[name] for bug in bugs if name in bug.retrieval])
             for name in channels
@@ -178,13 +189,13 @@ def summarize(
 
 
 def measured(results: Sequence[BugResult]) -> list[BugResult]:
-    """In a fixed order, so that the bootstrap draws the same bugs however they were run."""
+    """The bugs that were set up, sorted so that the bootstrap always draws the same ones."""
     counted = (r for r in results if r.not_set_up is None and not r.is_discarded)
     return sorted(counted, key=lambda result: result.bug)
 
 
 def judged_at(bugs: Sequence[BugResult], level: Level) -> list[BugResult]:
-    """Those whose right answer at this level is known."""
+    """The bugs whose right answer at this level is known."""
     return [bug for bug in bugs if level != "commit" or bug.has_culprit]
 
 

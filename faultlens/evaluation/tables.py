@@ -57,7 +57,7 @@ def baseline_name(summary: EvaluationSummary) -> str:
 
 
 def tables(summary: EvaluationSummary) -> dict[str, Table]:
-    """Those that have a row, in the order in which they are shown."""
+    """The summary's tables that have a row, in the order in which they are shown."""
     if not summary.measured:
         return {}
     made = {
@@ -115,6 +115,11 @@ def _projects(summary: EvaluationSummary) -> Table:
     return Table("By project", 2, ["Project", "Ranking", "Bugs", *_BRIEF], found)
 
 
+def removed_signals_note(summary: EvaluationSummary) -> str:
+    names = ", ".join(summary.removed_signals)
+    return names and f"The stored values of these removed signals were ignored: {names}."
+
+
 def _ablations(summary: EvaluationSummary) -> Table:
     file, function, line = (summary.ranks[level] for level in ("file", "function", "line"))
     rows = []
@@ -129,6 +134,7 @@ def _ablations(summary: EvaluationSummary) -> Table:
         plain = _brief(file.baseline, function.baseline, line.baseline)
         rows.append([Cell(baseline_name(summary)), number(function.bugs), *plain, BLANK])
     note = "The change is in function MRR, from the whole ranking on the same bugs."
+    note = " ".join(filter(None, [note, removed_signals_note(summary)]))
     return Table("Ablations", 1, ["Ranking", "Bugs", *_BRIEF, "Change"], rows, note)
 
 

@@ -1,4 +1,4 @@
-"""Where a bug is, as its fix shows."""
+"""The ground truth: where a bug is, as its fix shows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from faultlens.core.source.symbols import Symbol, is_source, outline
 
 
 class Truth(FrozenModel):
-    """All in terms of the buggy version."""
+    """The faulty files, functions and lines of the buggy version, and the culprit if known."""
 
     files: list[str]
     # Path, symbol and first line.
@@ -22,7 +22,7 @@ class Truth(FrozenModel):
 
 
 def truth_of(repository: Repository, buggy: str, fixed: str, culprit: str | None) -> Truth:
-    """Comments, docstrings, imports and wholly new functions are no place of a fault."""
+    """The places that a fix changes, but for comments, docstrings, imports and new functions."""
     before, after = repository.tree(buggy), repository.tree(fixed)
     files, functions, lines = set(), set(), set()
     for change in diff(repository.git, buggy, fixed):

@@ -20,11 +20,11 @@ FUNCTIONS = 12
 def evaluation(store):
     """Takes, by project, the signal that is higher on the faulty function, and by how much."""
 
-    def make(projects, bugs=12):
+    def make(projects, bugs=12, signals=("stack", "churn")):
         records, random = Records(store, "made-up"), np.random.default_rng(0)
         for project, (telling, edge) in projects.items():
             for number in range(bugs):
-                values = {f"{n}_value": random.random(FUNCTIONS) / 2 for n in ("stack", "churn")}
+                values = {f"{n}_value": random.random(FUNCTIONS) / 2 for n in signals}
                 values[f"{telling}_value"][0] += edge
                 places = {"path": "a.py", "symbol": "f", "line": range(FUNCTIONS)}
                 lines = pl.DataFrame(places | values).with_columns(first_line="line")
@@ -78,6 +78,16 @@ def test_saved_weights_replace_only_their_own_kind_of_evidence_and_rule_the_abla
     save_weights(home, {"coverage": Weights(signals={"churn": 1.0})})
     assert weights_in(home)["stack"] == packaged()["stack"]
     assert list(conclude(records, None).summary.ablations) == ["without churn"]
+
+
+def test_an_evaluation_that_stored_a_removed_signal_opens_without_it(evaluation, home):
+    records = evaluation({"a": ("guard", 9)}, bugs=3, signals=("stack", "guard"))
+    home.weights.write_text('{"coverage": {"signals": {"stack": 1, "guard": 5}}}')
+    fitted = fit([records], from_scratch=True, off=["lateness"])
+    assert "guard" not in fitted.weights["coverage"].signals
+    for conclusion in (conclude(records, None), fitted.held_out["made-up"]):
+        assert not all(first(conclusion, "a"))
+        assert "removed signals were ignored: guard." in conclusion.report.read_text()
 
 
 @pytest.mark.parametrize(

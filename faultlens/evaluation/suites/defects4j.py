@@ -37,7 +37,7 @@ class Defects4J:
         return iter(self._revisions)
 
     def bug(self, listing: Listing) -> Bug:
-        """The buggy version is the fixed revision with a minimal patch that puts the bug back."""
+        """The fixed revision, with the dataset's minimal patch that puts the bug back."""
         folder, number = self._projects / listing.project, listing.id.rpartition("-")[2]
         revisions = self._revisions[listing]
         if not all(map(_COMMIT.fullmatch, revisions)):
@@ -114,7 +114,10 @@ class _Draft:
         return content
 
     def apply(self, patch: Path, *, is_optional: bool = False) -> dict[str, bytes | None]:
-        """Returns what undoes it. Defects4J's patches differ in how many folders to strip."""
+        """Applies a patch, and returns what undoes it.
+
+        Defects4J's patches differ in how many folders to strip.
+        """
         diff, errors = _bytes(patch), []
         for strip in ("-p1", "-p0", "-p2"):
             with Scratch() as folder:
@@ -147,7 +150,7 @@ class _Draft:
 
 
 def _paths(git: Git, diff: bytes, strip: str) -> set[str]:
-    """Both ways round, since a renamed file is listed by its new name only."""
+    """The paths of a patch, read both ways since a rename is listed by its new name only."""
     listing = b"".join(
         git.attempt("apply", strip, "--numstat", "-z", *way, stdin=diff).stdout
         for way in ((), ("--reverse",))

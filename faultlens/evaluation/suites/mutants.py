@@ -58,18 +58,18 @@ class Mutants(OwnProject):
         return self._bug(self._subject.commit, {mutant.path: mutated}, {mutant.path: original})
 
     def _failures(self, version: Version, tests: Sequence[TestResult]) -> int:
-        """A version that does not compile or load has none: that is no fault to look for."""
+        """How many tests fail on a mutant, or 0 if it does not compile or load."""
         short_limit = self._ctx.settings.tests.hang_timeout_s
         quick = [test.test for test in tests if (test.duration_s or 0) < short_limit / 4]
-        order = RunSpec({test.test: "test" for test in tests}, hung=quick)
-        results = self._executor.runner.run(version, order).results.values()
+        spec = RunSpec({test.test: "test" for test in tests}, hung=quick)
+        results = self._executor.runner.run(version, spec).results.values()
         if any(result.signature and result.signature.type == TIMEOUT for result in results):
             raise NoBugError("it makes a test hang")
         return sum(result.failed and result.scope == "test" for result in results)
 
     @cached_property
     def _mutants(self) -> dict[Listing, _Mutant]:
-        """Files take turns, and within a file its functions do."""
+        """The mutants in round-robin order of files, and within a file of its functions."""
         covered = self._covered()
         self._tree.prefetch(covered)
         files = sorted(covered, key=self._lot)

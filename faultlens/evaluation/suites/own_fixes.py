@@ -52,7 +52,7 @@ class OwnFixes(OwnProject):
         buggy = with_tests_of(clone, fixed, clone.version(parent))
         why = "none of its tests fails before it and passes with it"
         try:
-            targets = self._mended(buggy, fixed, tests)
+            targets = self._fixed_tests(buggy, fixed, tests)
         except CannotRunError as error:
             targets, why = [], str(error)
         if not targets:
@@ -99,11 +99,11 @@ class OwnFixes(OwnProject):
         return any(is_source(change.path) for change in code) and bool(self._relative(tests))
 
     def _relative(self, paths: list[str]) -> list[str]:
-        """Those in the project's folder, as they are named from there."""
+        """The files in the project's folder, as they are named from there."""
         prefix = f"{self._subject.folder}/".removeprefix("./")
         return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
-    def _mended(self, buggy: Version, fixed: Version, files: list[str]) -> list[Target]:
+    def _fixed_tests(self, buggy: Version, fixed: Version, files: list[str]) -> list[Target]:
         """The tests that fail on one version and pass on the other."""
         before = self._executor.run(buggy, dict.fromkeys([*files, *self._relative(files)], "file"))
         if not before.results:

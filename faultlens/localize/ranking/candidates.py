@@ -17,7 +17,10 @@ _MAX_RELATED_FILES = 40
 
 
 def candidates(inputs: RankingInputs) -> pl.DataFrame:
-    """Columns: path, line, symbol, first_line, last_line, failed, weight, passed, used_at."""
+    """The lines to score.
+
+    Columns: path, line, symbol, first_line, last_line, failed, weight, passed, used_at.
+    """
     if channels := channels_of(inputs):
         return _of_an_issue(inputs, retrieved_lines(channels))
     framed = [(f.path, f.line) for failure in inputs.case.failures for f in inputs.frames(failure)]
@@ -60,7 +63,7 @@ def _of_an_issue(inputs: RankingInputs, retrieved: pl.DataFrame) -> pl.DataFrame
 
 
 def with_symbols(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame:
-    """Those of the lines that are product code, each with its function or statement."""
+    """The lines that are product code, each with its function or statement."""
     paths = sorted(filter(inputs.is_product, lines["path"].unique()))
     inputs.tree.prefetch(paths)
     rows = [
@@ -77,7 +80,10 @@ def with_symbols(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _constants(inputs: RankingInputs, paths: list[str]) -> pl.DataFrame:
-    """A constant is set on import, before any test. It takes the counts of a line that reads it."""
+    """The constants, each with the counts of the most suspicious line that reads it.
+
+    A constant is set on import, before any test, so no test's coverage has it.
+    """
     inputs.tree.prefetch([*paths, *inputs.counts["path"].unique()])
     defined = [
         (path, symbol.first_line, symbol.name.rpartition(".")[2])
@@ -107,7 +113,7 @@ def _constants(inputs: RankingInputs, paths: list[str]) -> pl.DataFrame:
 
 
 def _is_set_once(path: str, statement: list[str]) -> bool:
-    """Java sets any other field for each object, where coverage shows it."""
+    """Whether a binding is a constant. Java sets an instance field where coverage shows it."""
     text = " ".join(statement)
     return language_of(path) != "java" or ("static" in identifiers(text) and "=" in text)
 

@@ -49,7 +49,7 @@ class _Voter:
 
 
 def suspect_commits(inputs: RankingInputs, lines: pl.DataFrame) -> list[SuspectCommit]:
-    """Best first. `lines` has every candidate line, as `candidates` gives it, and its `score`."""
+    """The suspect commits, best first, from every candidate line and its `score`."""
     case = inputs.case
     if case.bisection and case.ranking:
         # By now the lines' scores rest on the bisection, and would only echo it.

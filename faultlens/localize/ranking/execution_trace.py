@@ -11,6 +11,8 @@ from faultlens.store import bitmaps
 
 @dataclass(frozen=True)
 class ExecutionTrace:
+    """The product lines that one failing test ran, with when and from where."""
+
     test: str
     # Per line: the columns of `run_visits`, and `bearing`, the highest among the test's
     # statements that reached it.

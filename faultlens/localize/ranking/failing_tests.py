@@ -22,6 +22,8 @@ _NO_VALUE = frozenset({"self", "this", "final", "var", "let", "const"})
 
 @dataclass(frozen=True)
 class TestStatement:
+    """One statement of a failing test."""
+
     lines: range
     text: str
     # From 1 for the statement that failed, to 0 for one that has nothing to do with it.
@@ -30,6 +32,8 @@ class TestStatement:
 
 @dataclass(frozen=True)
 class TestSource:
+    """The statements of a failing test's function."""
+
     path: str
     # In order, up to the statement that failed. All of them if that is not known.
     steps: list[TestStatement]

@@ -13,7 +13,10 @@ _REASON = "the verified patch changes this line"
 def led_by_patch(
     inputs: RankingInputs, suspects: list[Suspect], reasons_at: Callable[[str, int], list[str]]
 ) -> list[Suspect]:
-    """A run has shown that changing them fixes the failure, which no signal can."""
+    """The suspects, with the functions that the verified patch changes first.
+
+    A run has shown that changing them fixes the failure, which no signal can.
+    """
     leaders: list[Suspect] = []
     for path, line, symbol in _changed(inputs):
         if not any(_holds(leader, path, line) for leader in leaders):

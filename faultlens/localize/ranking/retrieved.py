@@ -1,4 +1,4 @@
-"""What retrieval says of a case, in the form that candidates and signals take."""
+"""Turns a case into a search query, and search hits into candidates and signal values."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -26,7 +26,7 @@ _FILES, _PER_FILE = 20, 5
 
 @lru_cache(maxsize=1)
 def query_of(inputs: RankingInputs) -> Query:
-    """For failures, the first line, which weighs most, has their tests' names and statements."""
+    """The case's search query. A failure's title is its test's name and failing statement."""
     title, rest = [], []
     for test, failure in islice(inputs.failures.items(), _FAILURES):
         title += [failure.name or "", failure.signature.statement or ""]
@@ -38,7 +38,7 @@ def query_of(inputs: RankingInputs) -> Query:
 
 @lru_cache(maxsize=1)
 def channels_of(inputs: RankingInputs) -> Channels | None:
-    """Only for an issue. A case with a failing test is not made to wait for an index."""
+    """The search channels of an issue. Other cases have none, so they wait for no index."""
     if not inputs.case.issue:
         return None
     store, settings, uncommitted = inputs.store, inputs.settings, inputs.case.subject.uncommitted
@@ -78,7 +78,7 @@ def best_symbols(inputs: RankingInputs, lines: pl.DataFrame, limit: int) -> list
 
 
 def valued(lines: pl.DataFrame, hits: Iterable[Hit], most: float = 0) -> pl.DataFrame | None:
-    """A line has its symbol's score or else its file's, as a share of the best or of `most`."""
+    """The lines with their symbol's or file's score, as a share of the best or of `most`."""
     hits = list(hits)
     if not hits or (most := max(most, *(hit.score for hit in hits))) <= 0:
         return None
@@ -93,5 +93,5 @@ def valued(lines: pl.DataFrame, hits: Iterable[Hit], most: float = 0) -> pl.Data
 
 
 def explained(hits: list[Hit], reason: str) -> list[Hit]:
-    """Only of the first few is it worth saying that they match."""
+    """The hits, with this reason on the first five."""
     return [hit._replace(reason=reason if at < 5 else None) for at, hit in enumerate(hits)]

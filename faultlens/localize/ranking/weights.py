@@ -1,4 +1,4 @@
-"""What each signal counts for. The figures are data, fitted by `faultlens eval fit`."""
+"""The signals' weights and the confidence's calibration, fitted by `faultlens eval fit`."""
 
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,8 @@ Floats = npt.NDArray[np.float64]
 
 
 class Weights(BaseModel):
+    """The weights and calibration for one `EvidenceKind`."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     # A signal that is not listed, or has 0, is off.
@@ -27,7 +29,7 @@ class Weights(BaseModel):
     calibration: tuple[Finite, Finite] | None = None
 
     def confidence(self, scores: Floats) -> float | None:
-        """`scores` has each function's weighted sum."""
+        """The chance that the first suspect is faulty, from each function's weighted sum."""
         if not self.calibration or not len(scores):
             return None
         slope, intercept = self.calibration
@@ -44,7 +46,7 @@ def lead(scores: Floats) -> float:
 
 
 def weights_in(home: Home) -> dict[EvidenceKind, Weights]:
-    """Those that the user has fitted, and for the rest those that come with Faultlens."""
+    """The weights in force: the user's own, and the packaged ones where those have none."""
     return packaged() | {kind: _without_removed(own) for kind, own in _own(home).items()}
 
 

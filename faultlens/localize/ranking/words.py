@@ -23,6 +23,6 @@ def called_as(symbol: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def words(name: str) -> frozenset[str]:
-    """`parseHTTPHeaders` and `test_parse_http_header` have the same words."""
+    """The words of a name: the same for `parseHTTPHeaders` and `test_parse_http_header`."""
     found = (word.lower() for word in _WORD.findall(name))
     return frozenset(word.removesuffix("s") if len(word) > 3 else word for word in found) - _EMPTY

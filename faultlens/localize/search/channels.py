@@ -31,7 +31,7 @@ _SEEDS = 8
 
 
 class Channels:
-    """Each is a list of symbols and files, best first, worked out when it is first asked for."""
+    """A query's hits by channel: symbols and files, best first, computed on first use."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Channels:
         self._scope = (PRODUCT,) if product_only else ()
 
     def named(self, *names: str) -> dict[str, list[Hit]]:
-        """Those that found anything, of all if none is named."""
+        """The named channels, or all of them, without those that found nothing."""
         return {name: hits for name in names or WEIGHTS if (hits := getattr(self, name))}
 
     @cached_property
@@ -93,7 +93,7 @@ class Channels:
 
     @cached_property
     def graph(self) -> list[Hit]:
-        """A test that matches is no suspect, but what it calls is."""
+        """The call-graph neighbours of the best hits, and what matching tests call."""
         best = fused(self.named("text", "names", "paths"), WEIGHTS)
         seeds = [hit for hit in best if hit.entry.kind == "symbol"][:_SEEDS]
         tests = self.index.symbols.search(self.query.terms, _SEEDS, TEST) if self._scope else []

@@ -53,7 +53,7 @@ def edges_of(warehouse: Warehouse, edges: Edges, entry: IndexEntry) -> list[Edge
 
 
 def _covering(warehouse: Warehouse, index: Index, symbol: IndexEntry) -> Iterator[str]:
-    """By the latest run at an ancestor where the file was as it is now, so that lines agree."""
+    """The tests that cover a symbol, by the latest run at an ancestor with the same file."""
     repository, (first, last) = index.repository, symbol.lines
     for run in warehouse.rows("runs_covering", repo=repository.name, path=symbol.path):
         commit = run["commit_sha"]

@@ -46,7 +46,7 @@ def source_texts(store: Store, tree: Tree, symbols: Sequence[IndexEntry]) -> lis
 def by_meaning(
     store: Store, model: str, tree: Tree, query: Query, symbols: Sequence[IndexEntry]
 ) -> list[Hit]:
-    """Scored by cosine. Raises `ModelError`."""
+    """The symbols by cosine similarity to the query. Raises `ModelError`."""
     vectors = embed(
         Cache(store.home.cache), model, [query.text, *source_texts(store, tree, symbols)]
     )
@@ -54,7 +54,7 @@ def by_meaning(
 
 
 def nearest(store: Store, model: str, index: Index, query: Query, limit: int) -> list[IndexEntry]:
-    """Of the symbols that `embed_index` saw, here or at an ancestor, those that are unchanged."""
+    """The symbols nearest to the query, of those that `embed_index` saw and are unchanged."""
     file = _file(index, model)
     if not file.exists():
         return []
@@ -68,7 +68,7 @@ def nearest(store: Store, model: str, index: Index, query: Query, limit: int) ->
 
 
 def embed_index(store: Store, model: str, index: Index) -> int:
-    """Returns the number of symbols. Only new texts cost a run of the model."""
+    """Embeds an index's product symbols and counts them. Only new texts run the model."""
     everything = index.symbols.having(PRODUCT, limit=len(index.symbols) + 1)
     symbols = [entry for entry in everything if entry.symbol != MODULE]
     if symbols:

@@ -24,7 +24,7 @@ _failures: dict[str, str] = {}
 
 
 class ModelError(FaultlensError):
-    """Its channel is then off, and `what_is_off` says why."""
+    """A model could not be loaded. Its channel is then off, and `what_is_off` says why."""
 
 
 def is_usable(model: str) -> bool:
@@ -32,7 +32,7 @@ def is_usable(model: str) -> bool:
 
 
 def what_is_off(settings: Retrieval, *, reranking: bool = True) -> list[str]:
-    """Sentences for a report. A model counts as working until it has been seen not to."""
+    """A report's sentences on the models that are off or have failed to load."""
     off = [] if settings.embedding_model else ["Embeddings were off, as the settings ask."]
     models = {"Embeddings were": settings.embedding_model}
     models |= {"Reranking was": settings.reranker} if reranking else {}
@@ -47,7 +47,7 @@ def what_is_off(settings: Retrieval, *, reranking: bool = True) -> list[str]:
 
 
 def embed(cache: Cache, model: str, texts: Sequence[str]) -> Vectors:
-    """A row of unit length for each text."""
+    """The texts' embeddings, a row of unit length each."""
     by_hash = {digest(text, length=32): text for text in texts}
 
     def encode(wanted: list[str]) -> dict[str, bytes]:
@@ -64,7 +64,7 @@ def embed(cache: Cache, model: str, texts: Sequence[str]) -> Vectors:
 
 
 def relevance(model: str, query: str, texts: Sequence[str]) -> list[float]:
-    """A cross-encoder reads the query and each text together."""
+    """Each text's relevance to the query, by a cross-encoder."""
     pairs = [(query, text) for text in texts]
     return list(map(float, _load("CrossEncoder", model).predict(pairs, show_progress_bar=False)))
 
@@ -75,7 +75,7 @@ def _is_installed() -> bool:
 
 @cache
 def _load(kind: str, model: str) -> Any:
-    """The hub is asked only for a model that is not here yet. No code of a model's own is run."""
+    """Loads a model, from the hub only if it is not cached, and runs none of its own code."""
     try:
         # Some models come in half precision, which most processors only emulate.
         options = {"trust_remote_code": False, "model_kwargs": {"dtype": "float32"}}

@@ -17,7 +17,7 @@ _QUALIFIER = 0.5
 
 
 def named_symbols(edges: Edges, query: Query, *scope: str) -> Iterator[Hit]:
-    """A name counts for less the more places define it, and the more call it."""
+    """The symbols that the query names, discounted by their definitions and callers."""
     names: dict[str, float] = {}
     for dotted, weight in query.names.items():
         *owners, own = dotted.split(".")

@@ -1,4 +1,4 @@
-"""Adds up what several sources say of each entry."""
+"""Rank fusion: merges the hits of several search channels into one list."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ def summed(votes: Iterable[Hit]) -> list[Hit]:
 
 
 def reciprocal_ranks(hits: list[Hit]) -> dict[IndexEntry, float]:
-    """1 for the first. Entries that tie share the middle of their ranks."""
+    """Each entry's reciprocal rank, 1 for the first. A tie shares its middle rank."""
     shares: dict[IndexEntry, float] = {}
     for _, group in groupby(hits, lambda hit: round(hit.score, 5)):
         tied = [hit.entry for hit in group]

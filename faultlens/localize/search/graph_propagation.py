@@ -12,10 +12,10 @@ _CALLER = 0.3
 
 
 def changed_files(edges: Edges, messages: list[Hit]) -> Iterator[Hit]:
-    """A commit's vote is shared among its files."""
+    """The files of the matching commits, which share each commit's score."""
     for commit, share in reciprocal_ranks(messages).items():
         paths = commit.linked("changes")
-        reason = f"its file was changed for a like matter, in {short(commit.source)}"
+        reason = f"its file was changed for a similar reason, in {short(commit.source)}"
         for file in filter(None, map(edges.file, paths)):
             yield Hit(file, share / len(paths) ** 0.5, reason)
 
@@ -25,7 +25,7 @@ def changed_symbols(edges: Edges, hunks: list[Hit]) -> Iterator[Hit]:
         symbol = edges.landing(hunk)
         # A hunk that adds a whole file matched by its other symbols as likely as by this one.
         if symbol and _length(hunk) <= 2 * _length(symbol):
-            yield Hit(symbol, share, f"changed for a like matter, in {short(hunk.source)}")
+            yield Hit(symbol, share, f"changed for a similar reason, in {short(hunk.source)}")
 
 
 def members(edges: Edges, classes: list[Hit]) -> Iterator[Hit]:

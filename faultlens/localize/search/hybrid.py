@@ -38,7 +38,7 @@ class HybridSearch:
         self._now = int(index.repository.git.text("log", "-1", "--format=%ct", index.commit) or 0)
 
     def find(self, text: str, limit: int, kinds: Collection[str] = ()) -> list[Hit]:
-        """Scores are from 0 to 1, and compare only within one answer."""
+        """The best hits, with scores from 0 to 1 that compare only within one answer."""
         query = Query(text, self._store.redactor)
         channels = Channels(self._store, self._settings.retrieval, self._edges, query)
         found = channels.named() | {
@@ -83,7 +83,7 @@ class HybridSearch:
         return hit._replace(score=hit.score * factor)
 
     def _reranked(self, query: Query, hits: list[Hit]) -> list[Hit]:
-        """The best symbols trade places and scores among themselves."""
+        """The hits, with the best symbols reordered by the cross-encoder."""
         model = self._settings.retrieval.reranker
         places = [at for at, hit in enumerate(hits) if hit.entry.kind == "symbol"][:_RERANKED]
         reranked = list(hits)

@@ -23,13 +23,13 @@ class PastFix:
 
 
 def verified_patches(case: Case) -> dict[str, Patch]:
-    """By id. One that held a secret was not stored, and cannot be looked for."""
+    """A case's verified patches by id, but for any that held a secret and was not stored."""
     patches = (attempt.patch for attempt in case.proven)
     return {digest(patch.diff): patch for patch in patches if patch.diff}
 
 
 def landed_fixes(warehouse: Warehouse, repo: str) -> dict[str, PastFix]:
-    """By case, the latest first. One that was reverted is not among them."""
+    """The fixes that were merged and not reverted, by case, the latest first."""
     return {row["case_id"]: PastFix(**row) for row in warehouse.rows("landed_fixes", repo=repo)}
 
 

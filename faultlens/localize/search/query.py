@@ -25,8 +25,9 @@ _KEY = re.compile(r"(?<![\w-])(?:--[\w-]+|[A-Z][A-Z\d_]{3,}\b|\w+(?:[._-]\w+)+)"
 
 
 class Query:
+    """A search text, parsed after redaction so that no reason can repeat a secret."""
+
     def __init__(self, text: str, redactor: Redactor) -> None:
-        """The index holds no secret to find, and a reason must not repeat one."""
         text = text[:_LONGEST].encode(errors="replace").decode()
         # An issue's template leaves its instructions behind as comments.
         text = _COMMENT.sub("", text).strip() or text

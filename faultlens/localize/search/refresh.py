@@ -10,7 +10,7 @@ from faultlens.localize.search.encoders import ModelError, is_usable
 
 
 def refresh_index(ctx: Context, repo: str) -> Counter[str]:
-    """At HEAD, with every symbol embedded if there is a model. Returns counts of what was done."""
+    """Indexes HEAD, embeds its symbols if there is a model, and counts what was done."""
     store, settings, repository = (
         ctx.store,
         ctx.settings,

@@ -13,7 +13,7 @@ from faultlens.evaluation.cells import NOT_RUN
 from faultlens.evaluation.report import by_cause, misses
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.summary import EvaluationSummary, measured
-from faultlens.evaluation.tables import Table, headline, tables
+from faultlens.evaluation.tables import Table, headline, removed_signals_note, tables
 from faultlens_pipelines.cli.terminal import out, plain
 
 _STYLES = {"": "", "good": "green", "bad": "red", "soft": "dim"}
@@ -32,6 +32,8 @@ def print_summary(
         if not all(NOT_RUN in row for row in table.rows):
             out.print()
             out.print(_grid(table))
+    if note := removed_signals_note(summary):
+        out.print(plain(f"\n{note}"), soft_wrap=True)
     if missed := [bug.bug for bug in misses(measured(results))]:
         more = f" and {len(missed) - _NAMED} more" if missed[_NAMED:] else ""
         out.print(plain(f"\nMissed, the worst first: {', '.join(missed[:_NAMED])}{more}"))

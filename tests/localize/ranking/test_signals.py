@@ -1,5 +1,6 @@
 """Each signal by itself, on one real run of a small project."""
 
+import json
 import textwrap
 
 import pytest
@@ -72,6 +73,7 @@ def opened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("signals")
     repo = Repo(folder / "project")
     repo.commit("Clean text", {"text.py": "def clean(text):\n    return text.strip()\n"})
+    repo.commit("Explain it", {"text.py": "def clean(text):\n    return text.strip()  # Ends\n"})
     commit = repo.commit("Parse prices", {"prices.py": PRICES, "test_prices.py": TESTS})
     with Context(Home(folder / "home"), command=PYTEST) as ctx:
         subject = Subject(repo=str(repo.path), commit=commit)
@@ -98,6 +100,7 @@ def value(opened):
         ("namesake", "endswith", "strip()"),
         ("raised", "int(digits)", "float(digits)"),
         ("called", "endswith", "int(digits)"),
+        ("churn", "strip()", "endswith"),
         ("intricacy", "* 100", "try:"),
     ],
 )
@@ -110,6 +113,21 @@ def test_the_first_suspect_has_a_confidence_and_a_few_reasons(opened):
     assert (ranking.suspects[0].symbol, ranking.suspects[0].line) == ("parse", 7)
     assert 0 < ranking.confidence < 1
     assert ranking.suspects[0].reasons[0] == "run by 1 of 1 failing test and 0 of 1 passing"
+
+
+@pytest.mark.parametrize("weight", [0, 2])
+def test_a_removed_signal_in_the_users_weights_is_ignored(opened, weight):
+    ctx, _ = opened
+    own = {"signals": {"spectrum": 1, "guard": weight}, "calibration": [1, 0]}
+    ctx.store.home.weights.write_text(json.dumps({"order": own}))
+    try:
+        ranking = Ranker(RankingInputs(*opened)).ranking
+    finally:
+        ctx.store.home.weights.unlink()
+    assert list(ranking.suspects[0].signals) == ["spectrum"]
+    assert ("were removed: guard." in ranking.basis[-1]) == bool(weight)
+    # The calibration holds only if the signal had no share in the scores.
+    assert (ranking.confidence is None) == bool(weight)
 
 
 @pytest.mark.parametrize(
