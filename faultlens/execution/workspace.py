@@ -76,7 +76,7 @@ class Workspace:
         self.trial_grants: Sequence[Grant] = ()
         self.accesses: Accesses | None = None
 
-    def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
+    def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:
         """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
         self.clone.check_out(version)
         compiled = self.bytecode / self.root.relative_to("/")

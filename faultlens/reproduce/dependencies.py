@@ -12,8 +12,11 @@ from pathlib import Path
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, SuspectCommit
+from faultlens.core.decoding import decode
+from faultlens.core.git.patches import changed_lines
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import short, some
+from faultlens.execution.missing_modules import missing_modules
 from faultlens.execution.untracked import is_virtualenv
 from faultlens.reproduce.loaded_packages import InstalledPackage, loaded_packages
 from faultlens.reproduce.manifests import (
@@ -29,8 +32,8 @@ from faultlens.reproduce.sandbox_check import SandboxCheck
 _BUILT_FROM = (
     ".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".proto", ".ts", ".tsx", ".mts",
 )  # fmt: skip
-_NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package) '[@\w]")
-_CHANGED_VERSION = re.compile(r"""^[-+](?![-+]|\s*"?version"?\s*[:=]).*\d\.\d""", re.MULTILINE)
+# A line with a version number, other than the project's own.
+_VERSION = re.compile(r"""(?!\s*"?version"?\s*[:=]).*\d\.\d""")
 # These pin one leg of a test matrix, and not what the project is developed with.
 _VARIANT = re.compile(r"tox\.ini|(?<![a-z])(min|minimum|minimal|lowest|oldest)(?![a-z])")
 _COMMITS_READ = 30
@@ -72,16 +75,15 @@ class Dependencies:
                 reason = f"it ran with {package.name} {package.version}, and {why}"
                 yield Doubt(reason, next(filter(None, leads), None))
         changed = self._git.changed_paths(good, self._head)
-        is_missing = _NOT_INSTALLED.search(self._case.failures[0].headline)
+        is_missing = missing_modules(self._case.failures[0].headline)
         for path in filter(is_manifest, changed):
             is_seen = is_readable(path) and self._check.accesses.were_recorded
             # The breaking commit's own change may be just what was never installed.
             since = good if is_missing else bad
-            lines = self._git.text("diff-tree", "-p", "-U0", since, self._head, "--", path)
-            is_about_versions = (
-                is_missing or not is_readable(path) or _CHANGED_VERSION.search(lines)
-            )
-            if lines and is_about_versions and (is_missing or not is_seen):
+            diff = decode(self._git.run("diff-tree", "-p", "-U0", since, self._head, "--", path))
+            has_versions = any(_VERSION.match(line.value) for line in changed_lines(diff))
+            is_about_versions = is_missing or not is_readable(path) or has_versions
+            if diff and is_about_versions and (is_missing or not is_seen):
                 last = self._git.text("rev-list", "-1", self._head, "--", path)
                 reason = f"it ran with what is installed now, and {path} has changed"
                 yield Doubt(reason, self._suspect(last, f"changed {path}"))

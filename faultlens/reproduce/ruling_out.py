@@ -11,6 +11,7 @@ from faultlens.cases.withheld import Lack, listed
 from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.core.text import count, quoted, some
+from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, Scope
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.test_outcomes import describe, selection
@@ -19,9 +20,6 @@ from faultlens.store.rows.tests import FAILING
 
 _HYPOTHESIS = "The sandbox makes it fail"
 _OBSERVATION = "The sandbox has no network, an empty home and none of your variables"
-_MISSING_PACKAGE = re.compile(
-    r"No module named '(\w+)'|Cannot find (?:module|package) '([@\w][^']*)'"
-)
 _VALUE = re.compile(r"""(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^']*'|"[^"]*\"""")
 
 
@@ -192,12 +190,10 @@ def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Hypothesis:
 
 def _missing_package(ctx: Context, case: Case, message: str) -> list[Lack]:
     """Faultlens may have taken another environment than the one that the user's tests run in."""
-    if not (missing := _MISSING_PACKAGE.match(message)):
+    if not (missing := uninstalled_package(message)):
         return []
-    name = missing[1] or missing[2]
-    own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.\w+$)")
     files = ctx.repository(case.subject).tree(case.subject.commit).entries
-    return [] if any(map(own.search, files)) else [Lack(kind="package", name=name)]
+    return [] if missing.is_among(files) else [Lack(kind="package", name=missing.package)]
 
 
 def _is_own(ctx: Context, case: Case) -> bool:

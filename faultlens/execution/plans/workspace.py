@@ -69,7 +69,7 @@ class PlanWorkspace(Workspace):
         other._steps_folder = self.project.folder
         return other
 
-    def run(self, version: Version, job: Job, give_up: Callable[[], bool]) -> Exit:
+    def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:
         """Any runner's command, after the set-up that the tests need."""
         if not self._before_tests or job.is_setup:
             return super().run(version, job, give_up)
@@ -82,7 +82,9 @@ class PlanWorkspace(Workspace):
 
     def perform(self, version: Version, plan: Plan) -> Seen:
         job = Job("", self.project.folder, {"PYTHONUNBUFFERED": "1"}, [])
-        exit_, seen = self._drive(version, job, plan.steps, [], watch_for(plan.expect), bool)
+        exit_, seen = self._drive(
+            version, job, plan.steps, [], watch_for(plan.expect), lambda: False
+        )
         if seen and not exit_.limit:
             return seen
         return Seen(error=f"the plan was cut short: {exit_.output.strip()[-600:]}")

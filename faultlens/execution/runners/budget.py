@@ -11,7 +11,7 @@ _FAILING = 50
 _PASSING = 150
 
 
-def worth_tracing(suite: RunResult, order: RunSpec) -> list[TestResult]:
+def worth_tracing(suite: RunResult, spec: RunSpec) -> list[TestResult]:
     """The failing tests, and the passing ones whose ids begin most like theirs.
 
     Those are their neighbours in a file or a package. They run much the same code, and so clear
@@ -22,7 +22,7 @@ def worth_tracing(suite: RunResult, order: RunSpec) -> list[TestResult]:
     passing = [result for result in tests if result.outcome == "passed"]
     if not failing:
         # A green suite needs no lines. Of passing tests that were asked for, some from all over.
-        return passing[:: len(passing) // _PASSING + 1] if order.tests else []
+        return passing[:: len(passing) // _PASSING + 1] if spec.tests else []
 
     def kinship(result: TestResult) -> int:
         return max(_shared_start(result.test, other.test) for other in failing)

@@ -15,7 +15,8 @@ from faultlens.core.stacks.models import Raised, Stack
 from faultlens.core.stacks.parse import find_stacks
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
-from faultlens.execution.results import RunResult, TestResult, member_prefixes
+from faultlens.execution.missing_modules import missing_modules
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import phrases, reports
 from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.node import runner as node
@@ -34,7 +35,6 @@ _LIKELY_PROGRAMS = ("python3", "java", *node.PROGRAMS)
 # The shell's statuses for a program that is not executable or not there, and make's word of them.
 _NOT_STARTED = (126, 127)
 _MAKE_NOT_STARTED = re.compile(r"^g?make\S*: \*\*\* (.*Error 12[67]$|No (rule|targets))", re.M)
-_MISSING = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([@\w][^']*)'")
 _ERROR = re.compile(r"error|fail|fatal|panic|assert|exception|expected|not ok|differ", re.I)
 # Lines that are the same whatever went wrong: a wrapper's last words, and totals.
 _SAYS_NOTHING = re.compile(
@@ -63,10 +63,10 @@ class CommandRunner:
         self._signature = Signature("", "", None, None, None)
         self._symptoms: Counter[str] | None = None
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         if self._is_the_test is None and version != self._head:
             self.run(self._head, RunSpec())
-        exit_ = self._workspace.run(version, self._job, lambda: False)
+        exit_ = self._workspace.run(version, self._job)
         if exit_.status in _NOT_STARTED or (
             exit_.status and _MAKE_NOT_STARTED.search(exit_.output)
         ):
@@ -80,7 +80,7 @@ class CommandRunner:
             results = reports.read_reports(files, tree, self._redactor)
         except InputError as error:
             return RunResult({}, self._error(f"wrote a broken report, {error}", exit_), _RUNTIME)
-        order.on_progress(len(results))
+        spec.on_progress(len(results))
         if self._is_the_test:
             reports.add(results, self._as_a_test(exit_, version, tree))
         elif exit_.status and not any(result.failed for result in results.values()):
@@ -90,7 +90,7 @@ class CommandRunner:
             return RunResult(
                 {}, f"`{self.command}` reported no tests", _RUNTIME, is_empty=bool(files)
             )
-        return RunResult(_chosen(results, order), run_error, _RUNTIME, is_selective=False)
+        return RunResult(spec.chosen(results), run_error, _RUNTIME, is_selective=False)
 
     def command_for(self, tests: Collection[str]) -> str:
         return phrases.as_typed(self._workspace, self._workspace.project.folder, self.command)
@@ -100,13 +100,9 @@ class CommandRunner:
         is_ours = any(frame.in_repo for frame in raised.frames)
         if (raised.message or "").startswith("Cannot find module '.") and not is_ours:
             return "a program that the command starts cannot find its own files in the sandbox"
-        if missing := _MISSING.search(raised.message or ""):
-            name = missing[1] or missing[2]
-            files = self._workspace.clone.tree(self._head.tree).entries
-            # A module of the project's own that cannot be found is a real failure.
-            own = re.compile(rf"(^|/){re.escape(name.partition('/')[0])}(/|\.(py|[jt]s)$)")
-            if not any(map(own.search, files)):
-                return f"the module {name} is not installed"
+        for missing in missing_modules(raised.message or ""):
+            if not missing.is_among(self._workspace.clone.tree(self._head.tree).entries):
+                return f"the module {missing.package} is not installed"
         return phrases.refused_by_sandbox(self._workspace, stack)
 
     def _settle(self, *, is_the_test: bool) -> None:
@@ -173,19 +169,6 @@ class CommandRunner:
 
     def _error(self, what: str, exit_: Exit) -> str:
         return self._redactor.text(phrases.error(self.command, what, exit_))
-
-
-def _chosen(results: dict[str, TestResult], order: RunSpec) -> dict[str, TestResult]:
-    """An error of a whole file stays, since it may be why a chosen test is missing."""
-    if order.tests is None:
-        return results
-    files = [test for test, scope in order.tests.items() if scope == "file"]
-    prefixes = tuple(prefix for file in files for prefix in member_prefixes(file))
-    return {
-        test: result
-        for test, result in results.items()
-        if test in order.tests or test.startswith(prefixes) or result.scope == "file"
-    }
 
 
 def _symptoms(output: str, stacks: list[Stack], tree: Tree) -> Counter[str]:

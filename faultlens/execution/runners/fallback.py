@@ -21,16 +21,16 @@ class FirstThatFits:
         self._head, self._untried = head, list(candidates)
         self._next()
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         while self._untried:
-            suite = self._runner.run(self._head, order if version == self._head else RunSpec({}))
+            suite = self._runner.run(self._head, spec if version == self._head else RunSpec({}))
             if not suite.runtime:
                 self._next()
                 continue
             self._untried.clear()
             if version == self._head:
                 return suite
-        return self._runner.run(version, order)
+        return self._runner.run(version, spec)
 
     def command_for(self, tests: Collection[str]) -> str:
         return self._runner.command_for(tests)

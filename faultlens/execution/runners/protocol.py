@@ -6,7 +6,7 @@ from typing import Protocol
 
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
-from faultlens.execution.results import RunResult, Scope
+from faultlens.execution.results import RunResult, Scope, TestResult, member_prefixes
 from faultlens.execution.screening import Screening
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
@@ -17,6 +17,8 @@ Selection = Mapping[str, Scope] | None
 
 @dataclass(frozen=True)
 class RunSpec:
+    """What a runner is asked to run, and what to record."""
+
     tests: Selection = None
     # Record the lines that each test runs.
     trace: bool = False
@@ -29,6 +31,21 @@ class RunSpec:
     # In place of running the tests as they are, try these edits on them.
     screen: Screening | None = None
 
+    def chosen(self, results: dict[str, TestResult]) -> dict[str, TestResult]:
+        """The results that were asked for, of a tool that ran more tests than that.
+
+        An error of a whole file stays, since it may be why a chosen test is missing.
+        """
+        if self.tests is None:
+            return results
+        files = [test for test, scope in self.tests.items() if scope == "file"]
+        prefixes = tuple(prefix for file in files for prefix in member_prefixes(file))
+        return {
+            test: result
+            for test, result in results.items()
+            if test in self.tests or test.startswith(prefixes) or result.scope == "file"
+        }
+
 
 class Runner(Protocol):
     # The test command, as given or as found.
@@ -36,7 +53,7 @@ class Runner(Protocol):
     # What the user should know about how their tests are run.
     notes: list[str]
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         """Raises `CannotRunError` where the results would be untrue, not where they are few."""
 
     def command_for(self, tests: Collection[str]) -> str:

@@ -1,13 +1,17 @@
-"""Follows what a test tool writes while it runs, and says when the run must be ended."""
+"""Follows a run of tests, ends it when a test hangs, and restarts it after a hang or a crash."""
 
 import json
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from faultlens.core.settings import Testing
+from faultlens.execution.clone import Version
 from faultlens.execution.runners.protocol import RunSpec
+from faultlens.execution.sandboxes.job import Job
+from faultlens.execution.supervise import Exit
+from faultlens.execution.workspace import Workspace
 
 # Each costs the whole time limit of a test.
 _MOST_HANGS = 5
@@ -15,63 +19,112 @@ _MOST_HANGS = 5
 _BUILD_PATIENCE = 5
 
 
-class Tail:
-    """A file of JSON lines that is still being written."""
+class EventReader(Protocol):
+    """Makes sense of the JSON lines that one kind of test tool writes."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        self._offset = 0
+    # The number of tests that have ended.
+    finished: int
 
-    def news(self) -> Iterator[dict[str, Any]]:
-        # The tested code can write here too, so a link is not followed.
-        if self._file.is_symlink() or not self._file.is_file():
-            return
-        with self._file.open("rb") as lines:
-            lines.seek(self._offset)
-            for line in lines:
-                if not line.endswith(b"\n"):
-                    return
-                self._offset += len(line)
-                try:
-                    event = json.loads(line)
-                except ValueError:
-                    continue
-                if isinstance(event, dict):
-                    yield event
+    def follow(self, file: Path, event: dict[str, Any]) -> None:
+        """Takes the next event of the process that writes `file`."""
+
+    def running(self) -> Mapping[str, float]:
+        """The redacted id of each running test, with the `time.monotonic()` of its last event."""
 
 
 class Watchdog:
-    """For one order, over all the attempts that it takes."""
+    """The time limits of one run, over all the attempts that it takes."""
 
-    def __init__(self, limits: Testing, order: RunSpec) -> None:
-        self._limits, self._order = limits, order
-        self._last_news = time.monotonic()
-        self._deadline = self._last_news + limits.suite_timeout_s
+    def __init__(
+        self,
+        workspace: Workspace,
+        spec: RunSpec,
+        *,
+        restarts: int,
+        grace_s: float = 0,
+        silence_s: float | None = None,
+    ) -> None:
+        """A test gets `grace_s` beyond its limit. `silence_s` may pass with no test running."""
+        self._workspace, self._spec = workspace, spec
+        self._limits = workspace.settings.tests
+        self._restarts, self._grace_s = restarts, grace_s
+        self._silence_s = silence_s or _BUILD_PATIENCE * self._limits.test_timeout_s
+        self._last_progress = time.monotonic()
+        self._deadline = self._last_progress + self._limits.suite_timeout_s
         self._finished = 0
         # The tests that ran past their limit.
         self.overdue: set[str] = set()
-        # Why no further attempt should be made.
+        # Why no further attempt is made, worded to follow the command's name.
         self.error: str | None = None
 
-    def give_up(self, finished: int, running: Mapping[str, float]) -> bool:
-        """`running` holds, for each test at work, the `time.monotonic()` since when it has been."""
-        now, limits = time.monotonic(), self._limits
+    def attempts(self) -> Iterator[Path]:
+        """A scratch folder for each attempt. The caller breaks off once no test is left to run."""
+        exchange = self._workspace.files.exchange
+        for _ in range(1 + self._restarts):
+            with tempfile.TemporaryDirectory(dir=exchange, ignore_cleanup_errors=True) as folder:
+                yield Path(folder)
+            if self.error:
+                return
+        self.error = f"ended before all tests had run, even after {self._restarts} restarts"
+
+    def run(self, version: Version, job: Job, folder: Path, reader: EventReader) -> Exit:
+        """Makes one attempt, and hands `reader` the events that the job writes into `folder`."""
+        offsets: dict[Path, int] = {}
+
+        def catch_up() -> None:
+            for file in sorted(folder.glob("*")):
+                for event in _new_events(file, offsets):
+                    reader.follow(file, event)
+
+        def give_up() -> bool:
+            catch_up()
+            return self._must_end(reader.finished, reader.running())
+
+        self._last_progress = time.monotonic()
+        exit_ = self._workspace.run(version, job, give_up)
+        catch_up()
+        if exit_.limit:
+            # A run that is ended for its size says nothing about the test that it was in.
+            self.error, self.overdue = exit_.limit, set()
+        return exit_
+
+    def _must_end(self, finished: int, running: Mapping[str, float]) -> bool:
+        now = time.monotonic()
         if running or finished != self._finished:
-            self._last_news, self._finished = now, finished
-            self._order.on_progress(finished)
+            self._last_progress, self._finished = now, finished
+            self._spec.on_progress(finished)
         late = {test for test, since in running.items() if now - since > self._limit_s(test)}
         self.overdue |= late
         if now > self._deadline:
             self.error = "ran past `suite_timeout_s` (under [tests] in faultlens.toml)"
         elif len(self.overdue) > _MOST_HANGS:
             self.error = f"was ended after {len(self.overdue)} tests had hung"
-        elif now - self._last_news > (patience := _BUILD_PATIENCE * limits.test_timeout_s):
+        elif now - self._last_progress > self._silence_s:
             self.error = (
-                f"ran no test for {patience:g} s and was ended "
+                f"ran no test for {self._silence_s:g} s and was ended "
                 "(`test_timeout_s` under [tests] in faultlens.toml sets the limit)"
             )
         return bool(late or self.error)
 
     def _limit_s(self, test: str) -> float:
-        limits = self._limits
-        return limits.hang_timeout_s if test in self._order.hung else limits.test_timeout_s
+        limits, has_hung = self._limits, test in self._spec.hung
+        return self._grace_s + (limits.hang_timeout_s if has_hung else limits.test_timeout_s)
+
+
+def _new_events(file: Path, offsets: dict[Path, int]) -> Iterator[dict[str, Any]]:
+    """The whole lines that a file of JSON lines has gained since `offsets` was last moved."""
+    # The tested code can write here too, so a link is not followed.
+    if file.is_symlink() or not file.is_file():
+        return
+    with file.open("rb") as lines:
+        lines.seek(offsets.setdefault(file, 0))
+        for line in lines:
+            if not line.endswith(b"\n"):
+                return
+            offsets[file] += len(line)
+            try:
+                event = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(event, dict):
+                yield event

@@ -55,7 +55,7 @@ def run_command(
         file = Path(made, "output")
         job = _job(workspace, command, file)
         started = time.perf_counter()
-        exit_ = workspace.run(version, job, lambda: False)
+        exit_ = workspace.run(version, job)
         seconds = time.perf_counter() - started
         # The command can write here too, so a link is not followed.
         output = exit_.output
@@ -84,7 +84,7 @@ def _job(workspace: PlanWorkspace, command: str, output: Path) -> Job:
         env["PYTHONUSERBASE"] = str(tools.python.user_base)
         env["PYTHONPATH"] = os.pathsep.join(map(str, tools.python_path))
     env["PATH"] = os.pathsep.join([*map(str, tools.path), *os.get_exec_path()])
-    command = command.replace(str(workspace.files.checkout), str(workspace.root))
+    command = workspace.relocated(command)
     job = Job(command, workspace.project.folder, env, toolchain)
     job = _offline_on_the_jvm(workspace, job, output.parent)
     return Job(

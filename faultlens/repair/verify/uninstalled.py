@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 
 from faultlens.core.text import some
+from faultlens.execution.missing_modules import missing_modules
 from faultlens.execution.results import RunResult
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.dependencies import lists_dependencies
 
-_NO_MODULE = re.compile(
-    r"(?:No module named|Cannot find (?:module|package)|Failed to (?:resolve import|load url))"
-    r""" ['"]?(@?\w[\w-]*)"""
-)
 # Go, Maven, Gradle and Cargo stop before they compile.
 _NOT_DOWNLOADED = re.compile(
     r"GOPROXY=off|missing go\.sum entry|pkg/mod\S*: read-only|(in|for|using) offline mode"
@@ -28,12 +25,12 @@ def uninstalled(context: GateContext, objection: str) -> str | None:
         return None
     executor = context.executor
     executors = [executor, *(other.executor for other in context.others.found)]
-    had = {said for b in executors for said in _errors(b.run(b.head, None))}
-    has = {said for b in executors for said in _errors(b.run(context.patched, None))}
+    had = {error for each in executors for error in _errors(each.run(each.head, None))}
+    has = {error for each in executors for error in _errors(each.run(context.patched, None))}
     said = "\n".join([objection, *(has - had)])
     paths = [*executor.clone.tree(executor.head.tree).entries, *context.changed]
-    ours = {part.partition(".")[0] for path in paths for part in path.split("/")}
-    if set(_NO_MODULE.findall(said)) <= ours and not _NOT_DOWNLOADED.search(said):
+    is_own = all(missing.is_among(paths) for missing in missing_modules(said))
+    if is_own and not _NOT_DOWNLOADED.search(said):
         return None
     return (
         f"it adds {some(declared)}, and needs a package that is not installed here; install "

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from faultlens.core.git.repository import Tree
@@ -48,7 +49,7 @@ class _Package:
 
 
 class Events:
-    """Of one attempt."""
+    """The events of one attempt, by package and test."""
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
@@ -56,7 +57,7 @@ class Events:
         self.builds: defaultdict[str, str] = defaultdict(str)
         self.finished = 0
 
-    def follow(self, event: dict[str, Any]) -> None:
+    def follow(self, file: Path, event: dict[str, Any]) -> None:
         action, name = event.get("Action"), event.get("Test", "")
         if "Package" not in event:
             self.builds[event.get("ImportPath", "")] += event.get("Output", "")

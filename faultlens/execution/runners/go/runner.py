@@ -18,9 +18,8 @@ from faultlens.execution.runners.folders import folder_with
 from faultlens.execution.runners.go.command import GoTest, offline, pattern
 from faultlens.execution.runners.go.events import Events, Reader
 from faultlens.execution.runners.protocol import RunSpec
-from faultlens.execution.runners.watchdog import Tail, Watchdog
+from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
-from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
 from faultlens.ingest.formats.coverage import go_profile
 from faultlens.ingest.sources import Source
@@ -28,6 +27,7 @@ from faultlens.store import bitmaps
 from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 from faultlens.store.rows.tests import Coverage
 
+# More than for other languages, since any panic ends the process.
 _MAX_RESTARTS = 50
 _NOT_DOWNLOADED = re.compile(r"module lookup disabled by GOPROXY=off|go/pkg/mod\S*: read-only")
 
@@ -37,31 +37,33 @@ class GoRunner:
         self._workspace, self._redactor = workspace, redactor
         self._folder = folder_with(workspace, "go.mod", "go.work")
         self.command = workspace.project.command or "go test ./..."
-        parsed = GoTest.parse(self.command)
-        assert parsed
-        self._go = parsed
+        typed, relocated = map(GoTest.parse, (self.command, workspace.relocated(self.command)))
+        assert typed
+        self._typed, self._go = typed, relocated or typed
         self.notes: list[str] = []
         self._runtime: str | None = None
         self._listings: dict[str, dict[str, str]] = {}
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         packages = self._packages(version)
         chosen: dict[str, list[str]] = {path: [] for path in packages}
-        if order.tests is not None:
-            chosen = {p: names for p, names in _by_package(order.tests).items() if p in packages}
-        results, error = self._run(version, order, chosen)
+        if spec.tests is not None:
+            chosen = {p: names for p, names in _by_package(spec.tests).items() if p in packages}
+        results, error = self._run(version, spec, chosen) if chosen else ({}, None)
         if not results and not error:
             return RunResult({}, f"`{self.command}` found no tests", self._runtime, is_empty=True)
         suite = RunResult(results, error and self._redactor.text(error), self._runtime)
-        if order.trace and (traced := budget.worth_tracing(suite, order)):
+        if spec.trace and (traced := budget.worth_tracing(suite, spec)):
             return budget.with_lines(suite, self._trace(version, traced))
         return suite
 
     def command_for(self, tests: Collection[str]) -> str:
         chosen = _by_package(tests)
         names = dict.fromkeys(name for names in chosen.values() for name in names)
-        line = self._go.line(chosen, **({"run": pattern(names)} if all(chosen.values()) else {}))
-        variables = (f"{name}={shlex.quote(value)}" for name, value in self._go.variables.items())
+        line = self._typed.line(chosen, **({"run": pattern(names)} if all(chosen.values()) else {}))
+        variables = (
+            f"{name}={shlex.quote(value)}" for name, value in self._typed.variables.items()
+        )
         return phrases.as_typed(self._workspace, self._folder, " ".join([*variables, line]))
 
     def missing_dependency(self, stack: Stack) -> str | None:
@@ -76,7 +78,7 @@ class GoRunner:
                 file = Path(scratch, "packages")
                 listing = self._go.listing("{{.ImportPath}} {{.Dir}}")
                 script = f"{{ go env GOVERSION && {listing}; }} > {shlex.quote(str(file))}"
-                exit_ = self._shell(version, [script])
+                exit_ = self._workspace.run(version, self._job([script]))
                 if exit_.status != 0:
                     error = phrases.error(self.command, "cannot list its packages", exit_)
                     raise CannotRunError(self._redactor.text(error))
@@ -91,21 +93,19 @@ class GoRunner:
         return self._listings[version.tree]
 
     def _run(
-        self, version: Version, order: RunSpec, left: Mapping[str, list[str]]
+        self, version: Version, spec: RunSpec, left: Mapping[str, list[str]]
     ) -> tuple[dict[str, TestResult], str | None]:
         """`left` has the names to run in each package. No names stand for all."""
         tree = self._workspace.clone.tree(version.tree)
         reader = Reader(tree, self._redactor, self._folder, self._packages(version))
-        watchdog = Watchdog(self._workspace.settings.tests, order)
+        watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
         results: dict[str, list[TestResult]] = {path: [] for path in left}
         done: defaultdict[str, list[str]] = defaultdict(list)
-        error = None
-        for attempt in range(1 + _MAX_RESTARTS):
-            if not left or error:
-                break
-            events, exit_ = self._attempt(version, self._lines(left, done), watchdog)
-            overdue = () if exit_.limit else watchdog.overdue
-            found = {path: reader.conclude(path, events, exit_, overdue) for path in left}
+        for folder in watchdog.attempts():
+            events, redirect = Events(self._redactor), f"exec > {shlex.quote(f'{folder}/events')}"
+            job = self._job([redirect, *self._lines(left, done)])
+            exit_ = watchdog.run(version, job, folder, events)
+            found = {path: reader.conclude(path, events, exit_, watchdog.overdue) for path in left}
             for path, conclusion in found.items():
                 results[path] += conclusion.results
                 done[path] += conclusion.done
@@ -114,10 +114,10 @@ class GoRunner:
                 for path, names in left.items()
                 if found[path].is_unfinished and not (names and set(names) <= set(done[path]))
             }
-            is_stuck = attempt == _MAX_RESTARTS or not any(c.done for c in found.values())
-            if left and (exit_.limit or watchdog.error or is_stuck):
-                what = exit_.limit or watchdog.error or "ended before all tests had run"
-                error = phrases.error(self.command, what, exit_)
+            if not left or not any(conclusion.done for conclusion in found.values()):
+                break
+        what = watchdog.error or "ended before all tests had run"
+        error = phrases.error(self.command, what, exit_) if left else None
         merged: dict[str, TestResult] = {}
         for result in (result for package in results.values() for result in package):
             reports.add(merged, result)
@@ -140,26 +140,6 @@ class GoRunner:
             )
             for (run, skip), paths in alike.items()
         ]
-
-    def _attempt(
-        self, version: Version, lines: list[str], watchdog: Watchdog
-    ) -> tuple[Events, Exit]:
-        events = Events(self._redactor)
-        with self._scratch() as scratch:
-            file = Path(scratch, "events")
-            tail = Tail(file)
-
-            def catch_up() -> None:
-                for event in tail.news():
-                    events.follow(event)
-
-            def give_up() -> bool:
-                catch_up()
-                return watchdog.give_up(events.finished, events.running())
-
-            exit_ = self._shell(version, [f"exec > {shlex.quote(str(file))}", *lines], give_up)
-            catch_up()
-        return events, exit_
 
     def _trace(self, version: Version, tests: list[TestResult]) -> dict[str, dict[str, list[int]]]:
         """Each package is built once, and a script starts its binary once for each test."""
@@ -192,7 +172,7 @@ class GoRunner:
                 lines.append(
                     self._go.line([path], coverpkg=covered, exec=f"sh '{file}'", vet="off")
                 )
-            self._shell(version, lines)
+            self._workspace.run(version, self._job(lines))
             return {
                 result.test: _profile(Path(scratch, str(number)), locate)
                 for number, result in enumerate(tests)
@@ -201,12 +181,9 @@ class GoRunner:
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(dir=self._workspace.files.exchange)
 
-    def _shell(
-        self, version: Version, lines: list[str], give_up: Callable[[], bool] = lambda: False
-    ) -> Exit:
+    def _job(self, lines: list[str]) -> Job:
         env, toolchain = offline(self._workspace)
-        job = Job("\n".join(lines), self._folder, env | self._go.variables, toolchain)
-        return self._workspace.run(version, job, give_up)
+        return Job("\n".join(lines), self._folder, env | self._go.variables, toolchain)
 
 
 def _by_package(tests: Iterable[str]) -> dict[str, list[str]]:

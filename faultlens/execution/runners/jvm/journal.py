@@ -10,7 +10,6 @@ from typing import Any
 from faultlens.core.source.paths import PathMatcher
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.results import TestResult
-from faultlens.execution.runners.watchdog import Tail
 from faultlens.store import bitmaps
 from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows.tests import Visit
@@ -42,18 +41,19 @@ class Node:
 
 @dataclass
 class _Process:
-    tail: Tail
     running: dict[str, Node] = field(default_factory=dict)
     foreign: dict[str, str] = field(default_factory=dict)
     runs_tests: bool = False
 
 
 class Journal:
-    def __init__(self, folder: Path, redactor: Redactor) -> None:
-        self._folder, self._redactor = folder, redactor
-        self._processes: dict[Path, _Process] = {}
+    """The events of one attempt at a run."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._processes: defaultdict[Path, _Process] = defaultdict(_Process)
         self._nodes: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
-        self._started = self._finished = 0
+        self._started = self.finished = 0
         self.java: str | None = None
         # The tests that took a process down, each with a stack trace that says how.
         self.fatal: dict[str, str] = {}
@@ -61,17 +61,12 @@ class Journal:
         self.foreign: dict[str, str] = {}
         self.unobserved: list[str] = []
 
-    def follow(self) -> int:
-        """Reads what is new. Returns the number of tests finished."""
-        for file in sorted(self._folder.glob("*")):
-            process = self._processes.setdefault(file, _Process(Tail(file)))
-            for event in process.tail.news():
-                self._note(event, process)
-        return self._finished
+    def running(self) -> dict[str, float]:
+        """None for the watchdog to time: the agent does that, and can say where a test hangs."""
+        return {}
 
-    def close(self) -> None:
-        """Once every process has ended."""
-        self.follow()
+    def conclude(self) -> None:
+        """Ends the attempt. A test that is still running took its process down."""
         # The build tool itself may use a released copy of the project.
         for process in (process for process in self._processes.values() if process.runs_tests):
             self.foreign |= process.foreign
@@ -86,7 +81,8 @@ class Journal:
             return self._nodes.get((result.test, ""), [])
         return self._nodes.get((result.classname or "", _plain(result.name or "")), [])
 
-    def _note(self, event: dict[str, Any], process: _Process) -> None:
+    def follow(self, file: Path, event: dict[str, Any]) -> None:
+        process = self._processes[file]
         match event["event"]:
             case "hello":
                 self.java, process.runs_tests = event["java"], True
@@ -94,7 +90,7 @@ class Journal:
                 process.running[event["key"]] = self._start(event)
             case "result" | "end" if node := process.running.pop(event["key"], None):
                 node.lines, node.visits = event["lines"] or {}, event["visits"] or {}
-                self._finished += event["event"] == "result"
+                self.finished += event["event"] == "result"
             case "hang":
                 headline = f"{TIMEOUT}: still running after {event['limit']:g} s"
                 self.fatal[event["key"]] = f"{headline}\n{event['frames']}"

@@ -96,4 +96,4 @@ class Observer:
             "-classpath", os.pathsep.join(map(str, self.libraries)), *source.rglob("*.java"),
         ]  # fmt: skip
         job = Job(shlex.join(map(str, words)), ".", {}, [*self._tool.toolchain(), *self.libraries])
-        return self._workspace.run(version, job, lambda: False)
+        return self._workspace.run(version, job)

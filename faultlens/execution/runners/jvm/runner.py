@@ -1,10 +1,10 @@
 """Runs a project's own Maven or Gradle command, and reads the reports that it writes."""
 
 import dataclasses
+import math
 import os
 import re
 import shlex
-import tempfile
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -15,7 +15,7 @@ from faultlens.core.source.paths import PathMatcher
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.clone import Version
-from faultlens.execution.results import RunResult, TestResult, member_prefixes
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners.jvm.command import with_program
 from faultlens.execution.runners.jvm.compiled import Compiled
 from faultlens.execution.runners.jvm.compiler import EVERYTHING, compile_error
@@ -24,8 +24,9 @@ from faultlens.execution.runners.jvm.observer import Observer
 from faultlens.execution.runners.jvm.selection import Selector
 from faultlens.execution.runners.jvm.tool import BuildTool
 from faultlens.execution.runners.phrases import as_typed, error, refused_by_sandbox
-from faultlens.execution.runners.protocol import RunSpec, Selection
+from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.reports import is_report, read_reports
+from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
@@ -49,10 +50,14 @@ class JvmRunner:
         # JUnit's own keys of the tests that have run.
         self._keys: defaultdict[str, set[str]] = defaultdict(set)
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         fatal: dict[str, str] = {}
-        for _ in range(1 + _MAX_RESTARTS):
-            exit_, journal = self._attempt(version, order, fatal)
+        # Tests outside the JUnit Platform write no events, so silence is no sign of a hang.
+        watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS, silence_s=math.inf)
+        for plan in watchdog.attempts():
+            job, journal = self._job(version, spec, plan, fatal), Journal(self._redactor)
+            exit_ = watchdog.run(version, job, plan / "journals", journal)
+            journal.conclude()
             if exit_.status is None or journal.fatal.keys() <= fatal.keys():
                 break
             fatal |= journal.fatal
@@ -74,9 +79,9 @@ class JvmRunner:
             results[EVERYTHING] = failure
         elif reported and exit_.status == 0:
             self._compiled.keep(version)
-        if order.trace:
+        if spec.trace:
             self._explain_missing_lines(journal, has_run=bool(reported))
-        return self._suite(_selected(results, order.tests), exit_, journal)
+        return self._suite(spec.chosen(results), exit_, journal, watchdog.error)
 
     def command_for(self, tests: Collection[str]) -> str:
         picks = self._selector.picks(tests)
@@ -85,52 +90,36 @@ class JvmRunner:
         return as_typed(self._workspace, self._workspace.project.folder, command)
 
     def missing_dependency(self, stack: Stack) -> str | None:
-        """A dependency that is not cached stops the build, so it is a run's `trouble`."""
+        """A dependency that is not cached stops the build, so it is a run's `error`."""
         if any(_NO_DOCKER in (raised.message or "") for raised in stack.exceptions):
             return "it needs a container engine, which it cannot reach here"
         return refused_by_sandbox(self._workspace, stack)
 
-    def _attempt(
-        self, version: Version, order: RunSpec, fatal: Collection[str]
-    ) -> tuple[Exit, Journal]:
+    def _job(self, version: Version, spec: RunSpec, plan: Path, fatal: Collection[str]) -> Job:
+        """Writes the agent's instructions into the folder `plan`."""
         workspace, tool, limits = self._workspace, self._tool, self._workspace.settings.tests
-        picks = None if order.tests is None else self._selector.picks(order.tests)
-        with tempfile.TemporaryDirectory(
-            dir=workspace.files.exchange, ignore_cleanup_errors=True
-        ) as folder:
-            plan = Path(folder)
-            parts: dict[str, Collection[object]] = {
-                "limits": [limits.test_timeout_s, limits.hang_timeout_s],
-                "hung": [key for test in order.hung for key in self._keys[test]],
-                "fatal": fatal,
-                "trace": ["yes"] if order.trace else [],
-            }
-            invocation = tool.invocation(plan, picks, self._observer.option(plan, version, parts))
-            # Our arguments must follow the user's, wherever in their command the tool is run.
-            program, ours = shlex.quote(str(tool.program)), shlex.join(invocation.arguments)
-            command = workspace.relocated(
-                self._compiled.restoring(version, plan, workspace.root)
-                + with_program(self.command, tool.PROGRAM, shlex.quote(str(plan / "build")))
-            )
-            (plan / "build").write_text(f'#!/bin/sh\nexec {program} "$@" {ours}\n', "utf-8")
-            (plan / "build").chmod(0o755)
-            env = {
-                "JAVA_HOME": str(tool.java_home),
-                "PATH": os.pathsep.join([str(tool.java_home / "bin"), os.environ.get("PATH", "")]),
-                **invocation.env,
-            }
-            toolchain = [*tool.toolchain(), *self._observer.libraries]
-            job = Job(command, workspace.project.folder, env, toolchain)
-            journal = Journal(plan / "journals", self._redactor)
-
-            def keep_up() -> bool:
-                """Never gives up: the agent times each test, and the workspace the whole run."""
-                order.on_progress(journal.follow())
-                return False
-
-            exit_ = workspace.run(version, job, keep_up)
-            journal.close()
-            return exit_, journal
+        picks = None if spec.tests is None else self._selector.picks(spec.tests)
+        parts: dict[str, Collection[object]] = {
+            "limits": [limits.test_timeout_s, limits.hang_timeout_s],
+            "hung": [key for test in spec.hung for key in self._keys[test]],
+            "fatal": fatal,
+            "trace": ["yes"] if spec.trace else [],
+        }
+        invocation = tool.invocation(plan, picks, self._observer.option(plan, version, parts))
+        # Our arguments must follow the user's, wherever in their command the tool is run.
+        program, ours = shlex.quote(str(tool.program)), shlex.join(invocation.arguments)
+        command = self._compiled.restoring(version, plan, workspace.root) + with_program(
+            workspace.relocated(self.command), tool.PROGRAM, shlex.quote(str(plan / "build"))
+        )
+        (plan / "build").write_text(f'#!/bin/sh\nexec {program} "$@" {ours}\n', "utf-8")
+        (plan / "build").chmod(0o755)
+        env = {
+            "JAVA_HOME": str(tool.java_home),
+            "PATH": os.pathsep.join([str(tool.java_home / "bin"), os.environ.get("PATH", "")]),
+            **invocation.env,
+        }
+        toolchain = [*tool.toolchain(), *self._observer.libraries]
+        return Job(command, workspace.project.folder, env, toolchain)
 
     def _reports(self) -> list[Path]:
         clone = self._workspace.clone
@@ -182,11 +171,13 @@ class JvmRunner:
         if note not in self.notes:
             self.notes.append(note)
 
-    def _suite(self, results: dict[str, TestResult], exit_: Exit, journal: Journal) -> RunResult:
+    def _suite(
+        self, results: dict[str, TestResult], exit_: Exit, journal: Journal, given_up: str | None
+    ) -> RunResult:
         has_built = exit_.status == 0 or bool(results)
         runtime = f"Java {journal.java or self._tool.java_version}" if has_built else None
-        if exit_.limit:
-            what = exit_.limit
+        if given_up:
+            what = given_up
         elif EVERYTHING in results:
             what = "could not compile the project"
         elif (exit_.status or not results) and (
@@ -214,15 +205,3 @@ class JvmRunner:
         if start is not None:
             exit_ = dataclasses.replace(exit_, output="\n".join(lines[start : start + 12]))
         return self._redactor.text(error(self.command, what, exit_))
-
-
-def _selected(results: dict[str, TestResult], tests: Selection) -> dict[str, TestResult]:
-    """A build selects whole methods, and so runs more than was asked for."""
-    if tests is None:
-        return results
-    within = tuple(p for t, scope in tests.items() if scope == "file" for p in member_prefixes(t))
-    return {
-        test: result
-        for test, result in results.items()
-        if test in tests or result.scope == "file" or test.startswith(within)
-    }

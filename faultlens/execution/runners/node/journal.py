@@ -1,8 +1,9 @@
-"""Reads what the collector writes."""
+"""Reads the events that the Node collector writes."""
 
 import dataclasses
 import re
 import time
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,6 @@ from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases, reports
-from faultlens.execution.runners.watchdog import Tail
 from faultlens.execution.supervise import Exit
 from faultlens.ingest.resolve import Resolver
 from faultlens.store.redaction.redactor import Redactor
@@ -25,7 +25,6 @@ _PLACE = re.compile(r"([^\s:\[(]+\.[cm]?[jt]sx?)(?:: .*\((\d+):\d+\)|:(\d+))")
 
 @dataclass
 class _Process:
-    tail: Tail
     # The file and the tests that it is in, outermost first, and when that last changed.
     within: list[str] = field(default_factory=list)
     since: float = 0
@@ -40,7 +39,7 @@ class Journal:
     def __init__(self, tree: Tree, redactor: Redactor) -> None:
         self._tree, self._redactor = tree, redactor
         self._stacks = Resolver(tree, redactor).stacks
-        self._processes: dict[Path, _Process] = {}
+        self._processes: defaultdict[Path, _Process] = defaultdict(_Process)
         # Vitest's worker never leaves a file that ran no test. Its main process tells.
         self._over: set[str] = set()
         self.results: dict[str, TestResult] = {}
@@ -52,12 +51,7 @@ class Journal:
         self.node: str | None = None
         self.is_complete = False
 
-    def catch_up(self, folder: Path) -> dict[str, float]:
-        """Returns what each process is at work on, and since when."""
-        for file in folder.iterdir():
-            process = self._processes.setdefault(file, _Process(Tail(file)))
-            for event in process.tail.news():
-                self._follow(process, event)
+    def running(self) -> dict[str, float]:
         return {
             self._redactor.text(process.within[-1]): process.since
             for process in self._processes.values()
@@ -66,7 +60,8 @@ class Journal:
 
     def conclude(self, exit_: Exit, overdue: Collection[str]) -> bool:
         """Ends an attempt. Returns whether a test cut it short, so that others may be left."""
-        processes, self._processes = list(self._processes.values()), {}
+        processes = list(self._processes.values())
+        self._processes.clear()
         self.is_complete = bool(processes) and not any(p.is_unfinished for p in processes)
         # The death of a worker is an unhandled error too, and its test answers for that.
         is_in_test = any("::" in id_ for process in processes for id_ in process.within)
@@ -85,7 +80,8 @@ class Journal:
                 self._add(event, phrases.timed_out() if is_late else phrases.died())
         return len(self.done) > known
 
-    def _follow(self, process: _Process, event: dict[str, Any]) -> None:
+    def follow(self, file: Path, event: dict[str, Any]) -> None:
+        process = self._processes[file]
         process.since = time.monotonic()
         match event:
             case {"event": "hello", "tool": tool, "node": node}:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
+from faultlens.execution.missing_modules import NODE_NOT_FOUND, missing_modules
 from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
 from faultlens.execution.runners.folders import folder_with
@@ -29,10 +30,6 @@ OFFLINE = {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
 # Test scripts often start with one. It runs with the whole suite, and would only slow a rerun.
 _LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
 _MAX_RESTARTS = 20
-_NOT_FOUND = re.compile(
-    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['"]?"""
-)
-_MISSING = re.compile(_NOT_FOUND.pattern + r"((?:@[\w.-]+/)?\w[\w.-]*)")
 
 
 class NodeRunner:
@@ -48,12 +45,12 @@ class NodeRunner:
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
         self._job = self._make_job()
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         self._refuse_foreign_code()
-        suite, _ = self._run(version, order, trace=False)
-        if not order.trace or not (chosen := budget.worth_tracing(suite, order)):
+        suite, _ = self._run(version, spec, trace=False)
+        if not spec.trace or not (chosen := budget.worth_tracing(suite, spec)):
             return suite
-        again = RunSpec(dict.fromkeys((result.test for result in chosen), "test"), hung=order.hung)
+        again = RunSpec(dict.fromkeys((result.test for result in chosen), "test"), hung=spec.hung)
         traced, lines = self._run(version, again, trace=True)
         # The lines of a test that went another way this time explain nothing.
         alike = [r.test for r in chosen if r.test in traced.having(r.outcome)]
@@ -82,54 +79,41 @@ class NodeRunner:
 
     def missing_dependency(self, stack: Stack) -> str | None:
         message = (stack.exceptions[0].message or "").partition("\n")[0]
-        if _NOT_FOUND.search(message) and (built := self._built_folder_in(message)):
+        if NODE_NOT_FOUND.search(message) and (built := self._built_folder_in(message)):
             return f"it imports from {built}, which is not committed; build it in the test command"
-        missing = _MISSING.search(message)
-        if missing and missing[1] in self._declared and not self._is_installed(missing[1]):
-            return f"the package {missing[1]} is required by package.json but not installed"
+        for (package,) in missing_modules(message):
+            if package in self._declared and not self._is_installed(package):
+                return f"the package {package} is required by package.json but not installed"
         return phrases.refused_by_sandbox(self._workspace, stack)
 
     def _run(
-        self, version: Version, order: RunSpec, *, trace: bool
+        self, version: Version, spec: RunSpec, *, trace: bool
     ) -> tuple[RunResult, dict[str, dict[str, list[int]]]]:
         journal = Journal(self._workspace.clone.tree(version.tree), self._redactor)
-        watchdog = Watchdog(self._workspace.settings.tests, order)
-        for _ in range(1 + _MAX_RESTARTS):
-            with tempfile.TemporaryDirectory(dir=self._exchange) as folder:
-                self._write_plan(version, order, folder, journal.done, trace=trace)
-                exit_ = self._attempt(version, journal, watchdog, Path(folder))
-            is_cut_short = journal.conclude(exit_, () if exit_.limit else watchdog.overdue)
-            is_answered = order.tests and order.tests.keys() <= journal.results.keys()
-            last_words = exit_.limit or watchdog.error
-            if not is_cut_short or is_answered or last_words:
+        watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
+        for folder in watchdog.attempts():
+            self._write_plan(version, spec, folder, journal.done, trace=trace)
+            exit_ = watchdog.run(version, self._job, folder, journal)
+            is_cut_short = journal.conclude(exit_, watchdog.overdue)
+            is_answered = spec.tests and spec.tests.keys() <= journal.results.keys()
+            if not is_cut_short or is_answered:
                 break
         self._tool = journal.tool or self._tool
         runtime = journal.node and f"Node {journal.node}"
-        fault = None if is_answered else last_words or _fault(journal, exit_, is_cut_short)
+        fault = None if is_answered else watchdog.error or _fault(journal, exit_)
         if not fault and not journal.results:
             return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True), {}
         run_error = fault and self._redactor.text(phrases.error(self.command, fault, exit_))
         return RunResult(journal.results, run_error, runtime), journal.lines
 
-    def _attempt(
-        self, version: Version, journal: Journal, watchdog: Watchdog, folder: Path
-    ) -> Exit:
-        def give_up() -> bool:
-            running = journal.catch_up(folder)
-            return watchdog.give_up(journal.finished, running)
-
-        exit_ = self._workspace.run(version, self._job, give_up)
-        journal.catch_up(folder)
-        return exit_
-
     def _write_plan(
-        self, version: Version, order: RunSpec, journal: str, done: list[str], *, trace: bool
+        self, version: Version, spec: RunSpec, journal: Path, done: list[str], *, trace: bool
     ) -> None:
         # "." is an error that belongs to no file.
-        tests = None if "." in (order.tests or ()) else order.tests
+        tests = None if "." in (spec.tests or ()) else spec.tests
         plan = {
             "root": str(self._workspace.root),
-            "journal": journal,
+            "journal": str(journal),
             # A transform can depend on files that are not in its key, such as a Babel plugin.
             "cache": str(self._exchange / "cache" / version.tree),
             "select": None if tests is None else list(tests),
@@ -141,7 +125,7 @@ class NodeRunner:
             ],
             "done": done,
             "trace": trace,
-            "linters": () if order.tests is None else _LINTERS,
+            "linters": () if spec.tests is None else _LINTERS,
         }
         (self._exchange / "plan.json").unlink(missing_ok=True)
         (self._exchange / "plan.json").write_text(json.dumps(plan))
@@ -199,11 +183,11 @@ class NodeRunner:
                     )
 
 
-def _fault(journal: Journal, exit_: Exit, is_cut_short: bool) -> str | None:
+def _fault(journal: Journal, exit_: Exit) -> str | None:
     ended = f"ended with status {exit_.status}"
     if not journal.tool:
         return f"{ended} without running Jest, Vitest or node:test"
-    if is_cut_short or not journal.is_complete:
+    if not journal.is_complete:
         return f"{ended} before all tests had run"
     # The collector ends a tool with status 0 once its failures are on record.
     return f"{ended} for another reason than a failing test" if exit_.status else None

@@ -74,7 +74,7 @@ def _probe_inside(
     command = shlex.join([program, *probe_arguments(packages)])
     job = Job(command, project.folder, {"PATH": search}, shown)
     # Not through a subclass: the steps that a plan puts before the tests need this answer first.
-    exit_ = Workspace.run(workspace, workspace.clone.version(project.commit), job, lambda: False)
+    exit_ = Workspace.run(workspace, workspace.clone.version(project.commit), job)
     found = read_probe(f"{program} in the sandbox", exit_.output)
     return _Confined(**dict(found), shown=shown)
 

@@ -1,9 +1,11 @@
-"""Reads what the collector wrote."""
+"""Reads the events that the Python collector writes."""
 
 import dataclasses
-import json
 import re
-from collections.abc import Iterator
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,15 @@ from faultlens.store.rows.tests import Visit
 _DUMPED_FRAME = re.compile(r'^  File "(.+)", line (\d+) in (\S+)$', re.MULTILINE)
 
 
+@dataclass
+class _Process:
+    # The `start` event of the test or file that it is in, and when it last wrote anything.
+    running: dict[str, Any] | None = None
+    since: float = 0
+    has_ended: bool = False
+    results: list[dict[str, Any]] = field(default_factory=list)
+
+
 class Journal:
     """The events of one or more attempts at a run."""
 
@@ -36,37 +47,54 @@ class Journal:
         self.foreign: dict[str, str] = {}
         self.runner: str | None = None
         self.python: str | None = None
+        self.finished = 0
+        # Every process of the last attempt reached its end.
+        self.is_complete = False
+        self._processes: defaultdict[Path, _Process] = defaultdict(_Process)
 
-    def read(self, folder: Path, exit_: Exit) -> tuple[bool, bool]:
-        """Returns whether every process reached its end, and whether a test cut one short."""
-        complete, interrupted = True, False
-        for file in sorted(folder.iterdir()):
-            running, ended = None, False
-            for event in _events(file):
-                match event["event"]:
-                    case "hello":
-                        self.runner, self.python = event["runner"], event["python"]
-                    case "imports":
-                        self.foreign |= event["foreign"]
-                    case "screened":
-                        del event["event"]
-                        self.screened.append(Screened(**event))
-                    case "start":
-                        running = event
-                    case "result":
-                        running = None
-                        self._add(event, _stack(event))
-                    case other:
-                        running, ended = None, ended or other == "end"
-            if running and not exit_.limit:
-                stack = _death(exit_)
-                self._add(running | {"outcome": "errored", "details": exit_.output}, stack)
-            complete, interrupted = complete and ended, interrupted or bool(running)
-        return complete, interrupted
+    def follow(self, file: Path, event: dict[str, Any]) -> None:
+        process = self._processes[file]
+        process.since = time.monotonic()
+        match event.pop("event", None):
+            case "hello":
+                self.runner, self.python = event["runner"], event["python"]
+            case "imports":
+                self.foreign |= event["foreign"]
+            case "screened":
+                self.screened.append(Screened(**event))
+                self.finished += 1
+            case "start":
+                process.running = event
+            case "result":
+                process.running = None
+                process.results.append(event)
+                self.finished += 1
+            case other:
+                process.running = None
+                process.has_ended |= other == "end"
+
+    def running(self) -> dict[str, float]:
+        return {self._id(p.running): p.since for p in self._processes.values() if p.running}
+
+    def conclude(self, exit_: Exit, overdue: Collection[str]) -> bool:
+        """Ends an attempt. Returns whether a test cut it short, so that others may be left."""
+        is_cut_short = False
+        for _, process in sorted(self._processes.items()):
+            for event in process.results:
+                self._add(event, _stack(event))
+            last = process.running
+            if last and (exit_.status is not None or self._id(last) in overdue):
+                self._add(last | {"outcome": "errored", "details": exit_.output}, _death(exit_))
+                is_cut_short = True
+        self.is_complete = all(process.has_ended for process in self._processes.values())
+        self._processes.clear()
+        return is_cut_short
+
+    def _id(self, event: dict[str, Any]) -> str:
+        return self._redactor.text(event["test"] or ".")
 
     def _add(self, event: dict[str, Any], stack: Stack | None) -> None:
-        raw = event["test"] or "."
-        test = self._redactor.text(raw)
+        test = self._id(event)
         classname, name = (
             junit_names(test) if self.runner == "pytest" else test.rpartition(".")[::2]
         )
@@ -94,20 +122,7 @@ class Journal:
             mixed = earlier.outcome == "flaky" or result.outcome == "passed"
             result = dataclasses.replace(earlier, outcome="flaky" if mixed else earlier.outcome)
         self.results[test] = result
-        self.done.append(raw)
-
-
-def _events(file: Path) -> Iterator[dict[str, Any]]:
-    # The tested code can write here too, so a link is not followed.
-    if file.is_symlink() or not file.is_file():
-        return
-    with file.open("rb") as lines:
-        for line in lines:
-            try:
-                yield json.loads(line)
-            except ValueError:
-                # The process was ended in the middle of a line.
-                return
+        self.done.append(event["test"] or ".")
 
 
 def _stack(event: dict[str, Any]) -> Stack | None:

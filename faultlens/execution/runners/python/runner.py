@@ -5,21 +5,20 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
-import time
 from collections.abc import Collection
 from pathlib import Path
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
+from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, member_prefixes
 from faultlens.execution.runners import phrases
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.inside import python_of
 from faultlens.execution.runners.python.journal import Journal
-from faultlens.execution.runners.python.watch import Watch
+from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
@@ -28,9 +27,10 @@ from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 _INJECTED = Path(__file__).parents[2] / "injected"
 # A test that takes its process down must not hide the tests after it.
 _MAX_RESTARTS = 5
+# Beyond the collector's own limit, which cannot interrupt code that is stuck outside Python.
+_GRACE_S = 10
 # pytest's exit statuses: nothing was collected; it was interrupted, or failed within itself.
 _NO_TESTS, _CUT_SHORT = 5, (2, 3)
-_MISSING_MODULE = re.compile(r"No module named '([\w]+)'")
 
 
 def python_runner(workspace: Workspace, redactor: Redactor) -> "PythonRunner | None":
@@ -51,25 +51,25 @@ class PythonRunner:
         self._kind = "pytest"
         self._job = self._make_job()
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         tree = self._workspace.clone.tree(version.tree)
         journal = Journal(tree, self._redactor)
         limits = self._workspace.settings.tests
-        deadline = time.monotonic() + limits.suite_timeout_s
-        for _ in range(1 + _MAX_RESTARTS):
-            folder = self._write_plan(version, order, journal.done)
-            only_hung = order.tests is not None and set(order.tests) <= set(order.hung)
-            limit = limits.hang_timeout_s if only_hung else limits.test_timeout_s
-            watch = Watch(folder, limit, deadline, order.on_progress)
-            exit_ = self._workspace.run(version, self._job, watch.give_up)
-            complete, interrupted = journal.read(folder, exit_)
-            shutil.rmtree(folder, ignore_errors=True)
-            if not interrupted or watch.is_late or exit_.limit:
+        only_hung = spec.tests is not None and set(spec.tests) <= set(spec.hung)
+        silence_s = _GRACE_S + (limits.hang_timeout_s if only_hung else limits.test_timeout_s)
+        watchdog = Watchdog(
+            self._workspace, spec, restarts=_MAX_RESTARTS, grace_s=_GRACE_S, silence_s=silence_s
+        )
+        for folder in watchdog.attempts():
+            self._write_plan(version, spec, folder, journal.done)
+            exit_ = watchdog.run(version, self._job, folder, journal)
+            if not journal.conclude(exit_, watchdog.overdue):
                 break
+        complete = journal.is_complete
         self._refuse_foreign_code(journal.foreign)
         self._kind = journal.runner or self._kind
         runtime = journal.python and f"Python {journal.python}"
-        if order.screen:
+        if spec.screen:
             return RunResult({}, runtime=runtime, screened=journal.screened)
         if journal.runner and complete and not journal.results and exit_.status in (0, _NO_TESTS):
             return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True)
@@ -80,7 +80,7 @@ class PythonRunner:
         whole = complete and journal.results and explained and exit_.status not in _CUT_SHORT
         return RunResult(
             journal.results,
-            None if whole else self._error(journal, exit_, exit_.limit or watch.error),
+            None if whole else self._error(journal, exit_, watchdog.error),
             runtime,
             can_follow=True,
             can_screen=True,
@@ -100,9 +100,9 @@ class PythonRunner:
         return phrases.as_typed(self._workspace, project.folder, typed)
 
     def missing_dependency(self, stack: Stack) -> str | None:
-        if not (missing := _MISSING_MODULE.fullmatch(stack.exceptions[0].message or "")):
+        if not (missing := uninstalled_package(stack.exceptions[0].message or "")):
             return phrases.refused_by_sandbox(self._workspace, stack)
-        module = missing[1]
+        module = missing.package
         if module in self._packages:
             why = "is part of this project, which is not installed"
         elif other := self._environment_with(module):
@@ -202,10 +202,9 @@ class PythonRunner:
                     "so no run of them would say anything about a commit or a patch"
                 )
 
-    def _write_plan(self, version: Version, order: RunSpec, done: list[str]) -> Path:
+    def _write_plan(self, version: Version, spec: RunSpec, journal: Path, done: list[str]) -> None:
         exchange, limits = self._workspace.files.exchange, self._workspace.settings.tests
-        journal = Path(tempfile.mkdtemp(dir=exchange))
-        tests = order.tests or {}
+        tests = spec.tests or {}
         prefixes = [
             p for test, scope in tests.items() if scope == "file" for p in member_prefixes(test)
         ]
@@ -219,19 +218,18 @@ class PythonRunner:
             "journal": str(journal),
             "files": [path for path in files if path.endswith((".py", ".txt", ".rst", ".md"))],
             "packages": list(self._packages),
-            "select": None if order.tests is None else list(tests),
+            "select": None if spec.tests is None else list(tests),
             "prefixes": prefixes,
             "done": done,
-            "trace": order.trace,
-            "follow": order.follow,
-            "screen": order.screen and order.screen.as_json(),
+            "trace": spec.trace,
+            "follow": spec.follow,
+            "screen": spec.screen and spec.screen.as_json(),
             "timeout": limits.test_timeout_s,
             "hang_timeout": limits.hang_timeout_s,
-            "hung": list(order.hung),
+            "hung": list(spec.hung),
         }
         (exchange / "plan.json").unlink(missing_ok=True)
         (exchange / "plan.json").write_text(json.dumps(plan))
-        return journal
 
     def _error(self, journal: Journal, exit_: Exit, error: str | None) -> str:
         if error:

@@ -185,6 +185,33 @@ def test_a_hang_and_a_crash_hide_no_other_test(home, repo):
     assert suite.passes(["test_rough.py::test_last"])
 
 
+STUCK = """
+    import signal, time
+
+    def test_stuck():
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        time.sleep(600)
+
+    def test_last():
+        pass
+"""
+
+
+def test_a_hang_that_the_collector_cannot_interrupt_hides_no_other_test(home, repo):
+    configure(home, "[tests]\ntest_timeout_s = 1.0\n")
+    repo.commit("Start", {"test_rough.py": STUCK})
+    suite = run_suite(home, repo)
+    assert suite.results["test_rough.py::test_stuck"].signature.type == "TestTimeout"
+    assert suite.passes(["test_rough.py::test_last"]) and suite.error is None
+
+
+def test_the_limit_of_the_whole_run_is_no_failure_of_the_test_that_it_ends(home, repo):
+    configure(home, "[tests]\nsuite_timeout_s = 3.0\n")
+    repo.commit("Start", {"test_rough.py": STUCK})
+    suite = run_suite(home, repo)
+    assert not suite.results and "suite_timeout_s" in suite.error
+
+
 @pytest.mark.parametrize("broken", ["test_a.py", "conftest.py"])
 def test_a_file_that_does_not_load_is_an_error_of_that_file(home, repo, broken):
     files = {"test_a.py": "def test_a(): pass\n", "test_b.py": "def test_b(): pass\n"}
