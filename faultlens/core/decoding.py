@@ -9,3 +9,8 @@ def decode(content: bytes | None) -> str:
 def decode_lines(content: bytes | None) -> list[str]:
     """The lines as git and compilers count them. `str.splitlines` splits at form feeds too."""
     return decode(content).removesuffix("\n").split("\n") if content else []
+
+
+def decode_source(content: bytes | None) -> str:
+    """The text to parse or to show: without a byte order mark, and with Unix line ends."""
+    return decode(content).removeprefix("\ufeff").replace("\r\n", "\n")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import SUBMODULE_MODE, Repository, Tree, TreeEntry
@@ -83,9 +84,13 @@ class ScratchClone:
             attributes.parent.mkdir(exist_ok=True)
             attributes.write_text("* -diff\n")
             try:
-                return self.git.run(*command).decode(errors="replace")
+                return decode(self.git.run(*command))
             finally:
                 attributes.unlink()
+
+    def readable_diff(self, old: Version, new: Version) -> str:
+        """A patch to inspect and not to apply: it has the lines of files that are not UTF-8 too."""
+        return decode(self.git.run("diff-tree", "-p", "-M", old.tree, new.tree))
 
     def check_out(self, version: Version) -> None:
         """Leave exactly this version's files, and nothing that an earlier run wrote."""

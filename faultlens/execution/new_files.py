@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from faultlens.core.decoding import decode
 from faultlens.core.git.repository import Repository
 from faultlens.core.settings import Redaction
 from faultlens.core.source.roles import is_test_path
@@ -177,7 +178,7 @@ def _suspect_lines(content: bytes) -> str:
 
     if b"\0" in content[:8000]:
         return ""
-    lines = pa.array(content.decode(errors="replace").split("\n"), pa.large_string())
+    lines = pa.array(decode(content).split("\n"), pa.large_string())
     return "\n".join(lines.filter(hinted(lines, _redactor())).to_pylist())[:_CHECKED_CHARACTERS]
 
 

@@ -50,10 +50,10 @@ def snapshot(
         listing = b"".join(os.fsencode(path) + b"\0" for path in new.work)
         git.run("update-index", "--add", "-z", "--stdin", stdin=listing)
         tree = git.text("write-tree", "--missing-ok")
-    head_tree, when = repository.git.text("log", "-1", "--format=%T %ct", head).split()
-    if tree == head_tree:
+    last = repository.git.describe(head)
+    if tree == last.tree:
         return head
-    return git.committing_as("Faultlens", int(when)).text(
+    return git.committing_as("Faultlens", last.commit_time).text(
         "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree
     )
 

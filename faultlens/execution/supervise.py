@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import psutil
 
+from faultlens.core.decoding import decode
 from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Launch
 
@@ -47,7 +48,7 @@ def supervise(launch: Launch, limits: Limits, *, give_up: Callable[[], bool]) ->
                 due = looked + min(max(_POLL_S, 30 * (time.monotonic() - looked)), _LONGEST_POLL_S)
                 if gave_up:
                     break
-    output = running.output.decode(errors="replace")
+    output = decode(running.output)
     return Exit(status, f"{output}\nThe command {limit}.\n" if limit else output, limit)
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.hashing import digest
 from faultlens.core.source.paths import PathMatcher
-from faultlens.ingest.code_paths import resolve_code_paths
 from faultlens.ingest.error_rows import StackResolver
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.pytest_ids import PytestScopes
 from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows import Row
+from faultlens.store.rows.telemetry import Event
 from faultlens.store.rows.tests import Coverage, TestRecord
 
 
@@ -35,7 +36,7 @@ class Resolver:
         if self._scopes:
             self._place_coverage(evidence)
             self._place_tests(evidence, self._scopes)
-            resolve_code_paths(evidence.rows, self._matcher)
+            self._place_events(evidence)
         rows = list(evidence.rows)
         for position, error in enumerate(evidence.errors):
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))
@@ -65,6 +66,13 @@ class Resolver:
             file for root in roots for file in self._matcher.candidates(f"{root}/{path}")
         }
         return sorted(under_roots) or self._matcher.candidates(path)
+
+    def _place_events(self, evidence: Evidence) -> None:
+        """Matches the code paths of spans and logs. One that fits no file stays as reported."""
+        match = cache(self._matcher.match)
+        for row in evidence.rows:
+            if isinstance(row, Event) and row.path:
+                row.path = match(row.path) or row.path
 
     def _place_tests(self, evidence: Evidence, scopes: PytestScopes) -> None:
         renamed = {}

@@ -59,7 +59,7 @@ def commit_patch(
         staging.run("apply", "--cached", "--whitespace=nowarn", stdin=diff)
         tree = staging.text("write-tree", "--missing-ok")
     if not as_user or any(git.attempt("var", who).returncode for who in _IDENTITIES):
-        git = git.committing_as("Faultlens", int(git.text("log", "-1", "--format=%ct", parent)))
+        git = git.committing_as("Faultlens", git.describe(parent).commit_time)
     message = commit_message(case, attempt).encode()
     return git.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message)
 

@@ -33,7 +33,8 @@ def in_plain_words(
     answer = runner_of(executor).judged[patched.tree]
     action = case.replay.action
     line = action.request if isinstance(action, Request) else None
-    if line and removes_route(executor.clone.diff(executor.head, patched), line, answer.status):
+    change = executor.clone.readable_diff(executor.head, patched)
+    if line and removes_route(change, line, answer.status):
         return _as_no_fix(verification, answer.ending)
     gates = []
     for gate in verification.gates:

@@ -277,7 +277,7 @@ class _Search:
         if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(
             found.good, found.bad
         ):
-            title = self._repository.git.text("log", "-1", "--format=%s", found.bad)
+            title = self._repository.git.describe(found.bad).subject
             why = ["the first commit to fail, here and now"]
             first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
             leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
@@ -295,25 +295,20 @@ class _Search:
         if self._case.replay:
             return None
         clone, code = self._executor.clone, self._check.sources
-        tests = [
-            "\n".join(clone.tree(self._executor.head.tree).lines(p))
-            for p in files_of_tests(self._case)
-        ]
+        tests = list(map(clone.tree(self._executor.head.tree).text, files_of_tests(self._case)))
         reason = date_doubt(clone.git, good, bad, code, tests)
         return Doubt(reason) if reason else None
 
 
 def culprit_of(repository: Repository, subject: Subject, good: str, bad: str, runs: int) -> Culprit:
-    described = repository.git.run("log", "-1", "--format=%an%x00%as%x00%s%x00%b", bad)
-    author, date, title, body = described.decode(errors="replace").split("\0", 3)
-    commit = subject.public(bad)
+    described, commit = repository.git.describe(bad), subject.public(bad)
     return Culprit(
         commit=commit,
         confirmed=True,
         parent=good,
-        subject=title,
-        body=body.strip(),
-        author=author if commit == bad else "",
-        date=date if commit == bad else "",
+        subject=described.subject,
+        body=described.body,
+        author=described.author if commit == bad else "",
+        date=described.author_date if commit == bad else "",
         runs=runs,
     )

@@ -29,7 +29,7 @@ def date_doubt(
 
     `good` is None where no commit was seen to pass.
     """
-    made, today = date.fromisoformat(git.text("log", "-1", "--format=%cs", bad)), date.today()
+    made, today = date.fromisoformat(git.describe(bad).commit_date), date.today()
     if made >= today or not any(map(_READS_THE_DATE.search, code)):
         return None
     change = git.text("diff-tree", "-p", "-U0", good, bad) if good else ""

@@ -122,7 +122,7 @@ class Dependencies:
         return self._suspect(commit, f"changed {package.name} {change}")
 
     def _suspect(self, commit: str, reason: str) -> SuspectCommit:
-        subject = self._git.text("log", "-1", "--format=%s", commit)
+        subject = self._git.describe(commit).subject
         public = self._case.subject.public(commit)
         return SuspectCommit(commit=public, subject=subject, score=1, reasons=[reason])
 

@@ -44,7 +44,7 @@ class Prober:
                 if mark != "skipped":
                     break
             self._marks[commit], self.versions[commit] = mark, version
-            subject = self._executor.clone.git.text("log", "-1", "--format=%s", commit)
+            subject = self._executor.clone.git.describe(commit).subject
             detail += "" if version == own else ", with today's tests carried back"
             public = self._subject.public(commit)
             self._steps.append(

@@ -184,7 +184,7 @@ class SandboxCheck:
         """The text of the project's files that the run loaded."""
         tree = self._executor.clone.tree(self._executor.head.tree)
         tree.prefetch(self._loaded)
-        return ["\n".join(tree.lines(path)) for path in self._loaded]
+        return [tree.text(path) for path in self._loaded]
 
     @cached_property
     def _loaded(self) -> list[str]:

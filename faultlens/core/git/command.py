@@ -4,9 +4,12 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO, NamedTuple
 
+from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 
 _CONFIG = (
@@ -28,8 +31,22 @@ _LOCATION = frozenset(
 )
 
 
+class CommitInfo(NamedTuple):
+    tree: str
+    author: str
+    # The two dates are `YYYY-MM-DD`, in the commit's own time zone.
+    author_date: str
+    commit_date: str
+    # Seconds since 1970, or 0 for a time that git cannot read.
+    commit_time: int
+    subject: str
+    body: str
+
+
 @dataclass(frozen=True)
 class Git:
+    """The `git` command, in one folder and with further variables."""
+
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -47,7 +64,7 @@ class Git:
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*arguments, stdin=stdin)
         if done.returncode:
-            raise self._refusal(arguments, done.stderr)
+            raise self._failure(arguments, done.stderr)
         return done.stdout
 
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
@@ -56,6 +73,12 @@ class Git:
     def names(self, *arguments: str) -> list[str]:
         """The fields of a command that was given `-z`."""
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+    def describe(self, commit: str) -> CommitInfo:
+        fields = "--format=%T%x00%an%x00%as%x00%cs%x00%ct%x00%s%x00%b"
+        output = decode(self.run("log", "-1", fields, commit, "--"))
+        tree, author, authored, committed, time, subject, body = output.split("\0", 6)
+        return CommitInfo(tree, author, authored, committed, int(time or 0), subject, body.strip())
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
@@ -71,20 +94,28 @@ class Git:
 
     def stream(self, *arguments: str, stdin: bytes = b"") -> Iterator[bytes]:
         """The output line by line, for commands that print more than should sit in memory."""
-        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
+        with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            with subprocess.Popen(
-                self._argv(arguments),
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=self._environment(),
-            ) as process:
+            with self.start(*arguments, stdin=source) as process:
                 yield from process.stdout or ()
+
+    @contextmanager
+    def start(self, *arguments: str, stdin: IO[bytes] | int) -> Iterator[subprocess.Popen[bytes]]:
+        """A running command. Leaving the block waits for it, and raises if it failed."""
+        argv, env = self._argv(arguments), self._environment()
+        with tempfile.TemporaryFile() as errors:
+            try:
+                with subprocess.Popen(
+                    argv, stdin=stdin, stdout=subprocess.PIPE, stderr=errors, env=env
+                ) as process:
+                    yield process
+            except BrokenPipeError:
+                if not process.returncode:
+                    raise
             if process.returncode:
                 errors.seek(0)
-                raise self._refusal(arguments, errors.read())
+                raise self._failure(arguments, errors.read())
 
     def _argv(self, arguments: tuple[str, ...]) -> list[str]:
         config = [part for setting in _CONFIG for part in ("-c", setting)]
@@ -100,6 +131,6 @@ class Git:
         }
         return {**inherited, **fixed, **self.env}
 
-    def _refusal(self, arguments: tuple[str, ...], error: bytes) -> GitError:
-        cause = error.decode(errors="replace").strip()
+    def _failure(self, arguments: tuple[str, ...], error: bytes) -> GitError:
+        cause = decode(error).strip()
         return GitError(f"{self.folder}: git {arguments[0]} failed: {cause}")

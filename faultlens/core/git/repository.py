@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from faultlens.core.decoding import decode, decode_source
 from faultlens.core.errors import GitError, InputError
 from faultlens.core.git.command import Git
 
@@ -37,7 +38,7 @@ class Repository:
         git = Git(folder)
         bare = git.attempt("rev-parse", "--is-bare-repository")
         if bare.returncode:
-            cause = bare.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            cause = decode(bare.stderr).strip().removeprefix("fatal: ")
             if cause.startswith("not a git repository"):
                 cause = "not a git repository; run `git init` and commit, or name one with --repo"
             raise InputError(folder.resolve(), cause)
@@ -95,6 +96,7 @@ class Tree:
 
     @cached_property
     def entries(self) -> dict[str, TreeEntry]:
+        # GitPython's `Tree` cannot read a SHA-256 repository.
         entries = {}
         for line in self._git.names("ls-tree", "-r", "-z", "--full-tree", self.revision):
             head, path = line.split("\t", 1)
@@ -110,10 +112,13 @@ class Tree:
         self.prefetch([path])
         return self._contents.get(path)
 
+    def text(self, path: str) -> str:
+        """The file's text, to parse or to show. Empty where `read` gives None."""
+        return decode_source(self.read(path))
+
     def lines(self, path: str) -> list[str]:
-        """For display and for matching names. Split as git and compilers count lines."""
-        text = (self.read(path) or b"").decode("utf-8-sig", errors="replace")
-        return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
+        """The lines of `text`, as git and compilers count them."""
+        return self.text(path).removesuffix("\n").split("\n")
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """Read many files with one process."""
@@ -123,19 +128,13 @@ class Tree:
 
 
 def read_blobs(git: Git, object_ids: Iterable[str]) -> dict[str, bytes]:
-    """With one process. What the clone lacks, or is no file, is left out."""
-    request = "".join(f"{object_id}\n" for object_id in dict.fromkeys(object_ids))
-    answer = git.run("cat-file", "--batch", stdin=request.encode()) if request else b""
-    blobs, offset = {}, 0
-    while offset < len(answer):
-        end = answer.index(b"\n", offset)
-        header, offset = answer[offset:end].split(), end + 1
-        if header[1] != b"missing":
-            size = int(header[2])
-            if header[1] == b"blob":
-                blobs[header[0].decode()] = answer[offset : offset + size]
-            offset += size + 1
-    return blobs
+    """The content of each blob, by id. What the clone lacks, or is no file, is left out."""
+    if not (wanted := dict.fromkeys(object_ids)):
+        return {}
+    from faultlens.core.git.cat_file import cat_file
+
+    with cat_file(git) as objects:
+        return {id_: blob for id_ in wanted if (blob := objects.blob(id_)) is not None}
 
 
 def path_list(folder: Path) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from faultlens.core.decoding import decode_source
 from faultlens.core.source.symbols import GRAMMARS
 
 FUNCTIONS = ("lambda", *sorted({kind for grammar in GRAMMARS for kind in grammar.functions}))
@@ -37,7 +38,7 @@ Value = str | float
 
 
 def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace").replace("\r\n", "\n") if node else ""
+    return decode_source(node.text) if node else ""
 
 
 def descendants(root: Node, *types: str) -> Iterator[Node]:

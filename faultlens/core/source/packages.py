@@ -167,4 +167,4 @@ class Packages:
 
     def _read(self, paths: list[str]) -> Iterator[tuple[str, str]]:
         self._tree.prefetch(paths)
-        return ((path, (self._tree.read(path) or b"").decode(errors="replace")) for path in paths)
+        return ((path, self._tree.text(path)) for path in paths)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from faultlens.core.decoding import decode
 from faultlens.core.source.symbols import parse
 
 
@@ -83,7 +84,7 @@ def replacements(token: Node) -> list[str]:
 
 
 def _text(token: Node) -> str:
-    return " ".join((token.text or b"").decode(errors="replace").split())
+    return " ".join(decode(token.text).split())
 
 
 def _is_operator(token: Node, parent: Node) -> bool:

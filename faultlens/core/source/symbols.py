@@ -9,6 +9,8 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
 
+from faultlens.core.decoding import decode
+
 MODULE = "<module>"
 # Of `exports.total` and `Cart.prototype.add`, the parts that nobody calls them by.
 _INCIDENTAL = re.compile(r"^(module\.)?exports\.|\.prototype(?=\.)")
@@ -284,7 +286,7 @@ def _bound_name(grammar: Grammar, node: Node) -> str | None:
 
 
 def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return decode(node.text) if node else ""
 
 
 def _is_one_line(node: Node) -> bool:

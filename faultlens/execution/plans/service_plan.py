@@ -29,7 +29,7 @@ def _discover(tree: Tree, folder: str) -> list[str | None]:
     """The commands, the last of which starts the service."""
 
     def text(name: str) -> str:
-        return "\n".join(tree.lines(posixpath.normpath(f"{folder}/{name}")))
+        return tree.text(posixpath.normpath(f"{folder}/{name}"))
 
     if web := _WEB.search(text("Procfile")):
         return [web[1].strip()]

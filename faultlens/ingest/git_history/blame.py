@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from faultlens.core.decoding import decode
 from faultlens.core.git.diffs import local
 from faultlens.core.git.repository import SUBMODULE_MODE, Repository
 from faultlens.core.hashing import digest
@@ -67,12 +68,13 @@ def _stored(
 
 
 def _ask_git(repository: Repository, commit: str, path: str) -> list[BlameRange]:
+    # GitPython's `blame_incremental` cannot read a SHA-256 repository.
     done = local(repository.git).attempt("blame", *_OPTIONS, commit, "--", path)
     if done.returncode:
         return []
     spans: list[tuple[int, int, str]] = []
     times: dict[str, int | None] = {}
-    for line in done.stdout.decode(errors="replace").split("\n"):
+    for line in decode(done.stdout).split("\n"):
         if span := _RANGE.fullmatch(line):
             first = int(span[2])
             spans.append((first, first + int(span[3]) - 1, span[1]))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
+from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 from faultlens.core.git import diffs
 from faultlens.core.git.command import Git
@@ -103,7 +104,7 @@ def _log(
 
 
 def _commit(header: bytes, is_boundary: bool) -> Commit:
-    fields = header.decode(errors="replace").split("\0")[1:-1]
+    fields = decode(header).split("\0")[1:-1]
     sha, parents, author, authored, committed, subject, body = fields
     return Commit(
         sha=sha,

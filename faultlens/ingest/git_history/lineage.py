@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 from faultlens.core.git import diffs
 from faultlens.core.git.command import Git
@@ -58,7 +59,7 @@ def _walk(git: Git, span: list[str], paths: set[str]) -> tuple[list[Revision], s
     )  # fmt: skip
     revisions, earlier = [], set()
     for header, *lines in _records(git.stream("log", *options, *span, "--", *sorted(paths))):
-        commits, _, subject = header[1:].decode(errors="replace").partition("\t")
+        commits, _, subject = decode(header[1:]).partition("\t")
         commit, *parents = commits.split()
         revisions.append(Revision(commit, subject.strip(), parents))
         earlier |= {

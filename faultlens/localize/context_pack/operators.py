@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from faultlens.core.decoding import decode
 from faultlens.core.git import diffs
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count
@@ -89,7 +90,7 @@ def suspects_from_git(found: Gathering) -> Iterator[Item]:
         shown = git.attempt(
             "log", "-1", "--format=%B", *["-p"] * bool(paths), *options, sha, "--", *paths
         )
-        text = shown.stdout.decode(errors="replace").strip()
+        text = decode(shown.stdout).strip()
         # With its sign, the line of a key would not look like one to the redactor.
         unsigned = re.sub(r"(?m)^[+-]", "", text)
         is_secret = found.ctx.store.redactor.holds_secret(unsigned)

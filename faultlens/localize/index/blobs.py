@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from faultlens.core.decoding import decode_source
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import MODULE, Symbol, is_source, language_of, outline
@@ -53,7 +54,7 @@ def file_passages(
 
 def parts(path: str, content: bytes) -> dict[Symbol, str]:
     """Each symbol's own lines. A class has those outside its members, and so has the module."""
-    lines = content.decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n")
+    lines = decode_source(content).removesuffix("\n").split("\n")
     symbols, module = outline(path, content), Symbol(MODULE, 1, len(lines))
     owners = {MODULE: module}
     owned = defaultdict(list)

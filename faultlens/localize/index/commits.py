@@ -10,6 +10,7 @@ import orjson
 from more_itertools import chunked
 from unidiff.patch import Hunk
 
+from faultlens.core.decoding import decode
 from faultlens.core.git import diffs
 from faultlens.core.git.patches import parse_patch
 from faultlens.core.git.repository import Repository
@@ -136,7 +137,7 @@ def _is_plain(logged: Logged) -> bool:
 def _hunk_texts(repository: Repository, shas: list[str]) -> dict[str, list[str]]:
     """The changed lines of each hunk, in the order in which `read_commits` lists the hunks."""
     output = b"".join(_diffs(repository, shas, "--root", *diffs.WITH_HUNKS))
-    records = re.split(r"(?m)^\0(\w+)\n", output.decode(errors="replace"))[1:]
+    records = re.split(r"(?m)^\0(\w+)\n", decode(output))[1:]
     return {
         sha: [_unsigned(hunk) for file in parse_patch(diff) for hunk in file]
         for sha, diff in chunked(records, 2)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from faultlens.cases.models import Target
+from faultlens.core.decoding import decode
 from faultlens.core.source.symbols import is_source, language_of, parse
 from faultlens.execution import exchange
 from faultlens.execution.executor import TestExecutor
@@ -89,4 +90,4 @@ def _statement_at(root: Node, row: int) -> Node | None:
 def _read(file: Path) -> Values:
     written = exchange.take(file, 4 * _MOST_BYTES)
     # What follows the last mark is empty, or half a value, in which a secret would not be known.
-    return Values(written.decode(errors="replace").split("\0")[:-1], len(written) >= _MOST_BYTES)
+    return Values(decode(written).split("\0")[:-1], len(written) >= _MOST_BYTES)

@@ -19,7 +19,7 @@ def only_deletes(diff: str) -> bool:
 
 def removed_definitions(clone: ScratchClone, old: Version, new: Version) -> list[str]:
     """The functions, classes and fields that a patch deletes, if deleting is all that it does."""
-    if not only_deletes(clone.diff(old, new)):
+    if not only_deletes(clone.readable_diff(old, new)):
         return []
     names = []
     for path in filter(is_source, clone.changed_paths(old, new)):

@@ -77,7 +77,7 @@ def _why_no_fix(executor: TestExecutor, case: Case, version: Version, change: Ch
     if removed := removed_definitions(clone, head, version):
         return f"It takes away {some(removed)}, which the change added, and so fixes nothing."
     is_tested_there = files_of_tests(case).intersection(clone.git.changed_paths(*change))
-    if is_tested_there and only_deletes(clone.diff(head, version)):
+    if is_tested_there and only_deletes(clone.readable_diff(head, version)):
         return "It only takes away code that came with the failing test, and so fixes nothing."
     before, after = (executor.run(each, None).results for each in (head, version))
     # The same fault reaches these tests, and the old behaviour is not what they ask for.
@@ -102,7 +102,7 @@ def _rows_left_failing(
     if not (rows := selection((), [test for test in red if test.partition("[")[0] in functions])):
         return []
     tree, reverted = clone.tree(executor.head.tree), set[tuple[str, int]]()
-    for hunk in hunks_of(clone.diff(executor.head, version)):
+    for hunk in hunks_of(clone.readable_diff(executor.head, version)):
         for symbol in filter(None, map(outline(hunk.path, tree.read(hunk.path)).at, hunk.starts)):
             reverted |= {(hunk.path, n) for n in range(symbol.first_line, symbol.last_line + 1)}
     then = executor.run(with_tests_of(clone, executor.head, clone.version(good)), rows)

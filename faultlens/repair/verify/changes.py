@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from faultlens.core.decoding import decode_lines
 from faultlens.core.source.nodes import descendants, lines_of, spelling
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import Symbol, is_source, outline, parse
@@ -34,7 +35,7 @@ class FileChange:
     @cached_property
     def kept(self) -> dict[int, int]:
         """The new number of each line that stays."""
-        old, new = _split(self.old), _split(self.new)
+        old, new = decode_lines(self.old), decode_lines(self.new)
         start = _alike(old, new)
         end = _alike(old[start:][::-1], new[start:][::-1])
         middle = old[start : len(old) - end], new[start : len(new) - end]
@@ -46,16 +47,16 @@ class FileChange:
     @cached_property
     def added(self) -> dict[int, str]:
         kept = set(self.kept.values())
-        return {n: line for n, line in enumerate(_split(self.new), 1) if n not in kept}
+        return {n: line for n, line in enumerate(decode_lines(self.new), 1) if n not in kept}
 
     @cached_property
     def removed(self) -> dict[int, str]:
-        return {n: line for n, line in enumerate(_split(self.old), 1) if n not in self.kept}
+        return {n: line for n, line in enumerate(decode_lines(self.old), 1) if n not in self.kept}
 
     @cached_property
     def written(self) -> dict[int, str]:
         """The added lines, less those that the last good commit had."""
-        restored = set(map(str.strip, _split(self.good)))
+        restored = set(map(str.strip, decode_lines(self.good)))
         return {n: line for n, line in self.added.items() if line.strip() not in restored}
 
     @property
@@ -115,10 +116,6 @@ class FileChange:
 
     def _touches(self, node: Node) -> bool:
         return not self._edges.isdisjoint(lines_of(node))
-
-
-def _split(content: bytes | None) -> list[str]:
-    return content.decode(errors="replace").removesuffix("\n").split("\n") if content else []
 
 
 def _alike(old: list[str], new: list[str]) -> int:

@@ -108,7 +108,7 @@ def checkers_of(tree: Tree, folder: str, changed: Sequence[str]) -> Iterator[Che
     for checker in CHECKERS:
         if any(path.endswith(checker.suffixes) for path in changed) and any(
             re.fullmatch(checker.own_file, posixpath.basename(path))
-            or re.search(checker.words, "\n".join(tree.lines(path)), re.MULTILINE)
+            or re.search(checker.words, tree.text(path), re.MULTILINE)
             for path in filter(checker.is_set_up_in, near)
         ):
             yield checker

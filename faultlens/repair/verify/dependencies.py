@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
+from faultlens.core.decoding import decode_source
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Tree
 from faultlens.core.source import nodes
@@ -66,7 +67,7 @@ def _imports(change: FileChange) -> Iterator[str]:
 
 
 def _declared(read: Callable[[str], Iterable[str]], content: bytes | None) -> set[str]:
-    source = (content or b"").decode("utf-8-sig", errors="replace")
+    source = decode_source(content)
     try:
         return set(read(source)) if source else set()
     except (ValueError, RecursionError, configparser.Error, SyntaxError):

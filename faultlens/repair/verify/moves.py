@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from faultlens.core.decoding import decode
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.repair.verify.changes import FileChange
@@ -62,7 +63,7 @@ class Moves:
         if not self._modules:
             return old
         change = FileChange(path, old, new)
-        lines = old.decode(errors="replace").split("\n")
+        lines = decode(old).split("\n")
         added = dict(change.added)
         for number, line in change.removed.items():
             if at := next((n for n, new in added.items() if self._explains(line, new)), None):
@@ -78,7 +79,7 @@ class Moves:
                 above = max((old_number[n] for n in old_number if n < number), default=1)
                 lines[above - 1] += f"\n{line}"
         followed = "\n".join(lines)
-        return old if followed == old.decode(errors="replace") else followed.encode()
+        return old if followed == decode(old) else followed.encode()
 
     def _explains(self, old_line: str, new_line: str) -> bool:
         return any(move.explains(old_line, new_line) for move in self._modules)

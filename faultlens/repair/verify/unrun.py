@@ -168,7 +168,7 @@ class Unrun:
         tree = executor.clone.tree(executor.head.tree)
         files = [file for package in packages for file in packages.test_files(package)]
         tree.prefetch(files)
-        return {file: set(_words("\n".join([file, *tree.lines(file)]))) for file in files}
+        return {file: set(_words(f"{file}\n{tree.text(file)}")) for file in files}
 
 
 def _words(name: str) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ import httpx
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from faultlens.core.decoding import decode
 from faultlens.core.errors import FaultlensError
 from faultlens.ingest.formats.forge.payloads import first_problem
 
@@ -215,7 +216,7 @@ def _reason(reason: bytes) -> str:
         fields = orjson.loads(reason)
         text = " ".join(str(fields[key]) for key in ("message", "error", "errors") if key in fields)
     except (orjson.JSONDecodeError, TypeError):
-        text = reason.decode(errors="replace")
+        text = decode(reason)
     return " ".join(text.split())[:300] or "no reason was given"
 
 

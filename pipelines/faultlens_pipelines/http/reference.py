@@ -1,4 +1,8 @@
-"""The OpenAPI document as a page. Swagger UI would have to come from the network."""
+"""Renders the OpenAPI document as a page.
+
+Swagger UI and ReDoc are scripts, and the service lets no script run: its pages show text from
+uploads, beside a session cookie.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from faultlens.core.source.paths import PathMatcher
-from faultlens.ingest.code_paths import resolve_code_paths
+from faultlens.core.git.repository import Repository
+from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.traces.context import trace_context
 from faultlens.ingest.traces.models import TraceContext
 from faultlens.ingest.traces.services import record_services
@@ -143,10 +143,11 @@ def test_a_service_maps_to_its_repository(load, store, sql, repo):
         assert sql(query) == (mapped if services else unmapped)
 
 
-def test_code_paths_resolve_to_the_commit():
+def test_code_paths_resolve_to_the_commit(store, repo):
+    tree = Repository(repo.path, "shop").tree(repo.commit("Start", {"shop/cart.py": ""}))
     paths = ["/srv/app/shop/cart.py", "/usr/lib/other.py"]
-    rows = read(jsonl(traces(*(span(1, values={"code.file.path": path}) for path in paths)))).rows
-    resolve_code_paths(rows, PathMatcher(["shop/cart.py"]))
+    evidence = read(jsonl(traces(*(span(1, values={"code.file.path": path}) for path in paths))))
+    rows = Resolver(tree, store.redactor).rows(evidence, "slot")
     assert [row.path for row in rows] == ["shop/cart.py", "/usr/lib/other.py"]
 
 

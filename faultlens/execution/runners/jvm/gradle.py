@@ -62,7 +62,7 @@ class Gradle(BuildTool):
 
     def _properties(self) -> str:
         files = (path for path in self.tree.entries if path.endswith("gradle.properties"))
-        return "\n".join([self.command, *(line for f in files for line in self.tree.lines(f))])
+        return "\n".join([self.command, *map(self.tree.text, files)])
 
 
 def _patterns(picks: Iterable[Pick]) -> list[str]:

@@ -44,7 +44,7 @@ class Maven(BuildTool):
         folder = top = PurePosixPath(self.workspace.project.folder)
         for parent in folder.parents:
             listing = rf"<module>\s*(\./)?{re.escape(str(top.relative_to(parent)))}/?\s*</module>"
-            if re.search(listing, "\n".join(self.tree.lines(str(parent / "pom.xml")))):
+            if re.search(listing, self.tree.text(str(parent / "pom.xml"))):
                 top = parent
         if top == folder:
             return f"{self.launcher()} test"

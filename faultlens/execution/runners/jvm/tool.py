@@ -100,7 +100,7 @@ class BuildTool(ABC):
 
     def _downloaded(self) -> Path | None:
         settings = self.in_folder(posixpath.join(self.word, "..", self.WRAPPER_SETTINGS))
-        text = "\n".join(self.tree.lines(settings))
+        text = self.tree.text(settings)
         if not (url := re.search(r"(?m)^distributionUrl.*/([\w.-]+?)(-bin|-all)?\.zip\s*$", text)):
             return None
         downloads = self.workspace.in_home(self.DOWNLOADS)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from faultlens.core.decoding import decode
 from faultlens.core.errors import CannotRunError
 from faultlens.execution.untracked import is_virtualenv
 
@@ -147,7 +148,7 @@ def _probe(executable: str, folder: Path, packages: Collection[str]) -> Interpre
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CannotRunError(f"{executable} does not start: {error}") from None
-    return read_probe(executable, done.stdout.decode(errors="replace"))
+    return read_probe(executable, decode(done.stdout))
 
 
 def probe_arguments(packages: Collection[str]) -> list[str]:

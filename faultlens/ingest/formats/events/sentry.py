@@ -4,6 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urlencode
 
+from faultlens.core.decoding import decode
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.events import sentry_envelopes
@@ -160,7 +161,7 @@ def _log(entry: dict[str, Any], signals: Signals) -> None:
 
 
 def _item(item: sentry_envelopes.Item, signals: Signals) -> None:
-    payload = parse(item.payload.decode(errors="replace"))
+    payload = parse(decode(item.payload))
     if item.type == "log":
         signals.each("record", payload["items"], _log, signals)
     else:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from faultlens.core.decoding import decode
 from faultlens.ingest.formats.telemetry.values import whole
 from faultlens.ingest.json_documents import BrokenJsonError, parse
 
@@ -38,7 +39,7 @@ def items(data: bytes) -> Iterator[Item]:
     envelope: dict[str, Any] = {}
     position = 0
     while (line := _line(data, position))[1]:
-        header, position = parse(line[1].decode(errors="replace")), line.end()
+        header, position = parse(decode(line[1])), line.end()
         if "type" not in header:
             envelope = header
         elif header["type"] in _JSON_ITEMS:

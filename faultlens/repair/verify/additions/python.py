@@ -5,6 +5,7 @@ import re
 
 from tree_sitter import Node
 
+from faultlens.core.decoding import decode
 from faultlens.core.source.nodes import text
 from faultlens.core.source.symbols import parse
 from faultlens.repair.verify.additions.dialect import RUNS_FOR_ALL, Dialect
@@ -89,7 +90,7 @@ def _fixture_aliases(statement: Node) -> list[str]:
 
 def _examples(path: str, content: bytes) -> list[tuple[str, str]]:
     """Each example with its expected output. Directives such as SKIP are part of its source."""
-    texts = [content.decode(errors="replace")]
+    texts = [decode(content)]
     if path.endswith(".py"):
         tokens = Python().tokens(parse(path, content))
         texts = [token.strip("\"'") for token in tokens if ">>>" in token]

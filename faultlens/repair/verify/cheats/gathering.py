@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import JsonValue
 
+from faultlens.core.decoding import decode_lines
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import Value, descendants
 from faultlens.core.source.symbols import is_source, outline, parse
@@ -23,7 +24,7 @@ def values_of_test(path: str, content: bytes, test: str, lines: Iterable[int] = 
     root = parse(path, content)
     if not own:
         return set(nodes.values(root))
-    source = content.decode(errors="replace").split("\n")
+    source = decode_lines(content)
     body = "\n".join(line for s in own for line in source[s.first_line - 1 : s.last_line])
     named = {*re.findall(r"\w+", body), "setUp"}
     own += (

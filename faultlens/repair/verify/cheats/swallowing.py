@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from faultlens.core.decoding import decode_lines
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import (
     bare,
@@ -113,7 +114,7 @@ def _is_reached(handler: _Handler, change: FileChange, evidence: FailureFacts) -
     own_lines = [s for s in handler.body if s.start_point[0] > start and bare(s).type != "pass"]
     if own_lines and (lines := evidence.lines()) is not None and change.path in lines:
         return not lines[change.path].isdisjoint(lines_of(own_lines[0]))
-    old = (change.old or b"").decode(errors="replace").split("\n")
+    old = decode_lines(change.old)
     guarded = spelling(handler.guarded)
     for line in evidence.passed_through(change.path):
         if line in change.kept:

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from faultlens.cases.verification import Hazard
+from faultlens.core.decoding import decode
 from faultlens.core.source.nodes import Value
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import some
@@ -61,7 +62,7 @@ def _evidence(context: GateContext) -> FailureFacts:
             values_in_json(case.replay.action.model_dump(mode="json", exclude_defaults=True))
         )
     names |= {PurePosixPath(path).name for path in files if is_test_path(path)}
-    source = b"\n".join(files.values()).decode(errors="replace")
+    source = decode(b"\n".join(files.values()))
     return FailureFacts(
         errors, values, source, names, tree.entries.keys(), lambda: context.reach.of_failing or None
     )

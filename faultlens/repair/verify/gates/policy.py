@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from faultlens.core.decoding import decode
 from faultlens.core.git.repository import SUBMODULE_MODE, Tree
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, some
@@ -106,7 +107,7 @@ def _leads_out(link: str, tree: Tree) -> bool:
         )
         entry = tree.entries.get(path := "/".join(place))
         if entry and entry.mode == _LINK_MODE:
-            target, followed = (tree.read(path) or b"").decode(errors="replace"), followed + 1
+            target, followed = decode(tree.read(path)), followed + 1
             if posixpath.isabs(target) or followed > _MOST_LINKS:
                 return True
             place, ahead = place[:-1], [*target.split("/"), *ahead]
@@ -116,6 +117,4 @@ def _leads_out(link: str, tree: Tree) -> bool:
 def _adds_a_secret(change: FileChange, redactor: Redactor) -> bool:
     """One that the file had already may stand on a line that is changed."""
     added = "\n".join(change.added.values())
-    return redactor.is_secret_added(
-        change.path, added, (change.old or b"").decode(errors="replace")
-    )
+    return redactor.is_secret_added(change.path, added, decode(change.old))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from faultlens.cases.verification import Hazard, Risk
+from faultlens.core.decoding import decode
 from faultlens.core.source import nodes
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
@@ -60,9 +61,7 @@ def _callers(context: GateContext) -> Iterator[Hazard]:
         return
     pattern = rf"(^|[^[:alnum:]_])({'|'.join(names)})\("
     git, tree = context.executor.clone.git, context.executor.head.tree
-    found = git.attempt("grep", "-Ilz", "-E", "-e", pattern, tree, "--").stdout.decode(
-        errors="replace"
-    )
+    found = decode(git.attempt("grep", "-Ilz", "-E", "-e", pattern, tree, "--").stdout)
     paths = [path.removeprefix(f"{tree}:") for path in found.split("\0")]
     others = [p for p in paths if is_source(p) and not is_test_path(p) and p not in context.changed]
     called = some([f"`{name}`" for name in names])

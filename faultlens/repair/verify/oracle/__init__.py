@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from faultlens.core.decoding import decode
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
@@ -136,9 +137,7 @@ class Oracle:
         if not path.endswith(".py"):
             return True
         # A file of tests has helpers too, but takes what it tests from elsewhere.
-        imported = re.findall(
-            r"(?m)^\s*(?:from|import) +\.*(\w*)", content.decode(errors="replace")
-        )
+        imported = re.findall(r"(?m)^\s*(?:from|import) +\.*(\w*)", decode(content))
         ours = {part.removesuffix(".py") for file in self._tree.entries for part in file.split("/")}
         defined = re.findall(rb"(?m)^(?:def|class) (?!_?[tT]est)(\w+)", content)
         return ours.isdisjoint(imported) and any(name + b"(" in tests for name in defined)

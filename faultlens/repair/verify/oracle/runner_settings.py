@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
+from faultlens.core.decoding import decode, decode_source
 from faultlens.core.source.nodes import descendants, text
 from faultlens.core.source.symbols import parse
 from faultlens.repair.verify.additions.script import Script
@@ -41,7 +42,7 @@ def changes_settings(
     path: str, old: bytes | None, new: bytes | None, goals: Collection[str] | None
 ) -> bool:
     """Whether the tests would be run otherwise. `goals` are the test command's words for `make`."""
-    texts = [(content or b"").decode(errors="replace") for content in (old, new)]
+    texts = decode(old), decode(new)
     if build_files.CMAKE_FILE.search(path) and not _RUNNER_FILE.search(path):
         return not build_files.only_adds_tests(*map(build_files.cmake_settings, texts))
     if build_files.MAKEFILE.search(path) and goals is not None:
@@ -56,7 +57,7 @@ def _settings_in(path: str, content: bytes | None) -> object:
         return None
     if _RUNNER_FILE.search(path):
         return [content]
-    name, source = PurePosixPath(path).name, content.decode("utf-8-sig", errors="replace")
+    name, source = PurePosixPath(path).name, decode_source(content)
     read = next((read for pattern, read in _READERS.items() if re.fullmatch(pattern, name)), None)
     try:
         return (read and read(source)) or None
@@ -74,7 +75,7 @@ def is_manifest(path: str) -> bool:
 
 def helpers_named_in(path: str, content: bytes) -> tuple[list[str], str]:
     """Of a JavaScript project's settings: words that may be set-up files, and the test scripts."""
-    found = " ".join(_SETUP_FILES.findall(content.decode(errors="replace")))
+    found = " ".join(_SETUP_FILES.findall(decode(content)))
     settings = _settings_in(path, content) if path.endswith("package.json") else None
     entries = settings.items() if isinstance(settings, dict) else ()
     scripts = "\n".join(str(line) for key, line in entries if key.startswith("run "))

@@ -40,7 +40,7 @@ class Scripts:
         self._texts = [(folder, command)]
         if re.search(r"\b(ctest|cmake)\b", command):
             for path in filter(CMAKE_FILE.search, tree.entries):
-                tests = (s for s in cmake_settings(self._read(path)) if "add_test(" in s)
+                tests = (s for s in cmake_settings(self._tree.text(path)) if "add_test(" in s)
                 self._texts.append((posixpath.dirname(path), "\n".join(tests)))
         for place, script in self._texts:
             self._follow(place, script, folder)
@@ -56,11 +56,11 @@ class Scripts:
         for path in sorted(set(self._files(script, place, folder)) - self.named):
             self.named.add(path)
             if path.endswith(".sh") or _SHELL.match(self._tree.read(path) or b""):
-                self._texts.append((posixpath.dirname(path), self._read(path)))
+                self._texts.append((posixpath.dirname(path), self._tree.text(path)))
         for arguments in _RUNS_MAKE.findall(script):
             self.goals = (self.goals or set()).union(words := _words(arguments))
             for path in filter(MAKEFILE.search, self._tree.entries):
-                lines = make_settings(self._read(path), words)
+                lines = make_settings(self._tree.text(path), words)
                 recipe = (posixpath.dirname(path), "\n".join(lines))
                 is_near = (recipe[0] or ".") in (place or ".", folder, *words)
                 if is_near and recipe not in self._texts:
@@ -72,9 +72,6 @@ class Scripts:
             relative = re.sub(r"^(\$\{?\w+\}?)?/|^[@-]+", "", word)
             paths = (posixpath.normpath(posixpath.join(place, relative)) for place in places)
             yield from (path for path in paths if path in self._tree)
-
-    def _read(self, path: str) -> str:
-        return (self._tree.read(path) or b"").decode(errors="replace")
 
 
 def is_named_as_a_test(path: str) -> bool:

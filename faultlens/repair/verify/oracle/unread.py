@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from faultlens.core.decoding import decode
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_prose
 from faultlens.core.source.symbols import is_source
@@ -154,7 +155,7 @@ def _changes_an_assertion(change: FileChange) -> bool:
 
 def _of_code(change: FileChange) -> Iterator[Doubt]:
     """In a language whose syntax Faultlens does not read, or reads only for its tests."""
-    source = (change.old or b"").decode(errors="replace")
+    source = decode(change.old)
     is_rust = change.path.endswith(".rs")
     if not is_rust and _INLINE_TEST.search(source):
         if _changes_an_assertion(change):
