@@ -45,14 +45,15 @@ class Screening:
     @property
     def tests(self) -> list[str]:
         groups = dict.fromkeys(trial.covering for trial in self.trials)
-        return [*self.targets, *(test for w in groups for test in (*w.passing, *w.failing))]
+        return [*self.targets, *(test for g in groups for test in (*g.passing, *g.failing))]
 
     def as_json(self) -> dict[str, Any]:
-        groups = {w: n for n, w in enumerate(dict.fromkeys(t.covering for t in self.trials))}
-        order = {name: value for name, value in vars(self).items() if name != "trials"}
-        return order | {
-            "edits": [vars(t) | {"witnesses": groups[t.covering]} for t in self.trials],
-            "witnesses": [[w.passing, w.failing] for w in groups],
+        """What the collector is given. An edit names its covering tests by their group's number."""
+        groups = {g: n for n, g in enumerate(dict.fromkeys(t.covering for t in self.trials))}
+        options = {name: value for name, value in vars(self).items() if name != "trials"}
+        return options | {
+            "edits": [vars(t) | {"covering": groups[t.covering]} for t in self.trials],
+            "covering": [[group.passing, group.failing] for group in groups],
         }
 
 
@@ -60,8 +61,8 @@ class Screening:
 class Screened:
     outcome: ScreenOutcome
     # Of the tests to be fixed, those seen to pass.
-    mended: int = 0
-    # Of the witnesses: passing ones that still pass, and failing ones that now do and do not.
+    fixed: int = 0
+    # Of the covering tests: passing ones that still pass, and failing ones that now do and do not.
     kept: int = 0
-    also_mended: int = 0
+    also_fixed: int = 0
     still_failing: int = 0

@@ -61,31 +61,31 @@ class Tester:
             quick = [t.test for t in tried if self._is_quick(t.test)]
             suite = self._executor.run_with_short_timeout(version, selection(tried), quick)
             outcomes = [outcome_of(suite, target) for target in tried]
-            mended = outcomes.count(TestOutcome.PASSED)
-            if mended == len(tried):
-                return self._heard(version, covering, mended)
+            fixed = outcomes.count(TestOutcome.PASSED)
+            if fixed == len(tried):
+                return self._heard(version, covering, fixed)
             if set(outcomes) != {TestOutcome.NOT_RUN}:
-                return Screened("failed", mended)
+                return Screened("failed", fixed)
         return Screened("invalid")
 
     def confirm(self, candidate: Candidate, seen: Screened) -> Screened:
         """In the whole suite. The gates ask for the same run, and are spared it."""
         executor, version = self._executor, self.version(candidate)
         if not self._fixes(executor.run(version, selection(self._case.targets))):
-            return Screened("failed", seen.mended)
+            return Screened("failed", seen.fixed)
         before, after = executor.run(executor.head, None), executor.run(version, None)
         lost = [test for test in before.having("passed") if not after.passes([test])]
         # A flaky test must not cost the fix, so one that is lost gets a second chance.
         again = executor.run(version, dict.fromkeys(lost, "test")) if lost else after
         if broken := [test for test in lost if test in again.results and not again.passes([test])]:
             self._guards += broken[:_TARGETS]
-            return Screened("broke", seen.mended)
+            return Screened("broke", seen.fixed)
         return seen
 
-    def _heard(self, version: Version, covering: CoveringTests, mended: int) -> Screened:
+    def _heard(self, version: Version, covering: CoveringTests, fixed: int) -> Screened:
         tests = [*covering.passing, *covering.failing]
         if not tests:
-            return Screened("survived", mended)
+            return Screened("survived", fixed)
         chosen = selection((), tests)
         suite = self._executor.run_with_short_timeout(version, chosen, tests)
         passed = set(suite.having("passed"))
@@ -94,9 +94,9 @@ class Tester:
         if lost and set(lost) & set(
             self._executor.run(self._executor.head, chosen).having("passed")
         ):
-            return Screened("broke", mended)
+            return Screened("broke", fixed)
         kept, also = (len(passed.intersection(t)) for t in (covering.passing, covering.failing))
-        return Screened("survived", mended, kept, also, len(covering.failing) - also)
+        return Screened("survived", fixed, kept, also, len(covering.failing) - also)
 
     def _fixes(self, suite: RunResult) -> bool:
         return all(

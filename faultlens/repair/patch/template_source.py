@@ -74,7 +74,7 @@ def propose_from_templates(ctx: Context, case: Case) -> Repair:
                 before=redactor.text(c.before),
                 after=redactor.text(c.after),
                 kept=search.seen[c].kept,
-                also_mended=search.seen[c].also_mended,
+                also_mended=search.seen[c].also_fixed,
             )
             for c in survivors[:_LISTED]
         ],
@@ -140,7 +140,7 @@ def _merit(candidate: Candidate, seen: Screened) -> tuple[float, ...]:
 
 
 def _is_borne_out(candidate: Candidate, seen: Screened) -> bool:
-    return not candidate.fix.invents or seen.mended + seen.kept + seen.also_mended >= _TO_INVENT
+    return not candidate.fix.invents or seen.fixed + seen.kept + seen.also_fixed >= _TO_INVENT
 
 
 def _by_line(seen: dict[Candidate, Screened]) -> list[LineTrials]:
@@ -152,7 +152,7 @@ def _by_line(seen: dict[Candidate, Screened]) -> list[LineTrials]:
             path=path,
             line=line,
             tried=len(some),
-            mended_some=sum(one.mended > 0 for one in some),
+            mended_some=sum(one.fixed > 0 for one in some),
             mended_all=sum(one.outcome in ("broke", "survived") for one in some),
             survived=sum(one.outcome == "survived" for one in some),
         )

@@ -18,15 +18,15 @@ _FIRST_S, _LATER_S, _OTHER_S = 0.04, 1.5, 0.3
 
 def screen(observer: Observer, tests: dict[str, Callable[[], object]]) -> None:
     """Says nothing where a forked run would not be like an ordinary one."""
-    order = observer.plan["screen"]
+    options = observer.plan["screen"]
     # A fork has none of its parent's other threads.
-    if order["targets"][0] in tests and threading.active_count() == 1:
+    if options["targets"][0] in tests and threading.active_count() == 1:
         _Screen(observer, tests).run()
 
 
 class _Screen:
     def __init__(self, observer: Observer, tests: dict[str, Callable[[], object]]) -> None:
-        self._observer, self._tests, self._order = observer, tests, observer.plan["screen"]
+        self._observer, self._tests, self._options = observer, tests, observer.plan["screen"]
         self._functions = live_functions(observer.locate)
         self._forks = Forks(observer, tests)
         self._sources: dict[str, Source] = {}
@@ -36,29 +36,29 @@ class _Screen:
         self._cpu_s = self._wall_s = 0.0
 
     def run(self) -> None:
-        order = self._order
-        if not order["hangs"] and not self._calibrate():
+        options = self._options
+        if not options["hangs"] and not self._calibrate():
             return
-        deadline, left = time.monotonic() + order["seconds"], len(order["edits"])
-        for index, edit in enumerate(order["edits"]):
+        deadline, left = time.monotonic() + options["seconds"], len(options["edits"])
+        for index, edit in enumerate(options["edits"]):
             if not left or (index and time.monotonic() > deadline):
                 return
             left -= 1
             found = self._judge(edit)
             self._observer.emit("screened", **found)
             if found["outcome"] == "survived" and not found["still_failing"]:
-                left = min(left, order["rivals"])
-                deadline = min(deadline, time.monotonic() + order["rivals_s"])
+                left = min(left, options["rivals"])
+                deadline = min(deadline, time.monotonic() + options["rivals_s"])
 
     def _calibrate(self) -> bool:
         started, longest = time.monotonic(), self._observer.plan["timeout"]
-        [ran] = self._forks.run([(self._order["targets"][0], Limit(longest, longest))])
+        [ran] = self._forks.run([(self._options["targets"][0], Limit(longest, longest))])
         self._cpu_s, self._wall_s = ran.cpu_s or 0, time.monotonic() - started
         return not ran.passed and ran.cpu_s is not None
 
     def _limit(self, floor_s: float) -> Limit:
         longest = self._observer.plan["timeout"]
-        cpu_s = self._order["patience"] * floor_s + 3 * self._cpu_s
+        cpu_s = self._options["patience"] * floor_s + 3 * self._cpu_s
         return Limit(min(cpu_s, longest), min(1.5 + 8 * cpu_s + 3 * self._wall_s, longest))
 
     def _judge(self, edit: dict[str, Any]) -> dict[str, Any]:
@@ -80,19 +80,19 @@ class _Screen:
             with source.edited(*splice):
                 return self._forks.run(tests, swaps)
 
-        first, *rest = self._known(self._order["targets"])
+        first, *rest = self._known(self._options["targets"])
         later = self._limit(_LATER_S)
         results = run([(first, self._limit(_FIRST_S)), *((test, later) for test in rest)])
-        mended = sum(ran.passed for ran in results)
+        fixed = sum(ran.passed for ran in results)
         if not results[-1].passed:
-            return {"outcome": "slow" if results[-1].cpu_s is None else "failed", "mended": mended}
-        passing, failing = map(self._known, self._order["witnesses"][edit["witnesses"]])
+            return {"outcome": "slow" if results[-1].cpu_s is None else "failed", "fixed": fixed}
+        passing, failing = map(self._known, self._options["covering"][edit["covering"]])
         kept = self._kept(passing, run)
         if kept is None:
-            return {"outcome": "broke", "mended": mended}
+            return {"outcome": "broke", "fixed": fixed}
         also = sum(run([(test, self._limit(_OTHER_S))])[0].passed for test in failing)
-        counts = {"kept": kept, "also_mended": also, "still_failing": len(failing) - also}
-        return {"outcome": "survived", "mended": mended, **counts}
+        counts = {"kept": kept, "also_fixed": also, "still_failing": len(failing) - also}
+        return {"outcome": "survived", "fixed": fixed, **counts}
 
     def _kept(self, tests: list[str], run: Callable[[Any], Any]) -> int | None:
         """How many still pass. None if the edit breaks one."""
