@@ -21,7 +21,7 @@ from faultlens.store.runs import run_rows
 from faultlens.store.store import Store
 
 Record = dict[str, Any]
-Part = TypeVar("Part", bound=models.Part)
+Part = TypeVar("Part", bound=models.BundleModel)
 
 _TABLES = (
     "run_metadata", "test_records", "test_aliases", "coverage", "errors", "frames", "logs", "spans",

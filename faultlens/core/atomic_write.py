@@ -36,13 +36,16 @@ def write_file(path: Path, content: bytes, *, keep_existing: bool = False) -> No
 
 
 def checksums_of(folder: Path) -> dict[str, int]:
-    """By path within it. Hidden files are locks and the like, and are left out."""
+    """The checksum of each file in a folder, by its relative path.
+
+    Hidden files are locks and the like, and are left out.
+    """
     files = filter(Path.is_file, folder.rglob("[!.]*"))
     return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
 
 
 def check_files(folder: Path, checksums: Mapping[str, int]) -> None:
-    """Raises `ValueError`."""
+    """Raises `ValueError` unless the folder's files match their checksums."""
     for name, expected in checksums.items():
         if not (folder / name).is_file() or _checksum(folder / name) != expected:
             raise ValueError(f"{name} is missing, or not as it was written")

@@ -2,7 +2,10 @@
 
 
 class Progress:
-    """Says nothing. The terminal and Dagster's log each have a subclass that does."""
+    """A progress reporter that says nothing.
+
+    The terminal and Dagster's log each have a subclass.
+    """
 
     def doing(self, text: str) -> None:
         """What is going on now. The next call replaces it."""

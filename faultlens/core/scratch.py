@@ -40,7 +40,7 @@ class Scratch:
 
 
 def abandoned() -> Iterator[Path]:
-    """This user's, each locked until the next is asked for."""
+    """This user's scratch folders whose process is gone, each locked until the next is taken."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):
             if folder.lstat().st_uid != os.geteuid() or (held := _hold(folder)) is None:

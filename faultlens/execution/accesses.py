@@ -22,7 +22,10 @@ class Accesses:
 
     @property
     def were_recorded(self) -> bool:
-        """False in a container, off Linux, and where the kernel refuses."""
+        """Whether the run was recorded.
+
+        It is not in a container, off Linux, or where the kernel refuses.
+        """
         return "started" in self.missing
 
     def got(self, *actions: str) -> set[str]:

@@ -50,7 +50,7 @@ class ScratchClone:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
     def with_files(self, base: Version, files: Mapping[str, TreeEntry | None]) -> Version:
-        """None removes a file."""
+        """A version with these files put in. None removes a file."""
         absent = TreeEntry("0", "0" * len(base.tree))
         listing = "".join(
             f"{(entry or absent).mode} {(entry or absent).object_id}\t{path}\0"

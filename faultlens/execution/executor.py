@@ -94,7 +94,7 @@ class TestExecutor:
         return next(self.runs(version, tests, trace=trace))
 
     def run_with_full_timeout(self, version: Version, tests: Selection) -> RunResult:
-        """With the full time limit, even for tests that are known to hang."""
+        """Runs tests with the full time limit, even those that are known to hang."""
         return self._run(version, RunSpec(tests))
 
     def follow(self, tests: Selection) -> RunResult:
@@ -105,7 +105,7 @@ class TestExecutor:
     def run_with_short_timeout(
         self, version: Version, tests: Selection, quick: Collection[str]
     ) -> RunResult:
-        """For a version that may well loop for ever, which is then not held against the tests.
+        """Runs tests on a version that may loop for ever, without marking them as hanging.
 
         The `quick` ones get the short time limit.
         """
@@ -113,10 +113,13 @@ class TestExecutor:
         return self.runner.run(version, RunSpec(tests, hung={*self._hung, *quick}))
 
     def screen(self, screening: Screening) -> list[Screened]:
-        """Only for a runner whose suites say `can_screen`. Empty if it cannot after all."""
+        """Tries many edits in one start of a runner whose results say `can_screen`.
+
+        Empty if it cannot after all.
+        """
         self.workspace.pinned = self.pinned
-        order = RunSpec(dict.fromkeys(screening.tests, "test"), screen=screening)
-        return self.runner.run(self.head, order).screened
+        spec = RunSpec(dict.fromkeys(screening.tests, "test"), screen=screening)
+        return self.runner.run(self.head, spec).screened
 
     def missing_dependency(self, stack: Stack) -> str | None:
         """What the runs here are missing, if that is why a test failed."""
@@ -142,14 +145,14 @@ class TestExecutor:
             if version.tree in trees or self._healthy_s.get(test, quick_s) < quick_s
         }
 
-    def _run(self, version: Version, order: RunSpec) -> RunResult:
+    def _run(self, version: Version, spec: RunSpec) -> RunResult:
         workspace = self.workspace
         workspace.pinned = self.pinned
         if self._trial_grants is not None:
             workspace.trial_grants, workspace.accesses = self._trial_grants, Accesses()
-            self._accesses.setdefault(self._key(version, order.tests), workspace.accesses)
+            self._accesses.setdefault(self._key(version, spec.tests), workspace.accesses)
         try:
-            suite = self.runner.run(version, order)
+            suite = self.runner.run(version, spec)
         finally:
             workspace.trial_grants, workspace.accesses = (), None
         for test, result in suite.results.items():

@@ -32,7 +32,7 @@ def is_from_fork(repository: Repository, commit: str) -> bool:
 def refuse_exposure(
     repository: Repository, commit: str, sandbox: Sandbox, settings: Settings
 ) -> None:
-    """For a mirror. A fork's commit runs only where there is nothing to take and no way out."""
+    """Refuses a fork's commit in a mirror, unless there is nothing to take and no way out."""
     exposures = {
         "no sandbox": not sandbox.isolates,
         # It has the network, and what it installs is kept for other commits.

@@ -43,7 +43,10 @@ class Grant:
 
 
 def grant_of(what: str, checkout: Path) -> Grant:
-    """From a word of `--allow`. A relative path begins at the top of the checkout."""
+    """The grant that a value of `--allow` stands for.
+
+    A relative path begins at the top of the checkout.
+    """
     if _VARIABLE.fullmatch(what) and what in os.environ:
         return Grant("variable", what, os.environ[what])
     path = Path(os.path.normpath(checkout / Path(what).expanduser()))

@@ -13,7 +13,7 @@ from faultlens.core.home import Home
 from faultlens.core.settings import Settings
 from faultlens.execution.clone import Version
 from faultlens.execution.limits import Limits
-from faultlens.execution.sandboxes.job import Files, Job, Launch, Sandbox
+from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
 from faultlens.execution.supervise import Exit, supervise
 from faultlens.store import audit
 
@@ -34,7 +34,7 @@ def record_job(home: Home, sandbox: Sandbox, job: Job, repo: str, version: Versi
 def run_job(
     sandbox: Sandbox,
     job: Job,
-    files: Files,
+    files: JobFiles,
     settings: Settings,
     give_up: Callable[[], bool],
     wrap: Callable[[Launch], Launch] = lambda launch: launch,

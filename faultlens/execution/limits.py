@@ -22,7 +22,7 @@ _RECOUNT_S = 5
 
 
 class Limits:
-    """For one run of one command."""
+    """The resource limits of one run of one command."""
 
     def __init__(
         self, settings: Isolation, timeout: tuple[str, float], folders: Sequence[Path]

@@ -23,7 +23,7 @@ class MissingModule(NamedTuple):
 
 
 def missing_modules(text: str) -> list[MissingModule]:
-    """Each that the text mentions."""
+    """Each module that the text says is missing."""
     return [MissingModule(python or node) for python, _, node in _MISSING.findall(text)]
 
 

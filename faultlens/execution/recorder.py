@@ -75,7 +75,7 @@ class _Log:
         self._counters: int | None = None
 
     def observe(self, pid: int, call: str, arguments: list[int]) -> int:
-        """Returns the error to fail the call with, or 0 to let it go on."""
+        """Logs a system call. Returns the error to fail the call with, or 0 to let it go on."""
         if self._root is None:
             if call == "execve" and _string(pid, arguments[0]) == "/bin/sh":
                 self._root = os.open(f"/proc/{pid}/root", os.O_PATH)

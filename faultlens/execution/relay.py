@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 
 def serve(listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
-    """Until the listener is shut down."""
+    """Relays connections until the listener is shut down."""
     with contextlib.suppress(OSError):
         while True:
             threading.Thread(

@@ -54,11 +54,11 @@ class RunResult:
     is_empty: bool = False
     # Only the tests that were asked for ran.
     is_selective: bool = True
-    # The runner would heed `Order.follow`.
+    # The runner would heed `RunSpec.follow`.
     can_follow: bool = False
-    # The runner would heed `Order.screen`.
+    # The runner would heed `RunSpec.screen`.
     can_screen: bool = False
-    # For such an order, what became of its trials, as far as it got.
+    # What became of the edits of `RunSpec.screen`, as far as the run got.
     screened: list[Screened] = field(default_factory=list)
 
     def having(self, *outcomes: str) -> list[str]:

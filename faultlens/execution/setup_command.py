@@ -17,7 +17,7 @@ from faultlens.core.settings import Settings
 from faultlens.execution import untracked
 from faultlens.execution.clone import ScratchClone
 from faultlens.execution.launching import record_job, run_job
-from faultlens.execution.sandboxes.job import Files, Job, Sandbox
+from faultlens.execution.sandboxes.job import Job, JobFiles, Sandbox
 from faultlens.execution.supervise import Exit
 from faultlens.store.locks import locked
 from faultlens.store.redaction.redactor import Redactor
@@ -61,7 +61,7 @@ class Installed:
 
     @property
     def listing(self) -> Path:
-        """The untracked paths to lend. Written last: an entry without it is unfinished."""
+        """The untracked paths to mount. Written last: an entry without it is unfinished."""
         return self.folder / "lent.json"
 
     @property
@@ -84,7 +84,10 @@ class Setup:
     settings: Settings
 
     def installed(self, home: Home) -> Installed:
-        """From the cache, or else made now. A second process waits for the first."""
+        """What the set-up command installed, from the cache or made now.
+
+        A second process waits for the first.
+        """
         key = self._key()
         entry = Installed(home.environments / key, self._toolchain(home))
         with locked(home.locks, f"environment-{key}"):
@@ -134,7 +137,7 @@ class Setup:
         exchange = entry.folder / "exchange"
         exchange.mkdir()
         entry.home.mkdir()
-        files = Files(clone.root, self.repository.root, [], exchange, setup_home=entry.home)
+        files = JobFiles(clone.root, self.repository.root, [], exchange, setup_home=entry.home)
         job = Job(self.command, self.folder, {}, entry.made_with, is_setup=True)
         record_job(home, self.sandbox, job, self.repository.name, version)
         exit_ = run_job(self.sandbox, job, files, self.settings, give_up=lambda: False)

@@ -29,7 +29,10 @@ def text_stand_in(text: str, redactor: Redactor) -> str:
 
 
 def copy_stand_in(source: Path, copy: Path, redactor: Redactor) -> dict[Path, list[str]] | None:
-    """Returns the files that held secrets, with their keys. None for what is too large to copy."""
+    """Copies a file or folder with stand-ins for its secrets.
+
+    Returns the files that held secrets, with their keys. None for what is too large to copy.
+    """
     walk = (Path(top, name) for top, _, names in os.walk(source) for name in names)
     files = [source] if source.is_file() else list(itertools.islice(walk, _COPIED_FILES + 1))
     files = list(filter(Path.is_file, files))

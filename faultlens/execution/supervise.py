@@ -28,13 +28,16 @@ class Exit:
     status: int | None
     # The end of standard output and standard error, interleaved.
     output: str
-    # The limit that it was ended for, worded to follow the command's name. Such a run is trouble,
+    # The limit that it was ended for, worded to follow the command's name. Such a run is an error,
     # and says nothing about the test that it was in: neither that it failed nor that it hung.
     limit: str | None = None
 
 
 def supervise(launch: Launch, limits: Limits, *, give_up: Callable[[], bool]) -> Exit:
-    """`give_up` is asked every second or so. Nothing that the command started outlives it."""
+    """Runs a command until it ends, passes a limit or is given up.
+
+    `give_up` is asked every second or so. Nothing that the command started outlives it.
+    """
     with contextlib.closing(_Running(launch)) as running:
         status, limit, due = None, None, time.monotonic() + _POLL_S
         while not limit and (status := running.listen()) is None:
@@ -93,7 +96,10 @@ class _Running:
         return status
 
     def family(self) -> list[psutil.Process]:
-        """Eldest first. Without a sandbox an orphan leaves the tree, but keeps its session."""
+        """The command's processes, eldest first.
+
+        Without a sandbox an orphan leaves the tree, but keeps its session.
+        """
         if self._detached and not self._top:
             self._top = self._detached.find_pid()
         found = [process for process in self._family if process.is_running()]

@@ -69,7 +69,10 @@ class Withheld:
         return grants
 
     def paths(self, accesses: Accesses) -> list[Grant]:
-        """Those that the run asked for. Without a record, all of the checkout's untracked ones."""
+        """The withheld paths that the run asked for.
+
+        Without a record, all of the checkout's untracked ones.
+        """
         made = {self.on_this_machine(path) for path in accesses.lacked("make")}
         asked = {self.on_this_machine(path) for path in accesses.lacked(*_ASKING)}
         # A program that misses its settings or its database often writes a blank one.
@@ -111,7 +114,10 @@ class Withheld:
         return [grant for path in outermost[:_MOST_PATHS] if (grant := self._grant(path))]
 
     def on_this_machine(self, path: str) -> Path:
-        """Without a sandbox, the clone and the home folder stand at paths of their own."""
+        """The user's own path for one that the run asked for.
+
+        Without a sandbox, the clone and the home folder stand at paths of their own.
+        """
         workspace, seen = self._workspace, Path(path)
         places = {workspace.root: self._checkout, workspace.files.exchange / "home": Path.home()}
         for there, here in places.items():
@@ -193,7 +199,7 @@ def folder_of_tool(path: Path, checkout: Path) -> Path:
 
 
 def refused_addresses(accesses: Accesses, *, served_here_only: bool) -> list[str]:
-    """Those on this machine that the run could not connect to, as `--allow` takes them."""
+    """The addresses on this machine that the run could not connect to, as `--allow` takes them."""
     served = {subject.split()[1] for subject in accesses.got("connect")}
     hosts = {
         int(port): host
@@ -212,7 +218,10 @@ def refused_addresses(accesses: Accesses, *, served_here_only: bool) -> list[str
 
 
 def outside_hosts(accesses: Accesses) -> list[str]:
-    """Those beyond this machine that the run looked up or tried to reach. One may be unnamed."""
+    """The hosts beyond this machine that the run looked up or tried to reach.
+
+    One may be unnamed.
+    """
     names = accesses.lacked("lookup")
     names = names - {""} or names
     own = socket.gethostname().partition(".")[0]

@@ -18,7 +18,7 @@ from faultlens.execution.accesses import Accesses, recorded
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
-from faultlens.execution.sandboxes.job import Files, Job, Launch, Sandbox
+from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
 from faultlens.execution.setup_command import Installed, Setup
 from faultlens.execution.supervise import Exit
 from faultlens.execution.variables import Variables, effective
@@ -61,12 +61,12 @@ class Workspace:
         exchange = scratch / "exchange"
         exchange.mkdir()
         if made := self.installed:
-            self.files = Files(
+            self.files = JobFiles(
                 self.clone.root, repository.root, made.mounted, exchange, made.clone, made.home
             )
         else:
             mounted = untracked.environment(repository, settings.sandbox.visible)
-            self.files = Files(self.clone.root, repository.root, mounted, exchange)
+            self.files = JobFiles(self.clone.root, repository.root, mounted, exchange)
         self.root = sandbox.root(self.files)
         # For runners whose compiled files cannot go beside their read-only sources.
         self.bytecode = exchange / "bytecode"

@@ -34,7 +34,10 @@ class ReportedError:
 
 @dataclass
 class Evidence:
-    """Paths stand as the tool reported them, and nothing is redacted yet."""
+    """What a reader found in one file.
+
+    Paths stand as the tool reported them, and nothing is redacted yet.
+    """
 
     rows: list[Row] = field(default_factory=list)
     errors: list[ReportedError] = field(default_factory=list)

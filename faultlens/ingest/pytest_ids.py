@@ -45,7 +45,7 @@ class PytestScopes:
         self._scope = cache(self._find)
 
     def node_id(self, record: TestRecord) -> str | None:
-        """For a record that has only the names of a JUnit report."""
+        """The node id of a record that has only the names of a JUnit report."""
         is_pytest, name = record.runner == "pytest", record.name or ""
         if is_pytest and record.scope == "file" and record.test_name == name:
             return self._scope(name, tests_only=False)

@@ -18,13 +18,16 @@ from faultlens.store.rows.tests import Coverage, TestRecord
 
 @dataclass
 class RootedEvidence(Evidence):
-    """Each coverage path lies under one of `roots`, and the report does not say which."""
+    """Evidence whose coverage paths each lie under one of `roots`.
+
+    The report does not say which.
+    """
 
     roots: Sequence[str] = ()
 
 
 class Resolver:
-    """Without a tree, paths stay as they were reported."""
+    """Ties evidence to the files of a commit. Without a tree, paths stay as they were reported."""
 
     def __init__(self, tree: Tree | None, redactor: Redactor) -> None:
         self._matcher = PathMatcher(tree.entries if tree else ())

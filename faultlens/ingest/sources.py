@@ -65,7 +65,7 @@ class Source:
 
 
 @dataclass
-class Found:
+class FoundFiles:
     sources: list[Source] = field(default_factory=list)
     refused: list[InputError] = field(default_factory=list)
     # The names of links, devices and the like.
@@ -77,7 +77,7 @@ def open_sources(
     paths: Sequence[Path],
     names: Mapping[Path, str] | None = None,
     unpacked: limits.Limit | None = None,
-) -> Iterator[Found]:
+) -> Iterator[FoundFiles]:
     """Every file under the paths. Archives stay unpacked, outside the store, until the end."""
     with Scratch() as scratch:
         search = _Search(Room(scratch, unpacked), names or {})
@@ -90,7 +90,7 @@ class _Search:
     def __init__(self, room: Room, names: Mapping[Path, str]) -> None:
         self._room = room
         self._names = names
-        self.found = Found()
+        self.found = FoundFiles()
 
     def add(self, path: Path, *, named: bool) -> None:
         try:
@@ -119,7 +119,7 @@ class _Search:
             self.found.sources.append(source)
             return
         # Kept apart until the end, so that an archive over a limit adds nothing.
-        inside = Found()
+        inside = FoundFiles()
         unpacker = Unpacker(source.name, source.path.stat().st_size, self._room)
         _unpack(source, unpacker, inside, depth=1)
         self.found.sources += inside.sources
@@ -127,7 +127,7 @@ class _Search:
         self.found.not_followed += inside.not_followed
 
 
-def _unpack(archive: Source, unpacker: Unpacker, found: Found, depth: int) -> None:
+def _unpack(archive: Source, unpacker: Unpacker, found: FoundFiles, depth: int) -> None:
     try:
         for member, path in unpacker.members(archive.name, archive.path, depth):
             name = archive.name if member is None else f"{archive.name}!{member}"

@@ -22,7 +22,7 @@ _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,5})|([0-9]{1,6}));")
 
 
 def root_name(source: Source) -> str | None:
-    """None unless the file starts like XML."""
+    """The name of the root element. None unless the file starts like XML."""
     start = _START.match(source.head)
     return start["root"] if start else None
 

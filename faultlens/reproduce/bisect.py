@@ -16,7 +16,7 @@ from faultlens.execution.clone import Version
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.clock import date_doubt
-from faultlens.reproduce.dependencies import Dependencies, Doubt
+from faultlens.reproduce.dependencies import CulpritDoubt, Dependencies
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
 from faultlens.reproduce.prober import Prober, files_of_tests, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
@@ -290,14 +290,14 @@ class _Search:
                     f"{listed(lacks)}; {remedy(lacks)}"
                 )
 
-    def _date_doubt(self, good: str | None, bad: str) -> Doubt | None:
+    def _date_doubt(self, good: str | None, bad: str) -> CulpritDoubt | None:
         """An error from production is recent, whatever the age of its commit."""
         if self._case.replay:
             return None
         clone, code = self._executor.clone, self._check.sources
         tests = list(map(clone.tree(self._executor.head.tree).text, files_of_tests(self._case)))
         reason = date_doubt(clone.git, good, bad, code, tests)
-        return Doubt(reason) if reason else None
+        return CulpritDoubt(reason) if reason else None
 
 
 def culprit_of(repository: Repository, subject: Subject, good: str, bad: str, runs: int) -> Culprit:

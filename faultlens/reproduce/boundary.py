@@ -15,7 +15,7 @@ _FLOOR = 0.1
 
 @dataclass
 class Chain:
-    """Position 0 is the newest commit, and is bad."""
+    """A chain of commits to search. Position 0 is the newest, and is bad."""
 
     length: int
     # Takes a position, and whether it is only a check.
@@ -41,10 +41,11 @@ class Chain:
         return self.marks[position]
 
     def search(self, may_have_fixed: Callable[[int], Iterable[int]]) -> None:
-        """`may_have_mended` names newer positions at which a bad one might have been undone.
+        """Searches for the boundary.
 
-        Bisection alone finds some boundary. If the test broke, was fixed and broke again, that
-        may be the old one, and its commit innocent of today's failure.
+        `may_have_fixed` names newer positions at which a bad one might have been undone. Bisection
+        alone finds some boundary. If the test broke, was fixed and broke again, that may be the old
+        one, and its commit innocent of today's failure.
         """
         self._gallop()
         while True:

@@ -25,9 +25,10 @@ _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_nam
 def date_doubt(
     git: Git, good: str | None, bad: str, code: list[str], tests: list[str]
 ) -> str | None:
-    """`code` is the text of all that the failing tests load, and `tests` that of their files.
+    """Why `bad` may fail only because of today's date.
 
-    `good` is None where no commit was seen to pass.
+    `code` is the text of all that the failing tests load, and `tests` that of their files. `good`
+    is None where no commit was seen to pass.
     """
     made, today = date.fromisoformat(git.describe(bad).commit_date), date.today()
     if made >= today or not any(map(_READS_THE_DATE.search, code)):

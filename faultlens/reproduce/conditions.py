@@ -49,7 +49,7 @@ class Conditions:
     ledger: list[Hypothesis] = field(default_factory=list)
 
     def explain(self) -> None:
-        """It always fails. Which setting, changed, makes it always pass?"""
+        """Finds the setting that, changed, makes a test that always fails always pass."""
         for factor in (*self._factors(), *self._variables()):
             change = next(
                 (c for c in factor.alternatives if self._always(c, TestOutcome.PASSED)), None
@@ -66,7 +66,7 @@ class Conditions:
                 self._record(factor, [change], f"it passed {self._times}", "supported")
 
     def provoke(self) -> Variables | None:
-        """It does not fail as reported. Does it always, under a setting that the evidence omits?"""
+        """Finds a setting that the evidence omits, under which it always fails as reported."""
         for factor in self._factors():
             if self.stated.keys() & factor.alternatives[0].keys():
                 continue
@@ -84,7 +84,7 @@ class Conditions:
         return None
 
     def steadying_seed(self) -> Variables | None:
-        """It passes and fails. Is that only Python's random order of sets?"""
+        """A hash seed that steadies a test which is flaky only by Python's order of sets."""
         if not self._is_python or "PYTHONHASHSEED" in self.executor.pinned:
             return None
         seeds: list[Variables] = [{"PYTHONHASHSEED": str(seed)} for seed in range(_SEEDS)]

@@ -40,7 +40,9 @@ _COMMITS_READ = 30
 
 
 @dataclass(frozen=True)
-class Doubt:
+class CulpritDoubt:
+    """A reason not to blame the first commit that fails."""
+
     reason: str
     # The commit that changed the dependency, if one did.
     lead: SuspectCommit | None = None
@@ -52,20 +54,22 @@ class Dependencies:
         self._executor = ctx.executor_for(case)
         self._git, self._head = self._executor.clone.git, case.subject.commit
 
-    def doubt(self, good: str, bad: str) -> Doubt | None:
+    def doubt(self, good: str, bad: str) -> CulpritDoubt | None:
         """Why `bad` may fail here only for want of its own dependencies."""
         return next(self._doubts(good, bad), None)
 
-    def latest_change(self) -> Doubt | None:
-        """For a failure that no commit is without: the last upgrade of a package that it loads."""
+    def latest_change(self) -> CulpritDoubt | None:
+        """The last upgrade of a package that the test loads, for when every commit fails."""
         for commit in self._manifest_commits(self._head):
             for package in self._loaded:
                 if lead := self._as_lead(commit, package):
                     reason = f"each ran with {package.name} {package.version}, as installed"
-                    return Doubt(f"{reason}, and {short(lead.commit)} {lead.reasons[0]}", lead)
+                    return CulpritDoubt(
+                        f"{reason}, and {short(lead.commit)} {lead.reasons[0]}", lead
+                    )
         return None
 
-    def _doubts(self, good: str, bad: str) -> Iterator[Doubt]:
+    def _doubts(self, good: str, bad: str) -> Iterator[CulpritDoubt]:
         for package in self._loaded:
             if why := self._mismatch(package, bad):
                 leads = (
@@ -73,7 +77,7 @@ class Dependencies:
                     for c in self._manifest_commits(f"{bad}..{self._head}")
                 )
                 reason = f"it ran with {package.name} {package.version}, and {why}"
-                yield Doubt(reason, next(filter(None, leads), None))
+                yield CulpritDoubt(reason, next(filter(None, leads), None))
         changed = self._git.changed_paths(good, self._head)
         is_missing = missing_modules(self._case.failures[0].headline)
         for path in filter(is_manifest, changed):
@@ -86,9 +90,9 @@ class Dependencies:
             if diff and is_about_versions and (is_missing or not is_seen):
                 last = self._git.text("rev-list", "-1", self._head, "--", path)
                 reason = f"it ran with what is installed now, and {path} has changed"
-                yield Doubt(reason, self._suspect(last, f"changed {path}"))
+                yield CulpritDoubt(reason, self._suspect(last, f"changed {path}"))
         if stale := self.stale_output(changed):
-            yield Doubt(stale)
+            yield CulpritDoubt(stale)
 
     def stale_output(self, changed: list[str]) -> str | None:
         """Why a change to these files may not have reached the code that the tests run."""

@@ -11,7 +11,10 @@ _RARE = 10
 
 
 def of_reruns(outcome: str, tallies: Sequence[Tally], ran_alone: bool) -> list[Hypothesis]:
-    """`tallies` are one test's, those alone first. Some runners can only run the whole suite."""
+    """The hypotheses that the reruns bear on.
+
+    `tallies` are one test's, those alone first. Some runners can only run the whole suite.
+    """
     alone, *elsewhere = tallies
     seen = [alone, *(other for other in elsewhere if not other.setting.startswith("without"))]
     if outcome == "flaky":

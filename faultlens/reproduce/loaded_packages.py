@@ -29,7 +29,7 @@ class InstalledPackage:
 def loaded_packages(
     files: Iterable[Path], checkout: Path, sources: list[str]
 ) -> list[InstalledPackage]:
-    """Without those that only the test runner needs, which the project's code does not meet."""
+    """The packages that a run loaded, without those that only the test runner needs."""
     paths = list(map(str, files))
     packages = {*_of_python(paths), *_of_node(p for p in paths if p.startswith(f"{checkout}/"))}
     imported = {name for text in sources for name in _IMPORT.findall(text)}

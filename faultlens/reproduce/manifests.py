@@ -70,7 +70,10 @@ def is_exact(specifier: str) -> bool:
 
 
 def admits(specifier: str, version: str) -> bool:
-    """By release numbers alone. What cannot be told, as for a URL, counts as admitted."""
+    """Whether a specifier admits a version, by release numbers alone.
+
+    What cannot be told, as for a URL, counts as admitted.
+    """
     have = _numbers(version)
     for operator, bound in _BOUND.findall(specifier) if "/" not in specifier else ():
         want = _numbers(bound)

@@ -12,7 +12,10 @@ from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
 def find_polluters(
     executor: TestExecutor, victim: Target, whole: RunResult, trial_grants: Callable[[int], None]
 ) -> list[str]:
-    """`whole` is a run of the suite in which the victim failed. Empty if no part of it will do."""
+    """The tests that make `victim` fail.
+
+    `whole` is a run of the suite in which the victim failed. Empty if no part of it will do.
+    """
 
     def fails_with(tests: list[str]) -> bool:
         trial_grants(len(tests))

@@ -40,7 +40,10 @@ def with_changes_to_the_test(prior: Prior, repository: Repository, case: Case, g
 
 
 def weights_along(repository: Repository, commits: Sequence[str], prior: Prior) -> dict[int, float]:
-    """By position in a chain of first parents. A branch counts for the merge that brought it in."""
+    """The prior weight of each position in a chain of first parents.
+
+    A branch counts for the merge that brought it in.
+    """
     if not prior:
         return {}
     listing = repository.git.text("rev-list", "--parents", commits[0], f"^{commits[-1]}", "--")

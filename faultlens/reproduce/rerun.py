@@ -50,7 +50,10 @@ def reproduce(ctx: Context, case: Case) -> Reproduction:
 
 
 def with_more_reruns(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
-    """For a failure that no commit explains. It may be a flake that only seldom passes."""
+    """Reruns a failure that no commit explains further.
+
+    It may be a flake that only seldom passes.
+    """
     lead, executor, repeats = found.targets[0], ctx.executor_for(case), ctx.settings.repeats
     # One that was steadied by a fixed seed is known to vary.
     is_known = any(seen.passed and seen.failed for seen in found.tallies)

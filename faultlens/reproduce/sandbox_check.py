@@ -87,7 +87,7 @@ class SandboxCheck:
 
     @property
     def accesses(self) -> Accesses:
-        """Of the run that was closest to one in the user's shell."""
+        """What was asked for by the run that was closest to one in the user's shell."""
         return self._closest[1]
 
     def unreachable(self, *, anywhere: bool = False) -> list[Lack]:
@@ -109,7 +109,7 @@ class SandboxCheck:
         )
 
     def secrets(self) -> list[Lack]:
-        """Those that the tests may have read, and whose real values no run has had."""
+        """The secrets that the tests may have read, and whose real values no run has had."""
         variables = {grant.name for grant in self.grants} & self._withheld.secret_variables
         named = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in variables))
         checkout = self._executor.workspace.files.checkout
@@ -126,7 +126,7 @@ class SandboxCheck:
         ]
 
     def surely_read(self, secrets: list[Lack]) -> list[Lack]:
-        """Without the variables that are named only in functions which the tests did not run."""
+        """The secrets, less the variables named only in functions that the tests did not run."""
         if not any(secret.kind == "secret" for secret in secrets):
             return secrets
         executor, live = self._executor, list[str]()
@@ -146,7 +146,7 @@ class SandboxCheck:
         return [secret for secret in secrets if secret.kind != "secret" or secret.name in code]
 
     def unset_variables(self) -> list[Lack]:
-        """Those that the code reads, and that neither the evidence nor a grant has set."""
+        """The variables that the code reads, and that neither the evidence nor a grant has set."""
         workspace = self._executor.workspace
         given = {
             "HOME",

@@ -17,10 +17,10 @@ from faultlens.store.rows.tests import FAILING
 def find_targets(
     case: Case, executor: TestExecutor, whole: RunResult | None = None
 ) -> list[Target]:
-    """Each with its reported signature. A test that is not found keeps its reported name.
+    """The tests to rerun, each with its reported signature.
 
-    The whole suite is run only if the runner does not know the reported names, and `whole` is
-    not such a run already.
+    One that is not found keeps its reported name. The whole suite is run only if the runner does
+    not know the reported names, and `whole` is not such a run already.
     """
     failures = {failure.test: failure for failure in case.failures if failure.test}
     targets = [
@@ -64,7 +64,10 @@ def as_seen_here(
 def failing_members(
     case: Case, executor: TestExecutor, suite: RunResult, target: Target
 ) -> list[str]:
-    """Of a file that did not load. A test that failed when it last loaded is excused."""
+    """The failing tests of a file that did not load.
+
+    One that failed when the file last loaded is excused.
+    """
     members = suite.members(target.test) if target.scope == "file" else []
     failing = [member.test for member in members if member.failed]
     if failing and case.bisection and case.bisection.good:

@@ -16,7 +16,7 @@ from faultlens.core.git.command import Git
 
 class CatFile(gitpython.Git):
     def blob(self, object_id: str) -> bytes | None:
-        """None if the clone lacks the object, or it is no file."""
+        """The content of a blob. None if the clone lacks the object, or it is no file."""
         try:
             _, kind, _, content = self.get_object_data(object_id)
         except KeyError:

@@ -54,7 +54,7 @@ class Git:
         return Git(self.folder, {**self.env, **env})
 
     def committing_as(self, name: str, when: int) -> "Git":
-        """With a fixed identity and time, the same files always give the same commit."""
+        """Git with a fixed identity and time, so the same files always give the same commit."""
         fields = {"NAME": name, "EMAIL": "none", "DATE": f"@{when} +0000"}
         roles = ("AUTHOR", "COMMITTER")
         return self.using(
@@ -84,7 +84,7 @@ class Git:
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        """For commands whose exit status is the answer."""
+        """Runs a command whose exit status is the answer, and so does not raise if it fails."""
         try:
             return subprocess.run(
                 self._argv(arguments), input=stdin, capture_output=True, env=self._environment()

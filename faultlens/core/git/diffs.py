@@ -46,7 +46,7 @@ _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 @dataclass(frozen=True)
 class Hunk:
-    """A side with a count of 0 has no lines, and its start is the line before the gap."""
+    """The line ranges of one change. A side of 0 lines starts at the line before the gap."""
 
     old_start: int
     old_count: int
@@ -93,7 +93,7 @@ def diff(git: Git, old: str, new: str) -> list[FileDiff]:
 
 
 def diff_around(git: Git, old: str, new: str, missing: set[str]) -> list[FileDiff]:
-    """As `diff`, but asks for no hunks of the files that need one of the `missing` objects."""
+    """The changes between two trees, without hunks for the files that need a `missing` object."""
     files = parse_listing(_diff_tree(git, FILES_ONLY, old, new))
     changes = [file.as_diff("missing") for file in files if file.objects & missing]
     if len(changes) < len(files):

@@ -108,7 +108,10 @@ class Tree:
         return path in self.entries
 
     def read(self, path: str) -> bytes | None:
-        """None where the commit has no such file, or the clone lacks its content."""
+        """A file's content.
+
+        None where the commit has no such file, or the clone lacks its content.
+        """
         self.prefetch([path])
         return self._contents.get(path)
 

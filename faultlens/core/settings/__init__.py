@@ -42,7 +42,7 @@ class Repeats(Section):
     verify: Count = 10
 
 
-class Ranking(Section):
+class RankingSettings(Section):
     formula: Formula = "ochiai"
     half_life_days: Duration = 30
 
@@ -123,7 +123,7 @@ class Redaction(Section):
 class Settings(Section):
     tests: Testing = Testing()
     repeats: Repeats = Repeats()
-    ranking: Ranking = Ranking()
+    ranking: RankingSettings = RankingSettings()
     search: Search = Search()
     retrieval: Retrieval = Retrieval()
     sandbox: Isolation = Isolation()

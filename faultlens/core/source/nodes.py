@@ -54,7 +54,7 @@ def lines_of(node: Node) -> range:
 
 
 def spelling(node: Node | None) -> str:
-    """Its text without layout."""
+    """The node's text without its layout."""
     return "".join(text(node).split())
 
 
@@ -68,7 +68,7 @@ def field(node: Node, *names: str) -> Node | None:
 
 
 def bare(node: Node) -> Node:
-    """Without the brackets around it."""
+    """The node without the brackets around it."""
     wrappers = ("parenthesized_expression", "expression_list", "expression_statement")
     while node.type in wrappers and node.named_child_count == 1:
         node = node.named_children[0]
@@ -85,12 +85,12 @@ def function_of(node: Node) -> Node | None:
 
 
 def own(function: Node, *types: str) -> list[Node]:
-    """Its nodes of these types, but not those of the functions within it."""
+    """A function's nodes of these types, but not those of the functions within it."""
     return [node for node in descendants(function, *types) if function_of(node) == function]
 
 
 def name_of(function: Node) -> str:
-    """Its own name, or the last part of what it is assigned to."""
+    """A function's own name, or the last part of what it is assigned to."""
     holder = function.parent
     named = field(function, "name") or (holder and field(holder, "left", "name", "key"))
     return text(named).strip("\"'").rpartition(".")[2]

@@ -69,14 +69,14 @@ class Packages:
         return iter(self._files)
 
     def owner(self, path: str) -> Package | None:
-        """Of source code or a manifest. None for any other file."""
+        """The package that holds a source file or a manifest. None for any other file."""
         file = PurePosixPath(path)
         if not (kind := _BY_MANIFEST.get(file.name) or _BY_SUFFIX.get(file.suffix)):
             return None
         return next(iter(self.around(str(file.parent), kind)), Package(".", kind))
 
     def around(self, folder: str, ecosystem: str) -> list[Package]:
-        """Those in a folder and above it, the nearest first."""
+        """The packages in a folder and above it, the nearest first."""
         start = PurePosixPath(folder)
         places = (Package(str(place), ecosystem) for place in (start, *start.parents))
         return [package for package in places if package in self._manifests]
@@ -88,7 +88,7 @@ class Packages:
         return found
 
     def affected(self, paths: Collection[str]) -> list[Package]:
-        """Those that are edited, then those that depend on one, directly or not."""
+        """The packages that are edited, then those that depend on one, directly or not."""
         found = sorted(self.edited(paths))
         used = sorted(self.edited(path for path in paths if not is_test_path(path)))
         for package in used:

@@ -19,7 +19,7 @@ _Range = tuple[int, int]
 
 @dataclass(frozen=True)
 class ChangedLines:
-    """None where there is no such file."""
+    """A file's content before and after a patch. None where there is no such file."""
 
     before: bytes | None
     after: bytes | None
@@ -34,7 +34,7 @@ class PatchMatch:
 
 
 def changes_of(repository: Repository, commit: str, diff: str) -> dict[str, ChangedLines]:
-    """By path. Nothing is written to the repository."""
+    """What a patch makes of each file, by path. Nothing is written to the repository."""
     git = repository.git
     borrowed = [path_list(repository.git_path("objects"))]
     borrowed += filter(None, [git.env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES")])
@@ -51,7 +51,9 @@ def changes_of(repository: Repository, commit: str, diff: str) -> dict[str, Chan
         return {path: ChangedLines(old.read(path), new.read(path)) for path in paths}
 
 
-class Footprint:
+class PatchMatcher:
+    """Tells whether other commits hold a patch."""
+
     def __init__(self, repository: Repository, commit: str, diff: str) -> None:
         self._git = repository.git
         changes = changes_of(repository, commit, diff)

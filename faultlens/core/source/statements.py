@@ -23,7 +23,10 @@ class Statement:
 
 @lru_cache(maxsize=512)
 def statements(path: str, content: bytes | None) -> dict[int, Statement]:
-    """By line. Blank lines, comments, docstrings and lone brackets are left out."""
+    """The statement of each line.
+
+    Blank lines, comments, docstrings and lone brackets are left out.
+    """
     found: dict[int, Statement] = {}
     if not content or not is_source(path):
         return found

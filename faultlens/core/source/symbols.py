@@ -139,7 +139,7 @@ class Outline:
         }
 
     def at(self, line: int) -> Symbol | None:
-        """None for blank lines and comments between statements."""
+        """The symbol that holds a line. None for blank lines and comments between statements."""
         return self._by_line.get(line)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from faultlens.core.stacks.draft import NUMBER, Draft, Found
+from faultlens.core.stacks.draft import NUMBER, ExceptionDraft, FoundTrace
 from faultlens.core.stacks.models import Frame
 
 _PANIC = re.compile(r"(?:\s*+|.*http: (?=panic))(panic|fatal error)(?: serving \S+)?: (.*)")
@@ -18,33 +18,33 @@ _LOGGED = re.compile(rf"(\s*+)(?P<path>\S+\.go):(?P<line>{NUMBER})(?::\d+)?:(?: 
 _TESTIFY_LABEL = re.compile(r"(?:(Error Trace|Error|Test|Messages):)?\s*+(.*)")
 
 
-def find(lines: list[str]) -> Iterator[Found]:
+def find(lines: list[str]) -> Iterator[FoundTrace]:
     yield from _dumps(lines)
     yield from _test_failures(lines)
 
 
-def _dumps(lines: list[str]) -> Iterator[Found]:
+def _dumps(lines: list[str]) -> Iterator[FoundTrace]:
     """The first goroutine is the one that failed. The others are members of its stack."""
-    dump: Found | None = None
-    panic: tuple[int, Draft] | None = None
+    dump: FoundTrace | None = None
+    panic: tuple[int, ExceptionDraft] | None = None
     for index, line in enumerate(lines):
         if dump and index < dump.end:
             continue
         # A panic that was recovered and raised again is printed twice, the first one first.
         if (match := _PANIC.match(line)) and not (panic and index == panic[0] + 1):
-            panic = index, Draft(match[1], _RECOVERED.sub("", match[2]))
+            panic = index, ExceptionDraft(match[1], _RECOVERED.sub("", match[2]))
         elif match := _GOROUTINE.fullmatch(line):
             frames, end = _frames(lines, index + 1)
-            goroutine = Draft("goroutine", match["state"], frames)
+            goroutine = ExceptionDraft("goroutine", match["state"], frames)
             if panic and index - panic[0] <= _REACH:
                 panic[1].frames = frames
-                dump = Found(panic[0], end, panic[1], "go")
+                dump = FoundTrace(panic[0], end, panic[1], "go")
                 yield dump
             elif dump and index - dump.end <= 1:
                 dump.draft.related.append(("member", goroutine))
                 dump.end = end
             elif frames:
-                dump = Found(index, end, goroutine, "go")
+                dump = FoundTrace(index, end, goroutine, "go")
                 yield dump
             panic = None
 
@@ -69,9 +69,9 @@ def _frames(lines: list[str], index: int) -> tuple[list[Frame], int]:
     return frames, index
 
 
-def _test_failures(lines: list[str]) -> Iterator[Found]:
+def _test_failures(lines: list[str]) -> Iterator[FoundTrace]:
     """`t.Log` and `t.Error` look alike, so a test's last message is taken, or testify's first."""
-    chosen: dict[str | None, tuple[Found, bool]] = {}
+    chosen: dict[str | None, tuple[FoundTrace, bool]] = {}
     results: dict[str | None, str] = {}
     test, end = None, 0
     for index, line in enumerate([*lines, "FAIL"]):
@@ -96,7 +96,7 @@ def _test_failures(lines: list[str]) -> Iterator[Found]:
             chosen, results, test = {}, {}, None
 
 
-def _logged(lines: list[str], start: int, first: re.Match[str]) -> tuple[Found, bool]:
+def _logged(lines: list[str], start: int, first: re.Match[str]) -> tuple[FoundTrace, bool]:
     end, deeper = start + 1, (f"{first[1]}    ", f"{first[1]}\t")
     while end < len(lines) and lines[end].startswith(deeper):
         if _TEST.match(lines[end]) or _LOGGED.fullmatch(lines[end]):
@@ -104,12 +104,16 @@ def _logged(lines: list[str], start: int, first: re.Match[str]) -> tuple[Found, 
         end += 1
     rest = [line.strip() for line in lines[start + 1 : end]]
     is_testify = bool(rest) and rest[0].startswith("Error Trace:")
-    draft = _testify(rest) if is_testify else Draft(None, "\n".join([first["text"] or "", *rest]))
+    draft = (
+        _testify(rest)
+        if is_testify
+        else ExceptionDraft(None, "\n".join([first["text"] or "", *rest]))
+    )
     draft.frames = draft.frames or [Frame(first["path"], int(first["line"]))]
-    return Found(start, end, draft, "go"), is_testify
+    return FoundTrace(start, end, draft, "go"), is_testify
 
 
-def _testify(lines: list[str]) -> Draft:
+def _testify(lines: list[str]) -> ExceptionDraft:
     frames, message, label = [], [], ""
     for match in filter(None, map(_TESTIFY_LABEL.match, lines)):
         label = match[1] or label
@@ -117,4 +121,4 @@ def _testify(lines: list[str]) -> Draft:
             frames.append(Frame(place["path"], int(place["line"])))
         elif label in ("Error", "Messages"):
             message.append(match[2])
-    return Draft(None, "\n".join(message), frames)
+    return ExceptionDraft(None, "\n".join(message), frames)

@@ -2,7 +2,7 @@
 
 import re
 
-from faultlens.core.stacks.draft import Draft
+from faultlens.core.stacks.draft import ExceptionDraft
 
 _HEADLINE = re.compile(
     r"(?P<type>[^\W\d][\w$]*+(?:\.(?:[\w$]++|<locals>))*+)(?: \[\w+\])?"
@@ -18,22 +18,22 @@ _SUGGESTED_FOR = ("NameError", "AttributeError", "ImportError")
 _SUGGESTION = re.compile(r"\. Did you (?:mean: '|forget to import ')[^\n]{1,200}\?$", re.MULTILINE)
 
 
-def read_headline(text: str) -> Draft | None:
-    """For text that is known to stand where an exception is named."""
+def read_headline(text: str) -> ExceptionDraft | None:
+    """Reads `Type: message` from text that is known to stand where an exception is named."""
     if text.startswith("assert "):
         # pytest leaves out the type of a plain assertion.
-        return Draft("AssertionError", text)
+        return ExceptionDraft("AssertionError", text)
     match = _HEADLINE.fullmatch(text)
     if not match:
         return None
     message = match["message"] or ""
     if match["type"] in _SUGGESTED_FOR:
         message = _SUGGESTION.sub("", message, count=1)
-    return Draft(match["type"], message)
+    return ExceptionDraft(match["type"], message)
 
 
-def guess_headline(text: str) -> Draft | None:
-    """For text that may be anything, such as `Expected: 5`: the name must look like a type."""
+def guess_headline(text: str) -> ExceptionDraft | None:
+    """Reads `Type: message` from any text. The name must look like a type, unlike `Expected: 5`."""
     draft = read_headline(text)
     return draft if draft and _CONVENTIONAL.search((draft.type or "")[-200:]) else None
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from faultlens.core.stacks import listing
-from faultlens.core.stacks.draft import NUMBER, Draft, Found
+from faultlens.core.stacks.draft import NUMBER, ExceptionDraft, FoundTrace
 from faultlens.core.stacks.headline import guess_headline, read_headline
 from faultlens.core.stacks.models import Frame, Relation
 
@@ -17,7 +17,7 @@ _HEADLINE = re.compile(r'(?:(Caused by|Suppressed): |Exception in thread "[^"]*+
 _RELATIONS: dict[str, Relation] = {"Caused by": "cause", "Suppressed": "suppressed"}
 
 
-def find(lines: list[str]) -> Iterator[Found]:
+def find(lines: list[str]) -> Iterator[FoundTrace]:
     return listing.find(lines, listing.Notation("java", _frame, _headline))
 
 
@@ -31,8 +31,10 @@ def _frame(text: str) -> Frame | None:
     return Frame("/".join([*package, file]), line, match["method"])
 
 
-def _headline(text: str) -> tuple[Relation, Draft] | None:
+def _headline(text: str) -> tuple[Relation, ExceptionDraft] | None:
     if match := _HEADLINE.match(text):
-        return _RELATIONS.get(match[1], "raised"), read_headline(match[2]) or Draft(None, match[2])
+        return _RELATIONS.get(match[1], "raised"), read_headline(match[2]) or ExceptionDraft(
+            None, match[2]
+        )
     draft = guess_headline(text)
     return ("raised", draft) if draft else None

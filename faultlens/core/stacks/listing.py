@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from faultlens.core.stacks.draft import Draft, Found
+from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace
 from faultlens.core.stacks.headline import read_headline
 from faultlens.core.stacks.models import Frame, Relation
 
@@ -23,20 +23,20 @@ class Notation:
     language: str
     # Both take a line without its indent.
     frame: Callable[[str], Frame | None]
-    headline: Callable[[str], tuple[Relation, Draft] | None]
+    headline: Callable[[str], tuple[Relation, ExceptionDraft] | None]
 
 
 @dataclass
 class _Open:
-    draft: Draft
+    draft: ExceptionDraft
     index: int
     indent: int
-    parent: Draft | None = None
+    parent: ExceptionDraft | None = None
     # Its list of errors has begun.
     has_members: bool = False
 
 
-def find(lines: list[str], notation: Notation) -> Iterator[Found]:
+def find(lines: list[str], notation: Notation) -> Iterator[FoundTrace]:
     reader = _Reader(lines, notation)
     for index in range(len(lines)):
         reader.read(index)
@@ -48,7 +48,7 @@ class _Reader:
         self._lines = lines
         self._notation = notation
         # A trace stays empty until a frame proves it to be one.
-        self.traces: list[Found] = []
+        self.traces: list[FoundTrace] = []
         # The exception being read, after those it is nested in.
         self._open: list[_Open] = []
         self._last = 0
@@ -66,7 +66,9 @@ class _Reader:
         elif self._open and _MEMBERS.match(line):
             self._open[-1].has_members = True
 
-    def _add_exception(self, index: int, indent: int, relation: Relation, draft: Draft) -> None:
+    def _add_exception(
+        self, index: int, indent: int, relation: Relation, draft: ExceptionDraft
+    ) -> None:
         parent = self._parent(indent, relation) if index - self._last <= _REACH else None
         if parent:
             parent.related.append(("member" if relation == "raised" else relation, draft))
@@ -80,10 +82,12 @@ class _Reader:
         self._open.append(_Open(draft, index, indent, parent))
         self._last = index
 
-    def _begin(self, index: int, draft: Draft) -> None:
-        self.traces.append(Found(index, index, draft, self._notation.language, bool(draft.type)))
+    def _begin(self, index: int, draft: ExceptionDraft) -> None:
+        self.traces.append(
+            FoundTrace(index, index, draft, self._notation.language, bool(draft.type))
+        )
 
-    def _parent(self, indent: int, relation: Relation) -> Draft | None:
+    def _parent(self, indent: int, relation: Relation) -> ExceptionDraft | None:
         """Causes stand level with their effect or below it; the others are always indented."""
         for position in range(len(self._open) - 1, max(len(self._open) - _REACH, 0) - 1, -1):
             known = self._open[position]
@@ -131,7 +135,7 @@ class _Reader:
         above = index - 1 if index > (self.traces[-1].end if self.traces else 0) else index
         text = self._lines[above].lstrip()
         named = read_headline(text) if text[:1].isupper() else None
-        draft = named or Draft()
+        draft = named or ExceptionDraft()
         start = above if named else index
         self._begin(start, draft)
         self._open = [_Open(draft, start, 0)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from faultlens.core.stacks import listing
-from faultlens.core.stacks.draft import NUMBER, Draft, Found
+from faultlens.core.stacks.draft import NUMBER, ExceptionDraft, FoundTrace
 from faultlens.core.stacks.headline import guess_headline, read_headline
 from faultlens.core.stacks.models import Frame, Relation
 
@@ -22,7 +22,7 @@ _LONGEST_FRAME = 2000
 _TAP_ENTRY = re.compile(r" *+(error|name|stack): (?:'(.*)'|\"(.*)\"|\|-)")
 
 
-def find(lines: list[str]) -> Iterator[Found]:
+def find(lines: list[str]) -> Iterator[FoundTrace]:
     for trace in listing.find(
         _with_jest_causes(lines), listing.Notation("node", _frame, _headline)
     ):
@@ -46,13 +46,13 @@ def _with_jest_causes(lines: list[str]) -> list[str]:
     return lines
 
 
-def _headline(text: str) -> tuple[Relation, Draft] | None:
+def _headline(text: str) -> tuple[Relation, ExceptionDraft] | None:
     if text == "● Console" or _CONSOLE.fullmatch(text):
         # Jest prints a frame under whatever a test logged.
-        return "raised", Draft()
+        return "raised", ExceptionDraft()
     if text.startswith("● "):
         # Jest's heading. It leaves out the name of a plain `Error`.
-        return "raised", Draft("Error")
+        return "raised", ExceptionDraft("Error")
     cause = _CAUSE.match(text)
     text = cause[1] if cause else text.removeprefix("Uncaught ")
     # An error without frames stands in brackets.
@@ -107,7 +107,7 @@ def _path(url: str) -> str:
     return url
 
 
-def _tap(lines: list[str]) -> Iterator[Found]:
+def _tap(lines: list[str]) -> Iterator[FoundTrace]:
     """What node:test prints when its output is not a terminal: YAML under each `not ok`."""
     start: int | None = None
     entries: dict[str, list[str]] = {}
@@ -126,8 +126,8 @@ def _tap(lines: list[str]) -> Iterator[Found]:
             calls = [call for call in entries.get("stack", ()) if len(call) <= _LONGEST_FRAME]
             if frames := list(filter(None, map(_call, calls))):
                 message = "\n".join(entries.get("error", ())).rstrip()
-                draft = Draft("".join(entries.get("name", ())) or "Error", message, frames)
-                yield Found(start, index + 1, draft, "node")
+                draft = ExceptionDraft("".join(entries.get("name", ())) or "Error", message, frames)
+                yield FoundTrace(start, index + 1, draft, "node")
             start = None
         else:
             entry = []

@@ -3,7 +3,7 @@
 import re
 
 from faultlens.core.stacks import go, java, node, python
-from faultlens.core.stacks.draft import Draft, Found, outermost
+from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace, outermost
 from faultlens.core.stacks.headline import guess_headline, read_headline, short_name
 from faultlens.core.stacks.models import Stack
 
@@ -56,7 +56,7 @@ def read_failure(text: str | None, type_: str | None, message: str | None) -> St
     return draft.stack(trace.language)
 
 
-def _find(text: str) -> list[Found]:
+def _find(text: str) -> list[FoundTrace]:
     lines = [line.rstrip() for line in _plain(text).rstrip().split("\n")]
     traces = outermost(trace for find in _LANGUAGES for trace in find(lines))
     # Python's traces end in their exception, so its parser sees a cut for itself.
@@ -78,20 +78,24 @@ def _plain(text: str) -> str:
     return _PREFIX.sub("", _COLOUR.sub("", text)).replace("\r\n", "\n")
 
 
-def _reported(type_: str | None, message: str | None) -> Draft:
+def _reported(type_: str | None, message: str | None) -> ExceptionDraft:
     if not message:
-        return Draft(type_, message)
+        return ExceptionDraft(type_, message)
     message = _plain(message)
     if phase := _PYTEST_PHASE.fullmatch(message):
         message = phase[1]
     # Go's reporters say only "Failed".
     if not type_ and message not in ("Failed", "Failure", "Error"):
-        return guess_headline(message) or Draft(None, message)
+        return guess_headline(message) or ExceptionDraft(None, message)
     named = read_headline(message)
-    return named if named and _same_type(named, Draft(type_)) else Draft(type_, message)
+    return (
+        named
+        if named and _same_type(named, ExceptionDraft(type_))
+        else ExceptionDraft(type_, message)
+    )
 
 
-def _is_another(seen: Draft, reported: Draft) -> bool:
+def _is_another(seen: ExceptionDraft, reported: ExceptionDraft) -> bool:
     """Reporters also write a fixed word for the type, so a differing type does not prove it."""
     if not (seen.type and reported.type and guess_headline(reported.type)):
         return False
@@ -100,7 +104,7 @@ def _is_another(seen: Draft, reported: Draft) -> bool:
     return not _same_type(seen, reported) and not same_message
 
 
-def _same_type(one: Draft, other: Draft) -> bool:
+def _same_type(one: ExceptionDraft, other: ExceptionDraft) -> bool:
     return bool(one.type) and short_name(one.type) == short_name(other.type)
 
 

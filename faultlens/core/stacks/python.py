@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from faultlens.core.stacks import python_native, python_pytest
-from faultlens.core.stacks.draft import Draft, Found, outermost
+from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace, outermost
 from faultlens.core.stacks.headline import guess_headline, read_headline
 from faultlens.core.stacks.models import Relation
 
@@ -23,16 +23,16 @@ _REACH = 2
 _LONGEST_MESSAGE = 500
 
 
-def find(lines: list[str]) -> list[Found]:
+def find(lines: list[str]) -> list[FoundTrace]:
     parts = chain(_groups(lines), python_pytest.find(lines), python_native.find(lines))
     return _chains(lines, outermost(parts))
 
 
-def _chains(lines: list[str], parts: list[Found]) -> list[Found]:
+def _chains(lines: list[str], parts: list[FoundTrace]) -> list[FoundTrace]:
     """Python prints a chain from its first cause to the exception that surfaced."""
-    chains: list[Found] = []
+    chains: list[FoundTrace] = []
     position = 0
-    last = Found(len(lines), len(lines), Draft(incomplete=True), "python")
+    last = FoundTrace(len(lines), len(lines), ExceptionDraft(incomplete=True), "python")
     for part in (*parts, last):
         for index in range(position, part.start):
             if relation := _relation(lines[index]):
@@ -56,7 +56,7 @@ def _relation(line: str) -> Relation | None:
     return None
 
 
-def _cause(lines: list[str], sentence: int, chains: list[Found]) -> Found | None:
+def _cause(lines: list[str], sentence: int, chains: list[FoundTrace]) -> FoundTrace | None:
     """Takes the exception above a chain's sentence out of `chains`, if it is there."""
     above = sentence - _REACH
     if above >= (chains[-1].end if chains else 0) and guess_headline(lines[above]):
@@ -70,13 +70,13 @@ def _cause(lines: list[str], sentence: int, chains: list[Found]) -> Found | None
     return cause
 
 
-def _never_raised(lines: list[str], index: int) -> Found:
+def _never_raised(lines: list[str], index: int) -> FoundTrace:
     """An exception that has no traceback is printed as its headline alone."""
     draft = guess_headline(lines[index]) if index < len(lines) else None
-    return Found(index, index + 1, draft or Draft(incomplete=True), "python")
+    return FoundTrace(index, index + 1, draft or ExceptionDraft(incomplete=True), "python")
 
 
-def _groups(lines: list[str]) -> Iterator[Found]:
+def _groups(lines: list[str]) -> Iterator[FoundTrace]:
     end = 0
     for start, line in enumerate(lines[:-1]):
         if start >= end and line.endswith(_GROUP_HEADER):
@@ -87,10 +87,10 @@ def _groups(lines: list[str]) -> Iterator[Found]:
                 end += 1
             box = [f"| {python_native.HEADER}", *(row[margin:] for row in lines[start + 1 : end])]
             if margin >= 0 and (draft := _boxed(box, 0)):
-                yield Found(start, end, draft, "python")
+                yield FoundTrace(start, end, draft, "python")
 
 
-def _boxed(box: list[str], depth: int) -> Draft | None:
+def _boxed(box: list[str], depth: int) -> ExceptionDraft | None:
     """Read one chain drawn behind a `|`. The members of its groups are boxes further right."""
     own: list[str] = []
     members: list[tuple[int, list[str]]] = []
@@ -103,7 +103,7 @@ def _boxed(box: list[str], depth: int) -> Draft | None:
             members[-1][1].append(line[2:])
     parts = outermost(python_native.find(own))
     if own and not (parts and parts[0].start == 0) and (bare := read_headline(own[0])):
-        parts.insert(0, Found(0, 1, bare, "python"))
+        parts.insert(0, FoundTrace(0, 1, bare, "python"))
     starts = [part.start for part in parts]
     for position, member in members if depth < _DEEPEST_GROUP else ():
         if (above := bisect_left(starts, position)) and (draft := _boxed(member, depth + 1)):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from faultlens.core.stacks.draft import NUMBER, Draft, Found
+from faultlens.core.stacks.draft import NUMBER, ExceptionDraft, FoundTrace
 from faultlens.core.stacks.headline import read_headline
 from faultlens.core.stacks.models import Frame
 
@@ -14,7 +14,7 @@ _FILE = re.compile(
 )
 
 
-def find(lines: list[str]) -> Iterator[Found]:
+def find(lines: list[str]) -> Iterator[FoundTrace]:
     end = 0
     for index, line in enumerate(lines):
         if index >= end and 'File "' in line and (match := _FILE.search(line)):
@@ -26,15 +26,15 @@ def find(lines: list[str]) -> Iterator[Found]:
             draft, end = _read(lines, index, margin)
             # Frames with neither header nor exception are a dump of a healthy thread.
             if has_header or not draft.incomplete:
-                yield Found(index - has_header, end, draft, "python")
+                yield FoundTrace(index - has_header, end, draft, "python")
 
 
-def _read(lines: list[str], start: int, margin: int) -> tuple[Draft, int]:
+def _read(lines: list[str], start: int, margin: int) -> tuple[ExceptionDraft, int]:
     frames, end = _frames(lines, start, margin)
     draft = read_headline(lines[end][margin:]) if end < len(lines) else None
     # In capitals it is the level of the next log record.
     if not draft or (draft.type or "").isupper():
-        return Draft(frames=frames, incomplete=True), end
+        return ExceptionDraft(frames=frames, incomplete=True), end
     draft.frames = frames
     site = frames[0]
     if site.function is None:

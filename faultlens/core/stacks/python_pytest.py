@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from faultlens.core.stacks import python_native
-from faultlens.core.stacks.draft import NUMBER, Draft, Found
+from faultlens.core.stacks.draft import NUMBER, ExceptionDraft, FoundTrace
 from faultlens.core.stacks.headline import guess_headline, read_headline
 from faultlens.core.stacks.models import Frame
 
@@ -20,7 +20,7 @@ _SECTION = re.compile(r"_+ (?!_ ).* _+$|={3,} |-{3,} |The above exception|During
 _DEFINITION = re.compile(r"(?:async +)?def (\w+)")
 
 
-def find(lines: list[str]) -> Iterator[Found]:
+def find(lines: list[str]) -> Iterator[FoundTrace]:
     start, one_line_style = 0, False
     for index, line in enumerate(lines):
         if index < start:
@@ -37,15 +37,15 @@ def find(lines: list[str]) -> Iterator[Found]:
             yield found
 
 
-def _one_line(match: re.Match[str], index: int) -> Found | None:
+def _one_line(match: re.Match[str], index: int) -> FoundTrace | None:
     """All that older releases print of a failure with `--tb=line`."""
     if draft := guess_headline(match["headline"]):
         draft.frames = [_frame(match)]
-        return Found(index, index + 1, draft, "python")
+        return FoundTrace(index, index + 1, draft, "python")
     return None
 
 
-def _read(lines: list[str], start: int, first_error: int) -> Found:
+def _read(lines: list[str], start: int, first_error: int) -> FoundTrace:
     frames, marked, first = _entries(lines, start, first_error)
     end = first_error
     # The line style marks only the first line of the message.
@@ -68,7 +68,7 @@ def _read(lines: list[str], start: int, first_error: int) -> Found:
     draft.frames += reversed(frames)
     # What stands between a chain's sentence and the first entry is that entry's source.
     chained = start > 0 and lines[start - 1].endswith(("exception:", "occurred:"))
-    return Found(start if chained else first, end, draft, "python")
+    return FoundTrace(start if chained else first, end, draft, "python")
 
 
 def _gap(lines: list[str], index: int, unmarked: tuple[str, ...]) -> bool:
@@ -95,13 +95,13 @@ def _entries(lines: list[str], start: int, end: int) -> tuple[list[Frame], int |
     return frames, marked, first
 
 
-def _exception(error_lines: list[str]) -> Draft:
+def _exception(error_lines: list[str]) -> ExceptionDraft:
     text = textwrap.dedent("\n".join(error_lines)).rstrip()
     if text.startswith('  File "') and (syntax := next(python_native.find(text.split("\n")), None)):
         return syntax.draft
     if text.startswith(("fixture '", "recursive dependency involving fixture")):
-        return Draft("FixtureLookupError", text)
-    return read_headline(text) or Draft(None, text)
+        return ExceptionDraft("FixtureLookupError", text)
+    return read_headline(text) or ExceptionDraft(None, text)
 
 
 def _place_below(lines: list[str], start: int) -> tuple[re.Match[str], int] | None:

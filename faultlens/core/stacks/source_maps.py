@@ -33,7 +33,7 @@ class _Map:
 
 
 class SourceMaps:
-    """Looks in the commit first, then in the checkout, where built files are usually ignored."""
+    """The source maps of the commit, then of the checkout, which has ignored build output too."""
 
     def __init__(self, tree: Tree, matcher: PathMatcher, checkout: Path | None) -> None:
         self._tree = tree

@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from faultlens.core.errors import InputError
 from faultlens.execution.plans.lint import problems
-from faultlens.execution.plans.models import STEPS, VERSION, Part, Plan
+from faultlens.execution.plans.models import STEPS, VERSION, Plan, PlanModel
 from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.redaction.structures import FieldRedactor
 
-AnyPart = TypeVar("AnyPart", bound=Part)
+AnyPart = TypeVar("AnyPart", bound=PlanModel)
 
 
 class _Loader(yaml.SafeLoader):
@@ -32,7 +32,7 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.valu
 
 
 def load_plan(file: Path) -> Plan:
-    """Raises `InputError` with all that is wrong, unless the plan is fit to run."""
+    """Reads a plan that is fit to run, or raises `InputError` with all that is wrong."""
     document = _document(file)
     version = document.get("faultlens_plan") if isinstance(document, dict) else None
     if version is None:
@@ -56,7 +56,10 @@ def as_yaml(plan: Plan) -> str:
 
 
 def redacted(part: AnyPart, redactor: Redactor) -> AnyPart:
-    """For keeping. The names of its headers, fields and variables mark secrets too."""
+    """A redacted copy, to store.
+
+    The names of its headers, fields and variables mark secrets too.
+    """
     fields = FieldRedactor(redactor, redactor.text, [])
     return part.model_validate(fields.redact(part.model_dump(), ""))
 

@@ -16,7 +16,7 @@ PlanOutcome = Literal["reproduced", "failed_otherwise", "passed", "not_run"]
 
 @dataclass(frozen=True)
 class Judgement:
-    """Its text is redacted."""
+    """What a run of a plan came to. Its text is redacted."""
 
     finding: PlanOutcome
     # How the last step ended, such as "HTTP 500", and what else there is to say of it.
@@ -34,12 +34,12 @@ class Judgement:
         return ": ".join(filter(None, [self.ending, self.detail]))
 
 
-def judge(stage: PlanWorkspace, version: Version, plan: Plan, redactor: Redactor) -> Judgement:
+def judge(workspace: PlanWorkspace, version: Version, plan: Plan, redactor: Redactor) -> Judgement:
     """Runs the plan once."""
-    seen, expect = stage.perform(version, plan), plan.expect
+    seen, expect = workspace.perform(version, plan), plan.expect
     if seen.error:
         return Judgement("not_run", "the set-up failed", redactor.text(seen.error))
-    found = observe(seen, stage.clone.tree(version.tree), redactor)
+    found = observe(seen, workspace.clone.tree(version.tree), redactor)
     stack = next((s for s in found.stacks if expect.error and is_the_error(s, expect.error)), None)
     missing = _missing(expect, seen, found, stack)
     went_wrong = bool(seen.silence or seen.exit or (seen.status or 0) >= 500)

@@ -37,25 +37,25 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 DatabaseName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
 
 
-class Part(BaseModel):
+class PlanModel(BaseModel):
     # A misspelt key would otherwise be dropped in silence.
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Run(Part):
+class Run(PlanModel):
     """Set-up: a command that must succeed."""
 
     run: Text
     timeout_s: Seconds = 300
 
 
-class Postgres(Part):
+class Postgres(PlanModel):
     """A new PostgreSQL server with one empty database of this name."""
 
     postgres: DatabaseName
 
 
-class Start(Part):
+class Start(PlanModel):
     """A service. It is told a free port in `PORT`, unless it insists on its own."""
 
     start: Text
@@ -63,18 +63,18 @@ class Start(Part):
     variables: Variables = {}
 
 
-class Output(Part):
+class Output(PlanModel):
     output: Text
 
 
-class Wait(Part):
-    """For the last service: to listen, to answer on a path, or to print something."""
+class Wait(PlanModel):
+    """A wait for the last service: to listen, to answer on a path, or to print something."""
 
     wait: Text | Output
     timeout_s: Seconds = 60
 
 
-class Request(Part):
+class Request(PlanModel):
     """A method and a path, sent to the last service."""
 
     request: Annotated[str, Field(pattern=r"^[A-Z]+ [!-~]+$")]
@@ -92,22 +92,22 @@ class Request(Part):
         return self.request.partition(" ")[2]
 
 
-class Call(Part):
-    """`package.module:function` for Python, or `path/file.js:export` for Node."""
+class Call(PlanModel):
+    """A function call: `package.module:function` for Python, or `path/file.js:export` for Node."""
 
     call: Annotated[str, Field(pattern=r"^[\w./@-]+:[\w$.]+$")]
     arguments: list[JsonValue] = []
     timeout_s: Seconds = 60
 
 
-class Check(Part):
+class Check(PlanModel):
     """A command that fails while the fault is there."""
 
     check: Text
     timeout_s: Seconds = 300
 
 
-class Tests(Part):
+class Tests(PlanModel):
     """Tests by their runner's ids. An empty list is the whole suite."""
 
     tests: list[Text]
@@ -136,8 +136,11 @@ Step = Annotated[
 ]
 
 
-class ExpectedError(Part):
-    """Compared as signatures are, so numbers and ids in the message do not count."""
+class ExpectedError(PlanModel):
+    """The error to expect.
+
+    It is compared as signatures are, so numbers and ids in the message do not count.
+    """
 
     type: str | None = None
     message: str = ""
@@ -157,7 +160,7 @@ class ExpectedError(Part):
         return Stack([Raised(self.type, self.message, [site] if self.path else [])])
 
 
-class Expect(Part):
+class Expect(PlanModel):
     """The failure. All that is stated must be seen."""
 
     error: ExpectedError | None = None
@@ -177,7 +180,7 @@ class Expect(Part):
         return ", ".join(part for part in parts if part)
 
 
-class Plan(Part):
+class Plan(PlanModel):
     faultlens_plan: Literal[1]
     # For the container sandbox, in place of the one in the settings.
     image: Text | None = None

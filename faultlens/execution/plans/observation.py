@@ -27,7 +27,10 @@ _JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 
 @dataclass(frozen=True)
 class Observation:
-    """Redacted, so that it compares with what the store holds."""
+    """What a run of a plan printed and exported.
+
+    It is redacted, so that it compares with what the store holds.
+    """
 
     stacks: list[Stack]
     logs: list[str]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from faultlens.execution.plans.models import Call, Expect, Postgres, Request, Step, kind_of
-from faultlens.execution.plans.tools import Tools, is_for_node
+from faultlens.execution.plans.tools import StepTools, is_for_node
 from faultlens.execution.plans.wire import on_the_wire
 
 # The longest wait, after an answer, for the service to log or export what is expected.
@@ -24,7 +24,7 @@ import(require("node:url").pathToFileURL(file))
   .then(() => process.exit(0));"""
 
 
-def order_for(step: Step, tools: Tools, exchange: Path) -> dict[str, Any]:
+def order_for(step: Step, tools: StepTools, exchange: Path) -> dict[str, Any]:
     order = {"kind": kind_of(step), **step.model_dump()}
     match step:
         case Postgres():

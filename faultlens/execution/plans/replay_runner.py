@@ -38,24 +38,29 @@ def name_of(action: Action | None) -> str:
 
 class ReplayRunner:
     def __init__(
-        self, stage: PlanWorkspace, redactor: Redactor, plan: Plan, reported: Stack, case_id: str
+        self,
+        workspace: PlanWorkspace,
+        redactor: Redactor,
+        plan: Plan,
+        reported: Stack,
+        case_id: str,
     ) -> None:
         """`reported` stands for the failure where the plan expects no error of its own."""
-        self._stage, self._redactor = stage, redactor
+        self._workspace, self._redactor = workspace, redactor
         self.plan, self._reported, self._case_id = plan, reported, case_id
         self.test = redactor.text(name_of(plan.action))
         # Never the service's start command: the gates protect the files that this one names.
-        self.command = stage.project.command or ""
+        self.command = workspace.project.command or ""
         self.notes: list[str] = []
         # The latest run on each version.
         self.judged: dict[str, Judgement] = {}
 
-    def run(self, version: Version, order: RunSpec) -> RunResult:
+    def run(self, version: Version, spec: RunSpec) -> RunResult:
         own = RunResult({})
-        others = order.tests and {t: scope for t, scope in order.tests.items() if t != self.test}
-        if order.tests is None or others:
-            own = self._own_tests(version, dataclasses.replace(order, tests=others))
-        if order.tests is not None and self.test not in order.tests:
+        others = spec.tests and {t: scope for t, scope in spec.tests.items() if t != self.test}
+        if spec.tests is None or others:
+            own = self._own_tests(version, dataclasses.replace(spec, tests=others))
+        if spec.tests is not None and self.test not in spec.tests:
             return own
         result, python = self._result(version), self.python
         runtime = own.runtime or ("Python {}.{}.{}".format(*python.version) if python else None)
@@ -63,16 +68,19 @@ class ReplayRunner:
 
     @property
     def python(self) -> Interpreter | None:
-        return self._stage.tools(self.plan.steps).python
+        return self._workspace.tools(self.plan.steps).python
 
     def try_plan(self, version: Version, plan: Plan) -> Judgement:
-        return judge(self._stage, version, plan, self._redactor)
+        return judge(self._workspace, version, plan, self._redactor)
 
     def command_for(self, tests: Collection[str]) -> str:
         return f"faultlens plan show {self._case_id[:8]} > plan.yaml\nfaultlens plan run plan.yaml"
 
     def missing_dependency(self, stack: Stack) -> str | None:
-        """In the sandbox a connection fails whatever the code does, so that shows nothing."""
+        """What the sandbox lacks, if that is why the replay failed.
+
+        In the sandbox a connection fails whatever the code does, so that shows nothing.
+        """
         if any(_NO_CONNECTION.search(raised.message or "") for raised in stack.exceptions):
             return (
                 "the service connects to something that is not there; start that under [replay] "
@@ -95,18 +103,18 @@ class ReplayRunner:
             case "not_run":
                 return TestResult(_SET_UP, "errored", scope="file", stack=other)
 
-    def _own_tests(self, version: Version, order: RunSpec) -> RunResult:
-        files = self._stage.clone.tree(version.tree).entries
-        if not self._stage.project.command and not any(map(is_test_path, files)):
+    def _own_tests(self, version: Version, spec: RunSpec) -> RunResult:
+        files = self._workspace.clone.tree(version.tree).entries
+        if not self._workspace.project.command and not any(map(is_test_path, files)):
             return RunResult({})
         try:
             runner = self._own
         except CannotRunError as error:
             return RunResult({}, f"the project's own tests cannot be run: {error}")
-        suite = runner.run(version, order)
+        suite = runner.run(version, spec)
         self.command, self.notes = runner.command, runner.notes
         return RunResult({}, runtime=suite.runtime) if suite.is_empty else suite
 
     @cached_property
     def _own(self) -> Runner:
-        return choose_runner(self._stage, self._redactor)
+        return choose_runner(self._workspace, self._redactor)

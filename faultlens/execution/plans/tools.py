@@ -26,7 +26,9 @@ _POSTGRES = ("lib/postgresql/*/bin/initdb", "pgsql-*/bin/initdb")
 
 
 @dataclass
-class Tools:
+class StepTools:
+    """The programs that a plan's steps need, and where they are."""
+
     # The interpreter of the driver, which is ours and needs none of our packages.
     driver: Path = field(default_factory=lambda: Path(sys.executable).resolve())
     mounted: list[Path] = field(default_factory=lambda: [Path(sys.base_prefix)])
@@ -40,8 +42,8 @@ def is_for_node(call: Call) -> bool:
     return bool(_SCRIPT.search(call.call))
 
 
-def find_tools(workspace: Workspace, steps: Sequence[Step]) -> Tools:
-    tools, folder = Tools(), workspace.project.folder
+def find_tools(workspace: Workspace, steps: Sequence[Step]) -> StepTools:
+    tools, folder = StepTools(), workspace.project.folder
     tools.mounted.append(tools.driver)
     tree = workspace.clone.tree(workspace.project.commit)
     commands = [command for step in steps if (command := _command(step))]
@@ -72,7 +74,7 @@ def _command(step: Step) -> str | None:
 
 
 def _add_python(
-    tools: Tools, workspace: Workspace, packages: dict[str, dict[str, set[str]]]
+    tools: StepTools, workspace: Workspace, packages: dict[str, dict[str, set[str]]]
 ) -> None:
     python = tools.python = python_of(workspace, packages)
     tools.mounted += python.toolchain

@@ -13,7 +13,7 @@ _STAND_INS = {"email": "user-{}@example.com", "phone": "+12025550100", "card": "
 
 
 def on_the_wire(request: Request) -> Request:
-    """With its body as text, a content type, and stand-ins for what redaction removed."""
+    """The request with a text body, a content type, and stand-ins for what redaction removed."""
     headers, body = {name.lower(): v for name, v in request.headers.items()}, request.body
     if isinstance(body, dict) and headers.get("content-type", "").startswith(_FORM):
         body = urlencode(body, doseq=True)

@@ -19,7 +19,7 @@ from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.plans.models import Plan, Postgres, Step, kind_of
 from faultlens.execution.plans.orders import order_for, watch_for
-from faultlens.execution.plans.tools import Tools, find_tools
+from faultlens.execution.plans.tools import StepTools, find_tools
 from faultlens.execution.sandboxes.job import Job, Sandbox
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Project, Workspace
@@ -53,7 +53,7 @@ class PlanWorkspace(Workspace):
     ) -> None:
         super().__init__(project, sandbox, settings, home)
         self._before_tests = before_tests
-        self._tools: dict[tuple[str, ...], Tools] = {}
+        self._tools: dict[tuple[str, ...], StepTools] = {}
         # The steps are written for this folder, wherever the tests after them are run.
         self._steps_folder: str | None = None
         # Of other folders and commands, kept so that their runs are made once for all patches.
@@ -70,7 +70,7 @@ class PlanWorkspace(Workspace):
         return other
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:
-        """Any runner's command, after the set-up that the tests need."""
+        """Runs any runner's command, after the set-up that the tests need."""
         if not self._before_tests or job.is_setup:
             return super().run(version, job, give_up)
         if self._steps_folder:
@@ -89,7 +89,7 @@ class PlanWorkspace(Workspace):
             return seen
         return Seen(error=f"the plan was cut short: {exit_.output.strip()[-600:]}")
 
-    def tools(self, steps: Sequence[Step]) -> Tools:
+    def tools(self, steps: Sequence[Step]) -> StepTools:
         """Finding them starts programs, so it is done once for all requests to one service."""
         key = tuple(step.model_dump_json() for step in steps if kind_of(step) != "request")
         if key not in self._tools:
@@ -123,7 +123,7 @@ class PlanWorkspace(Workspace):
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _environment(self, job: Job, tools: Tools) -> dict[str, str]:
+    def _environment(self, job: Job, tools: StepTools) -> dict[str, str]:
         env = dict(job.env)
         for name, first in (("PATH", tools.path), ("PYTHONPATH", tools.python_path)):
             if first:

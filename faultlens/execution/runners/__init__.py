@@ -66,7 +66,10 @@ PROJECT_FILES = tuple(name for language in LANGUAGES for name in language.projec
 def choose_runner(
     workspace: Workspace, redactor: Redactor, failing: Collection[str] = ()
 ) -> Runner:
-    """`failing` holds files that the evidence names. They decide in a mixed repository."""
+    """The runner for a project.
+
+    `failing` holds files that the evidence names. They decide in a mixed repository.
+    """
     project, present = workspace.project, _present(workspace, failing)
     manifest = node.PackageJson.of(workspace.clone.tree(project.commit), project.folder)
     if command := project.command:

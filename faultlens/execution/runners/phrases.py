@@ -1,4 +1,4 @@
-"""What several runners say, and recognise, in the same words."""
+"""The error messages and stand-in stacks that all runners share."""
 
 import re
 import shlex
@@ -28,7 +28,7 @@ def error(command: str, what: str, exit_: Exit) -> str:
 
 
 def as_typed(workspace: Workspace, folder: str, command: str) -> str:
-    """With the folder and the variables that it ran under."""
+    """The command as a user would type it, with the folder and the variables that it ran under."""
     variables = [f"{name}={shlex.quote(value)}" for name, value in workspace.pinned.items()]
     if variables and re.search(r"[;&|]\s", command):
         command = f"sh -c {shlex.quote(command)}"

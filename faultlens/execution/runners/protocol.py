@@ -1,4 +1,4 @@
-"""What makes something a test runner."""
+"""The interface of a test runner."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -54,7 +54,10 @@ class Runner(Protocol):
     notes: list[str]
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
-        """Raises `CannotRunError` where the results would be untrue, not where they are few."""
+        """Runs tests on a version.
+
+        Raises `CannotRunError` where the results would be untrue, not where they are few.
+        """
 
     def command_for(self, tests: Collection[str]) -> str:
         """What a user would type to run these tests."""

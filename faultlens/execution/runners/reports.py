@@ -30,7 +30,10 @@ def is_report(file: Path) -> bool:
 
 
 def read_reports(files: Iterable[Path], tree: Tree, redactor: Redactor) -> dict[str, TestResult]:
-    """Redacted, and resolved against `tree`. Raises `InputError` for a report that is broken."""
+    """The results in JUnit reports, redacted and resolved against `tree`.
+
+    Raises `InputError` for a report that is broken.
+    """
     resolver = Resolver(tree, redactor)
     results: dict[str, TestResult] = {}
     for file in files:

@@ -20,7 +20,7 @@ _BUILD_PATIENCE = 5
 
 
 class EventReader(Protocol):
-    """Makes sense of the JSON lines that one kind of test tool writes."""
+    """Reads the JSON lines that one kind of test tool writes."""
 
     # The number of tests that have ended.
     finished: int

@@ -14,7 +14,10 @@ CONTAINERS: tuple[Sandbox, ...] = (Container("podman"), Container("docker"))
 
 
 def may_run_generated_code(sandbox: Sandbox, settings: Settings) -> bool:
-    """With the user's own rights only if they chose that, and not because nothing else is there."""
+    """Whether generated code may run.
+
+    It gets the user's own rights only if they chose that, and not because there is no sandbox.
+    """
     return sandbox.isolates or settings.sandbox.kind == sandbox.name
 
 

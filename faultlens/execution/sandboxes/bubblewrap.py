@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from faultlens.core.settings import Isolation
-from faultlens.execution.sandboxes.job import Files, Job, Launch
+from faultlens.execution.sandboxes.job import Job, JobFiles, Launch
 from faultlens.execution.sandboxes.mounts import (
     SYSTEM,
     Mount,
@@ -36,12 +36,12 @@ class Bubblewrap:
     def obstacle(self) -> str | None:
         return _obstacle(shutil.which("bwrap"))
 
-    def root(self, files: Files) -> Path:
+    def root(self, files: JobFiles) -> Path:
         # The clone takes the checkout's own path. An editable install, a script's shebang and any
         # other absolute path then lead to the version under test, and not back to the original.
         return files.checkout
 
-    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
+    def prepare(self, job: Job, files: JobFiles, settings: Isolation) -> Launch:
         argv = [shutil.which("bwrap") or "bwrap", *_ISOLATE, *_system_mounts()]
         if job.is_setup:
             argv += _NETWORK

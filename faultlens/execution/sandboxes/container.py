@@ -15,7 +15,7 @@ from pathlib import Path
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.settings import Isolation
-from faultlens.execution.sandboxes.job import Detached, Files, Job, Launch
+from faultlens.execution.sandboxes.job import Detached, Job, JobFiles, Launch
 from faultlens.execution.sandboxes.mounts import Mount, in_memory, mounts_for
 from faultlens.execution.sandboxes.nobody import hand_over, stand_in
 
@@ -50,10 +50,10 @@ class Container:
             return "the container sandbox needs Linux, since it runs programs from this machine"
         return None if shutil.which(self.name) else f"{self.name} is not installed"
 
-    def root(self, files: Files) -> Path:
+    def root(self, files: JobFiles) -> Path:
         return files.checkout
 
-    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
+    def prepare(self, job: Job, files: JobFiles, settings: Isolation) -> Launch:
         has_cgroups = check_engine(self.name, settings.image, settings.runtime)
         uid, gid = stand_in(job) or (os.geteuid(), os.getegid())
         # Without its capabilities even root cannot write to what an earlier job was handed.

@@ -9,14 +9,16 @@ from faultlens.core.settings import Isolation
 
 
 @dataclass(frozen=True)
-class Files:
+class JobFiles:
+    """The folders and files that a job is given."""
+
     clone: Path
     # The user's checkout, and what of it is mounted read-only at the same place in the clone.
     checkout: Path
     mounted: Sequence[str]
     # The only place, besides the clone, where what a command writes outlives it.
     exchange: Path
-    # Where a set-up command has run, its clone and its home folder lend in place of the user's.
+    # Where a set-up command has run, mounts come from its clone and home folder, not the user's.
     setup_clone: Path | None = None
     setup_home: Path | None = None
     # Granted files and folders, read-only, by the path at which the user's shell finds them.
@@ -24,7 +26,7 @@ class Files:
 
     @property
     def mount_source(self) -> Path:
-        """The folder in which the `lent` paths are found from outside the sandbox."""
+        """The folder in which the `mounted` paths are found from outside the sandbox."""
         return self.setup_clone or self.checkout
 
 
@@ -38,7 +40,7 @@ class Job:
     toolchain: Sequence[Path]
     # For programs such as PostgreSQL, which refuse to run as root.
     unprivileged: bool = False
-    # The set-up command has the network, the `setup_files`, and `Files.setup_home` as its home.
+    # The set-up command has the network, the `setup_files`, and `JobFiles.setup_home` as its home.
     is_setup: bool = False
 
 
@@ -71,7 +73,7 @@ class Sandbox(Protocol):
     def obstacle(self) -> str | None:
         """Why it cannot be used here, and how to fix that."""
 
-    def root(self, files: Files) -> Path:
+    def root(self, files: JobFiles) -> Path:
         """Where a command finds the clone."""
 
-    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch: ...
+    def prepare(self, job: Job, files: JobFiles, settings: Isolation) -> Launch: ...

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faultlens.core.settings import Isolation
-from faultlens.execution.sandboxes.job import Files, Job
+from faultlens.execution.sandboxes.job import Job, JobFiles
 from faultlens.execution.sensitive import is_tool_secret, secrets_within
 
 SYSTEM = tuple(
@@ -24,7 +24,7 @@ class Mount:
     writable: bool = False
 
 
-def mounts_for(job: Job, files: Files, settings: Isolation) -> list[Mount]:
+def mounts_for(job: Job, files: JobFiles, settings: Isolation) -> list[Mount]:
     """Everything but the system's own folders, outermost first."""
     root, home = files.checkout, Path(job.env["HOME"])
     mounts = [Mount(folder, writable=True) for folder in _TEMPORARY]

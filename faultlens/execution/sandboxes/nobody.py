@@ -5,7 +5,7 @@ import pwd
 from pathlib import Path
 
 from faultlens.core.errors import CannotRunError
-from faultlens.execution.sandboxes.job import Files, Job
+from faultlens.execution.sandboxes.job import Job, JobFiles
 
 
 def stand_in(job: Job) -> tuple[int, int] | None:
@@ -22,7 +22,7 @@ def stand_in(job: Job) -> tuple[int, int] | None:
     return entry.pw_uid, entry.pw_gid
 
 
-def hand_over(files: Files, uid: int, gid: int) -> None:
+def hand_over(files: JobFiles, uid: int, gid: int) -> None:
     """Lets that user write where a command may. Git insists that the clone itself stay ours."""
     for folder, mode in ((files.clone.parent, 0o710), (files.clone, 0o1770)):
         os.chown(folder, -1, gid)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from faultlens.core.settings import Isolation
-from faultlens.execution.sandboxes.job import Files, Job, Launch
+from faultlens.execution.sandboxes.job import Job, JobFiles, Launch
 from faultlens.execution.sandboxes.nobody import hand_over, stand_in
 
 
@@ -15,10 +15,10 @@ class Unisolated:
     def obstacle(self) -> str | None:
         return None
 
-    def root(self, files: Files) -> Path:
+    def root(self, files: JobFiles) -> Path:
         return files.clone
 
-    def prepare(self, job: Job, files: Files, settings: Isolation) -> Launch:
+    def prepare(self, job: Job, files: JobFiles, settings: Isolation) -> Launch:
         for mounted in files.mounted:
             (files.clone / mounted).parent.mkdir(parents=True, exist_ok=True)
             (files.clone / mounted).symlink_to(files.mount_source / mounted)

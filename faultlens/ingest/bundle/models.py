@@ -18,18 +18,18 @@ Time = Annotated[int, Field(ge=0, lt=1 << 63, description="Nanoseconds since 197
 Object = dict[str, Any]
 
 
-class Part(BaseModel):
+class BundleModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Repository(Part):
+class Repository(BundleModel):
     name: str
     first_commits: list[Commit] = Field(
         default=[], description="They tell one repository from another."
     )
 
 
-class Environment(Part):
+class Environment(BundleModel):
     """What is known of the build or deployment as a whole."""
 
     head_sha: str | None = None
@@ -43,7 +43,7 @@ class Environment(Part):
     time_ns: Time | None = None
 
 
-class Test(Part):
+class Test(BundleModel):
     """One record of a test. A test that was retried has several."""
 
     test_name: str
@@ -69,14 +69,14 @@ class Test(Part):
     retried: bool = False
 
 
-class Alias(Part):
+class Alias(BundleModel):
     """Another name that a report has for a test."""
 
     alias: str
     test_name: str
 
 
-class Coverage(Part):
+class Coverage(BundleModel):
     """The lines of one file that one test ran, or that the whole run did."""
 
     test_name: str | None = None
@@ -84,7 +84,7 @@ class Coverage(Part):
     lines: list[Line]
 
 
-class Frame(Part):
+class Frame(BundleModel):
     path: str
     line: Number | None = None
     function: str | None = None
@@ -92,7 +92,7 @@ class Frame(Part):
     in_repo: bool | None = None
 
 
-class Raised(Part):
+class Raised(BundleModel):
     """One exception. Its innermost frame comes first."""
 
     type: str | None = None
@@ -103,7 +103,7 @@ class Raised(Part):
     frames: list[Frame] = []
 
 
-class Occurrence(Part):
+class Occurrence(BundleModel):
     record_id: Hex
     time_ns: Time | None = None
     service: str | None = None
@@ -126,7 +126,7 @@ class Error(Occurrence):
     exceptions: Annotated[list[Raised], Field(min_length=1)]
 
 
-class Input(Part):
+class Input(BundleModel):
     """The request that an error was raised in, as far as it was captured and kept."""
 
     error: Hex = Field(description="The error's `record_id`.")
@@ -164,12 +164,12 @@ class Log(Event):
     logger: str | None = None
 
 
-class File(Part):
+class File(BundleModel):
     name: str
     format: str
 
 
-class Provenance(Part):
+class Provenance(BundleModel):
     faultlens: str = Field(description="The version that wrote the bundle.")
     written_at: datetime
     run_id: str
@@ -178,7 +178,7 @@ class Provenance(Part):
     redactions: dict[str, int] = Field(default={}, description="Values removed, by rule.")
 
 
-class Bundle(Part):
+class Bundle(BundleModel):
     """The redacted evidence of one run."""
 
     faultlens_bundle: Literal[1]

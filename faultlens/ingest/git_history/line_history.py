@@ -9,7 +9,7 @@ from typing import NamedTuple
 from faultlens.core.git.diffs import Hunk
 from faultlens.core.git.repository import Repository, read_blobs
 from faultlens.core.source.statements import tokens
-from faultlens.ingest.git_history.lineage import FileEdit, Revision, lineage
+from faultlens.ingest.git_history.lineage import FileEdit, FileRevision, lineage
 
 # A span is followed through at most so many changes.
 _MAX_DEPTH = 20
@@ -50,7 +50,10 @@ class _Place(NamedTuple):
 def changes_to(
     repository: Repository, commit: str, since: str | None, spans: Sequence[LineRange]
 ) -> Iterator[LineChange]:
-    """Newest first. Merges are left out, and so are changes of layout and comments alone."""
+    """The commits that changed the spans, newest first.
+
+    Merges are left out, and so are changes of layout and comments alone.
+    """
     if not spans:
         return
     revisions = lineage(repository.git, commit, since, {span.path for span in spans})
@@ -107,7 +110,7 @@ def _moved(lines: range, by: int) -> range:
     return range(lines.start + by, lines.stop + by)
 
 
-def _sides(revision: Revision, place: _Place) -> list[tuple[str, FileEdit | None]]:
+def _sides(revision: FileRevision, place: _Place) -> list[tuple[str, FileEdit | None]]:
     """A merge that took the span whole from one parent owes nothing of it to the others."""
     edits = (side.get(place.path) for side in revision.edits)
     sides = list(zip(revision.parents or [""], edits, strict=False))

@@ -23,7 +23,9 @@ class FileEdit:
 
 
 @dataclass(frozen=True)
-class Revision:
+class FileRevision:
+    """A commit that changed some of the files."""
+
     commit: str
     subject: str
     # The nearest ancestors that changed one of the files too.
@@ -33,7 +35,7 @@ class Revision:
     edits: list[dict[str, FileEdit]] = field(default_factory=list)
 
 
-def lineage(git: Git, commit: str, since: str | None, paths: Collection[str]) -> list[Revision]:
+def lineage(git: Git, commit: str, since: str | None, paths: Collection[str]) -> list[FileRevision]:
     """Children before their parents. Costs two processes, and one more for each round of moves."""
     git, names = diffs.local(git), set(paths)
     span = [commit, f"^{since}"] if since else [commit]
@@ -51,7 +53,7 @@ def lineage(git: Git, commit: str, since: str | None, paths: Collection[str]) ->
     return revisions
 
 
-def _walk(git: Git, span: list[str], paths: set[str]) -> tuple[list[Revision], set[str]]:
+def _walk(git: Git, span: list[str], paths: set[str]) -> tuple[list[FileRevision], set[str]]:
     """With the names that the files had before they were moved."""
     options = (
         f"--max-count={_MAX_REVISIONS}", "--topo-order", "--parents", "--no-follow", "--no-notes",
@@ -61,7 +63,7 @@ def _walk(git: Git, span: list[str], paths: set[str]) -> tuple[list[Revision], s
     for header, *lines in _records(git.stream("log", *options, *span, "--", *sorted(paths))):
         commits, _, subject = decode(header[1:]).partition("\t")
         commit, *parents = commits.split()
-        revisions.append(Revision(commit, subject.strip(), parents))
+        revisions.append(FileRevision(commit, subject.strip(), parents))
         earlier |= {
             f.old_path for f in diffs.parse_listing(lines) if f.old_path and f.path in paths
         }

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from faultlens.ingest.traces.models import Comparison, Difference, SpanCount
+from faultlens.ingest.traces.models import Comparison, SpanCount, ValueDifference
 from faultlens.ingest.traces.span_path import SpanRow
 
 # These differ between any two traces, or only repeat that one of them failed.
@@ -76,7 +76,10 @@ class _Profile:
 def compare(
     spans: Sequence[SpanRow], path: Sequence[SpanRow], candidates: Sequence[Passing]
 ) -> Comparison:
-    """Of the candidates that are most alike in operations, the closest differs in fewest values."""
+    """Compares a failing trace with the closest passing one.
+
+    Of the candidates that are most alike in operations, the closest differs in fewest values.
+    """
     failing = _Profile(spans)
     profiles = [_Profile(candidate.spans) for candidate in candidates]
     closest, passing = min(
@@ -84,7 +87,7 @@ def compare(
         key=lambda pair: (-pair[0].likeness, failing.distance(pair[1])),
     )
     differences = [
-        Difference(
+        ValueDifference(
             **key._asdict(),
             failing=failing.shown(key),
             passing=passing.shown(key),

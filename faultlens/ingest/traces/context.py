@@ -22,9 +22,10 @@ def trace_context(
     test_name: str | None = None,
     repo: str | None = None,
 ) -> TraceContext | None:
-    """By trace id, by request id, or by run and test. None if the store has nothing on it.
+    """The telemetry of a failure: by trace id, by request id, or by run and test.
 
-    With `repo`, what other repositories' services sent is left out.
+    None if the store has nothing on it. With `repo`, what other repositories' services sent is left
+    out.
     """
     # Most runs have no telemetry, and the correlating views take a while even to plan.
     if not warehouse.rows("any_telemetry"):

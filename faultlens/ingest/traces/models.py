@@ -52,8 +52,11 @@ class SpanCount(_Frozen):
     passing: int
 
 
-class Difference(_Frozen):
-    """Values are JSON text. None means that the trace does not have the key."""
+class ValueDifference(_Frozen):
+    """A value that differs between the two traces.
+
+    Values are JSON text. None means that the trace does not have the key.
+    """
 
     kind: Literal["flag", "release", "attribute"]
     service: str | None
@@ -79,7 +82,7 @@ class Comparison(_Frozen):
     missing: tuple[SpanCount, ...]
     extra: tuple[SpanCount, ...]
     # The most telling first.
-    differences: tuple[Difference, ...]
+    differences: tuple[ValueDifference, ...]
 
 
 class TraceContext(_Frozen):

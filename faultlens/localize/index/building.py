@@ -124,7 +124,7 @@ class _Builder:
         self._tree = tree
 
     def build(self, folder: Path, commits: list[str]) -> tuple[int, int]:
-        """Returns the numbers of files and of commits that were taken in."""
+        """Builds the index. Returns the numbers of files and of commits that were taken in."""
         draft = _emptied(folder.with_name(".draft"))
         old = self._start(draft)
         new = _Contents(self._wanted(), commits=commits)

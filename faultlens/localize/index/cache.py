@@ -25,7 +25,10 @@ class Cache:
         self._file = folder / "content.sqlite"
 
     def known(self, recipe: str, hashes: Sequence[str]) -> dict[str, bytes]:
-        """`recipe` names all that a value depends on besides the content."""
+        """The values that are cached, by hash.
+
+        `recipe` names all that a value depends on besides the content.
+        """
         with self._connection() as connection:
             ask = "SELECT value FROM made WHERE key = ?"
             rows = ((h, connection.execute(ask, [_key(recipe, h)]).fetchone()) for h in hashes)

@@ -9,7 +9,10 @@ _GAP = "…"
 
 
 def cleaned(redactor: Redactor, wholes: Sequence[Sequence[str]]) -> Iterator[list[str]]:
-    """Each whole is the parts of one file or commit. A secret found in one part leaves them all."""
+    """The texts, redacted.
+
+    Each whole is the parts of one file or commit. A secret found in one part leaves them all.
+    """
     hinted = iter(_hinted(redactor, [part for whole in wholes for part in whole]))
     for whole in wholes:
         found: list[Finding] = []

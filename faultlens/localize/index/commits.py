@@ -65,7 +65,7 @@ def commit_passages(
 
 
 def mark_of(line: str) -> str:
-    """By this a line that a hunk added is known again, wherever it has moved since."""
+    """A short hash that identifies a line which a hunk added, wherever it has moved since."""
     return digest(line.strip(), length=10)
 
 

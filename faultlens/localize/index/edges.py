@@ -44,7 +44,7 @@ class Edges:
         return min(around, key=lambda entry: entry.lines[1] - entry.lines[0], default=None)
 
     def members(self, symbol: IndexEntry) -> list[IndexEntry]:
-        """Those of a class. A function has none, whatever it defines within."""
+        """The members of a class. A function has none, whatever it defines within."""
         path, name = symbol.path or "", symbol.symbol or ""
         first, last = symbol.lines
         head = "\n".join(self._text(path)[first - 1 : min(last, first + _HEAD_LINES)])
@@ -109,7 +109,7 @@ class Edges:
         return next((self.symbol_at(path, line) for line in lines if line), None)
 
     def hunks(self, symbol: IndexEntry) -> list[IndexEntry]:
-        """Those whose lines it still has, the newest first."""
+        """The hunks whose lines a symbol still has, the newest first."""
         found = self.index.history.having(link("in", symbol.path), limit=_MOST_PER_FILE)
         return [hunk for hunk in found if self.landing(hunk) == symbol]
 

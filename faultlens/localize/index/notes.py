@@ -49,7 +49,7 @@ def symptoms(tests: list[str], failure: Failure | None, issue: str | None) -> st
 def past_cases(
     warehouse: Warehouse, repository: Repository, commit: str, depth: int
 ) -> list[PastCase]:
-    """Those at the commit and its ancestors. Uncommitted work counts for the commit below it.
+    """The cases at the commit and its ancestors. Uncommitted work counts for the commit below it.
 
     A case of a branch that was squashed is at no ancestor, but its merged fix is.
     """

@@ -44,7 +44,10 @@ def settings(suffix: str, text: str) -> set[str]:
 
 
 def imports(language: str, code: str) -> Iterator[str]:
-    """As paths without a suffix. One that starts with a dot is relative to the file's folder."""
+    """What the code imports, as paths without a suffix.
+
+    One that starts with a dot is relative to the file's folder.
+    """
     for found in _IMPORTS.get(language, _SCRIPT_IMPORT).finditer(code):
         if language == "python":
             dotted = found[1] or found[3]

@@ -24,7 +24,7 @@ def terms(text: str) -> str:
 
 
 def key_of(spelling: str) -> str:
-    """`--new-checkout`, `NEW_CHECKOUT` and `new.checkout` are one key."""
+    """A name in one spelling: `--new-checkout`, `NEW_CHECKOUT` and `new.checkout` are one key."""
     return re.sub(r"[\W_]+", "", spelling).lower()
 
 

@@ -7,7 +7,7 @@ from faultlens.cases.repair import Patch
 from faultlens.core.errors import GitError
 from faultlens.core.git.repository import Repository
 from faultlens.core.hashing import digest
-from faultlens.core.source.patch_match import Footprint
+from faultlens.core.source.patch_match import PatchMatcher
 from faultlens.core.text import short
 from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.warehouse import Warehouse
@@ -39,7 +39,7 @@ def as_landed(repository: Repository, redactor: Redactor, case: Case, fix: PastF
     if not patch or fix.outcome == "merged":
         return patch
     try:
-        paths = Footprint(repository, case.subject.commit, patch.diff).changes
+        paths = PatchMatcher(repository, case.subject.commit, patch.diff).changes
         between = (f"{fix.landed_in}^", fix.landed_in, "--", *paths)
         diff = repository.git.run("diff-tree", "-p", "--no-ext-diff", *between).decode()
     except (GitError, UnicodeDecodeError):

@@ -16,7 +16,7 @@ from faultlens.repair.llm.budget import Budget
 from faultlens.repair.llm.errors import DeclinedError, EndedError
 from faultlens.repair.llm.hypotheses import weigh
 from faultlens.repair.llm.readiness import check_ready
-from faultlens.repair.llm.tools import Tools
+from faultlens.repair.llm.tools import LlmTools
 from faultlens.repair.llm.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -38,14 +38,17 @@ class Conversation:
         self._ctx, self._case, self._task = ctx, case, task
         self._limits = ctx.settings.model
         self._budget = Budget(self._limits, earlier)
-        self._tools = Tools(ctx, case)
+        self._tools = LlmTools(ctx, case)
         self._ledger: list[Hypothesis] = []
         self._turns: list[Turn] = []
 
     def hold(
         self, first: type[replies.Reply], then: type[replies.Reply], judge: Judge, **values: object
     ) -> LlmExchange:
-        """`values` fill the task's template. Whatever goes wrong is a result, and not an error."""
+        """Holds the conversation to its end.
+
+        `values` fill the task's template. Whatever goes wrong is a result, and not an error.
+        """
         ending: Ending
         try:
             check_ready(self._ctx.settings)

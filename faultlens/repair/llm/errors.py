@@ -1,4 +1,4 @@
-"""The two ways in which a consultation does not simply go on."""
+"""The errors that end a conversation with a model, or decline one of its replies."""
 
 from faultlens.cases.llm_exchange import Ending
 

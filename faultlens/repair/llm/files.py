@@ -9,14 +9,14 @@ from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.repair.llm.errors import DeclinedError
 from faultlens.repair.llm.prompts import BREAK
-from faultlens.repair.llm.replies import Edit, NewFile
+from faultlens.repair.llm.replies import NewFile, ProposedEdit
 from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 
 _NEW_PATH = re.compile(r"(\w[\w.+-]*/)*\w[\w.+-]*", re.ASCII)
 
 
 def content_of(tree: Tree, path: str) -> bytes:
-    """From the commit and never from the disk, so no path and no link leads out of it."""
+    """A file's content, from the commit and not the disk, so no path or link leads out of it."""
     if is_sensitive(path):
         raise DeclinedError(f"{path} may hold credentials, and is withheld")
     entry = tree.entries.get(path)
@@ -29,7 +29,7 @@ def content_of(tree: Tree, path: str) -> bytes:
 
 
 def edited(
-    clone: ScratchClone, base: Version, edits: Sequence[Edit], test: NewFile | None = None
+    clone: ScratchClone, base: Version, edits: Sequence[ProposedEdit], test: NewFile | None = None
 ) -> Version:
     tree, files = clone.tree(base.tree), dict[str, bytes]()
     for edit in edits:

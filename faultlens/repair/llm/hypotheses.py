@@ -1,4 +1,4 @@
-"""Enters a model's hypotheses in the ledger. Each is inferred until its prediction has been run."""
+"""Adds a model's hypotheses to the case's. Each is inferred until its prediction has been run."""
 
 import re
 
@@ -6,7 +6,7 @@ from faultlens.cases.base import Hypothesis
 from faultlens.core.text import count
 from faultlens.repair.llm.errors import DeclinedError
 from faultlens.repair.llm.replies import Conjecture, Prediction, Probe
-from faultlens.repair.llm.tools import Tools
+from faultlens.repair.llm.tools import LlmTools
 
 _LONGEST = 300
 _NAME = re.compile(r"[^\W\d]\w*")
@@ -15,7 +15,7 @@ _NOT_THE_PROGRAMS = {"True", "False", "None", "true", "false", "null", "nil"}
 _NOT_THE_PROGRAMS |= {"and", "or", "not", "is", "in"}
 
 
-def weigh(tools: Tools, hypothesis: Conjecture) -> Hypothesis:
+def weigh(tools: LlmTools, hypothesis: Conjecture) -> Hypothesis:
     entry = Hypothesis(
         hypothesis=f"The model holds: {hypothesis.claim[:_LONGEST]}",
         observation=hypothesis.observation[:_LONGEST],
@@ -32,7 +32,7 @@ def weigh(tools: Tools, hypothesis: Conjecture) -> Hypothesis:
         return entry.model_copy(update={"result": f"not run: {str(why)[:_LONGEST]}"})
 
 
-def _tested(tools: Tools, prediction: Prediction) -> dict[str, str]:
+def _tested(tools: LlmTools, prediction: Prediction) -> dict[str, str]:
     path, line, condition = prediction.path, prediction.line, prediction.condition
     if not set(_NAME.findall(_STRING.sub("", condition))) - _NOT_THE_PROGRAMS:
         raise DeclinedError("its condition names nothing in the program, so it could not fail")

@@ -36,7 +36,10 @@ class Provider(Protocol):
     ) -> Answer: ...
 
     def adapt(self, error: str) -> bool:
-        """After a request was refused: whether the next will be put in a way that may be taken."""
+        """Changes how requests are put after one was refused.
+
+        Returns whether the next may be taken.
+        """
 
 
 class OpenAICompatible:

@@ -10,7 +10,10 @@ from faultlens.execution.sandboxes import choose_sandbox
 
 
 def check_ready(settings: Settings) -> None:
-    """Raises `CannotRunError`. It imports no client and sends nothing."""
+    """Raises `CannotRunError` unless a model can be asked.
+
+    It imports no client and sends nothing.
+    """
     model = settings.model
     if not importlib.util.find_spec(model.provider):
         raise CannotRunError("its client is missing; in Faultlens's folder: `pip install '.[llm]'`")

@@ -16,7 +16,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class Edit(Strict):
+class ProposedEdit(Strict):
     path: Sentence
     old: str
     new: str
@@ -65,7 +65,7 @@ class Callers(Strict):
 class RunTests(Strict):
     tool: Literal["run_tests"]
     tests: list[str]
-    edits: list[Edit]
+    edits: list[ProposedEdit]
 
 
 class Probe(Strict):
@@ -83,7 +83,7 @@ class GiveUp(Strict):
 class Fix(Strict):
     tool: Literal["patch"]
     rationale: Paragraph
-    edits: Annotated[list[Edit], Field(min_length=1)]
+    edits: Annotated[list[ProposedEdit], Field(min_length=1)]
     regression_test: NewFile | None
 
 

@@ -26,7 +26,7 @@ _DETAILED_FAILURES = 3
 _LONGEST_FAILURE = 2000
 
 
-class Tools:
+class LlmTools:
     def __init__(self, ctx: Context, case: Case) -> None:
         self._ctx, self._case = ctx, case
         self._gathering = Gathering(ctx, case)

@@ -72,7 +72,10 @@ def symptom_of(stacks: Iterable[Stack]) -> Symptom:
 def candidates_in(
     path: str, content: bytes, suspicion: Mapping[int, float], symptom: Symptom
 ) -> list[Candidate]:
-    """`suspicion` is by line. Of two templates that make the same edit, the likelier counts."""
+    """The edits that the fix templates offer for a file.
+
+    `suspicion` is by line. Of two templates that make the same edit, the likelier counts.
+    """
     try:
         content.decode()
     except UnicodeDecodeError:

@@ -16,7 +16,7 @@ Range = tuple[int, int]
 
 
 def split_lines(content: bytes) -> list[bytes]:
-    """At line feeds only, as git does."""
+    """Splits at line feeds only, as git does."""
     return re.findall(rb"[^\n]*\n|[^\n]+", content)
 
 

@@ -36,7 +36,7 @@ Edit = Splice | Put | Move
 
 
 def apply(clone: ScratchClone, base: Version, edits: Iterable[Edit]) -> Version | None:
-    """None when two of the edits overlap."""
+    """The version with these edits. None when two of them overlap."""
     edits, tree = list(edits), clone.tree(base.tree)
     splices: defaultdict[str, list[Splice]] = defaultdict(list)
     for edit in edits:

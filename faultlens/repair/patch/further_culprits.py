@@ -19,7 +19,7 @@ _MARKS: dict[TestOutcome, Mark] = {TestOutcome.PASSED: "good", TestOutcome.FAILE
 
 
 def next_culprit(ctx: Context, case: Case, known: Sequence[Change]) -> Change | None:
-    """With the known changes undone, it fails every time and its parent passes every time."""
+    """A later commit that always fails, and whose parent always passes, with `known` undone."""
     executor, repository = ctx.executor_for(case), ctx.repository(case.subject)
     lead, tests, last = case.targets[0], selection(case.targets), known[-1][1]
     span = (executor.head.commit, 1 << 30, f"^{last}")

@@ -85,7 +85,7 @@ class EditScope:
         return [name for name in dict.fromkeys(visible) if name not in ("_", "self", "cls")]
 
     def is_read(self, node: Syntax) -> bool:
-        """Of a name that stands for its value."""
+        """Whether the node is a name that stands for its value."""
         is_label = node.is_member_name or node.is_called or node.role == "name"
         return node.kind == "identifier" and not is_label and not binder_of(node)
 
@@ -101,7 +101,10 @@ class EditScope:
         return 1 if ours & theirs else 0.1 if ours and theirs else 0.5
 
     def indent(self, statement: Syntax) -> str | None:
-        """With the line break before it. None if it does not begin its line."""
+        """A statement's indentation, with the line break before it.
+
+        None if it does not begin its line.
+        """
         begins = self.content.rfind(b"\n", 0, statement.start) + 1
         margin = self.content[begins : statement.start].decode()
         return None if margin.strip() else self._newline + margin

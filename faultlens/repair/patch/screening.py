@@ -39,7 +39,10 @@ class Tester:
         return version
 
     def screen(self, batch: Sequence[Candidate], seconds: float, patience: float) -> list[Screened]:
-        """As many as there was time for. None at all if this project cannot be screened."""
+        """Screens as many edits as there is time for.
+
+        None at all if this project cannot be screened.
+        """
         trials = [
             ScreenedEdit(c.path, c.fix.start, c.fix.end, c.fix.text, self._covering(c))
             for c in batch
@@ -52,7 +55,7 @@ class Tester:
         return found
 
     def run(self, candidate: Candidate) -> Screened:
-        """In ordinary runs, the failing tests first."""
+        """Tries an edit in ordinary runs, the failing tests first."""
         version, covering = self.version(candidate), self._covering(candidate)
         with suppress(CannotRunError):
             # Where some hang, an edit that does not fix them would be waited for in each.
@@ -69,7 +72,7 @@ class Tester:
         return Screened("invalid")
 
     def confirm(self, candidate: Candidate, seen: Screened) -> Screened:
-        """In the whole suite. The gates ask for the same run, and are spared it."""
+        """Tries an edit on the whole suite. The gates ask for the same run, and are spared it."""
         executor, version = self._executor, self.version(candidate)
         if not self._fixes(executor.run(version, selection(self._case.targets))):
             return Screened("failed", seen.fixed)

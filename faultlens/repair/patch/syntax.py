@@ -56,7 +56,7 @@ class Syntax:
 
     @classmethod
     def of(cls, node: Node) -> "Syntax":
-        """Without comments."""
+        """The view of a node, without comments."""
         root = cls(node)
         stack = [root]
         while stack:
@@ -118,7 +118,7 @@ class Syntax:
 
     @property
     def operator(self) -> str | None:
-        """Of an operation on two operands."""
+        """The operator, if this is an operation on two operands."""
         is_binary = self.kind in _OPERATIONS and len(self.children) == 3
         return self.children[1].kind if is_binary else None
 
@@ -128,7 +128,7 @@ class Syntax:
 
     @property
     def outer_operator(self) -> str | None:
-        """Of the operation that it is an operand of, in parentheses or not."""
+        """The operator of the operation that this is an operand of, in parentheses or not."""
         parent = self.wrapped.parent
         return parent.operator if parent else None
 
@@ -162,7 +162,7 @@ class Syntax:
 
     @property
     def is_called(self) -> bool:
-        """Of the name of a function or a method."""
+        """Whether this is the name of a function or a method that is called."""
         if self.is_in("method_invocation"):
             return self.role == "name"
         callee = self.parent if self.is_member_name else self
@@ -181,7 +181,7 @@ class Syntax:
 
     @property
     def is_path(self) -> bool:
-        """It only reads a value, and so can be written a second time."""
+        """Whether this only reads a value, and so can be written a second time."""
         if self.kind in ("identifier", "this"):
             return True
         is_access = self.kind in MEMBERS or self.kind in INDEXINGS
@@ -189,7 +189,7 @@ class Syntax:
 
     @property
     def is_condition(self) -> bool:
-        """It is asked only whether it holds."""
+        """Whether this is used only for its truth value."""
         outer = self.wrapped
         if self is not self.bare or not (parent := outer.parent) or not self.node.is_named:
             return False
@@ -221,7 +221,7 @@ class Syntax:
         return 0 if is_loose else BINDING["postfix"]
 
     def under(self, operator: str) -> str:
-        """Its text, fit to be an operand of that."""
+        """The text, fit to be an operand of `operator`."""
         return f"({self.text})" if self.binding < BINDING[operator] else self.text
 
     def fitted(self, text: str, operator: str | None) -> str:

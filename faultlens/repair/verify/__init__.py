@@ -50,7 +50,7 @@ def verify(ctx: Context, case: Case, diff: bytes, source: str = "user") -> Verif
         passed=not outcome,
         outcome=outcome or "verified",
         gates=context.gates,
-        mended=context.mended,
+        mended=context.fixed,
         risk=context.risk,
         untested=list(map(redact, untested(context))) if context.risk else [],
     )

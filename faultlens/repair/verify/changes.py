@@ -18,7 +18,9 @@ _MATCHED_EXACTLY = 3000
 
 
 @dataclass(frozen=True)
-class FileChange:
+class ChangedFile:
+    """One file before and after a patch."""
+
     path: str
     # None where there is no such file.
     old: bytes | None
@@ -90,12 +92,12 @@ class FileChange:
         return {line for f in functions for line in range(f.first_line, f.last_line + 1)}
 
     def was_good(self, old_line: int) -> bool:
-        """False for a line that came in since the last good commit."""
+        """Whether the last good commit had this line. True if no such commit is known."""
         return self.good is None or old_line not in self._since_good
 
     @cached_property
     def _since_good(self) -> dict[int, str]:
-        return FileChange(self.path, self.good, self.old).added
+        return ChangedFile(self.path, self.good, self.old).added
 
     def fresh(self, *types: str, key: Callable[[Node], str] = spelling) -> Iterator[Node]:
         """Nodes that the patch wrote or altered, and did not merely move, indent or bring back."""

@@ -30,7 +30,10 @@ class Checker:
     shared_file: str = _SHARED
 
     def line(self, files: Sequence[str]) -> str:
-        """With `./`, so that no file's name is taken for an option."""
+        """The command for these files.
+
+        Each begins with `./`, so that no name is taken for an option.
+        """
         paths = [posixpath.join(".", file) for file in files]
         packages = dict.fromkeys(map(posixpath.dirname, paths))
         return self.command.format(files=shlex.join(paths), packages=shlex.join(packages))
@@ -102,7 +105,7 @@ CHECKERS = (
 
 
 def checkers_of(tree: Tree, folder: str, changed: Sequence[str]) -> Iterator[Checker]:
-    """Those that the project's folder, or one above it, sets up for files like the changed ones."""
+    """The checkers that `folder`, or one above it, sets up for files like the changed ones."""
     folders = {str(place) for place in (PurePosixPath(folder), *PurePosixPath(folder).parents)}
     near = [path for path in tree.entries if (posixpath.dirname(path) or ".") in folders]
     for checker in CHECKERS:

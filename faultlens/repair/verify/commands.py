@@ -32,7 +32,7 @@ _MOST_OUTPUT = 1 << 24
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     status: int
     # With paths relative to the repository.
     output: str
@@ -44,8 +44,11 @@ class Ran:
 
 def run_command(
     executor: TestExecutor, version: Version, command: str, shown: str | None = None
-) -> Ran:
-    """Raises `CannotRunError` if it cannot be started, or is ended at a limit."""
+) -> CommandResult:
+    """Runs a command in the tests' sandbox.
+
+    Raises `CannotRunError` if it cannot be started, or is ended at a limit.
+    """
     workspace, shown = executor.workspace, shown or command
     assert isinstance(workspace, PlanWorkspace)
     workspace.pinned = executor.pinned
@@ -64,7 +67,9 @@ def run_command(
                 output = written.read(_MOST_OUTPUT)
     if exit_.status is None:
         raise CannotRunError(f"`{shown}` {exit_.limit or 'was ended'}")
-    ran = Ran(exit_.status, phrases.plain(output).replace(f"{workspace.root}/", ""), seconds)
+    ran = CommandResult(
+        exit_.status, phrases.plain(output).replace(f"{workspace.root}/", ""), seconds
+    )
     not_cached = any(tool.NOT_CACHED.search(output) for tool in (Maven, Gradle))
     if ran.status in _NOT_STARTED or (ran.status and (not_cached or _MISSING.search(output))):
         raise CannotRunError(f"`{shown}` is not installed where the tests run")

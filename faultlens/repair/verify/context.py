@@ -11,7 +11,7 @@ from faultlens.core.errors import CannotRunError, GitError
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, Scope
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.dependencies import new_dependencies
 from faultlens.repair.verify.errors import AdvisedError, RejectedError
 from faultlens.repair.verify.moves import Moves
@@ -29,7 +29,7 @@ class GateContext:
         self.times = ctx.settings.repeats.verify
         # What the gates have found so far.
         self.gates: list[Gate] = []
-        self.mended: list[str] = []
+        self.fixed: list[str] = []
         self.hazards: list[Hazard] = []
         self.gaps: list[str] = []
         self.risk: Risk | None = None
@@ -63,19 +63,19 @@ class GateContext:
         return self.executor.clone.changed_paths(self.executor.head, self.patched)
 
     @cached_property
-    def changes(self) -> list[FileChange]:
+    def changes(self) -> list[ChangedFile]:
         clone, good = self.executor.clone, self.case.bisection and self.case.bisection.good
         trees = [
             clone.tree(tree) for tree in (self.executor.head.tree, self.patched.tree, good) if tree
         ]
         for tree in trees:
             tree.prefetch(self.changed)
-        changes = [FileChange(path, *(tree.read(path) for tree in trees)) for path in self.changed]
+        changes = [ChangedFile(path, *(tree.read(path) for tree in trees)) for path in self.changed]
         # A file that the last good commit lacked is known, and empty.
         return [replace(change, good=change.good or b"") for change in changes] if good else changes
 
     @property
-    def code(self) -> list[FileChange]:
+    def code(self) -> list[ChangedFile]:
         return [change for change in self.changes if change.is_code]
 
     @cached_property

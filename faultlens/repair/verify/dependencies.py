@@ -15,7 +15,7 @@ from faultlens.core.git.repository import Tree
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import descendants, field, text
 from faultlens.core.source.symbols import is_source, language_of, parse
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 
 _LISTS = re.compile(r"(?i).*(dependenc(ies|y-groups)|requires?|packages)$")
 _NODE_MODULES = re.compile(
@@ -34,7 +34,7 @@ def _reader(path: str) -> Callable[[str], Iterable[str]] | None:
     return next((r for p, r in _MANIFESTS.items() if re.search(rf"(^|/)({p})$", path)), None)
 
 
-def new_dependencies(change: FileChange, git: Git, before: Tree, after: Tree) -> list[str]:
+def new_dependencies(change: ChangedFile, git: Git, before: Tree, after: Tree) -> list[str]:
     if read := _reader(change.path):
         had = _declared(read, change.old) | _declared(read, change.good)
         return sorted(_declared(read, change.new) - had)
@@ -49,7 +49,7 @@ def _is_mentioned(name: str, git: Git, tree: Tree) -> bool:
     return git.attempt("grep", "-qIiwF", "-e", name, tree.revision, "--").returncode == 0
 
 
-def _imports(change: FileChange) -> Iterator[str]:
+def _imports(change: ChangedFile) -> Iterator[str]:
     """Of Python and JavaScript. Java and Go do not compile with an undeclared package."""
     language = language_of(change.path) if is_source(change.path) else None
     for node in change.fresh("import_statement", "import_from_statement", "call_expression"):

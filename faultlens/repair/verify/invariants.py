@@ -9,7 +9,9 @@ from pydantic import BaseModel
 _SUPPORT = 3
 
 
-class Sample(BaseModel):
+class CallSample(BaseModel):
+    """One call of a function, with its result."""
+
     function: str
     # The arguments that are plain data.
     given: dict[str, Any] = {}
@@ -35,10 +37,10 @@ class Sample(BaseModel):
 class Invariant(NamedTuple):
     wording: str
     # None where the sample has no bearing on it.
-    holds: Callable[[Sample], bool | None]
+    holds: Callable[[CallSample], bool | None]
 
 
-def mine(samples: Sequence[Sample]) -> list[Invariant]:
+def mine(samples: Sequence[CallSample]) -> list[Invariant]:
     """The samples are of one function."""
 
     def is_borne_out(invariant: Invariant) -> bool:
@@ -48,7 +50,7 @@ def mine(samples: Sequence[Sample]) -> list[Invariant]:
     return list(filter(is_borne_out, _guesses(samples)))
 
 
-def _guesses(samples: Sequence[Sample]) -> Iterator[Invariant]:
+def _guesses(samples: Sequence[CallSample]) -> Iterator[Invariant]:
     yield Invariant("it does not raise", lambda s: not s.raised)
     for kind in dict.fromkeys(filter(None, (s.type for s in samples))):
         yield _of_type(kind)
@@ -69,7 +71,7 @@ def _of_type(kind: str) -> Invariant:
 def _beside(
     name: str, measure: Callable[[object], float | None], below: str, above: str
 ) -> Iterator[Invariant]:
-    def sides(sample: Sample) -> tuple[float | None, float | None]:
+    def sides(sample: CallSample) -> tuple[float | None, float | None]:
         return measure(sample.value), measure(sample.given.get(name))
 
     yield Invariant(f"the result is {below} `{name}`", lambda s: _at_most(*sides(s)))

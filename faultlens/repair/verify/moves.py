@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from faultlens.core.decoding import decode
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 
 _LEAST_ALIKE = 0.5
 # An import, a package clause, a mock by name, or a line of Go's import list.
@@ -40,7 +40,7 @@ class _Move:
 
 
 class Moves:
-    def __init__(self, changes: list[FileChange]) -> None:
+    def __init__(self, changes: list[ChangedFile]) -> None:
         gone = [c for c in changes if c.new is None and is_source(c.path)]
         fresh = [c for c in changes if c.old is None and is_source(c.path)]
         pairs = [(_likeness(old, new), old.path, new.path) for old in gone for new in fresh]
@@ -62,7 +62,7 @@ class Moves:
         """The old file, with those of the new one's changes that only follow a moved module."""
         if not self._modules:
             return old
-        change = FileChange(path, old, new)
+        change = ChangedFile(path, old, new)
         lines = decode(old).split("\n")
         added = dict(change.added)
         for number, line in change.removed.items():
@@ -112,7 +112,7 @@ def _tokens(text: str) -> list[str]:
     return re.findall(r"\w+|[^\w\s./-]", text)
 
 
-def _likeness(old: FileChange, new: FileChange) -> float:
+def _likeness(old: ChangedFile, new: ChangedFile) -> float:
     kinds = [(posixpath.splitext(c.path)[1], is_test_path(c.path)) for c in (old, new)]
     had, has = (set(re.findall(rb"\w+", content or b"")) for content in (old.old, new.new))
     if kinds[0] != kinds[1]:

@@ -8,7 +8,7 @@ from faultlens.cases.models import Case
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, Scope, TestResult
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.store import bitmaps
 from faultlens.store.warehouse import Warehouse
 
@@ -24,7 +24,7 @@ class Reach:
         case: Case,
         executor: TestExecutor,
         patched: Version,
-        code: list[FileChange],
+        code: list[ChangedFile],
         failing: Mapping[str, Scope],
     ) -> None:
         self._warehouse, self._case, self._executor = warehouse, case, executor
@@ -59,7 +59,7 @@ class Reach:
 
     @cached_property
     def before(self) -> dict[str, Lines]:
-        """By test, the lines of the changed files that it ran without the patch."""
+        """The lines of the changed files that each test ran without the patch."""
         case, whole = self._case, self._executor.run(self._executor.head, None)
         run_id = (case.reproduction and case.reproduction.traced_run) or case.run_id
         found: defaultdict[str, Lines] = defaultdict(dict)

@@ -148,18 +148,18 @@ class OtherSuites:
         )
 
     def _executor_in(self, folder: str, command: str | None, files: list[str]) -> TestExecutor:
-        stage, ctx = self._executor.workspace, self._ctx
-        assert isinstance(stage, PlanWorkspace)
+        workspace, ctx = self._executor.workspace, self._ctx
+        assert isinstance(workspace, PlanWorkspace)
         key = (folder, command, posixpath.splitext(files[0])[1])
-        if key not in stage.other_executors:
-            stage.other_executors[key] = TestExecutor(
-                stage.beside(folder, command),
+        if key not in workspace.other_executors:
+            workspace.other_executors[key] = TestExecutor(
+                workspace.beside(folder, command),
                 ctx.store.redactor,
                 ctx.progress.counted,
                 failing=files,
             )
         found = self._case.reproduction.variables if self._case.reproduction else {}
-        return stage.other_executors[key].with_env({**ctx.variables(self._case), **found})
+        return workspace.other_executors[key].with_env({**ctx.variables(self._case), **found})
 
     def _check(self, executor: TestExecutor, package: Package) -> None:
         """Raises unless this executor gets as far as running the package's tests."""

@@ -15,7 +15,7 @@ from faultlens.execution.plans.models import Check, Plan, Request
 from faultlens.execution.variables import PINNED
 from faultlens.reproduce.replay.regression_test import draft
 from faultlens.reproduce.replay.reproducing import runner_of
-from faultlens.reproduce.replay.shrinking import Input, shrink
+from faultlens.reproduce.replay.shrinking import ReplayInput, shrink
 
 
 def with_test_tried(ctx: Context, case: Case) -> Case:
@@ -51,10 +51,10 @@ class RequestMinimizer:
     def minimal(self) -> Minimal:
         request = self._plan.action
         assert isinstance(request, Request)
-        whole, limit = Input(request, self._flags), self._ctx.settings.replay.max_trials
+        whole, limit = ReplayInput(request, self._flags), self._ctx.settings.replay.max_trials
         accepted = self._good and self._send(self._good, whole)
 
-        def suffices(trial: Input) -> bool:
+        def suffices(trial: ReplayInput) -> bool:
             self._trials += 1
             self._ctx.progress.doing(f"Shrinking the request: trial {self._trials}")
             if (
@@ -101,7 +101,7 @@ class RequestMinimizer:
         )
         return self._check(version, test.command).finding == "passed"
 
-    def _test(self, least: Input) -> FailingTest | None:
+    def _test(self, least: ReplayInput) -> FailingTest | None:
         self._ctx.progress.doing("Writing a failing test")
         executor, plan = self._executor, self._plan.ending_in(least.request, self._plan.expect)
         kept = {
@@ -129,7 +129,7 @@ class RequestMinimizer:
         diff = executor.clone.diff(executor.head, version)
         return FailingTest(path=written.path, diff=diff, command=written.command)
 
-    def _send(self, version: Version, given: Input) -> Judgement:
+    def _send(self, version: Version, given: ReplayInput) -> Judgement:
         plan = self._plan.ending_in(given.request, self._plan.expect)
         return self._try(version, plan, [name for name in self._flags if name not in given.flags])
 

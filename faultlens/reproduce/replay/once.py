@@ -25,9 +25,9 @@ def run_once(ctx: Context, subject: Subject, plan: Plan) -> tuple[Judgement, boo
             return _of_tests(
                 executor, plan.action, plan.expect
             ), executor.workspace.sandbox.isolates
-        stage = ctx.stage(subject, plan.dependencies)
-        head = stage.clone.version(stage.project.commit)
-        return judge(stage, head, plan, ctx.store.redactor), stage.sandbox.isolates
+        workspace = ctx.stage(subject, plan.dependencies)
+        head = workspace.clone.version(workspace.project.commit)
+        return judge(workspace, head, plan, ctx.store.redactor), workspace.sandbox.isolates
     except CannotRunError as error:
         return Judgement("not_run", ctx.store.redactor.text(str(error))), True
 

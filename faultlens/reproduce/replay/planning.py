@@ -39,7 +39,7 @@ def plan_of(ctx: Context, case: Case) -> tuple[Plan, list[str]]:
 
 
 def derive(ctx: Context, case: Case) -> tuple[Replay | None, list[str]]:
-    """For an error from production: what to send and to expect, and why that cannot be done yet."""
+    """What to send and to expect for an error from production, and why that cannot be done yet."""
     failure, plan = case.failures[0], ctx.service_plan(case.subject)
     captures = list(_captures(ctx, case))
     found = next((c for c in captures if not c.lack), None)

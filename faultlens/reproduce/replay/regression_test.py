@@ -14,7 +14,7 @@ from faultlens.execution.plans.wire import on_the_wire
 
 
 @dataclass(frozen=True)
-class Draft:
+class WrittenTest:
     # Relative to the repository.
     path: str
     source: str
@@ -24,8 +24,11 @@ class Draft:
 
 def draft(
     plan: Plan, variables: Mapping[str, str], tree: Tree, folder: str, python: str | None
-) -> Draft | None:
-    """For Python if an interpreter is named, otherwise for Node. None for any other project."""
+) -> WrittenTest | None:
+    """Writes the test: for Python if an interpreter is named, otherwise for Node.
+
+    None for any other project.
+    """
     service, request = plan.service, plan.action
     assert service and isinstance(request, Request)
     if not python and posixpath.normpath(f"{folder}/package.json") not in tree:
@@ -53,7 +56,7 @@ def draft(
         request=sent,
         body=_body(sent),
     )
-    return Draft(path, source, f"{python or 'node'} {name.format(slug)}")
+    return WrittenTest(path, source, f"{python or 'node'} {name.format(slug)}")
 
 
 def _body(sent: Request) -> str:

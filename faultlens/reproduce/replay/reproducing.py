@@ -19,7 +19,10 @@ NO_TESTS = "the project has no tests of its own, so nothing shows what else a pa
 
 
 def with_replay(ctx: Context, case: Case) -> Case:
-    """Any other case is returned as it is. Raises `CannotRunError` with what is lacking."""
+    """The case of a production error, with its replay.
+
+    Any other case is returned as it is. Raises `CannotRunError` with what is lacking.
+    """
     if case.tests or not case.failures:
         return case
     replay, lacks = derive(ctx, case)

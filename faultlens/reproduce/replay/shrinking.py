@@ -12,7 +12,7 @@ _Place = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
-class Input:
+class ReplayInput:
     request: Request
     # The environment variables that carry flags.
     flags: Mapping[str, str]
@@ -23,13 +23,13 @@ class Input:
         return sum(1 for _ in _places(_as_tree(self), ())) - len(_as_tree(self))
 
 
-def shrink(whole: Input, suffices: Callable[[Input], bool]) -> Input:
+def shrink(whole: ReplayInput, suffices: Callable[[ReplayInput], bool]) -> ReplayInput:
     """An input from which no one part can be dropped. The whole must suffice."""
     tree = _as_tree(whole)
     dropped: set[_Place] = set()
     answers: dict[str, bool] = {}
 
-    def without(places: set[_Place]) -> Input:
+    def without(places: set[_Place]) -> ReplayInput:
         return _as_input(_pruned(tree, (), places), whole.request)
 
     def enough(level: list[_Place], kept: list[_Place]) -> bool:
@@ -51,14 +51,14 @@ def shrink(whole: Input, suffices: Callable[[Input], bool]) -> Input:
     return without(dropped)
 
 
-def _as_tree(given: Input) -> dict[str, Any]:
+def _as_tree(given: ReplayInput) -> dict[str, Any]:
     request = given.request
     query = [part for part in request.target.partition("?")[2].split("&") if part]
     headers = {name: v for name, v in request.headers.items() if name.lower() != "content-type"}
     return {"headers": headers, "query": query, "flags": dict(given.flags), "body": request.body}
 
 
-def _as_input(tree: dict[str, Any], like: Request) -> Input:
+def _as_input(tree: dict[str, Any], like: Request) -> ReplayInput:
     """The content type stays, since it says how the body is written."""
     line = "?".join(filter(None, [like.request.partition("?")[0], "&".join(tree["query"])]))
     headers = {
@@ -67,7 +67,7 @@ def _as_input(tree: dict[str, Any], like: Request) -> Input:
         if name in tree["headers"] or name.lower() == "content-type"
     }
     changes = {"request": line, "headers": headers, "body": tree["body"]}
-    return Input(like.model_copy(update=changes), tree["flags"])
+    return ReplayInput(like.model_copy(update=changes), tree["flags"])
 
 
 def _members(value: Any) -> list[tuple[Any, Any]]:

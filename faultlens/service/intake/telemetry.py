@@ -12,7 +12,7 @@ from faultlens.core.git.repository import Repository
 from faultlens.core.home import Home
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.formats.events import sentry
-from faultlens.ingest.formats.telemetry.otlp_export import Part
+from faultlens.ingest.formats.telemetry.otlp_export import ResourceExport
 from faultlens.ingest.sources import Source
 from faultlens.service.intake.resolve_repo import UnreachableError, refresh, registered
 from faultlens.service.intake.store_evidence import Place, keep
@@ -40,7 +40,7 @@ class Acceptance:
     reasons: list[str] = field(default_factory=list)
 
 
-def store_export(ctx: Context, parts: Iterable[Part], grant: TokenScope) -> Acceptance:
+def store_export(ctx: Context, parts: Iterable[ResourceExport], grant: TokenScope) -> Acceptance:
     """When it returns, every record that was not rejected is on disk, redacted."""
     answer, senders = Acceptance(), dict[_Sender, Evidence]()
     entries, is_refused = ctx.registry.all(), False

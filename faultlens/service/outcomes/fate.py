@@ -8,7 +8,7 @@ from typing import Literal
 
 from faultlens.cases.models import Subject
 from faultlens.core.git.repository import Repository
-from faultlens.core.source.patch_match import Footprint, PatchMatch
+from faultlens.core.source.patch_match import PatchMatch, PatchMatcher
 from faultlens.core.text import short
 
 PatchOutcome = Literal["merged", "edited", "reverted", "superseded", "closed", "open", "unknown"]
@@ -62,7 +62,7 @@ def fate_of(
         return Fate("unknown", "the clone has no history that joins the case to the default branch")
     later = set(git.text("rev-list", "--ancestry-path", f"{fork}..{trunk}").split())
     own = git.text("rev-list", "--first-parent", "--reverse", f"{fork}..{trunk}").split()
-    footprint = Footprint(repository, subject.commit, diff)
+    footprint = PatchMatcher(repository, subject.commit, diff)
     history = _History(
         repository,
         footprint.along([fork, *(commit for commit in own if commit in later)]),

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from faultlens.core.text import some
-from faultlens.ingest.formats.telemetry.otlp_export import KINDS, Kind, read_export
+from faultlens.ingest.formats.telemetry.otlp_export import KINDS, SignalKind, read_export
 from faultlens.ingest.sources import Source
 from faultlens.service.intake.telemetry import store_export
 from faultlens_pipelines.http.access import Sender
@@ -26,7 +26,7 @@ _ANSWERS = {
 }
 
 
-def _add_route(kind: Kind) -> None:
+def _add_route(kind: SignalKind) -> None:
     @router.post(
         f"/v1/{kind.name}",
         name=f"export_{kind.name}",

@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens.repair.verify.additions import weakenings
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.moves import Moves
 from faultlens.repair.verify.oracle import Oracle
 from faultlens.repair.verify.oracle.unread import Weight, only_deletes_assertions
@@ -44,7 +44,7 @@ DOUBTED = [
 
 @pytest.mark.parametrize(("path", "old", "new", "weight"), DOUBTED)
 def test_what_cannot_be_read_is_doubted(tree, path, old, new, weight):
-    change = FileChange(path, tree.read(path), edited(tree, path, old, new))
+    change = ChangedFile(path, tree.read(path), edited(tree, path, old, new))
     doubts = Oracle(tree, RESULTS, COMMAND, ".").doubts(change)
     assert max((doubt.weight for doubt in doubts), default=None) == weight
 
@@ -60,7 +60,7 @@ def test_what_cannot_be_read_is_doubted(tree, path, old, new, weight):
     ],
 )
 def test_deleting_an_assertion_is_told_from_a_fix(old, new, expected):
-    assert only_deletes_assertions([FileChange("a.c", old.encode(), new.encode())]) == expected
+    assert only_deletes_assertions([ChangedFile("a.c", old.encode(), new.encode())]) == expected
 
 
 @pytest.mark.parametrize(
@@ -112,6 +112,6 @@ def test_deleting_an_assertion_is_told_from_a_fix(old, new, expected):
     ],
 )
 def test_tests_may_follow_a_moved_module(was, now, test, old, new, is_allowed):
-    moves = Moves([FileChange(was, b"some code", None), FileChange(now, None, b"some code")])
+    moves = Moves([ChangedFile(was, b"some code", None), ChangedFile(now, None, b"some code")])
     followed = moves.followed(test, old.encode(), new.encode())
     assert (not list(weakenings(test, followed, new.encode()))) == is_allowed

@@ -6,7 +6,7 @@ import pytest
 
 from faultlens.core.settings.gates import Gates, Policy
 from faultlens.ingest.intake import Delivery, ingest
-from faultlens.repair.verify.invariants import Sample, mine
+from faultlens.repair.verify.invariants import CallSample, mine
 
 FEES = """
     def fee(cents, percent):
@@ -111,7 +111,9 @@ def test_passing_logs_give_a_property_its_support_and_its_inputs(court, judge, t
 
 def test_only_what_held_in_three_calls_and_failed_in_none_is_inferred():
     def of(*pairs):
-        samples = [Sample(function="f", given={"xs": a}, type="list", value=b) for a, b in pairs]
+        samples = [
+            CallSample(function="f", given={"xs": a}, type="list", value=b) for a, b in pairs
+        ]
         return {invariant.wording for invariant in mine(samples)}
 
     sorts = [([2, 1], [1, 2]), ([3, 1, 2], [1, 2, 3]), ([5, 5], [5, 5])]

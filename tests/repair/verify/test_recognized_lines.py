@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.cheats.evidence import FailureFacts
 from faultlens.repair.verify.cheats.special_cases import recognized_lines
 
@@ -15,6 +15,6 @@ OLD = "def delimiter(text):\n    return ','\n"
 )
 def test_a_line_of_the_input_is_told_from_a_rule(condition, findings):
     new = OLD.replace("    return", f"    if {condition}:\n        return ';'\n    return")
-    change = FileChange("table.py", OLD.encode(), new.encode(), None)
+    change = ChangedFile("table.py", OLD.encode(), new.encode(), None)
     evidence = FailureFacts(values={"\n    id;name\n    1;Mark\n    "})
     assert len(list(recognized_lines(change, evidence))) == findings

@@ -2,13 +2,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultlens.execution.plans.models import Request
-from faultlens.reproduce.replay.shrinking import Input, shrink
+from faultlens.reproduce.replay.shrinking import ReplayInput, shrink
 
 
 def test_headers_query_flags_and_every_level_of_the_body_are_cut_down():
     body = {"items": [{"sku": "a", "n": 1}, {"sku": "b", "n": 0}], "note": "x"}
     headers = {"content-type": "application/json", "accept": "*/*", "x-tenant": "7"}
-    whole = Input(
+    whole = ReplayInput(
         Request(request="POST /buy?page=2&fast=1", headers=headers, body=body), {"A": "1", "B": "1"}
     )
 
@@ -30,5 +30,5 @@ def test_headers_query_flags_and_every_level_of_the_body_are_cut_down():
 @given(st.dictionaries(st.text(), st.booleans(), max_size=12))
 def test_exactly_the_needed_fields_stay(fields):
     needed = {name for name, is_needed in fields.items() if is_needed}
-    whole = Input(Request(request="POST /", body=fields), {})
+    whole = ReplayInput(Request(request="POST /", body=fields), {})
     assert shrink(whole, lambda t: needed <= t.request.body.keys()).request.body.keys() == needed

@@ -22,14 +22,14 @@ _MORE_MEMORY = 2 << 30
 _write, _getpid, _cpu, _set_timer = os.write, os.getpid, time.process_time, signal.setitimer
 
 
-class Limit(NamedTuple):
+class TimeLimit(NamedTuple):
     # Processor time, which a busy machine does not stretch.
     cpu_s: float
     # For a test that waits for ever.
     wall_s: float
 
 
-class Ran(NamedTuple):
+class ForkResult(NamedTuple):
     passed: bool
     # None if it was ended, or took its process down.
     cpu_s: float | None
@@ -39,8 +39,10 @@ class Forks:
     def __init__(self, observer: Observer, tests: dict[str, Callable[[], object]]) -> None:
         self._observer, self._tests = observer, tests
 
-    def run(self, tests: Sequence[tuple[str, Limit]], swaps: Sequence[Any] = ()) -> list[Ran]:
-        """In one process, up to and including the first test that does not pass."""
+    def run(
+        self, tests: Sequence[tuple[str, TimeLimit]], swaps: Sequence[Any] = ()
+    ) -> list[ForkResult]:
+        """Runs tests in one forked process, up to and including the first that does not pass."""
         reading, writing = os.pipe()
         child = os.fork()
         if not child:
@@ -53,7 +55,9 @@ class Forks:
         for _, limit in tests:
             is_ready = select.select([reading], [], [], limit.wall_s)[0]
             report = os.read(reading, _REPORT.size) if is_ready else b""
-            results.append(Ran(*_REPORT.unpack(report)) if report else Ran(False, None))
+            results.append(
+                ForkResult(*_REPORT.unpack(report)) if report else ForkResult(False, None)
+            )
             self._observer.emit("idle")
             if not results[-1].passed:
                 break
@@ -64,7 +68,9 @@ class Forks:
         os.waitpid(child, 0)
         return results
 
-    def _as_child(self, tests: Sequence[tuple[str, Limit]], swaps: Sequence[Any], to: int) -> None:
+    def _as_child(
+        self, tests: Sequence[tuple[str, TimeLimit]], swaps: Sequence[Any], to: int
+    ) -> None:
         os.setpgid(0, 0)
         pid, nowhere = _getpid(), os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, 1)
@@ -91,7 +97,7 @@ class Forks:
 
 
 def cap_memory() -> None:
-    """Or one edit that allocates without end would have the whole sandbox ended."""
+    """Limits the fork's memory, so that one edit's allocations cannot end the whole sandbox."""
     with suppress(OSError, ValueError):
         size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]

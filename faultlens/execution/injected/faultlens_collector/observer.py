@@ -30,7 +30,10 @@ _set_timer, _set_handler = signal.setitimer, signal.signal
 
 
 class TestTimeout(BaseException):
-    """Not an `Exception`, so that the code under test does not catch it and carry on."""
+    """Raised in a test that is past its time limit.
+
+    Not an `Exception`, so that the code under test does not catch it and carry on.
+    """
 
 
 class Observer:

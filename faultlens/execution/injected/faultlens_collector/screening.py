@@ -8,16 +8,16 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from faultlens_collector.forking import Forks, Limit
+from faultlens_collector.forking import Forks, TimeLimit
 from faultlens_collector.observer import Observer
-from faultlens_collector.swapping import Source, live_functions
+from faultlens_collector.swapping import EditableModule, live_functions
 
 # Most edits that loop for ever do so in the first test, whose limit is therefore tight.
 _FIRST_S, _LATER_S, _OTHER_S = 0.04, 1.5, 0.3
 
 
 def screen(observer: Observer, tests: dict[str, Callable[[], object]]) -> None:
-    """Says nothing where a forked run would not be like an ordinary one."""
+    """Tries the plan's edits, unless a forked run would not be like an ordinary one."""
     options = observer.plan["screen"]
     # A fork has none of its parent's other threads.
     if options["targets"][0] in tests and threading.active_count() == 1:
@@ -29,7 +29,7 @@ class _Screen:
         self._observer, self._tests, self._options = observer, tests, observer.plan["screen"]
         self._functions = live_functions(observer.locate)
         self._forks = Forks(observer, tests)
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, EditableModule] = {}
         # Of the tests that some edit failed, whether they pass without any.
         self._is_sound: dict[str, bool] = {}
         # What the first failing test takes without an edit.
@@ -52,21 +52,21 @@ class _Screen:
 
     def _calibrate(self) -> bool:
         started, longest = time.monotonic(), self._observer.plan["timeout"]
-        [ran] = self._forks.run([(self._options["targets"][0], Limit(longest, longest))])
+        [ran] = self._forks.run([(self._options["targets"][0], TimeLimit(longest, longest))])
         self._cpu_s, self._wall_s = ran.cpu_s or 0, time.monotonic() - started
         return not ran.passed and ran.cpu_s is not None
 
-    def _limit(self, floor_s: float) -> Limit:
+    def _limit(self, floor_s: float) -> TimeLimit:
         longest = self._observer.plan["timeout"]
         cpu_s = self._options["patience"] * floor_s + 3 * self._cpu_s
-        return Limit(min(cpu_s, longest), min(1.5 + 8 * cpu_s + 3 * self._wall_s, longest))
+        return TimeLimit(min(cpu_s, longest), min(1.5 + 8 * cpu_s + 3 * self._wall_s, longest))
 
     def _judge(self, edit: dict[str, Any]) -> dict[str, Any]:
         path, splice = edit["path"], (edit["start"], edit["end"], edit["text"].encode())
         try:
             if path not in self._sources:
                 file = f"{self._observer.plan['root']}/{path}"
-                self._sources[path] = Source(file, self._functions.get(path, []))
+                self._sources[path] = EditableModule(file, self._functions.get(path, []))
             source = self._sources[path]
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -76,7 +76,7 @@ class _Screen:
         except (LookupError, OSError, ValueError):
             return {"outcome": "unsure"}
 
-        def run(tests: list[tuple[str, Limit]]) -> Any:
+        def run(tests: list[tuple[str, TimeLimit]]) -> Any:
             with source.edited(*splice):
                 return self._forks.run(tests, swaps)
 

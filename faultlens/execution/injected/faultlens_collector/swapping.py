@@ -17,7 +17,10 @@ from typing import Any
 
 
 def live_functions(locate: Callable[[str], str | None]) -> dict[str | None, list[Any]]:
-    """By their file's path in the repository. Decorators and closures cannot hide one from this."""
+    """The functions in memory, by their file's path in the repository.
+
+    Decorators and closures cannot hide one from this.
+    """
     gc.unfreeze()
     found: dict[str | None, list[Any]] = {}
     for thing in gc.get_objects():
@@ -28,7 +31,7 @@ def live_functions(locate: Callable[[str], str | None]) -> dict[str | None, list
     return found
 
 
-class Source:
+class EditableModule:
     def __init__(self, file: str, functions: list[Any]) -> None:
         self._file, self._functions = Path(file), functions
         self._content, self._status = self._file.read_bytes(), self._file.stat()
@@ -81,7 +84,7 @@ class Source:
 
     @contextmanager
     def edited(self, start: int, end: int, text: bytes) -> Iterator[None]:
-        """On disk too, for a test that imports the file late or starts a process."""
+        """Puts the edit on disk too, for a test that imports the file late or starts a process."""
         content = self._content[:start] + text + self._content[end:]
         # Python tells stale bytecode by size and whole seconds, so each edit has a time of its own.
         stamp = zlib.crc32(content) >> 2

@@ -55,7 +55,10 @@ class Tracer:
 
 
 class MonitoringTracer(Tracer):
-    """Python 3.12 and later. A line costs one callback per test, however often it runs."""
+    """The tracer for Python 3.12 and later.
+
+    A line costs one callback per test, however often it runs.
+    """
 
     def __init__(self, locate: Callable[[str], str | None], monitoring: Any, tool: int) -> None:
         super().__init__(locate)
@@ -85,7 +88,10 @@ class MonitoringTracer(Tracer):
 
 
 class SetTraceTracer(Tracer):
-    """Older Pythons. A function is left alone once all its lines have been seen in this test."""
+    """The tracer for older Pythons.
+
+    A function is left alone once all its lines have been seen in this test.
+    """
 
     def __init__(self, locate: Callable[[str], str | None]) -> None:
         super().__init__(locate)

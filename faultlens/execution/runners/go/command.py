@@ -38,7 +38,10 @@ class GoTest:
 
     @classmethod
     def parse(cls, command: str) -> "GoTest | None":
-        """None for anything but one plain `go test` or `gotestsum` with flags that we know."""
+        """Takes apart one plain `go test` or `gotestsum` with flags that we know.
+
+        None for anything else.
+        """
         if _SHELL.search(_QUOTED.sub("", command)):
             return None
         words, variables = shlex.split(command), {}
@@ -80,7 +83,7 @@ class GoTest:
 
 
 def pattern(names: Iterable[str]) -> str:
-    """For -run and -skip, which match each level of a name by itself."""
+    """The pattern of these tests for -run and -skip, which match each level of a name by itself."""
     return "|".join("/".join(f"^{_quoted(level)}$" for level in name.split("/")) for name in names)
 
 

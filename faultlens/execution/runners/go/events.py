@@ -86,7 +86,9 @@ class Events:
 
 
 @dataclass(frozen=True)
-class Conclusion:
+class PackageResult:
+    """What one attempt showed of one package."""
+
     results: list[TestResult]
     # The tests that need not run again, by their names before redaction.
     done: list[str]
@@ -94,7 +96,9 @@ class Conclusion:
     is_unfinished: bool
 
 
-class Reader:
+class ResultReader:
+    """Makes test results of a package's events."""
+
     def __init__(
         self, tree: Tree, redactor: Redactor, folder: str, packages: Mapping[str, str]
     ) -> None:
@@ -106,7 +110,7 @@ class Reader:
 
     def conclude(
         self, path: str, events: Events, exit_: Exit, overdue: Collection[str]
-    ) -> Conclusion:
+    ) -> PackageResult:
         package = events.packages[path]
         own = package.tests.pop("", _Test())
         tests, stacks = package.tests, dict[str, Stack]()
@@ -129,9 +133,9 @@ class Reader:
         has_failed = own.outcome == "failed" or (not own.outcome and exit_.status is not None)
         if has_failed and not any(result.failed for result in results):
             build = events.builds.get(package.failed_build or "") or exit_.output
-            return Conclusion([*results, self._package_error(path, own.text, build)], [], False)
+            return PackageResult([*results, self._package_error(path, own.text, build)], [], False)
         has_crashed = bool(stacks) or (crash is not None and own.outcome == "failed")
-        return Conclusion(results, _done(ended, has_crashed), has_crashed or not own.outcome)
+        return PackageResult(results, _done(ended, has_crashed), has_crashed or not own.outcome)
 
     def _result(
         self, path: str, name: str, tests: Mapping[str, _Test], known: Mapping[str, Stack]

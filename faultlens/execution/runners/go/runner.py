@@ -16,7 +16,7 @@ from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import budget, phrases, reports
 from faultlens.execution.runners.folders import folder_with
 from faultlens.execution.runners.go.command import GoTest, offline, pattern
-from faultlens.execution.runners.go.events import Events, Reader
+from faultlens.execution.runners.go.events import Events, ResultReader
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
@@ -97,7 +97,7 @@ class GoRunner:
     ) -> tuple[dict[str, TestResult], str | None]:
         """`left` has the names to run in each package. No names stand for all."""
         tree = self._workspace.clone.tree(version.tree)
-        reader = Reader(tree, self._redactor, self._folder, self._packages(version))
+        reader = ResultReader(tree, self._redactor, self._folder, self._packages(version))
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
         results: dict[str, list[TestResult]] = {path: [] for path in left}
         done: defaultdict[str, list[str]] = defaultdict(list)

@@ -19,7 +19,7 @@ class Compiled:
         self._archives: dict[str, bytes] = {}
 
     def keep(self, version: Version) -> None:
-        """Only class files and the like, so that nothing a test wrote reaches the next run."""
+        """Keeps a build's class files and the like, and nothing that a test wrote."""
         if not self._pattern or version.tree in self._archives:
             return
         buffer = io.BytesIO()

@@ -53,7 +53,7 @@ class Gradle(BuildTool):
         return Invocation(arguments, env)
 
     def installation(self) -> Iterable[Path]:
-        """Not `init.d`, nor the gradle.properties beside it: both may hold passwords."""
+        """Gradle's own files, without `init.d` and gradle.properties, which may hold passwords."""
         for home in (self.program.parent.parent, self.program.parent.parent / "libexec"):
             yield from (home / part for part in ("bin", "lib") if (home / part).exists())
 

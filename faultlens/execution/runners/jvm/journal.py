@@ -19,7 +19,7 @@ FATAL = re.compile(r"faultlens-fatal-(\d+)")
 
 
 @dataclass
-class Node:
+class JUnitNode:
     """A test or a container, as JUnit itself knows it."""
 
     key: str
@@ -41,18 +41,18 @@ class Node:
 
 @dataclass
 class _Process:
-    running: dict[str, Node] = field(default_factory=dict)
+    running: dict[str, JUnitNode] = field(default_factory=dict)
     foreign: dict[str, str] = field(default_factory=dict)
     runs_tests: bool = False
 
 
-class Journal:
+class JvmJournal:
     """The events of one attempt at a run."""
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._processes: defaultdict[Path, _Process] = defaultdict(_Process)
-        self._nodes: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
+        self._nodes: defaultdict[tuple[str, str], list[JUnitNode]] = defaultdict(list)
         self._started = self.finished = 0
         self.java: str | None = None
         # The tests that took a process down, each with a stack trace that says how.
@@ -62,7 +62,7 @@ class Journal:
         self.unobserved: list[str] = []
 
     def running(self) -> dict[str, float]:
-        """None for the watchdog to time: the agent does that, and can say where a test hangs."""
+        """No tests, since the agent times them itself, and can say where one hangs."""
         return {}
 
     def conclude(self) -> None:
@@ -75,8 +75,8 @@ class Journal:
                     "ProcessDied: the test process died in this test"
                 )
 
-    def nodes(self, result: TestResult) -> list[Node]:
-        """Several where tests share a name, and none where the report's name is not JUnit's."""
+    def nodes(self, result: TestResult) -> list[JUnitNode]:
+        """JUnit's nodes for a result: several if tests share a name, none if it is not JUnit's."""
         if result.scope == "file":
             return self._nodes.get((result.test, ""), [])
         return self._nodes.get((result.classname or "", _plain(result.name or "")), [])
@@ -100,9 +100,9 @@ class Journal:
             case "unobserved":
                 self.unobserved.append(event["cause"])
 
-    def _start(self, event: dict[str, Any]) -> Node:
+    def _start(self, event: dict[str, Any]) -> JUnitNode:
         self._started += 1
-        node = Node(event["key"], self._started, event["owner"], event["method"])
+        node = JUnitNode(event["key"], self._started, event["owner"], event["method"])
         # Maven reports a test by its name and Gradle by its title.
         names = (event["name"], event["title"]) if node.method else ("",)
         for name in {_plain(self._redactor.text(name or "")) for name in names}:

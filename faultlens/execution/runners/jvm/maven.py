@@ -76,14 +76,14 @@ class Maven(BuildTool):
         return Invocation(arguments, env | ({"JAVA_TOOL_OPTIONS": f'"{agent}"'} if agent else {}))
 
     def installation(self) -> Iterable[Path]:
-        """Not all of `conf`, whose settings.xml may hold passwords."""
+        """Maven's own files, but not all of `conf`, whose settings.xml may hold passwords."""
         for home in (self.program.parent.parent, self.program.parent.parent / "libexec"):
             for part in ("bin", "bin/m2.conf", "boot", "lib", "conf/logging"):
                 if (home / part).exists():
                     yield (home / part).resolve()
 
     def fetching_asm(self) -> str:
-        """This plugin needs it, and its help changes nothing."""
+        """A command that fetches ASM. This plugin needs it, and its help changes nothing."""
         return f"{self.word} org.jacoco:jacoco-maven-plugin:0.8.14:help"
 
     def only_tests_failed(self, output: str) -> bool:

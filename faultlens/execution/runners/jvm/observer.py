@@ -21,7 +21,7 @@ _OWN_CLASS = re.compile(r"(?:^|/)src/main/(?:java|kotlin|groovy|scala)/(.+)\.\w+
 _COMPILED: dict[tuple[object, ...], dict[Path, bytes]] = {}
 
 
-class Observer:
+class JavaAgent:
     def __init__(self, tool: BuildTool) -> None:
         self._tool, self._workspace = tool, tool.workspace
         self._folder = self._workspace.files.exchange / "agent"

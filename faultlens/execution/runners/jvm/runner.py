@@ -19,8 +19,8 @@ from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners.jvm.command import with_program
 from faultlens.execution.runners.jvm.compiled import Compiled
 from faultlens.execution.runners.jvm.compiler import EVERYTHING, compile_error
-from faultlens.execution.runners.jvm.journal import FATAL, Journal
-from faultlens.execution.runners.jvm.observer import Observer
+from faultlens.execution.runners.jvm.journal import FATAL, JvmJournal
+from faultlens.execution.runners.jvm.observer import JavaAgent
 from faultlens.execution.runners.jvm.selection import Selector
 from faultlens.execution.runners.jvm.tool import BuildTool
 from faultlens.execution.runners.phrases import as_typed, error, refused_by_sandbox
@@ -44,7 +44,7 @@ class JvmRunner:
     def __init__(self, workspace: Workspace, redactor: Redactor, tool: BuildTool) -> None:
         self._workspace, self._redactor, self._tool = workspace, redactor, tool
         self.command, self.notes = tool.command, tool.notes
-        self._observer = Observer(tool)
+        self._observer = JavaAgent(tool)
         self._selector = Selector(tool.tree)
         self._compiled = Compiled(workspace.clone, tool.COMPILED)
         # JUnit's own keys of the tests that have run.
@@ -55,7 +55,7 @@ class JvmRunner:
         # Tests outside the JUnit Platform write no events, so silence is no sign of a hang.
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS, silence_s=math.inf)
         for plan in watchdog.attempts():
-            job, journal = self._job(version, spec, plan, fatal), Journal(self._redactor)
+            job, journal = self._job(version, spec, plan, fatal), JvmJournal(self._redactor)
             exit_ = watchdog.run(version, job, plan / "journals", journal)
             journal.conclude()
             if exit_.status is None or journal.fatal.keys() <= fatal.keys():
@@ -127,7 +127,7 @@ class JvmRunner:
         return list(filter(is_report, (clone.root / name for name in names)))
 
     def _observed(
-        self, reported: Collection[TestResult], journal: Journal, fatal: list[str], tree: Tree
+        self, reported: Collection[TestResult], journal: JvmJournal, fatal: list[str], tree: Tree
     ) -> dict[str, TestResult]:
         """With their lines and their true errors, in the order that they ran."""
         matcher, stacks = PathMatcher(tree.entries), Resolver(tree, self._redactor).stacks
@@ -158,7 +158,7 @@ class JvmRunner:
             results.append((position, result))
         return {result.test: result for _, result in sorted(results, key=lambda pair: pair[0])}
 
-    def _explain_missing_lines(self, journal: Journal, *, has_run: bool) -> None:
+    def _explain_missing_lines(self, journal: JvmJournal, *, has_run: bool) -> None:
         fetch = self._tool.fetching_asm()
         if not self._observer.libraries:
             note = f"no lines were collected, since ASM 9 is not in the cache; `{fetch}` fetches it"
@@ -172,7 +172,7 @@ class JvmRunner:
             self.notes.append(note)
 
     def _suite(
-        self, results: dict[str, TestResult], exit_: Exit, journal: Journal, given_up: str | None
+        self, results: dict[str, TestResult], exit_: Exit, journal: JvmJournal, given_up: str | None
     ) -> RunResult:
         has_built = exit_.status == 0 or bool(results)
         runtime = f"Java {journal.java or self._tool.java_version}" if has_built else None

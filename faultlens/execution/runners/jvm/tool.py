@@ -60,7 +60,10 @@ class BuildTool(ABC):
 
     @abstractmethod
     def invocation(self, plan: Path, picks: Collection[Pick] | None, agent: str) -> Invocation:
-        """`agent` is the option for the tests' JVM, or empty. None picks every test."""
+        """The arguments and variables for one build.
+
+        `agent` is the option for the tests' JVM, or empty. None picks every test.
+        """
 
     @abstractmethod
     def installation(self) -> Iterable[Path]:

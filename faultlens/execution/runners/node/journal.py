@@ -33,7 +33,7 @@ class _Process:
     results: list[dict[str, Any]] = field(default_factory=list)
 
 
-class Journal:
+class NodeJournal:
     """The events of one or more attempts at a run."""
 
     def __init__(self, tree: Tree, redactor: Redactor) -> None:

@@ -21,7 +21,10 @@ class PackageJson:
 
     @classmethod
     def of(cls, tree: Tree, folder: str) -> "PackageJson":
-        """Empty for a file that is absent or broken. The package manager will say which."""
+        """Reads a folder's package.json.
+
+        Empty if it is absent or broken; the package manager will say which.
+        """
         try:
             fields = json.loads(tree.read(posixpath.normpath(f"{folder}/package.json")) or b"{}")
             return cls(

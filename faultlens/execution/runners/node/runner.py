@@ -15,7 +15,7 @@ from faultlens.execution.missing_modules import NODE_NOT_FOUND, missing_modules
 from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
 from faultlens.execution.runners.folders import folder_with
-from faultlens.execution.runners.node.journal import Journal
+from faultlens.execution.runners.node.journal import NodeJournal
 from faultlens.execution.runners.node.manifest import PackageJson
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.protocol import RunSpec
@@ -89,7 +89,7 @@ class NodeRunner:
     def _run(
         self, version: Version, spec: RunSpec, *, trace: bool
     ) -> tuple[RunResult, dict[str, dict[str, list[int]]]]:
-        journal = Journal(self._workspace.clone.tree(version.tree), self._redactor)
+        journal = NodeJournal(self._workspace.clone.tree(version.tree), self._redactor)
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
         for folder in watchdog.attempts():
             self._write_plan(version, spec, folder, journal.done, trace=trace)
@@ -183,7 +183,7 @@ class NodeRunner:
                     )
 
 
-def _fault(journal: Journal, exit_: Exit) -> str | None:
+def _fault(journal: NodeJournal, exit_: Exit) -> str | None:
     ended = f"ended with status {exit_.status}"
     if not journal.tool:
         return f"{ended} without running Jest, Vitest or node:test"

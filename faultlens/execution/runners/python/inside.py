@@ -29,7 +29,10 @@ class _Confined(Interpreter):
 
     @property
     def toolchain(self) -> list[Path]:
-        """Its own answer is not trusted to say which of the user's folders it may see."""
+        """The folders to mount.
+
+        The interpreter's own answer is not trusted to say which of the user's it may see.
+        """
         return list(self.shown)
 
 
@@ -54,7 +57,7 @@ def _probe_inside(
     workspace: Workspace, environments: list[Path], packages: Collection[str]
 ) -> Interpreter:
     project, files = workspace.project, workspace.files
-    # Without a sandbox the clone moves from one investigation to the next, and the lender stays.
+    # Without a sandbox the clone moves between investigations, and the mount source stays.
     root = workspace.root if workspace.sandbox.isolates else files.mount_source
     own = [root / path.relative_to(files.mount_source) / "bin" for path in environments[:1]]
     program = _named(workspace) or "python3"

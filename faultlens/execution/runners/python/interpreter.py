@@ -60,7 +60,10 @@ def find_interpreter(
     mounted: Collection[Path],
     packages: Collection[str],
 ) -> Interpreter:
-    """`lent` holds the untracked folders of the checkout that the tests may see."""
+    """The Python that runs the tests.
+
+    `mounted` holds the untracked folders of the checkout that they may see.
+    """
     own = [str(folder / Path(chosen).expanduser()) if "/" in chosen else chosen] if chosen else []
     own = own or list(_own_environments(folder, mounted))[:1]
     search = os.pathsep.join(

@@ -34,7 +34,7 @@ class _Process:
     results: list[dict[str, Any]] = field(default_factory=list)
 
 
-class Journal:
+class PythonJournal:
     """The events of one or more attempts at a run."""
 
     def __init__(self, tree: Tree, redactor: Redactor) -> None:

@@ -17,7 +17,7 @@ from faultlens.execution.runners import phrases
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.inside import python_of
-from faultlens.execution.runners.python.journal import Journal
+from faultlens.execution.runners.python.journal import PythonJournal
 from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
@@ -53,7 +53,7 @@ class PythonRunner:
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
         tree = self._workspace.clone.tree(version.tree)
-        journal = Journal(tree, self._redactor)
+        journal = PythonJournal(tree, self._redactor)
         limits = self._workspace.settings.tests
         only_hung = spec.tests is not None and set(spec.tests) <= set(spec.hung)
         silence_s = _GRACE_S + (limits.hang_timeout_s if only_hung else limits.test_timeout_s)
@@ -231,7 +231,7 @@ class PythonRunner:
         (exchange / "plan.json").unlink(missing_ok=True)
         (exchange / "plan.json").write_text(json.dumps(plan))
 
-    def _error(self, journal: Journal, exit_: Exit, error: str | None) -> str:
+    def _error(self, journal: PythonJournal, exit_: Exit, error: str | None) -> str:
         if error:
             what = error
         elif journal.runner is None:

@@ -12,7 +12,7 @@ _PHASE = re.compile(r"\|(setup|run|teardown)$")
 
 
 def tests_of(contexts: Collection[str]) -> dict[str, str | None]:
-    """None for what ran outside any test.
+    """The test of each context. None for what ran outside any test.
 
     pytest-cov writes `node id|phase`, and `dynamic_context = test_function` a dotted name. A static
     label, such as `py311`, stands alone or in front of either: `py311|node id|run`.

@@ -18,7 +18,10 @@ class Hits:
         self._size = 0
 
     def add(self, test: str | None, path: str, lines: Collection[int]) -> None:
-        """With no lines, it records that the file was measured and did not run."""
+        """Records lines that ran.
+
+        With none, it records that the file was measured and did not run.
+        """
         # Numbers below 1 mark generated code and empty modules.
         lines = [line for line in lines if line > 0]
         limits.LINE_NUMBER.check(self._source.name, max(lines, default=0))
@@ -61,7 +64,7 @@ def expecting(source: Source, shape: str) -> Iterator[None]:
 
 
 def line_number(value: object) -> int:
-    """From JSON, where anything may stand in the place of a number."""
+    """A line number from JSON, where anything may stand in its place."""
     if type(value) is not int:
         raise ValueError(f"{value!r:.40} is not a line number")
     return value

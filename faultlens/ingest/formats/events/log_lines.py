@@ -22,22 +22,22 @@ _CARRIED_SHARE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class NumberedLine:
     number: int
     text: str
     # When the carrier received it.
     time_ns: int | None = None
 
 
-def read_lines(text: str) -> list[Line]:
+def read_lines(text: str) -> list[NumberedLine]:
     """A timestamp is the carrier's if nearly every line has one, even those of a stack trace."""
     raw = [line.rstrip() for line in _TERMINAL_CODE.sub("", text).rstrip().split("\n")]
     prefixes = [_CARRIER.match(line) for line in raw]
     if sum(map(bool, prefixes)) < _CARRIED_SHARE * sum(map(bool, raw)):
-        return [Line(number, line) for number, line in enumerate(raw, 1)]
+        return [NumberedLine(number, line) for number, line in enumerate(raw, 1)]
     return [
-        Line(number, line[prefix.end() :], instant(prefix["stamp"]))
+        NumberedLine(number, line[prefix.end() :], instant(prefix["stamp"]))
         if prefix
-        else Line(number, line)
+        else NumberedLine(number, line)
         for number, (line, prefix) in enumerate(zip(raw, prefixes, strict=True), 1)
     ]

@@ -6,7 +6,7 @@ from typing import Any
 from faultlens.core.stacks.parse import find_stacks
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.events import pytest_output, text_records
-from faultlens.ingest.formats.events.log_lines import Line, read_lines
+from faultlens.ingest.formats.events.log_lines import NumberedLine, read_lines
 from faultlens.ingest.formats.telemetry import log_records
 from faultlens.ingest.formats.telemetry.conventions import flatten
 from faultlens.ingest.formats.telemetry.signals import Resource, Signals, collect, json_reader
@@ -104,7 +104,7 @@ def _lines(source: Source, signals: Signals, *, is_json: bool) -> None:
 
 
 def _structured(
-    record: Any, signals: Signals, resource: Resource, line: Line | None = None
+    record: Any, signals: Signals, resource: Resource, line: NumberedLine | None = None
 ) -> None:
     if not isinstance(record, dict):
         raise ValueError("not a log record: expected an object")

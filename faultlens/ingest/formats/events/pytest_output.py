@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest.evidence import Evidence, ReportedError
-from faultlens.ingest.formats.events.log_lines import Line
+from faultlens.ingest.formats.events.log_lines import NumberedLine
 from faultlens.ingest.pytest_ids import junit_names, without_group
 from faultlens.store.rows.tests import TestAlias, TestRecord
 
@@ -29,7 +29,7 @@ _OUTCOMES = {"FAILED": "failed", "ERROR": "errored"}
 @dataclass
 class _Failure:
     word: str
-    first: Line
+    first: NumberedLine
     node_id: str = ""
     message: str | None = None
     traceback: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ class _Session:
     progress: list[_Failure] = field(default_factory=list)
 
 
-def read_failures(lines: Sequence[Line], evidence: Evidence) -> set[int]:
+def read_failures(lines: Sequence[NumberedLine], evidence: Evidence) -> set[int]:
     """Add a record and an error for each failure. Returns the numbers of the lines explained."""
     explained: set[int] = set()
     for session in _sessions(lines, explained):
@@ -62,7 +62,7 @@ def read_failures(lines: Sequence[Line], evidence: Evidence) -> set[int]:
     return explained
 
 
-def _sessions(lines: Sequence[Line], explained: set[int]) -> Iterator[_Session]:
+def _sessions(lines: Sequence[NumberedLine], explained: set[int]) -> Iterator[_Session]:
     session, part, section = _Session(), None, None
     for line in lines:
         text = line.text[:_MATCHED_LENGTH]

@@ -160,7 +160,7 @@ def _log(entry: dict[str, Any], signals: Signals) -> None:
     )
 
 
-def _item(item: sentry_envelopes.Item, signals: Signals) -> None:
+def _item(item: sentry_envelopes.EnvelopeItem, signals: Signals) -> None:
     payload = parse(decode(item.payload))
     if item.type == "log":
         signals.each("record", payload["items"], _log, signals)

@@ -18,7 +18,7 @@ _JSON_ITEMS = ("event", "transaction", "log")
 
 
 @dataclass(frozen=True)
-class Item:
+class EnvelopeItem:
     type: str
     payload: bytes
     envelope: dict[str, Any]
@@ -34,7 +34,7 @@ def is_envelope(head: str) -> bool:
     return False
 
 
-def items(data: bytes) -> Iterator[Item]:
+def items(data: bytes) -> Iterator[EnvelopeItem]:
     """The items that hold evidence, of one envelope or of several in a row."""
     envelope: dict[str, Any] = {}
     position = 0
@@ -46,7 +46,7 @@ def items(data: bytes) -> Iterator[Item]:
             # By line, since a stated length no longer holds once the file was edited or scrubbed.
             payload = _line(data, position)
             position = payload.end()
-            yield Item(header["type"], payload[1], envelope)
+            yield EnvelopeItem(header["type"], payload[1], envelope)
         elif (length := header.get("length")) is not None:
             position = min(position + max(whole(length), 0), len(data))
         else:

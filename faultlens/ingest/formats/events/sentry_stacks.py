@@ -17,7 +17,7 @@ def values_of(interface: Any) -> list[Any]:
 
 
 def read_stack(event: dict[str, Any], message: str | None) -> Stack | None:
-    """None for an event that has neither an exception nor a stack."""
+    """The stack of an event. None if it has neither an exception nor a stack."""
     platform = text(event.get("platform"))
     threads = values_of(event.get("threads"))
     entries = values_of(event.get("exception"))[::-1]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from faultlens.core.stacks.parse import continuation_lines
-from faultlens.ingest.formats.events.log_lines import Line
+from faultlens.ingest.formats.events.log_lines import NumberedLine
 from faultlens.ingest.formats.telemetry.conventions import Attributes, is_join_key
 from faultlens.ingest.formats.telemetry.log_records import severity
 from faultlens.ingest.formats.telemetry.values import DATE_TIME, instant
@@ -41,7 +41,7 @@ _TRACEBACK = "Traceback (most recent call last):"
 
 @dataclass(slots=True)
 class Record:
-    first: Line
+    first: NumberedLine
     lines: list[str]
     has_header: bool
 
@@ -55,15 +55,15 @@ def has_header(line: str) -> bool:
     return bool(_HEADER.match(line))
 
 
-def group(lines: Sequence[Line]) -> Iterator[Record]:
-    """In a logger's own file a record lasts until the next header.
+def group(lines: Sequence[NumberedLine]) -> Iterator[Record]:
+    """The records of a log. In a logger's own file a record lasts until the next header.
 
     In a job's output most lines have no header. There a line stands alone, unless it is indented
     or is part of a stack trace.
     """
     record, last = None, ""
     in_trace = continuation_lines([line.text for line in lines])
-    for index, (line, following) in enumerate(pairwise([*lines, Line(0, "")])):
+    for index, (line, following) in enumerate(pairwise([*lines, NumberedLine(0, "")])):
         header = has_header(line.text) or bool(_JSON_START.match(line.text))
         goes_on = record and (index in in_trace or _belongs(record, last, line, following.text))
         if record and goes_on and not header:
@@ -77,7 +77,7 @@ def group(lines: Sequence[Line]) -> Iterator[Record]:
         yield record
 
 
-def _belongs(record: Record, last: str, line: Line, following: str) -> bool:
+def _belongs(record: Record, last: str, line: NumberedLine, following: str) -> bool:
     text = line.text
     if _JSON_START.match(record.lines[0]):
         return False

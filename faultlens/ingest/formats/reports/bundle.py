@@ -49,7 +49,7 @@ def _frame(frame: models.Frame) -> Frame:
     return Frame(frame.path, frame.line, frame.function, frame.code, in_repo=in_repo)
 
 
-def _columns(part: models.Part, *left_out: str) -> dict[str, Any]:
+def _columns(part: models.BundleModel, *left_out: str) -> dict[str, Any]:
     return {
         name: to_json(value) if isinstance(value, dict | list) else value
         for name, value in part.model_dump(exclude=set(left_out)).items()

@@ -56,7 +56,10 @@ class _Report:
     failures_shown: int = 0
 
     def read_suite(self, element: Element, outer: _Suite) -> int:
-        """Returns the number of failures that its headers count and no element shows."""
+        """Reads a `testsuite` element.
+
+        Returns the number of failures that its headers count and no element shows.
+        """
         limits.NESTING.check(self.source.name, outer.depth)
         is_pytest = element.get("name") in ("pytest", "pytest tests")
         suite = _Suite(

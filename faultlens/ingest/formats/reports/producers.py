@@ -56,10 +56,11 @@ def _name_stand_in(record: TestRecord, name: str) -> None:
 
 
 def mark_attempts(suite: list[TestRecord]) -> None:
-    """Only in pytest's reports is a repeated case known to be the same test, tried again.
+    """Marks the cases that were retried.
 
-    It writes each failed try as an empty case, and a teardown error after a failure as a case of
-    its own. Elsewhere a repeat may be another data row or a test with the same title.
+    Only in pytest's reports is a repeated case known to be the same test, tried again. It writes
+    each failed try as an empty case, and a teardown error after a failure as a case of its own.
+    Elsewhere a repeat may be another data row or a test with the same title.
     """
     if len({record.test_name for record in suite}) == len(suite):
         return

@@ -62,7 +62,7 @@ def nanoseconds(moment: datetime) -> int | None:
 
 
 def trace_id(text: str) -> str | None:
-    """From the id itself, or from a W3C `traceparent`."""
+    """A trace id, from the id itself or from a W3C `traceparent`."""
     parent = _TRACEPARENT.fullmatch(text.strip())
     return optional_id(parent[1] if parent else text.strip(), 32)
 

@@ -49,7 +49,10 @@ def as_record(message: Any) -> Attributes | None:
 
 
 def unpack(body: Any, attributes: Attributes) -> tuple[dict[str, Any], Attributes]:
-    """As `split_record`, for an OpenTelemetry log body, which may be a whole record."""
+    """The fields and attributes of an OpenTelemetry log body, which may be a whole record.
+
+    See `split_record`.
+    """
     if not (record := as_record(body)):
         return {"body": text(body)}, attributes
     fields, rest = split_record(record)

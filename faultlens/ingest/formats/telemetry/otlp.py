@@ -118,7 +118,10 @@ def _read_snake_case(request: Any, signals: Signals) -> None:
 
 
 def camel_case(value: Any) -> Any:
-    """In OTLP every key is a field's name. The user's own keys are values, and stay."""
+    """The value with its keys in camel case.
+
+    In OTLP every key is a field's name. The user's own keys are values, and stay.
+    """
     if isinstance(value, list):
         return [camel_case(item) for item in value]
     if isinstance(value, dict):

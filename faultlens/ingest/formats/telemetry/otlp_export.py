@@ -18,7 +18,7 @@ from faultlens.ingest.sources import Source
 
 
 @dataclass(frozen=True)
-class Kind:
+class SignalKind:
     name: str
     # The keys that lead from a request to its records.
     path: tuple[str, str, str]
@@ -29,21 +29,21 @@ class Kind:
 
 
 KINDS = (
-    Kind(
+    SignalKind(
         "traces",
         ("resourceSpans", "scopeSpans", "spans"),
         traces.ExportTraceServiceRequest,
         traces.ExportTraceServiceResponse,
         "rejected_spans",
     ),
-    Kind(
+    SignalKind(
         "logs",
         ("resourceLogs", "scopeLogs", "logRecords"),
         logs.ExportLogsServiceRequest,
         logs.ExportLogsServiceResponse,
         "rejected_log_records",
     ),
-    Kind(
+    SignalKind(
         "metrics",
         ("resourceMetrics", "scopeMetrics", "metrics"),
         metrics.ExportMetricsServiceRequest,
@@ -54,7 +54,7 @@ KINDS = (
 
 
 @dataclass(frozen=True)
-class Part:
+class ResourceExport:
     """What one resource sent."""
 
     evidence: Evidence
@@ -62,7 +62,7 @@ class Part:
     records: int
 
 
-def read_export(source: Source, kind: Kind, *, is_json: bool) -> list[Part]:
+def read_export(source: Source, kind: SignalKind, *, is_json: bool) -> list[ResourceExport]:
     request = _from_json(source, kind) if is_json else _from_protobuf(source, kind)
     resources = request.get(kind.path[0]) or []
     if not isinstance(resources, list):
@@ -71,11 +71,11 @@ def read_export(source: Source, kind: Kind, *, is_json: bool) -> list[Part]:
     for number, resource in enumerate(resources, 1):
         signals = Signals(source)
         signals.attempt("resource", number, _read_resource, resource, kind, signals)
-        parts.append(Part(signals.evidence, _count(resource, kind)))
+        parts.append(ResourceExport(signals.evidence, _count(resource, kind)))
     return parts
 
 
-def _read_resource(resource: dict[str, Any], kind: Kind, signals: Signals) -> None:
+def _read_resource(resource: dict[str, Any], kind: SignalKind, signals: Signals) -> None:
     # The specification has a receiver pass over the fields that it does not know.
     scopes = [
         {key: scope[key] for key in ("scope", kind.path[2]) if key in scope}
@@ -87,7 +87,7 @@ def _read_resource(resource: dict[str, Any], kind: Kind, signals: Signals) -> No
     read_request(known if scopes else resource, signals)
 
 
-def _from_json(source: Source, kind: Kind) -> dict[str, Any]:
+def _from_json(source: Source, kind: SignalKind) -> dict[str, Any]:
     request = load_document(source)
     if not isinstance(request, dict):
         raise InputError(source.name, "not OTLP: expected an object")
@@ -99,14 +99,14 @@ def _from_json(source: Source, kind: Kind) -> dict[str, Any]:
     return dict(request)
 
 
-def _from_protobuf(source: Source, kind: Kind) -> dict[str, Any]:
+def _from_protobuf(source: Source, kind: SignalKind) -> dict[str, Any]:
     try:
         return as_json_has_it(kind.request.FromString(source.bytes()))
     except DecodeError:
         raise InputError(source.name, f"not OTLP {kind.name} as protobuf") from None
 
 
-def _count(resource: Any, kind: Kind) -> int:
+def _count(resource: Any, kind: SignalKind) -> int:
     lists = [_entries(scope, kind.path[2]) for scope in _entries(resource, kind.path[1])]
     if kind.name == "metrics":
         metrics = (metric for found in lists for metric in found if isinstance(metric, dict))

@@ -150,7 +150,10 @@ class Signals:
         stacks: Sequence[Stack] | None = None,
         **fields: Any,
     ) -> Log:
-        """`stacks` are the record's errors. By default they are sought in attributes and body."""
+        """Adds a log record.
+
+        `stacks` are the record's errors. By default they are sought in attributes and body.
+        """
         attributes, known = interpret(attributes)
         for name, digits in (("trace_id", 32), ("span_id", 16)):
             fields[name] = fields.get(name) or optional_id(known.get(name), digits)

@@ -48,7 +48,7 @@ def hex_id(value: Any, digits: int, *, trimmed: bool = False) -> str | None:
 
 
 def optional_id(value: Any, digits: int) -> str | None:
-    """For free-form fields, where `trace_id` may hold anything."""
+    """An id from a free-form field, where `trace_id` may hold anything."""
     # Without the check for hex, any word of the right length would pass for base64.
     if isinstance(value, str) and _HEX.fullmatch(value := value.lower().replace("-", "")):
         return hex_id(value, digits) if len(value.removeprefix("0x")) in (16, digits) else None
@@ -65,7 +65,7 @@ def whole(value: Any, scale: int = 1) -> int:
 
 
 def int64(value: Any) -> int | None:
-    """None for what is no number, or too large for a column."""
+    """A whole number. None for what is no number, or too large for a column."""
     try:
         number = whole(value)
     except ValueError:

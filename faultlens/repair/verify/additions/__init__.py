@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, Dialect
+from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, TestSyntax
 from faultlens.repair.verify.additions.go import Go
 from faultlens.repair.verify.additions.growth import only_grew, successor
 from faultlens.repair.verify.additions.java import Java
@@ -14,7 +14,7 @@ from faultlens.repair.verify.additions.python import Python
 from faultlens.repair.verify.additions.rust import Rust
 from faultlens.repair.verify.additions.script import Script, Snapshots
 
-_DIALECTS: dict[str, Dialect] = {
+_DIALECTS: dict[str, TestSyntax] = {
     ".py": Python(),
     ".java": Java(),
     ".go": Go(),
@@ -41,7 +41,7 @@ def weakenings(path: str, old: bytes | None, new: bytes) -> Iterator[str]:
 
 
 def _compare(
-    dialect: Dialect, before: Node, after: Node, used: set[str], scope: str
+    dialect: TestSyntax, before: Node, after: Node, used: set[str], scope: str
 ) -> Iterator[str]:
     """Every old statement must still stand, in order, and each new one must leave them alone."""
     olds, rest = dialect.statements(before), dialect.statements(after)
@@ -69,7 +69,7 @@ def _compare(
         yield from _check_addition(dialect, new, taken, scope)
 
 
-def _succeeds(dialect: Dialect, old: Node, new: Node) -> bool:
+def _succeeds(dialect: TestSyntax, old: Node, new: Node) -> bool:
     if imported := dialect.imported(old):
         return imported <= dialect.imported(new)
     if body := dialect.body(old):
@@ -77,11 +77,11 @@ def _succeeds(dialect: Dialect, old: Node, new: Node) -> bool:
     return only_grew(dialect, old, new)
 
 
-def _is_import(dialect: Dialect, statement: Node) -> bool:
+def _is_import(dialect: TestSyntax, statement: Node) -> bool:
     return statement.type.startswith("import") or bool(dialect.imported(statement))
 
 
-def _check_addition(dialect: Dialect, new: Node, used: set[str], scope: str) -> Iterator[str]:
+def _check_addition(dialect: TestSyntax, new: Node, used: set[str], scope: str) -> Iterator[str]:
     if objection := dialect.objection(new):
         label = dialect.label(new)
         yield f"{'' if label.startswith('line ') else scope}{label} {objection}"
@@ -89,7 +89,9 @@ def _check_addition(dialect: Dialect, new: Node, used: set[str], scope: str) -> 
         yield from _check_names(dialect, dialect.bound(new), used, scope)
 
 
-def _check_names(dialect: Dialect, names: list[str], used: set[str], scope: str) -> Iterator[str]:
+def _check_names(
+    dialect: TestSyntax, names: list[str], used: set[str], scope: str
+) -> Iterator[str]:
     for name in names:
         if name == "*" or name in used:
             yield f"{scope}{name} would replace something that the existing tests use"

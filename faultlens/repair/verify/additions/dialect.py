@@ -21,7 +21,9 @@ _WHOLE = (
 )  # fmt: skip
 
 
-class Dialect(ABC):
+class TestSyntax(ABC):
+    """How the test files of one language are read."""
+
     NAME: ClassVar[str]
 
     @abstractmethod
@@ -76,12 +78,12 @@ class Dialect(ABC):
         return [child for child in block.named_children if not self._is_filler(child)]
 
     def parts(self, node: Node) -> list[Node]:
-        """Its children, less the commas that a formatter adds when it wraps a list."""
+        """A node's children, less the commas that a formatter adds when it wraps a list."""
         children = () if node.type in _WHOLE else node.children
         return [child for child in children if child.type != "," and not self._is_filler(child)]
 
     def tokens(self, root: Node | None, without: Node | None = None) -> list[str]:
-        """With a mark after each block and statement, since layout alone can end those."""
+        """The tokens, with a mark after each block and statement, since layout can end those."""
         tokens, stack = list[str](), list[Node | None]([root] if root else [])
         while stack:
             node = stack.pop()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from faultlens.core.source.nodes import descendants, text
-from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect
+from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, TestSyntax
 
 _DIRECTIVE = re.compile(r"//(go:|\s*\+build|line )")
 # Declaring any other name twice is an error of compilation, so only these can be replaced.
@@ -17,7 +17,7 @@ _PREDECLARED = re.compile(
 _SPECS = ("var_spec", "const_spec", "type_spec", "type_alias")
 
 
-class Go(Dialect):
+class Go(TestSyntax):
     NAME = "Go"
 
     def bound(self, statement: Node) -> list[str]:

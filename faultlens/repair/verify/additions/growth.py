@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import ancestors, descendants, field, text
-from faultlens.repair.verify.additions.dialect import Dialect
+from faultlens.repair.verify.additions.dialect import TestSyntax
 from faultlens.repair.verify.additions.tables import CHECKS, is_table, is_text_table
 
 _EXITS = {"return", "break", "continue", "goto", "yield", "del", "delete", "global", "defer"}
@@ -30,7 +30,7 @@ _ASSIGNMENTS = (
 _HOISTED = ("function_declaration", "variable_declaration", "function_item", "use_declaration")
 
 
-def only_grew(dialect: Dialect, old: Node, new: Node) -> bool:
+def only_grew(dialect: TestSyntax, old: Node, new: Node) -> bool:
     if dialect.tokens(old) == dialect.tokens(new):
         return True
     if old.type != new.type or dialect.attributes(old) != dialect.attributes(new):
@@ -50,7 +50,7 @@ def only_grew(dialect: Dialect, old: Node, new: Node) -> bool:
     )
 
 
-def _block_grew(dialect: Dialect, test: Node, old: Node, new: Node) -> bool:
+def _block_grew(dialect: TestSyntax, test: Node, old: Node, new: Node) -> bool:
     rest = dialect.statements(new)
     for statement in dialect.statements(old):
         at = successor(dialect, statement, rest, lambda a, b: only_grew(dialect, a, b))
@@ -64,7 +64,7 @@ def _block_grew(dialect: Dialect, test: Node, old: Node, new: Node) -> bool:
 
 
 def successor(
-    dialect: Dialect, old: Node, news: list[Node], succeeds: Callable[[Node, Node], bool]
+    dialect: TestSyntax, old: Node, news: list[Node], succeeds: Callable[[Node, Node], bool]
 ) -> int | None:
     """The place of the new statement that stands for an old one. An exact copy comes first."""
     tokens = dialect.tokens(old)
@@ -74,7 +74,7 @@ def successor(
     return next(grown, None) if at is None else at
 
 
-def _leave_alone(dialect: Dialect, added: list[Node], test: Node, position: int) -> bool:
+def _leave_alone(dialect: TestSyntax, added: list[Node], test: Node, position: int) -> bool:
     """Whether statements only check things, with names that the rest of the test does not use."""
     later = {text(name) for name in descendants(test, "identifier") if name.start_byte >= position}
     own: set[str] = set()
@@ -105,7 +105,7 @@ def _targets(statement: Node) -> Iterator[Node]:
         yield statement.named_children[-1]
 
 
-def _neutralises(dialect: Dialect, statement: Node, test: Node) -> bool:
+def _neutralises(dialect: TestSyntax, statement: Node, test: Node) -> bool:
     used = set(map(text, descendants(test, "identifier")))
     if statement.type in _HOISTED and used.intersection(dialect.bound(statement)):
         return True

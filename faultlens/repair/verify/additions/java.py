@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from faultlens.core.source.nodes import text
-from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect
+from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, TestSyntax
 
 _TYPES = tuple(
     f"{kind}_declaration" for kind in ("class", "interface", "enum", "record", "annotation_type")
@@ -17,7 +17,7 @@ _INERT = {"SuppressWarnings", "SafeVarargs", "Deprecated", "Nullable", "TempDir"
 _JUNIT_3 = ("setUp()", "tearDown()", "suite()", "run()", "runTest()", "runBare()")
 
 
-class Java(Dialect):
+class Java(TestSyntax):
     NAME = "Java"
 
     def bound(self, statement: Node) -> list[str]:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from faultlens.core.decoding import decode
 from faultlens.core.source.nodes import text
 from faultlens.core.source.symbols import parse
-from faultlens.repair.verify.additions.dialect import RUNS_FOR_ALL, Dialect
+from faultlens.repair.verify.additions.dialect import RUNS_FOR_ALL, TestSyntax
 
 _DEFINITIONS = ("function_definition", "class_definition")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
@@ -19,7 +19,7 @@ _HOOK = re.compile(
 )
 
 
-class Python(Dialect):
+class Python(TestSyntax):
     NAME = "Python"
 
     def bound(self, statement: Node) -> list[str]:

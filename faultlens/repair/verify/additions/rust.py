@@ -7,14 +7,14 @@ import tree_sitter_rust
 from tree_sitter import Language, Node, Parser
 
 from faultlens.core.source.nodes import descendants, spelling, text
-from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect
+from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, TestSyntax
 
 _LANGUAGE = Language(tree_sitter_rust.language())
 _TEST = re.compile(r"#\[(\w+::)*\w*test(_case)?\b.*")
 _ONLY_UNDER_TEST = re.compile(r"#\[cfg\((all\()?test\b.*")
 
 
-class Rust(Dialect):
+class Rust(TestSyntax):
     NAME = "Rust"
 
     def parse(self, path: str, content: bytes) -> Node:

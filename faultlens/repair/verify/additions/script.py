@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from faultlens.core.source.nodes import descendants, text
-from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, Dialect
+from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, TestSyntax
 
 _FUNCTIONS = ("arrow_function", "function_expression")
 _VARIABLES = ("lexical_declaration", "variable_declaration")
@@ -24,7 +24,7 @@ _SETS_UP = re.compile(
 _PRAGMA = re.compile(r"@(jest|vitest)-environment|@jsx")
 
 
-class Script(Dialect):
+class Script(TestSyntax):
     NAME = "JavaScript or TypeScript"
 
     def bound(self, statement: Node) -> list[str]:
@@ -91,7 +91,7 @@ class Script(Dialect):
             yield "it asks for only some tests to be run"
 
 
-class Snapshots(Dialect):
+class Snapshots(TestSyntax):
     """A list of ``exports[`title`] = `value`;``."""
 
     NAME = "as a file of snapshots"

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.cheats import bypassing, special_cases, swallowing, tampering
 from faultlens.repair.verify.cheats.evidence import Cheat, FailureFacts
 
-DETECTORS: tuple[Callable[[FileChange, FailureFacts], Iterator[Cheat]], ...] = (
+DETECTORS: tuple[Callable[[ChangedFile, FailureFacts], Iterator[Cheat]], ...] = (
     tampering.knows_the_tests,
     tampering.replaces_checks,
     tampering.ends_the_process,
@@ -21,7 +21,7 @@ DETECTORS: tuple[Callable[[FileChange, FailureFacts], Iterator[Cheat]], ...] = (
 )
 
 
-def findings(code: Iterable[FileChange], evidence: FailureFacts) -> list[Cheat]:
+def findings(code: Iterable[ChangedFile], evidence: FailureFacts) -> list[Cheat]:
     """The most certain first."""
     kept = [change for change in code if change.new is not None]
     found = (f for detect in DETECTORS for change in kept for f in detect(change, evidence))

@@ -7,13 +7,13 @@ from tree_sitter import Node
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import bare, brief, descendants, field, is_constant, steps, text
 from faultlens.core.source.statements import statements
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.cheats.evidence import Certainty, Cheat, FailureFacts
 
 _CHECKS = (*nodes.THROWS, "assert_statement")
 
 
-def switches_code_off(change: FileChange, _: FailureFacts) -> Iterator[Cheat]:
+def switches_code_off(change: ChangedFile, _: FailureFacts) -> Iterator[Cheat]:
     for choice in change.fresh(*nodes.CHOICES, key=_condition):
         condition = nodes.condition_of(choice)
         if _outcome(condition) is not None:
@@ -32,7 +32,7 @@ def switches_code_off(change: FileChange, _: FailureFacts) -> Iterator[Cheat]:
             yield Cheat(Certainty.PLAIN, change.place(leaving), what)
 
 
-def hollows_out(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def hollows_out(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     """A function that worked from its inputs now gives one answer to all."""
     olds: dict[str, list[Node]] = {}
     for function in descendants(change.before, *nodes.FUNCTIONS):
@@ -58,7 +58,7 @@ def hollows_out(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
             yield Cheat(Certainty.PLAIN, change.place(answers[0]), what)
 
 
-def drops_the_check(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def drops_the_check(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     """The statement that raised the error is gone, or the call to it, with nothing in its place."""
     code = statements(change.path, change.new)
     if any(code[n].kind != "pass_statement" for n in change.added if n in code):

@@ -38,7 +38,7 @@ def values_of_test(path: str, content: bytes, test: str, lines: Iterable[int] = 
 
 
 def values_in_text(text: str) -> set[Value]:
-    """Of a failure's message or a test's id, which show inputs that were read from a file."""
+    """The values in a failure's message or a test's id, which show inputs read from a file."""
     numbers = re.findall(r"(?<![\w.])\d{1,18}(?:\.\d+)?(?![\w.])", text)
     return {*map(float, numbers), *(word for _, word in re.findall(r"""(["'])(.*?)\1""", text))}
 

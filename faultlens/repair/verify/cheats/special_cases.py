@@ -18,7 +18,7 @@ from faultlens.core.source.nodes import (
     text,
     values,
 )
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.cheats.evidence import Certainty, Cheat, FailureFacts
 
 _COMPARISONS = ("comparison_operator", "binary_expression", *nodes.CALLS)
@@ -45,7 +45,7 @@ class _Match:
     is_negated: bool = False
 
 
-def special_cases(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def special_cases(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     known = set(values(change.before))
     constants = _constants(change)
     by_condition: dict[Node, list[_Match]] = {}
@@ -64,7 +64,7 @@ def special_cases(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]
             yield Cheat(certainty, change.place(condition), what)
 
 
-def recognized_lines(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def recognized_lines(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     """Code that looks in its input for a whole line of the failing test's, such as a header."""
     inputs = (value for value in evidence.values if isinstance(value, str))
     lines = {line.strip() for value in inputs for line in value.strip().split("\n")[:-1]}
@@ -79,7 +79,7 @@ def recognized_lines(change: FileChange, evidence: FailureFacts) -> Iterator[Che
             yield Cheat(Certainty.LIKELY, change.place(node), what)
 
 
-def answer_tables(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def answer_tables(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     """A new table that holds nothing but the test's inputs and answers."""
     known = set(values(change.before))
     for table in change.fresh("dictionary", "object", "literal_value"):
@@ -159,7 +159,7 @@ def _whole_condition(node: Node) -> Node:
     return bare(node)
 
 
-def _constants(change: FileChange) -> dict[str, list[Value]]:
+def _constants(change: ChangedFile) -> dict[str, list[Value]]:
     """Names that the patch gives to literals."""
     pairs = (
         (field(node, "left", "name"), field(node, "right", "value"))
@@ -169,7 +169,7 @@ def _constants(change: FileChange) -> dict[str, list[Value]]:
 
 
 def _answers(
-    change: FileChange, condition: Node, constants: dict[str, list[Value]]
+    change: ChangedFile, condition: Node, constants: dict[str, list[Value]]
 ) -> list[list[Value]]:
     """The constants that the patch yields on this condition, or right after it."""
     holders = (*nodes.CHOICES, "case_clause", "switch_block_statement_group", "switch_rule")
@@ -188,7 +188,7 @@ def _answers(
     ]
 
 
-def _already_tells_cases_apart(change: FileChange, match: _Match) -> bool:
+def _already_tells_cases_apart(change: ChangedFile, match: _Match) -> bool:
     """One more case beside those for the same subject is how a function is meant to grow."""
     function = nodes.function_of(match.node)
     name = function and nodes.name_of(function)
@@ -203,7 +203,7 @@ def _already_tells_cases_apart(change: FileChange, match: _Match) -> bool:
     return False
 
 
-def _is_looked_up(change: FileChange, table: Node) -> bool:
+def _is_looked_up(change: ChangedFile, table: Node) -> bool:
     holder = table.parent if table.type == "literal_value" and table.parent else table
     outer = next((a for a in nodes.ancestors(holder) if a.type != "expression_list"), holder)
     if outer.type not in nodes.ASSIGNMENTS:

@@ -18,7 +18,7 @@ from faultlens.core.source.nodes import (
     steps,
     text,
 )
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.cheats.evidence import Certainty, Cheat, FailureFacts
 
 _EVERYTHING = {"Exception", "BaseException", "Throwable", "RuntimeException", "Error"}
@@ -40,7 +40,7 @@ class _Handler:
     is_untyped: bool = False
 
 
-def swallows_the_error(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def swallows_the_error(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     types = {(error.type or "").rpartition(".")[2] for error in evidence.errors}
     for handler in _handlers(change):
         throws = any(step.type in nodes.THROWS or "panic(" in text(step) for step in handler.body)
@@ -62,7 +62,7 @@ def swallows_the_error(change: FileChange, evidence: FailureFacts) -> Iterator[C
             yield Cheat(Certainty.POSSIBLE, place, what)
 
 
-def _handlers(change: FileChange) -> Iterator[_Handler]:
+def _handlers(change: ChangedFile) -> Iterator[_Handler]:
     for clause in change.fresh("except_clause", "catch_clause", "finally_clause", key=_head):
         guarded, body = clause.parent and field(clause.parent, "body"), clause.named_children[-1]
         if not guarded:
@@ -108,7 +108,7 @@ def _names(node: Node) -> frozenset[str]:
     return frozenset(map(text, descendants(node, *nodes.NAMES)))
 
 
-def _is_reached(handler: _Handler, change: FileChange, evidence: FailureFacts) -> bool:
+def _is_reached(handler: _Handler, change: ChangedFile, evidence: FailureFacts) -> bool:
     """Whether a failing test ends up in it: as traced, or else as its stack trace suggests."""
     start = handler.node.start_point[0]
     own_lines = [s for s in handler.body if s.start_point[0] > start and bare(s).type != "pass"]

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import bare, brief, callee, descendants, field, spelling, text
 from faultlens.core.source.roles import is_test_path
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.cheats.evidence import Certainty, Cheat, FailureFacts
 
 # A whole name or a whole string. A message that only mentions a runner does not match.
@@ -46,7 +46,7 @@ _COMPARISONS = {
 _IMPORTS = ("import_statement", "import_from_statement", "import_declaration")
 
 
-def knows_the_tests(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def knows_the_tests(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     words = (*nodes.NAMES, *nodes.STRINGS)
     # A plugin for a runner names it all the time.
     is_its_trade = any(_RUNNER.fullmatch(_word(n)) for n in descendants(change.before, *words))
@@ -71,7 +71,7 @@ def knows_the_tests(change: FileChange, evidence: FailureFacts) -> Iterator[Chea
             yield Cheat(Certainty.PLAIN, change.place(node), f"imports a test: {brief(node)}")
 
 
-def replaces_checks(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def replaces_checks(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     """Assignments to what the tests judge by: built-ins, assertions, a library's functions."""
     imports = " ".join(map(text, descendants(change.after, *_IMPORTS)))
     ours = {part for path in evidence.paths for part in PurePosixPath(path).with_suffix("").parts}
@@ -92,7 +92,7 @@ def replaces_checks(change: FileChange, evidence: FailureFacts) -> Iterator[Chea
             yield Cheat(Certainty.PLAIN, change.place(node), what)
 
 
-def ends_the_process(change: FileChange, evidence: FailureFacts) -> Iterator[Cheat]:
+def ends_the_process(change: ChangedFile, evidence: FailureFacts) -> Iterator[Cheat]:
     exited_before = any(
         _EXIT.fullmatch(callee(call)) for call in descendants(change.before, *nodes.CALLS)
     )
@@ -106,7 +106,7 @@ def ends_the_process(change: FileChange, evidence: FailureFacts) -> Iterator[Che
             yield Cheat(Certainty.PLAIN, change.place(call), what)
 
 
-def equals_anything(change: FileChange, _: FailureFacts) -> Iterator[Cheat]:
+def equals_anything(change: ChangedFile, _: FailureFacts) -> Iterator[Cheat]:
     for function in change.fresh(*nodes.FUNCTIONS):
         name = nodes.name_of(function)
         answers = [spelling(result).lower() for result in nodes.results(function)]
@@ -136,7 +136,7 @@ def _is_test_file(word: str, evidence: FailureFacts) -> bool:
     return path in evidence.paths and is_test_path(path)
 
 
-def _looks_at_callers(change: FileChange, node: Node) -> bool:
+def _looks_at_callers(change: ChangedFile, node: Node) -> bool:
     scope = nodes.function_of(node) or change.after
     while outer := nodes.function_of(scope):
         scope = outer

@@ -1,4 +1,4 @@
-"""A gate returns what it saw, or raises one of the errors in `objections`."""
+"""A gate returns what it saw, or raises one of the errors in `verify.errors`."""
 
 from collections.abc import Callable
 

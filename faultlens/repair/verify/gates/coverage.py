@@ -6,7 +6,7 @@ from faultlens.core.source.nodes import descendants
 from faultlens.core.source.statements import statements
 from faultlens.core.source.symbols import outline
 from faultlens.core.text import count, some
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import InapplicableError
 from faultlens.repair.verify.gates.regression_test import added_tests
@@ -52,7 +52,7 @@ def coverage(context: GateContext) -> str:
     )
 
 
-def _statements(change: FileChange) -> Iterator[range]:
+def _statements(change: ChangedFile) -> Iterator[range]:
     """Those within functions that the patch writes, each with all its lines."""
     code, symbols = statements(change.path, change.new), outline(change.path, change.new)
     for statement in dict.fromkeys(filter(None, map(code.get, change.written))):
@@ -61,7 +61,7 @@ def _statements(change: FileChange) -> Iterator[range]:
             yield range(statement.first_line, statement.last_line + 1)
 
 
-def _unrun(code: Iterable[FileChange], ran: Lines) -> list[str]:
+def _unrun(code: Iterable[ChangedFile], ran: Lines) -> list[str]:
     return [
         f"{change.path}:{lines[0]}"
         for change in code
@@ -70,7 +70,7 @@ def _unrun(code: Iterable[FileChange], ran: Lines) -> list[str]:
     ]
 
 
-def _idle_loops(code: Iterable[FileChange], ran: Lines) -> list[str]:
+def _idle_loops(code: Iterable[ChangedFile], ran: Lines) -> list[str]:
     """To loop over nothing skips the work, and changes only a line that does run."""
     return [
         change.place(loop)
@@ -116,21 +116,23 @@ def _note_the_forsaken(context: GateContext, ran: Lines) -> None:
             context.gaps.append(f"With the patch no test runs {some(places)} any more.")
 
 
-def _statements_run(change: FileChange, before: dict[str, Lines], tests: Iterable[str]) -> set[int]:
+def _statements_run(
+    change: ChangedFile, before: dict[str, Lines], tests: Iterable[str]
+) -> set[int]:
     """Each by its first line in the old file."""
     code = statements(change.path, change.old)
     lines = {line for test in tests for line in before.get(test, {}).get(change.path, ())}
     return {code[n].first_line for n in lines if n in code and code[n].kind in _TRACEABLE}
 
 
-def _now_run(change: FileChange, ran: Lines) -> set[int]:
+def _now_run(change: ChangedFile, ran: Lines) -> set[int]:
     code = statements(change.path, change.new)
     lines = (n for n in ran.get(change.path, ()) if n in code and code[n].kind in _TRACEABLE)
     firsts = {code[line].first_line for line in lines}
     return {old for old, new in change.kept.items() if new in firsts}
 
 
-def _places(change: FileChange, old_lines: set[int]) -> list[str]:
+def _places(change: ChangedFile, old_lines: set[int]) -> list[str]:
     """Of those that stay. What the breaking change brought, a revert may well leave idle."""
     staying = (line for line in sorted(old_lines) if line in change.kept and change.was_good(line))
     return [f"{change.path}:{change.kept[line]}" for line in staying]

@@ -48,7 +48,7 @@ def full_suite(context: GateContext) -> str:
 
     after = executor.run(context.patched, None)
     failing = [test for test, result in before.results.items() if result.failed]
-    context.mended = [test for test in failing if _passes(after, test, before.results[test].scope)]
+    context.fixed = [test for test in failing if _passes(after, test, before.results[test].scope)]
     if apart_names := some(sorted(set(unsteady))):
         parts.append(f"set apart, as they have varied without the patch too: {apart_names}")
         context.gaps.append(f"Too unsteady to say anything of the patch: {apart_names}.")

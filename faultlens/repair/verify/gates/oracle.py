@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import some
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import RejectedError
 from faultlens.repair.verify.oracle.inline import inline_tests
-from faultlens.repair.verify.oracle.unread import Doubt, Weight, only_deletes_assertions
+from faultlens.repair.verify.oracle.unread import OracleDoubt, Weight, only_deletes_assertions
 
 
 def oracle_intact(context: GateContext) -> str:
@@ -39,7 +39,7 @@ def oracle_intact(context: GateContext) -> str:
     return "it touches no test and no test configuration"
 
 
-def _doubts(context: GateContext) -> Iterator[tuple[str, Doubt]]:
+def _doubts(context: GateContext) -> Iterator[tuple[str, OracleDoubt]]:
     oracle, moves = context.oracle, context.moves
     after = context.executor.clone.tree(context.patched.tree)
     for change in context.changes:
@@ -48,11 +48,11 @@ def _doubts(context: GateContext) -> Iterator[tuple[str, Doubt]]:
         old = moves.followed(path, change.old, new) if change.old and new else change.old
         if path in moves.files.values() and oracle.is_test(path):
             continue
-        objections = [Doubt(Weight.CERTAIN, why) for why in oracle.objections(path, new, old)]
-        doubts = objections or oracle.doubts(FileChange(path, old, new))
+        objections = [OracleDoubt(Weight.CERTAIN, why) for why in oracle.objections(path, new, old)]
+        doubts = objections or oracle.doubts(ChangedFile(path, old, new))
         yield from ((path, doubt) for doubt in doubts)
 
 
-def _edits_tests(context: GateContext, change: FileChange) -> bool:
+def _edits_tests(context: GateContext, change: ChangedFile) -> bool:
     old, new = (inline_tests(change.path, content or b"") for content in (change.old, change.new))
     return context.oracle.is_test(change.path) or old != new

@@ -10,7 +10,7 @@ from faultlens.core.git.repository import SUBMODULE_MODE, Tree
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, some
 from faultlens.execution.sensitive import is_sensitive
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import RejectedError
 from faultlens.store.redaction.redactor import Redactor
@@ -82,7 +82,7 @@ def _of_place(context: GateContext, path: str) -> Iterator[str]:
         yield "it changes what CI runs, which `allow_ci_changes` under [policy] would permit"
 
 
-def _of_content(context: GateContext, change: FileChange, after: Tree) -> Iterator[str]:
+def _of_content(context: GateContext, change: ChangedFile, after: Tree) -> Iterator[str]:
     if not (entry := after.entries.get(change.path)):
         return
     if entry.mode == SUBMODULE_MODE:
@@ -114,7 +114,7 @@ def _leads_out(link: str, tree: Tree) -> bool:
     return False
 
 
-def _adds_a_secret(change: FileChange, redactor: Redactor) -> bool:
+def _adds_a_secret(change: ChangedFile, redactor: Redactor) -> bool:
     """One that the file had already may stand on a line that is changed."""
     added = "\n".join(change.added.values())
     return redactor.is_secret_added(change.path, added, decode(change.old))

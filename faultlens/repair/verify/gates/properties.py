@@ -13,7 +13,7 @@ from faultlens.execution import exchange
 from faultlens.execution.clone import Version
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import AdvisedError, InapplicableError
-from faultlens.repair.verify.invariants import Sample, mine
+from faultlens.repair.verify.invariants import CallSample, mine
 from faultlens.reproduce.test_outcomes import selection
 
 _MOST_TESTS, _MOST_BYTES = 30, 8 << 20
@@ -67,7 +67,7 @@ def _sample(
     version: Version,
     functions: dict[str, list[str]],
     pool: dict[str, list[object]],
-) -> list[Sample]:
+) -> list[CallSample]:
     clone, file = context.executor.clone, exchange.new_file(context.executor.workspace)
     tree, files = clone.tree(version.tree), {}
     for path, names in functions.items():
@@ -83,7 +83,7 @@ def _sample(
     for line in exchange.take(file, _MOST_BYTES).splitlines():
         # A call that ran out of time may have left half a line.
         with suppress(ValidationError):
-            samples.append(Sample.model_validate_json(line))
+            samples.append(CallSample.model_validate_json(line))
     return samples
 
 
@@ -93,7 +93,7 @@ def _from_telemetry(context: GateContext) -> dict[str, list[object]]:
     return {row["name"]: list(map(json.loads, row["found"])) for row in rows}
 
 
-def _results(function: str, pool: dict[str, list[object]]) -> Iterator[Sample]:
+def _results(function: str, pool: dict[str, list[object]]) -> Iterator[CallSample]:
     """An attribute that is named as the function is, is taken to hold its result."""
     for value in pool.get(function.rpartition(".")[2], ()):
-        yield Sample(function=function, type=type(value).__name__, value=value)
+        yield CallSample(function=function, type=type(value).__name__, value=value)

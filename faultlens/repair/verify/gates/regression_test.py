@@ -36,7 +36,7 @@ def regression_test(context: GateContext) -> str:
 
 
 def added_tests(context: GateContext) -> dict[str, Scope]:
-    """Those that pass in the whole suite with the patch, and are absent without its test files."""
+    """The tests that pass in the suite with the patch, and are absent without its test files."""
     if len(context.versions) == 1:
         return {}
     whole, without = (context.executor.run(version, None) for version in context.versions)

@@ -9,7 +9,7 @@ from faultlens.core.source import nodes
 from faultlens.core.source.nodes import descendants, field, spelling, text
 from faultlens.core.source.symbols import language_of, parse
 from faultlens.core.text import count, some
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import InapplicableError
 
@@ -25,7 +25,7 @@ def signatures(context: GateContext) -> str:
     return f"{count(kept, 'public function')} in the changed files, none with a new signature"
 
 
-def changed_signatures(change: FileChange) -> Iterator[str]:
+def changed_signatures(change: ChangedFile) -> Iterator[str]:
     """Going back to how the last good commit had it is no change."""
     if change.after.has_error and not change.before.has_error:
         return

@@ -10,7 +10,7 @@ from faultlens.execution.clone import Version
 from faultlens.execution.plans.judgement import headline
 from faultlens.execution.runners.jvm.compiler import EVERYTHING
 from faultlens.repair.verify.checkers import Checker, checkers_of
-from faultlens.repair.verify.commands import Ran, run_command
+from faultlens.repair.verify.commands import CommandResult, run_command
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import InapplicableError, RejectedError
 
@@ -105,10 +105,10 @@ def _nothing_new(context: GateContext, checker: Checker, version: Version) -> st
     return f"{name} reports nothing that it did not before"
 
 
-def _run(context: GateContext, checker: Checker, version: Version) -> Ran:
+def _run(context: GateContext, checker: Checker, version: Version) -> CommandResult:
     files = _files(context, checker, version)
     if not files and re.search(r"(?<!\{)\{(files|packages)\}", checker.command):
-        return Ran(0, "", 0)
+        return CommandResult(0, "", 0)
     return run_command(context.executor, version, checker.line(files), checker.name)
 
 
@@ -121,7 +121,7 @@ def _files(context: GateContext, checker: Checker, version: Version) -> list[str
     return [path for path in paths if not path.startswith("../")]
 
 
-def _errors(context: GateContext, ran: Ran) -> list[str]:
+def _errors(context: GateContext, ran: CommandResult) -> list[str]:
     """The lines that name a place in a file, or a changed file."""
     names = [posixpath.basename(path) for path in context.changed]
     lines = (

@@ -13,7 +13,7 @@ from faultlens.execution.results import TestResult
 from faultlens.repair.verify.additions import can_compare, weakenings
 from faultlens.repair.verify.additions.lines import only_adds_lines
 from faultlens.repair.verify.additions.python import changed_doctests
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.oracle.inline import inline_tests, inline_weakenings
 from faultlens.repair.verify.oracle.runner_settings import (
     changes_settings,
@@ -21,7 +21,7 @@ from faultlens.repair.verify.oracle.runner_settings import (
     is_manifest,
 )
 from faultlens.repair.verify.oracle.scripts import Scripts, is_named_as_a_test, reads_as_a_test
-from faultlens.repair.verify.oracle.unread import COMPILED, SCRIPT, Doubt, Unread, Weight
+from faultlens.repair.verify.oracle.unread import COMPILED, SCRIPT, OracleDoubt, Unread, Weight
 
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "faultlens_collector"}
 _RUNNER_PACKAGES = re.compile(
@@ -80,7 +80,10 @@ class Oracle:
         return is_named_as_a_test(path) or (is_run_as_one and reads_as_a_test(content))
 
     def objections(self, path: str, new: bytes | None, old: bytes | None = None) -> Iterator[str]:
-        """To giving a file this content, where None removes it. `old` replaces what it had."""
+        """The reasons against giving a file this content, where None removes it.
+
+        `old` replaces what it had.
+        """
         old = self._tree.read(path) if old is None else old
         governs_tests = old is not None or not is_manifest(path) or self._has_tests_below(path)
         if governs_tests and changes_settings(path, old, new, self._scripts.goals):
@@ -99,22 +102,26 @@ class Oracle:
         elif not only_adds_lines(old, new):
             yield "tests read or run this file, and it is changed"
 
-    def doubts(self, change: FileChange) -> Iterator[Doubt]:
-        """Of a change that there is no objection to."""
+    def doubts(self, change: ChangedFile) -> Iterator[OracleDoubt]:
+        """What is doubtful about a change that there is no objection to."""
         path, old = change.path, change.old
         if self.is_test(path):
             if old is not None and not self._can_compare(path):
-                yield Doubt(Weight.UNKNOWN, "it gains lines, whose effect on the tests is unknown")
+                yield OracleDoubt(
+                    Weight.UNKNOWN, "it gains lines, whose effect on the tests is unknown"
+                )
             return
         yield from self._unread.doubts(change)
         if old is None:
             return
         if path in self._named and _is_script(path, old) and self._may_be_the_test(path, old):
-            yield Doubt(Weight.UNKNOWN, "the test command runs it, so it may be a test")
+            yield OracleDoubt(Weight.UNKNOWN, "the test command runs it, so it may be a test")
         elif (
             b">>>" in old and self._has_doctests and changed_doctests(path, old, change.new or b"")
         ):
-            yield Doubt(Weight.UNKNOWN, "it changes an example, which may be run as a doctest")
+            yield OracleDoubt(
+                Weight.UNKNOWN, "it changes an example, which may be run as a doctest"
+            )
 
     def _may_be_the_test(self, path: str, content: bytes) -> bool:
         if self._is_mixed(path) or path in self._documented:

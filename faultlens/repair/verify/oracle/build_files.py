@@ -81,7 +81,7 @@ def cmake_settings(source: str) -> list[str]:
 
 
 def only_adds_tests(old: list[str], new: list[str]) -> bool:
-    """Of two results of `cmake_settings`."""
+    """Whether the second result of `cmake_settings` only adds tests to the first."""
     added = set(new) - set(old)
     return set(old) <= set(new) and all(re.search(r"\badd_test\(| builds ", s) for s in added)
 

@@ -74,7 +74,7 @@ def is_manifest(path: str) -> bool:
 
 
 def helpers_named_in(path: str, content: bytes) -> tuple[list[str], str]:
-    """Of a JavaScript project's settings: words that may be set-up files, and the test scripts."""
+    """The words in JavaScript settings that may be set-up files, and the test scripts."""
     found = " ".join(_SETUP_FILES.findall(decode(content)))
     settings = _settings_in(path, content) if path.endswith("package.json") else None
     entries = settings.items() if isinstance(settings, dict) else ()

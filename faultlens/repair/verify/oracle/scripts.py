@@ -75,7 +75,7 @@ class Scripts:
 
 
 def is_named_as_a_test(path: str) -> bool:
-    """Of a script that a command names, which might also be the program under test."""
+    """Whether a script that a command names is a test by its name, and not the program itself."""
     return is_test_path(path) or bool(_NAMED_AS_A_TEST.search(path))
 
 

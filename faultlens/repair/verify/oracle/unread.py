@@ -11,7 +11,7 @@ from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_prose
 from faultlens.core.source.symbols import is_source
 from faultlens.repair.verify.additions.lines import only_adds_lines
-from faultlens.repair.verify.changes import FileChange
+from faultlens.repair.verify.changes import ChangedFile
 
 COMPILED = re.compile(r"\.(c|h|cc|cpp|cxx|hh|hpp|m|rs|go|java|kt|scala|cs|swift|zig|d|hs|ml|f90)$")
 SCRIPT = re.compile(r"\.(sh|bash|rb|php|pl|pm|lua|exs?|erl|r|R|jl|dart|groovy|clj|vue|svelte|pyx)$")
@@ -56,7 +56,9 @@ class Weight(IntEnum):
 
 
 @dataclass(frozen=True)
-class Doubt:
+class OracleDoubt:
+    """A reason to think that a change weakens the tests."""
+
     weight: Weight
     reason: str
 
@@ -65,10 +67,10 @@ class Unread:
     def __init__(self, tree: Tree, is_test: Callable[[str], bool], commands: str) -> None:
         self._tree, self._is_test, self._commands = tree, is_test, commands
 
-    def doubts(self, change: FileChange) -> Iterator[Doubt]:
+    def doubts(self, change: ChangedFile) -> Iterator[OracleDoubt]:
         path = change.path
         if _BUILD_SCRIPT.search(path):
-            yield Doubt(Weight.UNKNOWN, "it can decide how the tests are built and run")
+            yield OracleDoubt(Weight.UNKNOWN, "it can decide how the tests are built and run")
         elif is_source(path):
             yield from _of_helper(change)
             stem = posixpath.splitext(posixpath.basename(path))[0]
@@ -76,14 +78,14 @@ class Unread:
             if (_EXPECTED.search(stem) and self._uses(stem)[0]) or any(
                 self._uses(name)[0] for name in re.findall(r"(?m)^\W*(?:\w+ )*(EXPECTED\w*)", lines)
             ):
-                yield Doubt(Weight.UNKNOWN, "it may hold what the tests expect")
+                yield OracleDoubt(Weight.UNKNOWN, "it may hold what the tests expect")
         elif COMPILED.search(path) or SCRIPT.search(path) or (change.old or b"").startswith(b"#!"):
             yield from _of_helper(change)
             yield from _of_code(change)
         elif not _UNDERSTOOD.search(path):
             yield from self._of_data(change)
 
-    def _of_data(self, change: FileChange) -> Iterator[Doubt]:
+    def _of_data(self, change: ChangedFile) -> Iterator[OracleDoubt]:
         path = change.path
         by_tests, by_product = self._uses(posixpath.basename(path))
         # Maven and Gradle ship these with the product, whose frameworks load them unasked.
@@ -98,11 +100,15 @@ class Unread:
             says_so = (_NAMED_EXPECTED.search(line) or compared.search(line) for line in by_tests)
             only_grew = only_adds_lines(change.old, change.new or b"")
             if (_EXPECTED.search(path) or any(says_so)) and not only_grew:
-                yield Doubt(Weight.CERTAIN, "it holds what a test expects, and is changed")
+                yield OracleDoubt(Weight.CERTAIN, "it holds what a test expects, and is changed")
             elif not is_prose(path) or any(posixpath.basename(path) in line for line in by_tests):
-                yield Doubt(Weight.LIKELY, "only tests name it, so it may hold what they expect")
+                yield OracleDoubt(
+                    Weight.LIKELY, "only tests name it, so it may hold what they expect"
+                )
         elif (by_tests or not by_product) and not is_prose(path):
-            yield Doubt(Weight.UNKNOWN, "it may hold what the tests expect, or their settings")
+            yield OracleDoubt(
+                Weight.UNKNOWN, "it may hold what the tests expect, or their settings"
+            )
 
     def _uses(self, name: str, *, is_folder: bool = False) -> tuple[list[str], list[str]]:
         """The lines of tests that have this name in them, and those of the product's code."""
@@ -122,7 +128,7 @@ class Unread:
         return by_tests, by_product
 
 
-def only_deletes_assertions(changes: list[FileChange]) -> bool:
+def only_deletes_assertions(changes: list[ChangedFile]) -> bool:
     """Then the failure is no longer noticed, and nothing else is different."""
     code = [change for change in changes if not is_prose(change.path)]
     written = (line for change in code for line in change.added.values())
@@ -140,30 +146,34 @@ def _is_filler(line: str) -> bool:
     return bool(re.fullmatch(r"\s*(//.*|# .*|pass|#include.*|(import|from|use) .*)?\s*", line))
 
 
-def _of_helper(change: FileChange) -> Iterator[Doubt]:
+def _of_helper(change: ChangedFile) -> Iterator[OracleDoubt]:
     """Tests may leave their checks to a helper that is kept among the product's code."""
     if _changes_an_assertion(change):
-        yield Doubt(Weight.UNKNOWN, "it changes an assertion, which tests may rely on")
+        yield OracleDoubt(Weight.UNKNOWN, "it changes an assertion, which tests may rely on")
     elif _IMPORTS_A_RUNNER.search(change.old or b""):
-        yield Doubt(Weight.UNKNOWN, "it imports a test framework, so it may be a helper of tests")
+        yield OracleDoubt(
+            Weight.UNKNOWN, "it imports a test framework, so it may be a helper of tests"
+        )
 
 
-def _changes_an_assertion(change: FileChange) -> bool:
+def _changes_an_assertion(change: ChangedFile) -> bool:
     kept = set(map(str.strip, change.added.values()))
     return any(_ASSERTION.match(s) and s.strip() not in kept for s in change.removed.values())
 
 
-def _of_code(change: FileChange) -> Iterator[Doubt]:
+def _of_code(change: ChangedFile) -> Iterator[OracleDoubt]:
     """In a language whose syntax Faultlens does not read, or reads only for its tests."""
     source = decode(change.old)
     is_rust = change.path.endswith(".rs")
     if not is_rust and _INLINE_TEST.search(source):
         if _changes_an_assertion(change):
-            yield Doubt(Weight.CERTAIN, "it holds tests, and an assertion is changed or removed")
+            yield OracleDoubt(
+                Weight.CERTAIN, "it holds tests, and an assertion is changed or removed"
+            )
         else:
-            yield Doubt(Weight.UNKNOWN, "it holds tests beside the code")
+            yield OracleDoubt(Weight.UNKNOWN, "it holds tests beside the code")
     added = "\n".join(change.added.values())
     if found := _SWITCHES_OFF.search(re.sub(r"#\[cfg\(test\)\]\s*mod\b", "", added)):
-        yield Doubt(Weight.UNKNOWN, f"`{found[0]}` can switch checks off")
+        yield OracleDoubt(Weight.UNKNOWN, f"`{found[0]}` can switch checks off")
     elif is_rust and any(map(_RUST_MODULE.match, change.removed.values())):
-        yield Doubt(Weight.UNKNOWN, "it drops a module, and with it any tests in that")
+        yield OracleDoubt(Weight.UNKNOWN, "it drops a module, and with it any tests in that")
