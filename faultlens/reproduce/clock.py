@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 
+from faultlens.core.decoding import decode
 from faultlens.core.git.command import Git
+from faultlens.core.git.patches import changed_lines
 
 _READS_THE_DATE = re.compile(
     r"\b(?:date|datetime|timezone|Date|DateTime|time|Instant|Year|Utc|Local|SystemTime"
@@ -33,8 +35,9 @@ def date_doubt(
     made, today = date.fromisoformat(git.describe(bad).commit_date), date.today()
     if made >= today or not any(map(_READS_THE_DATE.search, code)):
         return None
-    change = git.text("diff-tree", "-p", "-U0", good, bad) if good else ""
-    removed, added = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", change)) for sign in "-+")
+    lines = changed_lines(decode(git.run("diff-tree", "-p", "-U0", good, bad))) if good else []
+    removed = "".join(line.value for line in lines if line.is_removed)
+    added = "".join(line.value for line in lines if line.is_added)
     if passed := sorted(day for day in _dates([*tests, added]) if made <= day <= today):
         return f"the code reads the clock, and {passed[0]} has passed since the commit of {made}"
     if len(_READS_THE_DATE.findall(added)) > len(_READS_THE_DATE.findall(removed)):

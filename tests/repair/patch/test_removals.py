@@ -2,13 +2,16 @@
 
 import pytest
 
-from faultlens.repair.patch.removals import removes_route
+from faultlens.core.git.repository import Repository
+from faultlens.execution.clone import ScratchClone
+from faultlens.repair.patch.removals import removed_definitions, removes_route
 from support.projects import FEW_REPEATS, configure, investigate
 
 
 def diff(old, new):
     lines = [*(f"-{line}" for line in old), *(f"+{line}" for line in new)]
-    return "diff --git a/app.py b/app.py\n@@ -1 +1 @@\n" + "\n".join([*lines, ""])
+    header = f"--- a/app.py\n+++ b/app.py\n@@ -1,{len(old)} +1,{len(new)} @@"
+    return "\n".join([header, *lines, ""])
 
 
 @pytest.mark.parametrize(
@@ -23,6 +26,15 @@ def diff(old, new):
 )
 def test_a_route_that_is_gone_is_told_from_a_record_that_is_missing(old, new, status, removes):
     assert removes_route(diff(old, new), "GET /city/7?full=1", status) == removes
+
+
+def test_a_deletion_is_seen_in_a_file_that_is_not_utf_8(repo, tmp_path_factory):
+    kept = b"# caf\xe9\n"
+    commit = repo.commit("Start", {"app.py": kept + b"def feature():\n    pass\n"})
+    clone = ScratchClone(Repository(repo.path, "shop"), commit, tmp_path_factory.mktemp("scratch"))
+    head = clone.version(commit)
+    patched = clone.with_contents(head, {"app.py": kept})
+    assert removed_definitions(clone, head, patched) == ["feature"]
 
 
 def test_a_revert_that_only_deletes_a_new_field_is_a_suggestion(home, repo, cli):
