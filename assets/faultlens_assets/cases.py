@@ -1,115 +1,204 @@
-"""Case assets. They share one dynamic partition per case."""
+"""The case assets: triage, and one for each stage, with a dynamic partition per case."""
+
+from collections.abc import Callable, Iterator
 
 import dagster as dg
-from pydantic import Field
 
 from faultlens import investigation
 from faultlens.cases.models import Case, Subject
-from faultlens.cases.report.pages import write_report
+from faultlens.cases.report.links import report_url
+from faultlens.cases.report.markdown import fenced, markdown
 from faultlens.localize.triage.opening import open_cases
-from faultlens.localize.triage.service_triage import with_late_failures
-from faultlens.service.triage_rounds import triage_production, triage_runs
+from faultlens.service.triage_rounds import triage_production, triage_runs, waiting_runs
 from faultlens_assets import metadata
-from faultlens_assets.evidence import debug_facts
-from faultlens_assets.resources import ContextParam
+from faultlens_assets.arrivals import provenance
+from faultlens_assets.metadata import Metadata
+from faultlens_assets.resources import AssetContext, ContextParam
+from faultlens_assets.sources import past_cases, repository
 from faultlens_assets.step_errors import redacting_errors
 
+GROUP = "case"
 PARTITIONS = dg.DynamicPartitionsDefinition(name="case")
+# To run the project's code as the failing run did.
+_TO_RUN = ["cases", "repository", "test_results"]
+_TO_RANK = [*_TO_RUN, "coverage", "commits", "churn_scores", "ranking_weights"]
+# A request is replayed from these, and a patch is checked against the values in them.
+_TELEMETRY = ["errors", "spans", "logs"]
 
-AssetContext = dg.AssetExecutionContext
 Result = dg.MaterializeResult[None]
 
 
 class Run(dg.Config):
-    run_id: str = ""
-    # From the command line, as JSON. Without it the run is the service's to follow up.
+    """By default, every run and every error from production that waits."""
+
+    run_ids: list[str] | None = None
+    production: bool = True
+    # From the command line, as JSON. Without it the runs are the service's to follow up.
     subject: str | None = None
-    # The service takes a burst in one go, since starting a job costs more than a triage does.
-    more_run_ids: list[str] = Field(default=[])
-    # In place of a run: the new errors and the jumps in error rate that are due.
-    production: bool = False
 
 
-def case_of(context: AssetContext | dg.AssetCheckExecutionContext, ctx: ContextParam) -> Case:
-    return ctx.cases.load(context.run.tags["dagster/partition"])
-
-
-@dg.asset(group_name="triage", deps=[debug_facts])
+@dg.asset(
+    group_name=GROUP,
+    deps=["debug_facts", "test_results", "coverage", *_TELEMETRY, "commits", repository],
+)
 @redacting_errors
 def cases(config: Run, ctx: ContextParam) -> Result:
     """One case per likely cause among the failures of a run."""
+    run_ids = waiting_runs(ctx) if config.run_ids is None else config.run_ids
     if config.subject:
-        opened = open_cases(ctx, Subject.model_validate_json(config.subject), config.run_id)
-    elif config.production:
-        opened = triage_production(ctx)
+        subject = Subject.model_validate_json(config.subject)
+        opened = [case for run_id in run_ids for case in open_cases(ctx, subject, run_id)]
     else:
-        opened = triage_runs(ctx, [config.run_id, *config.more_run_ids])
-    return dg.MaterializeResult(metadata=metadata.of_cases(opened))
+        opened = triage_runs(ctx, run_ids) + (triage_production(ctx) if config.production else [])
+    rows = ({"case": c.id, "run_id": c.run_id, "failures": len(c.failures)} for c in opened)
+    shown = metadata.table("opened", rows)
+    return dg.MaterializeResult(metadata=metadata.of_view(ctx.store.warehouse, "cases") | shown)
 
 
-@dg.asset(deps=[cases], kinds={"polars"}, partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
-def suspects(context: AssetContext, ctx: ContextParam) -> Result:
+@dg.asset(
+    deps=["cases", "coverage", "test_results"],
+    kinds={"polars"},
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
+def spectra(context: AssetContext, ctx: ContextParam) -> Result:
+    """One row per line that a failing test ran, with the counts of failing and passing tests."""
+    return _run(context, ctx, "spectra")
+
+
+@dg.asset(
+    deps=[*_TO_RANK, spectra, "search_index", past_cases],
+    kinds={"polars"},
+    check_specs=[
+        dg.AssetCheckSpec(
+            "evidence_points_somewhere",
+            asset="suspects",
+            description="The evidence reaches at least one line of the project's own code.",
+        )
+    ],
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
+def suspects(context: AssetContext, ctx: ContextParam) -> Iterator[Result]:
     """The functions most likely to hold the fault, from the evidence alone."""
-    case = with_late_failures(ctx, case_of(context, ctx))
-    case = investigation.localize(ctx, case)
-    return dg.MaterializeResult(metadata=metadata.of_ranking(case))
+    shown = _run(context, ctx, "first_suspects").metadata or {}
+    check = dg.AssetCheckResult(
+        passed=bool(shown.get(metadata.ROW_COUNT)), severity=dg.AssetCheckSeverity.WARN
+    )
+    yield dg.MaterializeResult(metadata=shown, check_results=[check])
 
 
-@dg.asset(deps=[suspects], partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+@dg.asset(
+    deps=[*_TO_RUN, "coverage", *_TELEMETRY, spectra, suspects, "search_index"],
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
 def reproduction(context: AssetContext, ctx: ContextParam) -> Result:
     """How often the tests fail in the sandbox with the reported signature."""
-    case = with_late_failures(ctx, case_of(context, ctx))
-    case = investigation.rerun(ctx, case)
-    return dg.MaterializeResult(metadata=metadata.of_reproduction(case))
+
+    def describe(case: Case) -> Metadata:
+        found = case.reproduction
+        return found.model_dump(include={"outcome", "reason", "command", "notes"}) if found else {}
+
+    return _run(context, ctx, "reruns", describe)
 
 
-@dg.asset(deps=[reproduction], kinds={"git"}, partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+@dg.asset(
+    deps=[*_TO_RUN, suspects, reproduction],
+    kinds={"git"},
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
 def culprit(context: AssetContext, ctx: ContextParam) -> Result:
     """The commit that always fails and whose parent always passes, or why there is none."""
-    case = investigation.find_culprit(ctx, case_of(context, ctx))
-    return dg.MaterializeResult(metadata=metadata.of_bisection(case))
+
+    def describe(case: Case) -> Metadata:
+        found = case.bisection.model_dump(include={"reason", "notes"}) if case.bisection else {}
+        return {"culprit": case.culprit.commit if case.culprit else "none", **found}
+
+    return _run(context, ctx, "bisection_steps", describe)
 
 
-@dg.asset(deps=[culprit], partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+@dg.asset(deps=[*_TO_RUN, reproduction, culprit], partitions_def=PARTITIONS, group_name=GROUP)
 def minimal_request(context: AssetContext, ctx: ContextParam) -> Result:
     """For an error from production, the least request that causes it, and a test that sends it."""
-    case = investigation.minimize_request(ctx, case_of(context, ctx))
-    return dg.MaterializeResult(metadata=metadata.of_minimal(case))
+
+    def describe(case: Case) -> Metadata:
+        found = case.minimal
+        assert found
+        test = {"test": dg.MetadataValue.md(fenced(found.test.source))} if found.test else {}
+        return {"request": found.request.request, "summary": found.summary, **test}
+
+    return _run(context, ctx, None, describe)
 
 
-@dg.asset(deps=[minimal_request], partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+# Fix templates go by the ranking, and a model is shown what a search finds.
+_TO_PATCH = [*_TO_RANK, spectra, suspects, reproduction, culprit, "search_index"]
+
+
+@dg.asset(deps=_TO_PATCH, partitions_def=PARTITIONS, group_name=GROUP)
 def patch(context: AssetContext, ctx: ContextParam) -> Result:
     """Candidate patches, none of them trusted yet."""
-    case = investigation.find_patches(ctx, case_of(context, ctx))
-    return dg.MaterializeResult(metadata=metadata.of_repair(case))
+    return _run(context, ctx, "patch_candidates", lambda c: {"notes": c.repair and c.repair.notes})
 
 
-@dg.asset(deps=[patch], partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+@dg.asset(
+    deps=[*_TO_PATCH, patch, "debug_facts", *_TELEMETRY],
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
 def verification(context: AssetContext, ctx: ContextParam) -> Result:
-    """The result of each gate for each candidate."""
-    case = investigation.verify_patches(ctx, case_of(context, ctx))
-    return dg.MaterializeResult(metadata=metadata.of_attempts(case))
+    """One row per gate and attempt."""
+    return _run(context, ctx, "gate_results", lambda case: {"verified": bool(case.verified)})
 
 
-@dg.asset(deps=[verification], partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+_RESULTS = [suspects, reproduction, culprit, minimal_request, patch, verification]
+
+
+@dg.asset(
+    deps=[*_TO_RANK, spectra, *_RESULTS],
+    kinds={"polars"},
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
 def conclusion(context: AssetContext, ctx: ContextParam) -> Result:
-    """The case with its tests regrouped by what was measured, and ranked once more."""
-    case = investigation.conclude(ctx, case_of(context, ctx))
-    return dg.MaterializeResult(metadata={"verdict": case.verdict, **metadata.of_ranking(case)})
+    """The suspects with all that was measured, once the tests are regrouped by their cause."""
+    return _run(context, ctx, "suspects", lambda case: {"verdict": case.verdict})
 
 
-# It depends on `suspects` too, so that a first report can be written before any rerun.
-@dg.asset(deps=[suspects, conclusion], kinds={"html"}, partitions_def=PARTITIONS, group_name="case")
-@redacting_errors
+@dg.asset(
+    deps=["cases", repository, *_RESULTS, conclusion],
+    kinds={"html"},
+    partitions_def=PARTITIONS,
+    group_name=GROUP,
+)
 def report(context: AssetContext, ctx: ContextParam) -> Result:
     """One self-contained HTML page, with the same in Markdown beside it."""
-    case = case_of(context, ctx)
-    path = write_report(ctx, case)
-    return dg.MaterializeResult(metadata=metadata.of_report(case, path, ctx.store.home))
+
+    def describe(case: Case) -> Metadata:
+        return {
+            "verdict": case.verdict,
+            "open": dg.MetadataValue.url(report_url(ctx.store.home, case.id)),
+            "file": dg.MetadataValue.path(ctx.cases.report_path(case)),
+            "summary": dg.MetadataValue.md(markdown(case)),
+            **provenance(context.instance, ctx.store, case.run_id),
+        }
+
+    return _run(context, ctx, None, describe)
+
+
+@redacting_errors
+def _run(
+    context: AssetContext,
+    ctx: ContextParam,
+    view: str | None,
+    describe: Callable[[Case], Metadata] = lambda case: {},
+) -> Result:
+    """Runs the asset's stage, and shows the case's rows in the view of its result."""
+    [stage] = (one for one in investigation.STAGES if one.name == context.asset_key.path[-1])
+    case = ctx.cases.load(context.partition_key)
+    if not (done := investigation.run(ctx, stage, case)):
+        why = f"{case.merged_into} took it over" if case.merged_into else f"it needs {stage.needs}"
+        return dg.MaterializeResult(metadata={"skipped": why})
+    rows = metadata.of_view(ctx.store.warehouse, view, done.id) if view else {}
+    return dg.MaterializeResult(metadata=describe(done) | rows)

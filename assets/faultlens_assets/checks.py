@@ -1,65 +1,50 @@
-"""Asset checks: signs that a result is weaker than it looks."""
+"""Asset checks: signs that evidence is weaker than it looks."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 
-from faultlens_assets.cases import case_of, report, suspects
-from faultlens_assets.evidence import debug_facts
-from faultlens_assets.resources import ContextParam
+from faultlens.store.warehouse import Warehouse
+from faultlens_assets import metadata
 
-_WARN = dg.AssetCheckSeverity.WARN
-_ENOUGH = 0.8
+_JOINED_ENOUGH = 0.8
+_DESCRIPTIONS = {
+    "files_read_whole": "No part of the new files was unreadable.",
+    "paths_match_the_commit": "The coverage of each new run names files of the tested commit.",
+    "coverage_joins_tests": "The coverage of each new run, if it has any, is per test.",
+}
+EVIDENCE_CHECKS = [
+    dg.AssetCheckSpec(name, asset="debug_facts", description=description)
+    for name, description in _DESCRIPTIONS.items()
+]
 
 
-@dg.multi_asset_check(
-    specs=[
-        dg.AssetCheckSpec(
-            "files_read_whole",
-            asset=debug_facts,
-            description="No part of the latest run's files was unreadable.",
-        ),
-        dg.AssetCheckSpec(
-            "paths_match_the_commit",
-            asset=debug_facts,
-            description="Its coverage names files of the tested commit.",
-        ),
-        dg.AssetCheckSpec(
-            "coverage_joins_tests",
-            asset=debug_facts,
-            description="Its coverage, if it has any, is per test.",
-        ),
-    ]
-)
-def latest_run(ctx: ContextParam) -> Iterator[dg.AssetCheckResult]:
-    warehouse = ctx.store.warehouse
-    run = next(iter(warehouse.rows("latest_run")), {"run_id": ""})
-    [health] = warehouse.rows("run_health", **run)
-    for name, passed in (
-        ("files_read_whole", not health["problems"]),
-        ("paths_match_the_commit", health["matched_paths"] > 0 or not health["unmatched_paths"]),
-        (
-            "coverage_joins_tests",
-            health["joined_share"] is None or health["joined_share"] >= _ENOUGH,
-        ),
-    ):
-        yield dg.AssetCheckResult(
-            check_name=name, passed=passed, severity=_WARN, metadata=run | health
+def check_evidence(
+    warehouse: Warehouse, batches: list[dict[str, Any]]
+) -> list[dg.AssetCheckResult]:
+    runs = dict.fromkeys(batch["run_id"] for batch in batches if batch["has_coverage"])
+    health = [{"run_id": run} | warehouse.rows("run_health", run_id=run)[0] for run in runs]
+    offenders = {
+        "files_read_whole": [
+            {"run_id": batch["run_id"], "file": batch["source"], "problem": problem}
+            for batch in batches
+            for problem in batch["problems"]
+        ],
+        "paths_match_the_commit": [
+            run for run in health if run["unmatched_paths"] and not run["matched_paths"]
+        ],
+        "coverage_joins_tests": [
+            run
+            for run in health
+            if run["joined_share"] is not None and run["joined_share"] < _JOINED_ENOUGH
+        ],
+    }
+    return [
+        dg.AssetCheckResult(
+            check_name=name,
+            passed=not found,
+            severity=dg.AssetCheckSeverity.WARN,
+            metadata={"batches checked": len(batches), **metadata.table("failed for", found)},
         )
-
-
-@dg.asset_check(asset=suspects)
-def evidence_points_somewhere(
-    context: dg.AssetCheckExecutionContext, ctx: ContextParam
-) -> dg.AssetCheckResult:
-    """The evidence reaches at least one line of the project's own code."""
-    ranking = case_of(context, ctx).ranking
-    return dg.AssetCheckResult(passed=bool(ranking and ranking.suspects), severity=_WARN)
-
-
-@dg.asset_check(asset=report)
-def report_is_written(
-    context: dg.AssetCheckExecutionContext, ctx: ContextParam
-) -> dg.AssetCheckResult:
-    """Every case ends in a report, whatever its verdict."""
-    return dg.AssetCheckResult(passed=ctx.cases.report_path(case_of(context, ctx)).is_file())
+        for name, found in offenders.items()
+    ]

@@ -2,6 +2,8 @@
 
 import dagster as dg
 
+from faultlens.cases.context import Context
+from faultlens.core.errors import FaultlensError
 from faultlens.evaluation.bugs import Listing
 from faultlens.evaluation.concluding import Conclusion, conclude
 from faultlens.evaluation.fitting import Fit, fit
@@ -9,27 +11,30 @@ from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.running import evaluation_for
 from faultlens.localize.ranking.weights import save_weights
-from faultlens_assets.resources import ContextParam
+from faultlens_assets.resources import AssetContext, ContextParam
 
 GROUP = "evaluation"
 PARTITIONS = dg.DynamicPartitionsDefinition(name="bug")
 
 
 class Listed(dg.Config):
+    """By default, the bug is measured as it was when its partition was last run."""
+
     # As JSON.
-    request: str
-    bug: str
-    project: str
+    request: str = ""
+    bug: str = ""
+    project: str = ""
 
 
 class Named(dg.Config):
-    name: str
-    # All of the evaluation's bugs, if not given.
+    # Every evaluation, and all of its bugs, if not given.
+    name: str | None = None
     bugs: list[str] | None = None
 
 
 class Fitted(dg.Config):
-    names: list[str]
+    # Every evaluation, if not given.
+    names: list[str] | None = None
     from_scratch: bool = False
     # Signals to leave off.
     without: list[str] | None = None
@@ -38,26 +43,31 @@ class Fitted(dg.Config):
 
 
 @dg.asset(group_name=GROUP, partitions_def=PARTITIONS)
-def bug_result(config: Listed, ctx: ContextParam) -> dg.Output[BugResult]:
+def bug_result(context: AssetContext, config: Listed, ctx: ContextParam) -> dg.Output[BugResult]:
     """One bug with a known fix, investigated in a store of its own and then judged."""
+    config = config if config.request else _as_last_run(context)
     evaluation = evaluation_for(ctx, config.request)
     result = evaluation.run(Listing(config.bug, config.project))
     facts = {"not set up": result.not_set_up, "verdict": result.verdict, **dict(result.ranks)}
     return dg.Output(result, metadata={k: v for k, v in facts.items() if v is not None})
 
 
-@dg.asset(group_name=GROUP, deps=[bug_result], kinds={"html"})
-def evaluation_report(config: Named, ctx: ContextParam) -> dg.Output[Conclusion]:
+@dg.asset(group_name=GROUP, deps=[bug_result, "ranking_weights"], kinds={"html"})
+def evaluation_report(config: Named, ctx: ContextParam) -> dg.Output[list[Conclusion]]:
     """One page per evaluation, with its metrics, its ablations and a link to each case."""
-    conclusion = conclude(Records(ctx.store, config.name), config.bugs)
-    report = dg.MetadataValue.path(conclusion.report)
-    return dg.Output(conclusion, metadata={"bugs": len(conclusion.results), "report": report})
+    names = [config.name] if config.name is not None else _evaluations(ctx)
+    made = {name: conclude(Records(ctx.store, name), config.bugs) for name in names}
+    reports = {name: dg.MetadataValue.path(one.report) for name, one in made.items()}
+    bugs = sum(len(one.results) for one in made.values())
+    return dg.Output(list(made.values()), metadata={**reports, "bugs in all": bugs})
 
 
 @dg.asset(group_name=GROUP, deps=[bug_result], kinds={"numpy"})
-def ranking_weights(config: Fitted, ctx: ContextParam) -> dg.Output[Fit]:
-    """A weight per signal, fitted to evaluations and judged leaving one project out."""
-    evaluations = [Records(ctx.store, name) for name in dict.fromkeys(config.names)]
+def ranking_weights(config: Fitted, ctx: ContextParam) -> dg.Output[Fit | None]:
+    """A weight per signal, fitted to evaluations. Until some are saved, the packaged ones count."""
+    if not (names := config.names or _evaluations(ctx)):
+        return dg.Output(None, metadata={"skipped": "it needs an evaluation to fit them to"})
+    evaluations = [Records(ctx.store, name) for name in dict.fromkeys(names)]
     fitted = fit(evaluations, from_scratch=config.from_scratch, off=config.without or ())
     if config.save:
         save_weights(ctx.store.home, fitted.weights)
@@ -65,4 +75,17 @@ def ranking_weights(config: Fitted, ctx: ContextParam) -> dg.Output[Fit]:
         str(evidence_kind): dg.MetadataValue.json(w.signals)
         for evidence_kind, w in fitted.weights.items()
     }
-    return dg.Output(fitted, metadata=metadata)
+    return dg.Output(fitted, metadata={**metadata, "in use": config.save})
+
+
+def _evaluations(ctx: Context) -> list[str]:
+    return [row["evaluation"] for row in ctx.store.warehouse.rows("evaluation_names")]
+
+
+def _as_last_run(context: AssetContext) -> Listed:
+    key = context.partition_key
+    for run in context.instance.get_runs(dg.RunsFilter(tags={"dagster/partition": key})):
+        given = run.run_config.get("ops", {}).get("bug_result", {}).get("config", {})
+        if given.get("request"):
+            return Listed(**given)
+    raise FaultlensError(f"no run says how {key} is measured; use `faultlens eval ... --again`")

@@ -1,4 +1,4 @@
-"""Does one piece of work for each registered repository, so that a broken one stops no other."""
+"""The repositories that an asset works on: those that it is given, or all that are registered."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,12 +11,31 @@ from faultlens.store.problems import clear_problem, report_problem
 _Result = TypeVar("_Result")
 
 
-def for_each_repository(ctx: Context, work: str, do: Callable[[str], _Result]) -> list[_Result]:
-    """A failure goes to the run's log and the front page. `work` follows "Could not"."""
+class Revision(dg.Config):
+    repo: str
+    commit: str = "HEAD"
+    # The commit is a snapshot of a working tree.
+    uncommitted: bool = False
+
+
+class Revisions(dg.Config):
+    # By default the head of each registered repository.
+    revisions: list[Revision] | None = None
+
+
+def for_each_revision(
+    ctx: Context, config: Revisions, work: str, do: Callable[[Revision], _Result]
+) -> list[_Result]:
+    """A registered repository that is broken stops no other: it goes to the log and the front page.
+
+    `work` follows "Could not".
+    """
+    if config.revisions is not None:
+        return list(map(do, config.revisions))
     store, results = ctx.store, []
     for name in ctx.registry.all():
         try:
-            results.append(do(name))
+            results.append(do(Revision(repo=name)))
         except Exception as error:
             text = store.redactor.text(f"Could not {work} of {name}: {error}")
             dg.get_dagster_logger().warning("%s", text)

@@ -109,6 +109,10 @@ class Context(ExitStack):
         tree = self.repository(subject).tree(subject.commit)
         return service_plan(self.settings.replay, tree, subject.folder, self.plan_for(subject))
 
+    def is_own_run(self, run_id: str) -> bool:
+        """Whether Faultlens made the run in its sandbox, and was not given it as evidence."""
+        return any(run["job"] == OWN_JOB for run in self.store.warehouse.rows("run", run_id=run_id))
+
     def variables(self, case: Case) -> dict[str, str]:
         """What the failing run had: its variables, and the flags that were on. A plan wins."""
         runs = self.store.warehouse.rows("run", run_id=case.run_id)
@@ -144,8 +148,7 @@ class Context(ExitStack):
 
     def _failing_files(self, case: Case) -> list[str]:
         """Nothing for a run of our own, whose runner is chosen already and has its runs in mind."""
-        runs = self.store.warehouse.rows("run", run_id=case.run_id)
-        if runs and runs[0]["job"] == OWN_JOB:
+        if self.is_own_run(case.run_id):
             return []
         frames = (
             f for failure in case.failures for e in failure.stack.exceptions for f in e.frames

@@ -1,6 +1,6 @@
-"""The case document. Each stage fills one field of `Case`.
+"""A case and its parts, as they are read. `results` has what each stage adds.
 
-It is stored as JSON, so a field may be added with a default but never renamed or removed.
+They are stored as JSON, so a field may be added with a default but never renamed or removed.
 """
 
 from typing import Literal
@@ -30,7 +30,6 @@ Verdict = Literal[
     "reproduced",
     "not_reproduced",
 ]
-Measured = Literal["reproduction", "bisection", "repair"]
 UNCOMMITTED = "uncommitted"
 
 
@@ -96,6 +95,8 @@ class Suspect(FrozenModel):
     # The score of each line that has one, and each signal's value at `line`.
     lines: dict[int, float]
     signals: dict[str, float]
+    # The commits that changed its file, each counting for less with age. None without history.
+    churn: float | None = None
 
 
 class SuspectCommit(FrozenModel):
@@ -160,6 +161,7 @@ class Reproduction(FrozenModel):
     withheld: list[Lack] = []
     # What they also lacked. It is cleared of blame once an older commit is seen to pass without it.
     doubts: list[Lack] = []
+    cleared: list[Lack] = []
     # The tests that the outcome is about.
     targets: list[Target] = []
     tallies: list[Tally] = []
@@ -270,6 +272,8 @@ class Case(FrozenModel):
     retrieval_off: list[str] = []
     trace: TraceContext | None = None
     replay: Replay | None = None
+    # From the evidence alone, and with all that is known.
+    first_ranking: Ranking | None = None
     ranking: Ranking | None = None
     reproduction: Reproduction | None = None
     # A language model's tries at a reproduction.
@@ -277,13 +281,11 @@ class Case(FrozenModel):
     bisection: Bisection | None = None
     repair: Repair | None = None
     attempts: list[Attempt] = []
-    # Results that are to be measured again. Each stands until its new one is there.
-    outdated: list[Measured] = []
     # No stage is left to run.
     closed: bool = False
     # Another case's patch was shown to fix these tests too, so that case has taken them over.
     merged_into: str | None = None
-    # Set when it is saved.
+    # Set with each result.
     milestones: Milestones = Milestones()
 
     @property

@@ -1,53 +1,46 @@
-"""Keeps cases in the store. Each save is a batch that replaces the one before."""
+"""The cases in the store. Each result is a batch, and a case is put together on reading."""
 
+import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from faultlens.cases.models import Case, Subject
+from faultlens.cases.results import StageResult
 from faultlens.core.errors import FaultlensError
 from faultlens.store.batches import Manifest
 from faultlens.store.locks import locked
 from faultlens.store.rows.cases import CaseRow
 from faultlens.store.store import Store
+from faultlens.store.warehouse import rows_of
 
 
 class CaseStore:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def save(self, *cases: Case) -> None:
-        for case in map(_stamped, cases):
-            subject, culprit = case.subject, case.culprit
-            top = case.ranking.suspects[0] if case.ranking and case.ranking.suspects else None
-            row = CaseRow(
-                case_id=case.id,
-                evidence_run=case.run_id,
-                verdict=case.verdict,
-                stage=case.stage,
-                unattended=subject.unattended,
-                merged_into=case.merged_into,
-                tests=len(case.tests),
-                first_test=next(iter(case.tests), None),
-                top_suspect=f"{top.path}:{top.line}" if top else None,
-                culprit=culprit.commit if culprit else None,
-                document=case.model_dump_json(),
-                **case.milestones.model_dump(),
-            )
-            manifest = Manifest(
-                uuid.uuid4().hex,
-                f"case-{case.id}",
-                "case",
-                repo=subject.repo,
-                commit_sha=subject.commit,
-            )
-            self._store.write(manifest, [row])
+    def open(self, *cases: Case) -> None:
+        """Stores each case whole. Nothing that was found under its id before counts any longer."""
+        with locked(self._store.home.locks, "cases"):
+            revision = self._next_revision([case.id for case in cases]) if cases else 0
+            for case in cases:
+                self._write(case, "cases", Case.model_fields, revision)
+
+    def record(self, case: Case, result: StageResult) -> Case:
+        """Adds a result. Returns the case as it then reads, which is redacted."""
+        with locked(self._store.home.locks, "cases"):
+            stored = self.load(case.id)
+            if fields := result.changes(stored):
+                changed = stored.model_copy(update=fields)
+                self._write(changed, result.stage, fields, self._next_revision([case.id]))
+            return self.load(case.id)
 
     def find(self, prefix: str) -> list[Case]:
-        return self._cases("cases_by_prefix", prefix=prefix.lower())
+        return self.query("cases_by_prefix", prefix=prefix.lower())
 
     def load(self, prefix: str) -> Case:
-        """The case whose id starts so. It has been redacted, which what was saved had not."""
+        """The case whose id starts so."""
         found = self.find(prefix) if prefix else []
         if not found:
             raise FaultlensError(f"no case id starts with {prefix!r}; `faultlens cases` lists them")
@@ -55,44 +48,56 @@ class CaseStore:
             raise FaultlensError(f"{prefix!r} could be any of {', '.join(c.id for c in found)}")
         return found[0]
 
-    def update(self, case: Case, **changes: object) -> Case:
-        """A patch that was submitted since the case was loaded stays."""
-        case = case.model_copy(update=changes)
-        return self.amend(case.id, lambda stored: _with_submissions(case, stored))
-
-    def amend(self, case_id: str, change: Callable[[Case], Case]) -> Case:
-        """Changes the case as it is stored now, with no other process in between."""
-        with locked(self._store.home.locks, "cases"):
-            self.save(change(self.load(case_id)))
-            return self.load(case_id)
-
     def listed(self, run_id: str | None = None) -> list[Case]:
         """Newest run first, and within a run the case of most failing tests first."""
-        return self._cases("cases_listed", run_id=run_id)
+        return self.query("cases_page", repos=None, commit=None, run_id=run_id, most=None, skip=0)
 
     def at(self, subject: Subject) -> list[Case]:
-        return self._cases("cases_at", repo=subject.repo, commit=subject.commit)
+        return self.query("cases_at", repo=subject.repo, commit=subject.commit)
+
+    def query(self, name: str, /, **parameters: object) -> list[Case]:
+        """The cases whose ids one of `faultlens_sql`'s queries gives, in its order."""
+        with self._store.warehouse.reading() as connection:
+            ids = [row["case_id"] for row in rows_of(connection, name, **parameters)]
+            results = rows_of(connection, "case_documents", ids=ids) if ids else []
+        fields: dict[str, dict[str, Any]] = {case_id: {} for case_id in ids}
+        for result in results:
+            fields[result["case_id"]] |= json.loads(result["document"])
+        return [Case.model_validate_json(json.dumps(case)) for case in fields.values()]
 
     def report_path(self, case: Case) -> Path:
         return self._store.home.reports / f"{case.id}.html"
 
-    def _cases(self, query: str, **parameters: object) -> list[Case]:
-        rows = self._store.warehouse.rows(query, **parameters)
-        return [Case.model_validate_json(row["document"]) for row in rows]
+    def _next_revision(self, ids: list[str]) -> int:
+        """Results are ordered by a number, since the clocks of a cluster's machines may differ."""
+        [last] = self._store.warehouse.rows("last_revision", ids=ids)
+        return int(last["revision"]) + 1
 
-
-def _with_submissions(case: Case, stored: Case) -> Case:
-    seen = max((attempt.patch.submitted_ns or 0 for attempt in case.attempts), default=0)
-    news = [attempt for attempt in stored.attempts if (attempt.patch.submitted_ns or 0) > seen]
-    replaced = {attempt.patch.diff for attempt in news}
-    kept = [attempt for attempt in case.attempts if attempt.patch.diff not in replaced]
-    return case.model_copy(update={"attempts": kept + news})
-
-
-def _stamped(case: Case) -> Case:
-    milestones = case.milestones.now(
-        is_new=not case.ranking,
-        is_reproduced=case.verdict in ("reproduced", "environment", "patch_verified"),
-        is_verified=case.verdict == "patch_verified",
-    )
-    return case.model_copy(update={"milestones": milestones})
+    def _write(self, case: Case, stage: str, fields: Collection[str], revision: int) -> None:
+        milestones = case.milestones.now(
+            is_new=not case.ranking,
+            is_reproduced=case.verdict in ("reproduced", "environment", "patch_verified"),
+            is_verified=case.verdict == "patch_verified",
+        )
+        case, subject = case.model_copy(update={"milestones": milestones}), case.subject
+        top = case.ranking.suspects[0] if case.ranking and case.ranking.suspects else None
+        row = CaseRow(
+            case_id=case.id,
+            revision=revision,
+            result_of=stage,
+            fields=" ".join(fields),
+            document=case.model_dump_json(include={*fields, "milestones"}),
+            evidence_run=case.run_id,
+            verdict=case.verdict,
+            stage=case.stage,
+            unattended=subject.unattended,
+            merged_into=case.merged_into,
+            tests=len(case.tests),
+            first_test=next(iter(case.tests), None),
+            top_suspect=f"{top.path}:{top.line}" if top else None,
+            culprit=case.culprit.commit if case.culprit else None,
+            **milestones.model_dump(),
+        )
+        name = uuid.uuid4().hex
+        manifest = Manifest(name, name, "case", repo=subject.repo, commit_sha=subject.commit)
+        self._store.write(manifest, [row])

@@ -7,8 +7,9 @@ import polars as pl
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
-from faultlens.localize.ranking.inputs import RankingInputs, covered_run
+from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.spectra import Spectra
+from faultlens.localize.ranking.spectrum import covered_run
 from faultlens.store import bitmaps
 from faultlens.store.rows.tests import FAILING
 

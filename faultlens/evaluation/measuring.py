@@ -123,8 +123,7 @@ class _Measurement:
 
     def run(self, opened: Case, failing: list[str]) -> BugResult:
         ctx = self._ctx
-        case = investigation.localize(ctx, opened)
-        self._lap("seconds_to_suspect")
+        case = self._investigate(opened)
         # With the signals that are off too, so that weights can be fitted for them.
         ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
         key = AnswerKey(
@@ -136,13 +135,11 @@ class _Measurement:
             truth=self._truth,
             failing=failing,
         )
-        if not case.closed:
+        if self._blank.until != "localize" and not case.issue and "gave_up" not in self._found:
             try:
-                case = self._repair(case)
+                self._judge_repair(opened, case)
             except GitError as error:
-                # What was measured until then stands, and the later stages count as missed.
                 self._found["gave_up"] = str(error)
-                case = ctx.cases.load(case.id)
         report = write_report(ctx, case).relative_to(self._site.folder.parent)
         self._found |= judge_ranking(ranker, self._site, key)
         self._site.keep(key)
@@ -196,22 +193,30 @@ class _Measurement:
         depth = ctx.settings.history.depth
         ingest_history(ctx.store, ctx.repository(subject), subject.commit, depth)
 
-    def _repair(self, opened: Case) -> Case:
+    def _investigate(self, case: Case) -> Case:
+        """The product's stages up to the report, with the time at which each result was there."""
+        for step in investigation.planned(case.subject.until)[:-1]:
+            try:
+                case = investigation.run(self._ctx, step, case) or case
+            except GitError as error:
+                if not case.ranking:
+                    raise
+                # What was measured until then stands, and the later stages count as missed.
+                self._found["gave_up"] = str(error)
+                return self._ctx.cases.load(case.id)
+            reached = {
+                "seconds_to_suspect": case.ranking,
+                "seconds_to_reproduction": case.reproduction
+                and case.reproduction.outcome == "reproduced",
+                "seconds_to_green": case.verified,
+                "seconds_to_suggestion": case.suggestions,
+            }
+            seconds = round(time.monotonic() - self._started, 2)
+            self._found = {lap: seconds for lap, result in reached.items() if result} | self._found
+        return case
+
+    def _judge_repair(self, opened: Case, case: Case) -> None:
         ctx, referee = self._ctx, self._referee
-        case = investigation.rerun(ctx, opened)
-        if case.reproduction and case.reproduction.outcome == "reproduced":
-            self._lap("seconds_to_reproduction")
-        for step in (
-            investigation.find_culprit,
-            investigation.find_patches,
-            investigation.verify_patches,
-        ):
-            case = step(ctx, case)
-        if case.verified:
-            self._lap("seconds_to_green")
-        if case.suggestions:
-            self._lap("seconds_to_suggestion")
-        case = investigation.conclude(ctx, case)
         self._found["last_ranks"] = judge_lines(Ranker(RankingInputs(ctx, case)).lines, self._truth)
 
         ctx.progress.doing("Trying the same failure on the fixed version")
@@ -246,10 +251,6 @@ class _Measurement:
                 source=first.source,
                 correct=referee.matches_reference_fix(first.diff) or None,
             )
-        return case
 
     def _start(self) -> None:
         self._started = time.monotonic()
-
-    def _lap(self, field: str) -> None:
-        self._found[field] = round(time.monotonic() - self._started, 2)

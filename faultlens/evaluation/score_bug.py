@@ -4,8 +4,8 @@ from typing import Any, get_args
 
 import polars as pl
 
-from faultlens import investigation
 from faultlens.cases.report.pages import write_report
+from faultlens.cases.results import Localized
 from faultlens.evaluation.baseline import plain_ochiai
 from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
 from faultlens.evaluation.issue_task import judge_retrieval
@@ -45,12 +45,21 @@ def rank_again(site: BugFolder, *, with_less: bool) -> dict[str, Any]:
         stored = ctx.cases.load(key.case_id)
         failures = key.failures or stored.failures
         opened = stored.model_copy(
-            update={"reproduction": None, "bisection": None, "repair": None, "failures": failures}
+            update={
+                "reproduction": None,
+                "attempts": [],
+                "bisection": None,
+                "repair": None,
+                "failures": failures,
+            }
         )
         for level in get_args(CoverageLevel)[1:] if with_less and key.task == "tests" else ():
             less = Ranker(inputs_at(level, ctx, opened), SIGNALS)
             site.keep_lines(level, less.inputs.evidence_kind, labelled(less.lines, key.truth))
         ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
         if stored.subject.until == "localize":
-            write_report(ctx, investigation.localize(ctx, stored))
+            result = Localized(
+                first_ranking=ranker.ranking, similar=[], retrieval_off=stored.retrieval_off
+            )
+            write_report(ctx, ctx.cases.record(stored, result))
         return judge_ranking(ranker, site, key)

@@ -15,7 +15,7 @@ from faultlens.ingest.limits import Limit
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source, open_sources
 from faultlens.ingest.xml_documents import load_root, root_name
-from faultlens.store.batches import Manifest
+from faultlens.store.batches import Manifest, Via
 from faultlens.store.registry import Registry
 from faultlens.store.rows.runs import RunMetadata
 from faultlens.store.store import Store
@@ -33,6 +33,7 @@ class Delivery:
     commit: str | None = None
     run_id: str | None = None
     origin: str = "ingest"
+    via: Via = "command"
     # What to call a path in messages, where it is only a place that an upload was put.
     names: Mapping[Path, str] = field(default_factory=dict)
     # On all its archives together, beside the limits on each.
@@ -182,6 +183,7 @@ class _Intake:
             repo=receipt.repo,
             commit_sha=receipt.commit,
             origin=self._delivery.origin,
+            via=self._delivery.via,
         )
         rows = None
         if held := self._store.redelivered(manifest.batch_id):

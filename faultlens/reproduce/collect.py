@@ -65,6 +65,7 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
         repo=project.repository.name,
         commit_sha=project.commit,
         origin="investigate",
+        via="sandbox",
     )
     store.write(manifest, resolver.rows(evidence, run_id))
     outcomes = Counter(result.outcome for result in suite.results.values())

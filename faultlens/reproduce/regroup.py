@@ -2,6 +2,7 @@
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
+from faultlens.cases.results import Merged
 from faultlens.cases.verification import Attempt
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import count
@@ -11,7 +12,7 @@ from faultlens.reproduce.test_outcomes import TestOutcome, selection, steady
 
 
 def regroup(ctx: Context, case: Case) -> Case:
-    """Saves the other cases that it opens or takes over, and returns this one unsaved."""
+    """The case with the tests that belong to it. Others that it opens or takes over are stored."""
     case = _split(ctx, case)
     if case.verified and case.verdict == "patch_verified":
         try:
@@ -33,7 +34,7 @@ def _split(ctx: Context, case: Case) -> Case:
         if not c.merged_into and (c.run_id == case.run_id or case.subject.unattended or c.attempts)
     )
     split = new_case(ctx, case.subject, case.run_id, others, {c.id for c in siblings})
-    ctx.cases.save(split)
+    ctx.cases.open(split)
     ctx.progress.found(f"Split off, for having another cause: {count(len(others), 'test')}")
     kept = [failure for failure in case.failures if failure.test in together]
     return case.model_copy(update={"failures": kept})
@@ -79,9 +80,8 @@ def _absorb(ctx: Context, case: Case, attempt: Attempt) -> Case:
     taken = [other for other in waiting if all(target.test in proven for target in found[other.id])]
     if not taken:
         return case
-    ctx.cases.save(
-        *(other.model_copy(update={"merged_into": case.id, "closed": True}) for other in taken)
-    )
+    for other in taken:
+        ctx.cases.record(other, Merged(merged_into=case.id))
     failures = [failure for other in taken for failure in other.failures]
     joined = [target for target in targets if target.reported_as in {f.test for f in failures}]
     note = (

@@ -15,7 +15,6 @@ from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, Scope
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.test_outcomes import describe, selection
-from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.rows.tests import FAILING
 
 _HYPOTHESIS = "The sandbox makes it fail"
@@ -59,15 +58,13 @@ def settled(ctx: Context, case: Case) -> Reproduction:
         change = git.text("diff-tree", "-p", "-U0", bisection.good, bisection.bad).lower()
         doubts = [lack for lack in doubts if any(key.lower() in change for key in lack.keys)]
     if not doubts:
-        return found.model_copy(update={"doubts": []})
+        return found.model_copy(update={"doubts": [], "cleared": [*found.cleared, *found.doubts]})
     return _inconclusive(found, doubts, f"{found.reason}, but it ran without {listed(doubts)}")
 
 
 def of_own_run(ctx: Context, case: Case) -> Reproduction | None:
-    """For a case that is only to be ranked. None if the failure is the user's."""
+    """For a run of our own that is only to be ranked. None if the failure is the user's."""
     rows = ctx.store.warehouse.rows
-    if not case.tests or case.replay or not _is_own(ctx, case):
-        return None
     # One check of all that failed in the run clears every one of its cases.
     failed = {row["test_name"]: row["scope"] for row in rows("run_failures", run_id=case.run_id)}
     with suppress(CannotRunError):
@@ -124,7 +121,7 @@ def _checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
         return _inconclusive(found, lacks, reason, "supported")
 
     suite = executor.run(executor.head, check.tests)
-    is_own, fails_here = _is_own(ctx, case), bool(suite.having(*FAILING))
+    is_own, fails_here = ctx.is_own_run(case.run_id), bool(suite.having(*FAILING))
     if not fails_here and found.outcome != "inconclusive":
         return found
     reported, here = _first_line(case.failures[0].stack), _message_here(case, found, suite)
@@ -194,11 +191,6 @@ def _missing_package(ctx: Context, case: Case, message: str) -> list[Lack]:
         return []
     files = ctx.repository(case.subject).tree(case.subject.commit).entries
     return [] if missing.is_among(files) else [Lack(kind="package", name=missing.package)]
-
-
-def _is_own(ctx: Context, case: Case) -> bool:
-    runs = ctx.store.warehouse.rows("run", run_id=case.run_id)
-    return bool(runs) and runs[0]["job"] == OWN_JOB
 
 
 def _message_here(case: Case, found: Reproduction, suite: RunResult) -> str:

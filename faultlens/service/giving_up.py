@@ -3,6 +3,7 @@
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Reproduction, Subject
 from faultlens.cases.report.pages import write_report
+from faultlens.cases.results import GivenUp
 from faultlens.core.hashing import digest
 from faultlens.localize.triage.production import Alert, record_alert
 from faultlens.localize.triage.service_triage import record_triage
@@ -18,7 +19,7 @@ def give_up(ctx: Context, case_id: str, why: str) -> None:
     if found:
         found = found.model_copy(update={"notes": [*found.notes, note]})
     reproduction = found or Reproduction(outcome="inconclusive", reason=note)
-    _report(ctx, ctx.cases.update(case, reproduction=reproduction, closed=True), note)
+    _report(ctx, ctx.cases.record(case, GivenUp(reproduction=reproduction)), note)
 
 
 def give_up_triage(ctx: Context, run_id: str, why: str) -> None:
@@ -46,7 +47,7 @@ def _close_run(ctx: Context, run_id: str, why: str) -> Case:
         reproduction=Reproduction(outcome="inconclusive", reason=note),
         closed=True,
     )
-    ctx.cases.save(case)
+    ctx.cases.open(case)
     _report(ctx, ctx.cases.load(case.id), note)
     return case
 

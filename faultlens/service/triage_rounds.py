@@ -11,6 +11,10 @@ from faultlens.localize.triage.service_triage import triage_unattended
 _Piece = TypeVar("_Piece")
 
 
+def waiting_runs(ctx: Context) -> list[str]:
+    return [row["key"] for row in ctx.store.warehouse.rows("failed_runs_waiting", cursor=0)]
+
+
 def triage_runs(ctx: Context, run_ids: Iterable[str]) -> list[Case]:
     return _each(ctx, run_ids, triage_unattended)
 

@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from faultlens.core.atomic_write import check_files, checksums_of, sync, write_file
 from faultlens.core.errors import StoreError
@@ -22,6 +22,8 @@ from faultlens.core.errors import StoreError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# How evidence came. Watched folders and buckets count as "forge".
+Via = Literal["command", "inbox", "http", "forge", "sandbox"]
 _MANIFEST = "manifest.json"
 _RENEWED = "renewed"
 # No writer takes this long over a draft, so an older one was left by a killed process.
@@ -42,6 +44,7 @@ class Manifest:
     commit_sha: str | None = None
     # Who follows up a failure: "ingest" leaves it to the sensors, "investigate" does so itself.
     origin: str | None = None
+    via: Via | None = None
     # What the reader had to say of the file, and the parts of it that it could not read.
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 def rows_of(
     connection: duckdb.DuckDBPyConnection, query: str, /, **parameters: object
 ) -> list[dict[str, Any]]:
-    cursor = connection.execute(faultlens_sql.query(query), parameters)
+    return as_dicts(connection.execute(faultlens_sql.query(query), parameters))
+
+
+def as_dicts(cursor: duckdb.DuckDBPyConnection) -> list[dict[str, Any]]:
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
@@ -66,6 +69,13 @@ class Warehouse:
         """Run one of `faultlens_sql`'s queries."""
         with self.reading() as connection:
             return rows_of(connection, query, **parameters)
+
+    def change(self, query: str, /, **parameters: object) -> None:
+        """Run a statement on a table that is derived from the others, and so is in no batch."""
+        with locked(self._home.locks, "warehouse"):
+            self._refresh()
+            with self._connections.open(read_only=False) as connection:
+                connection.execute(faultlens_sql.query(query), parameters)
 
     def frame(self, query: str, /, **parameters: object) -> "pl.DataFrame":
         import polars as pl

@@ -3,23 +3,20 @@
 import dagster as dg
 
 from faultlens.cases.context import Context
-from faultlens_assets import cases, checks, evaluations, evidence, forges, search, upkeep
+from faultlens_assets import afterwards, batches, cases, evaluations, scoring, sources, tables
 from faultlens_assets.resources import context_resource
-from faultlens_pipelines import forge_jobs, upkeep_jobs
-from faultlens_pipelines.jobs import JOBS, nightly_refresh
-from faultlens_pipelines.sensors import SENSORS
+from faultlens_pipelines import forge_sensors, jobs, sensors
 
 
 def make_definitions(ctx: Context | None = None) -> dg.Definitions:
     """Given a context, every run shares it, and with it the clones and test runs made so far."""
     return dg.Definitions(
         assets=dg.load_assets_from_modules(
-            [evidence, search, cases, evaluations, forges, upkeep], include_specs=True
+            [sources, batches, tables, scoring, cases, afterwards, evaluations], include_specs=True
         ),
-        asset_checks=dg.load_asset_checks_from_modules([checks]),
-        jobs=[*JOBS, *forge_jobs.JOBS, *upkeep_jobs.JOBS],
-        sensors=[*SENSORS, *forge_jobs.SENSORS],
-        schedules=[nightly_refresh, *upkeep_jobs.SCHEDULES],
+        jobs=jobs.JOBS,
+        sensors=[*sensors.SENSORS, *forge_sensors.SENSORS],
+        schedules=jobs.SCHEDULES,
         resources={
             "ctx": context_resource(ctx),
             # Results live in the store. What an asset returns is only for its caller.

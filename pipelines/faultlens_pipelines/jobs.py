@@ -1,56 +1,77 @@
-"""The jobs. The command line, the sensors and the UI all start these same ones."""
+"""The jobs and their schedules. The command line, the sensors and the UI all start these."""
+
+from collections.abc import Iterable
 
 import dagster as dg
 
-from faultlens_assets import cases, evaluations, evidence, search
+from faultlens import investigation
+from faultlens.investigation import Stage
+from faultlens_assets import afterwards, batches, cases, evaluations, scoring, tables
 
-_REPAIR = [
-    cases.reproduction,
-    cases.culprit,
-    cases.minimal_request,
-    cases.patch,
-    cases.verification,
-    cases.conclusion,
-]
+_FACTS = [tables.evidence_tables, tables.debug_facts]
+_HISTORY = [batches.git_history, scoring.churn_scores]
+_RANKING, _ALL = investigation.planned("localize"), investigation.STAGES
+
+
+def keys_of(stages: Iterable[Stage]) -> list[dg.AssetKey]:
+    return [dg.AssetKey(stage.name) for stage in stages]
+
 
 ingest_evidence = dg.define_asset_job(
     "ingest_evidence",
-    [evidence.evidence_batches, evidence.git_history, evidence.debug_facts],
-    description="Load one delivery of files into the fact table.",
+    [batches.evidence_batches, *_HISTORY, *_FACTS],
+    description="Load a delivery of files, and whatever came by HTTP, into the fact table.",
 )
 run_tests = dg.define_asset_job(
     "run_tests",
-    [evidence.test_run, evidence.git_history, evidence.debug_facts],
+    [batches.test_run, *_HISTORY, *_FACTS],
     description="Run a project's suite in the sandbox and load what it did.",
 )
 triage_run = dg.define_asset_job(
-    "triage_run", [cases.cases], description="Open one case per cause among a run's failures."
+    "triage_run",
+    [cases.cases],
+    config=dg.RunConfig({"cases": cases.Run(production=False)}),
+    description="Open one case per cause among a run's failures.",
 )
 triage_production = dg.define_asset_job(
     "triage_production",
     [cases.cases],
+    config=dg.RunConfig({"cases": cases.Run(run_ids=[])}),
     description="Open a case for each new error and each jump in error rate that is due.",
 )
 localize_case = dg.define_asset_job(
     "localize_case",
-    [cases.suspects, cases.report],
-    description="Rank a case's suspects and write a first report. No code of the project runs.",
+    keys_of(_RANKING),
+    description="Rank a case's suspects and write a first report.",
 )
 repair_case = dg.define_asset_job(
     "repair_case",
-    [*_REPAIR, cases.report],
+    keys_of(stage for stage in _ALL if stage not in _RANKING[:-1]),
     description="Reproduce, bisect, patch and verify a case that has been localized.",
 )
 investigate_case = dg.define_asset_job(
-    "investigate_case",
-    [cases.suspects, *_REPAIR, cases.report],
-    description="Every stage of a case in one run.",
+    "investigate_case", keys_of(_ALL), description="Every stage of a case in one run."
 )
 refresh = dg.define_asset_job(
     "refresh",
-    [evidence.git_history, evidence.debug_facts, search.search_index],
-    config=dg.RunConfig({"git_history": evidence.Revision(registered=True)}),
-    description="Fetch the registered repositories, and load and index whatever is new.",
+    [*_HISTORY, *_FACTS, scoring.search_index],
+    description="Fetch the registered repositories, and load, score and index whatever is new.",
+)
+fetch_evidence = dg.define_asset_job(
+    "fetch_evidence",
+    [batches.forge_batches, *_FACTS],
+    description="Fetch the builds, pull requests and watched files that are waiting.",
+)
+publish_results = dg.define_asset_job(
+    "publish_results",
+    [afterwards.publications],
+    description="Send what is new to the channels of `[publish]`.",
+)
+follow_outcomes = dg.define_asset_job(
+    "follow_outcomes", [afterwards.outcomes], description="See which patches have landed."
+)
+prune_store = dg.define_asset_job(
+    "prune_store", [afterwards.pruned_store], description="Remove what is past its retention."
 )
 evaluate_bug = dg.define_asset_job(
     "evaluate_bug",
@@ -77,14 +98,22 @@ JOBS = (
     repair_case,
     investigate_case,
     refresh,
+    fetch_evidence,
+    publish_results,
+    follow_outcomes,
+    prune_store,
     evaluate_bug,
     report_evaluation,
     fit_weights,
 )
 
-nightly_refresh = dg.ScheduleDefinition(
-    name="nightly_refresh",
-    job=refresh,
-    cron_schedule="0 3 * * *",
-    default_status=dg.DefaultScheduleStatus.RUNNING,
+SCHEDULES = tuple(
+    dg.ScheduleDefinition(
+        name=name, job=job, cron_schedule=cron, default_status=dg.DefaultScheduleStatus.RUNNING
+    )
+    for name, job, cron in (
+        ("nightly_refresh", refresh, "0 3 * * *"),
+        ("hourly_outcomes", follow_outcomes, "40 * * * *"),
+        ("nightly_prune", prune_store, "0 4 * * *"),
+    )
 )

@@ -17,7 +17,7 @@ from faultlens.evaluation.results import BugResult
 from faultlens.execution.plans.models import Tests
 from faultlens.ingest.git_history.log import ingest_history
 from faultlens.ingest.intake import Receipt
-from faultlens.investigation import reopen
+from faultlens.investigation import Stage, planned, remaining, reopen
 from faultlens.localize.triage.issues import open_issue
 from faultlens.localize.triage.opening import open_unrunnable
 from faultlens.reproduce.collect import Collected
@@ -25,8 +25,9 @@ from faultlens.reproduce.replay.once import record_run
 from faultlens.reproduce.ruling_out import of_run_without_failures
 from faultlens.store.locks import locked
 from faultlens_assets import evaluations
+from faultlens_assets.batches import Files, Tested
 from faultlens_assets.cases import PARTITIONS, Run
-from faultlens_assets.evidence import Files, Revision, Tested
+from faultlens_assets.repositories import Revision, Revisions
 from faultlens_pipelines import jobs
 from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
@@ -52,17 +53,22 @@ class LocalJobs(ExitStack):
         self._definitions = make_definitions(ctx)
         self.instance = self.enter_context(open_instance(ctx.store.home))
 
-    def ingest(self, files: Files, history: Revision) -> Receipt:
+    def ingest(self, files: Files, history: Revisions) -> Receipt:
         files = files.model_copy(update={"paths": list(map(self._ctx.conceal, files.paths))})
-        result = self._run(jobs.ingest_evidence.name, evidence_batches=files, git_history=history)
+        result = self._run(
+            jobs.ingest_evidence.name,
+            evidence_batches=files,
+            git_history=history,
+            churn_scores=history,
+        )
         receipt: Receipt = result.output_for_node("evidence_batches")
         receipt.warnings += _history_warnings(result)
         return receipt
 
     def investigate(self, subject: Subject, evidence: Sequence[Path]) -> Investigated:
         ctx, outcome = self._ctx, Investigated()
-        # A snapshot is no part of the history.
-        history = Revision(repo=subject.repo, commit=subject.commit + "^" * subject.uncommitted)
+        tested = Revision(repo=subject.repo, commit=subject.commit, uncommitted=subject.uncommitted)
+        history = Revisions(revisions=[tested])
         if evidence:
             files = Files(
                 paths=list(map(str, evidence)),
@@ -83,7 +89,7 @@ class LocalJobs(ExitStack):
         stored = subject.command and ctx.conceal(subject.command)
         terms = subject.model_copy(update={"command": stored}).model_dump_json()
         with self._turn(subject):
-            self._run(jobs.triage_run.name, cases=Run(run_id=run_id, subject=terms))
+            self._run(jobs.triage_run.name, cases=Run(run_ids=[run_id], subject=terms))
             self._close_all(run_id)
             outcome.cases = ctx.cases.listed(run_id)
         return outcome
@@ -91,7 +97,7 @@ class LocalJobs(ExitStack):
     def resume(self, case: Case, until: Until) -> Case:
         with self._turn(case.subject):
             case = reopen(self._ctx, self._ctx.cases.load(case.id), until)
-            self._take_further(case)
+            self._take_further(case, remaining(case))
             # What the service has opened, its sensors see to.
             if not case.subject.unattended:
                 self._close_all(case.run_id)
@@ -103,7 +109,7 @@ class LocalJobs(ExitStack):
         last = repository.resolve(subject.commit + "^" * subject.uncommitted)
         receipt = ingest_history(ctx.store, repository, last, depth)
         case = open_issue(ctx, subject, text)
-        self._take_further(case)
+        self._take_further(case, planned(case.subject.until))
         return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
 
     def evaluate(self, request: str, name: str, listing: Listing) -> BugResult:
@@ -117,7 +123,7 @@ class LocalJobs(ExitStack):
     def conclude(self, name: str, bugs: list[str] | None) -> Conclusion:
         named = evaluations.Named(name=name, bugs=bugs)
         run = self._run(jobs.report_evaluation.name, evaluation_report=named)
-        conclusion: Conclusion = run.output_for_node("evaluation_report")
+        conclusion: Conclusion = run.output_for_node("evaluation_report")[0]
         return conclusion
 
     def fit(self, fitted: evaluations.Fitted) -> Fit:
@@ -137,19 +143,19 @@ class LocalJobs(ExitStack):
     def _close_all(self, run_id: str) -> None:
         """Concluding one case can open another, or settle one that was waiting."""
         while case := next((c for c in self._ctx.cases.listed(run_id) if not c.closed), None):
-            self._take_further(case)
+            self._take_further(case, planned(case.subject.until))
 
-    def _take_further(self, case: Case) -> None:
+    def _take_further(self, case: Case, stages: list[Stage]) -> None:
         job = jobs.localize_case if case.subject.until == "localize" else jobs.investigate_case
         self.instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
-        self._run(job.name, partition=case.id)
+        self._run(job.name, case.id, jobs.keys_of(stages))
 
-    def _run_tests(self, subject: Subject, history: Revision, outcome: Investigated) -> str:
-        tested = Tested(
-            repo=subject.repo, commit=subject.commit, folder=subject.folder, unattended=False
+    def _run_tests(self, subject: Subject, history: Revisions, outcome: Investigated) -> str:
+        tested = Tested(revisions=history.revisions, folder=subject.folder, unattended=False)
+        result = self._run(
+            jobs.run_tests.name, test_run=tested, git_history=history, churn_scores=history
         )
-        result = self._run(jobs.run_tests.name, test_run=tested, git_history=history)
-        collected: Collected = result.output_for_node("test_run")
+        collected: Collected = result.output_for_node("test_run")[0]
         outcome.warnings += [*_history_warnings(result), *filter(None, [collected.error])]
         failed = collected.outcomes.keys() & {"failed", "errored"}
         if not failed and not collected.is_empty:
@@ -161,13 +167,17 @@ class LocalJobs(ExitStack):
         return collected.run_id
 
     def _run(
-        self, job: str, partition: str | None = None, **ops: dg.Config
+        self,
+        job: str,
+        partition: str | None = None,
+        only: list[dg.AssetKey] | None = None,
+        **ops: dg.Config,
     ) -> dg.ExecuteInProcessResult:
         config = dg.RunConfig(ops, loggers=_QUIET)
         try:
             with heeding_interrupts():
                 return self._definitions.resolve_job_def(job).execute_in_process(
-                    config, instance=self.instance, partition_key=partition
+                    config, instance=self.instance, partition_key=partition, asset_selection=only
                 )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

@@ -12,12 +12,16 @@ import dagster as dg
 from faultlens.cases.context import Context
 from faultlens.core.hashing import digest
 from faultlens.core.settings.service import Service
+from faultlens.investigation import remaining
 from faultlens.localize.triage.production import look_at_production
 from faultlens.service.giving_up import give_up, give_up_alert, give_up_triage
 from faultlens.service.intake.inbox import Inbox
 from faultlens.store.problems import report_problem
+from faultlens.store.rows.service import TELEMETRY
+from faultlens_assets.arrivals import Arrivals
+from faultlens_assets.batches import Files
 from faultlens_assets.cases import PARTITIONS, Run
-from faultlens_assets.evidence import Files, Revision
+from faultlens_assets.repositories import Revision, Revisions
 from faultlens_assets.resources import ContextParam
 from faultlens_pipelines import jobs
 from faultlens_pipelines.cluster.liveness import fail_lost_runs
@@ -30,6 +34,8 @@ from faultlens_pipelines.retries import (
     why_given_up,
 )
 
+# A service exports every few seconds, and each run costs a process.
+_TELEMETRY_EVERY_S = 300
 ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
     "default_status": dg.DefaultSensorStatus.RUNNING,
@@ -42,11 +48,8 @@ def new_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     inbox = Inbox(ctx)
 
     def arguments(key: str) -> dict[str, Any]:
-        ops = {
-            "evidence_batches": Files(inbox_key=key),
-            "git_history": Revision(repo=inbox.repository_of(key)),
-        }
-        return {"run_config": dg.RunConfig(ops)}
+        repo = inbox.repository_of(key)
+        return _ingesting(Files(inbox_key=key), [Revision(repo=repo)] if repo else [])
 
     keys, job = inbox.take(), jobs.ingest_evidence.name
     attempts = dict(next_attempts(context, job, keys))
@@ -55,6 +58,29 @@ def new_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
         report_problem(ctx.store, f"inbox {key}", inbox.repository_of(key), why)
         inbox.refuse(key, [ctx.store.redactor.text(why)])
     return dg.SensorResult(requests(context, job, attempts, arguments, at_once=2))
+
+
+@dg.sensor(job=jobs.ingest_evidence, **ALWAYS_ON)
+def received_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
+    """Evidence came by HTTP. It is stored and can be triaged at once; this gives it its lineage."""
+    arrived = Arrivals(context.instance, ctx.store, "evidence_batches").batches
+    batches = [batch for batch in arrived if batch["via"] == "http"]
+    is_telemetry = all(batch["origin"] == TELEMETRY for batch in batches)
+    if not batches or (is_telemetry and time.time() < float(context.cursor or 0)):
+        return dg.SensorResult([], cursor=context.cursor)
+    tested = {b["repo"]: b["commit_sha"] for b in reversed(batches) if b["has_tests"]}
+    revisions = [Revision(repo=repo, commit=sha) for repo, sha in tested.items() if repo and sha]
+    job = jobs.ingest_evidence.name
+    attempts = dict(next_attempts(context, job, [f"received-{batches[0]['batch']}"]))
+    asked = requests(context, job, attempts, lambda _: _ingesting(Files(), revisions), at_once=1)
+    pause = str(time.time() + _TELEMETRY_EVERY_S) if asked and is_telemetry else context.cursor
+    return dg.SensorResult(asked, cursor=pause)
+
+
+def _ingesting(files: Files, revisions: list[Revision]) -> dict[str, Any]:
+    history = Revisions(revisions=revisions)
+    ops = {"evidence_batches": files, "git_history": history, "churn_scores": history}
+    return {"run_config": dg.RunConfig(ops)}
 
 
 @dg.sensor(job=jobs.triage_run, **ALWAYS_ON)
@@ -73,8 +99,8 @@ def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
             give_up_triage(ctx, run_id, why_given_up(context, job, run_id))
 
     def arguments(key: str) -> dict[str, Any]:
-        first, *more = [key] if key in run_ids else run_ids
-        run = Run(run_id=first, more_run_ids=more)
+        # A burst is taken in one go, since starting a job costs more than a triage does.
+        run = Run(run_ids=[key] if key in run_ids else run_ids, production=False)
         return {"run_config": dg.RunConfig({"cases": run})}
 
     pending = rows if attempts else [row for row in rows if row not in ready]
@@ -94,7 +120,7 @@ def production_error(context: SensorContext, ctx: ContextParam) -> dg.SensorResu
     attempts = dict(next_attempts(context, job, keys))
     for alert in () if attempts else outlook.due:
         give_up_alert(ctx, alert, why_given_up(context, job, keys[0]))
-    arguments = {"run_config": dg.RunConfig({"cases": Run(production=True)})}
+    arguments = {"run_config": dg.RunConfig({"cases": Run(run_ids=[])})}
     return dg.SensorResult(
         requests(context, job, attempts, lambda _: arguments, at_once=1),
         cursor=context.cursor if attempts or outlook.held_back else str(newest["batch"]),
@@ -115,7 +141,14 @@ def localized_case(context: SensorContext, ctx: ContextParam) -> dg.SensorResult
     return _follow(context, ctx, "localized", jobs.repair_case.name, at_once)
 
 
-SENSORS = (new_evidence, failed_run, production_error, opened_case, localized_case)
+SENSORS = (
+    new_evidence,
+    received_evidence,
+    failed_run,
+    production_error,
+    opened_case,
+    localized_case,
+)
 
 
 def _has_settled(run: dict[str, Any], settings: Service) -> bool:
@@ -137,7 +170,13 @@ def _follow(
     for row in rows:
         if row["key"] not in attempts and not _was_resumed(context, row["key"]):
             give_up(ctx, row["key"], why_given_up(context, job, row["key"]))
-    asked = requests(context, job, attempts, lambda key: {"partition_key": key}, at_once)
+
+    def arguments(key: str) -> dict[str, Any]:
+        """A second attempt at a repair goes on from the last result that was stored."""
+        left = jobs.keys_of(remaining(ctx.cases.load(key))) if stage == "localized" else None
+        return {"partition_key": key, "asset_selection": left}
+
+    asked = requests(context, job, attempts, arguments, at_once)
     partitions = [request.partition_key for request in asked if request.partition_key]
     return dg.SensorResult(
         asked,

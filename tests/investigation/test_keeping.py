@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from faultlens import investigation
 from faultlens.cases.context import Context
+from faultlens.repair.attempts import submit_patch
 from support.projects import PYTEST, configure, investigate
 from support.shop import FILES, break_discount, changed_lines
 
@@ -27,7 +28,7 @@ def test_results_outlast_shorter_reruns_and_other_processes(home, repo, cli):
     repo.git("checkout", ".")
     with Context(home, command=PYTEST) as ctx:
         stale = ctx.cases.load(first.id)
-        investigation.submit_patch(ctx, stale, mine.encode(), "mine.diff")
+        submit_patch(ctx, stale, mine.encode(), "mine.diff")
         # As a stage that began before that would, or a click on the asset in Dagster.
         case = investigation.localize(ctx, stale)
     assert (case.closed, case.verified.patch.diff) == (True, mine)

@@ -9,7 +9,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
 from faultlens.service.dashboard import overview
 from faultlens.service.intake.inbox import Inbox
-from faultlens_pipelines import jobs, sensors, upkeep_jobs
+from faultlens_pipelines import jobs, sensors
 from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
 from support.shop import FILES
@@ -20,35 +20,10 @@ ROOT = Path(__file__).parents[2]
 def test_the_lineage_graph():
     definitions = make_definitions()
     dg.Definitions.validate_loadable(definitions)
-    graph = {
-        spec.key.to_user_string(): sorted(dep.asset_key.to_user_string() for dep in spec.deps)
-        for spec in definitions.resolve_all_asset_specs()
-    }
-    assert graph == {
-        "ci_files": [],
-        "repository": [],
-        "evidence_batches": ["ci_files"],
-        "test_run": ["repository"],
-        "git_history": ["repository"],
-        "forge_batches": ["ci_files"],
-        "debug_facts": ["evidence_batches", "forge_batches", "git_history", "test_run"],
-        "search_index": ["git_history"],
-        "cases": ["debug_facts"],
-        "suspects": ["cases"],
-        "reproduction": ["suspects"],
-        "culprit": ["reproduction"],
-        "minimal_request": ["culprit"],
-        "patch": ["minimal_request"],
-        "verification": ["patch"],
-        "conclusion": ["verification"],
-        "report": ["conclusion", "suspects"],
-        "publications": ["report"],
-        "bug_result": [],
-        "evaluation_report": ["bug_result"],
-        "ranking_weights": ["bug_result"],
-        "outcomes": ["conclusion", "git_history"],
-        "pruned_store": [],
-    }
+    specs = definitions.resolve_all_asset_specs()
+    edges = {s.key.path[-1]: sorted(dep.asset_key.path[-1] for dep in s.deps) for s in specs}
+    graph = "".join(" ".join([f"{asset}:", *edges[asset]]) + "\n" for asset in sorted(edges))
+    assert graph == Path(__file__).with_name("graph.txt").read_text()
 
 
 def test_the_checkout_and_the_wheel_configure_dagster_alike():
@@ -81,7 +56,7 @@ def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(ctx, instance, r
     gone = entry.model_copy(update={"path": entry.path.with_name("gone")})
     for name, one in {"org/prices": gone, "z/prices": entry}.items():
         ctx.registry.put(name, one)
-    job = make_definitions(ctx).resolve_job_def(jobs.nightly_refresh.job_name)
+    job = make_definitions(ctx).resolve_job_def(jobs.refresh.name)
     [indexed] = job.execute_in_process(instance=instance).asset_materializations_for_node(
         "search_index"
     )
@@ -90,15 +65,15 @@ def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(ctx, instance, r
         ("z/prices", "Start"),
         ("z/prices", "Later"),
     ]
-    assert [row["repo"] for row in problems()] == ["org/prices"] * 2
+    assert [row["repo"] for row in problems()] == ["org/prices"] * 3
     ctx.registry.put("org/prices", entry)
     assert job.execute_in_process(instance=instance).success and not problems()
 
 
-@pytest.mark.parametrize("schedule", upkeep_jobs.SCHEDULES, ids=lambda schedule: schedule.name)
+@pytest.mark.parametrize("schedule", jobs.SCHEDULES, ids=lambda schedule: schedule.name)
 def test_scheduled_upkeep_leaves_an_open_case_alone(ctx, instance, schedule):
     subject = Subject(repo="gone", commit="0" * 40, unattended=True)
-    ctx.cases.save(Case(id="open", subject=subject, run_id="r", failures=[]))
+    ctx.cases.open(Case(id="open", subject=subject, run_id="r", failures=[]))
     job = make_definitions(ctx).resolve_job_def(schedule.job_name)
     assert job.execute_in_process(instance=instance).success
     assert not ctx.cases.load("open").closed
@@ -106,7 +81,7 @@ def test_scheduled_upkeep_leaves_an_open_case_alone(ctx, instance, schedule):
 
 def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(ctx, instance):
     subject = Subject(repo="gone", commit="0" * 40, unattended=True)
-    ctx.cases.save(
+    ctx.cases.open(
         *(Case(id=f"case{n}", subject=subject, run_id="r", failures=[]) for n in range(3))
     )
     definitions, cursor, asked = make_definitions(ctx), None, []

@@ -1,6 +1,5 @@
 """The real sensors and jobs, with one step made to fail."""
 
-import dagster as dg
 import pytest
 
 from faultlens.cases.context import Context
@@ -9,10 +8,9 @@ from faultlens.core.stacks.models import Raised, Stack
 from faultlens.service.dashboard import overview
 from faultlens.service.intake.uploads import Upload, store_upload
 from faultlens.service.tokens import Tokens
-from faultlens_assets.cases import PARTITIONS
 from faultlens_pipelines import sensors
-from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
+from support.sensing import Daemon
 from support.serving import client, junit, routes
 from support.shop import FAILING, FILES
 from support.telemetry import TRACEBACK, event, span, traces
@@ -36,26 +34,9 @@ def exhaust(home, ctx, monkeypatch):
 
     def run(sensor, step):
         monkeypatch.setattr(step, fail)
-        definitions, cursor, runs = make_definitions(ctx), None, 0
         with open_instance(home) as instance:
-            instance.add_dynamic_partitions(PARTITIONS.name, ["case"])
-            for _ in range(6):
-                resources = {"ctx": ctx}
-                result = sensor(
-                    dg.build_sensor_context(
-                        instance, cursor, resources=resources, definitions=definitions
-                    )
-                )
-                cursor = result.cursor
-                for asked in result.run_requests:
-                    runs += 1
-                    definitions.resolve_job_def(sensor.job_name).execute_in_process(
-                        asked.run_config,
-                        instance,
-                        asked.partition_key,
-                        raise_on_error=False,
-                        tags=asked.tags,
-                    )
+            daemon = Daemon(ctx, instance)
+            runs = sum(len(daemon.tick(sensor, raise_on_error=False)) for _ in range(6))
         [problem] = overview(ctx.store.warehouse, ["shop"]).problems.rows
         assert runs == 3 and "3 times" in problem["text"] and "out of memory" in problem["text"]
         return problem
@@ -68,7 +49,7 @@ def report_of(ctx, problem):
 
 
 @pytest.mark.parametrize(
-    "step", ["faultlens.investigation.find_culprit", "faultlens_assets.cases.write_report"]
+    "step", ["faultlens.investigation.regroup", "faultlens.investigation.write_report"]
 )
 def test_a_case_keeps_what_it_had_found(ctx, repo, exhaust, step):
     case = Case(
@@ -79,7 +60,7 @@ def test_a_case_keeps_what_it_had_found(ctx, repo, exhaust, step):
         ranking=Ranking(suspects=[], basis=[]),
         reproduction=Reproduction(outcome="flaky", reason="it failed 3 of 10 times"),
     )
-    ctx.cases.save(case)
+    ctx.cases.open(case)
     report = report_of(ctx, exhaust(sensors.localized_case, step))
     assert "3 of 10" in report and "gave up" in report
     assert (ctx.cases.load("case").verdict, ctx.cases.load("case").closed) == (

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from faultlens import investigation
 from faultlens.cases.context import Context
-from faultlens.cases.report.pages import write_report
 from faultlens.core.home import Home
 from faultlens.core.settings.retention import Retention
 from faultlens.ingest.git_history.log import ingest_history
@@ -34,7 +33,7 @@ def _index(ctx):
 
 
 def _of_the_case(stage):
-    return lambda ctx: stage(ctx, *ctx.cases.listed())
+    return lambda ctx: investigation.run(ctx, stage, *ctx.cases.listed())
 
 
 def _prune(ctx):
@@ -46,13 +45,7 @@ STAGES = {
     "load": lambda ctx: ctx.store.warehouse.refresh(),
     "index": _index,
     "triage": lambda ctx: triage_unattended(ctx, "run"),
-    "localize": _of_the_case(investigation.localize),
-    "reproduce": _of_the_case(investigation.rerun),
-    "bisect": _of_the_case(investigation.find_culprit),
-    "patch": _of_the_case(investigation.find_patches),
-    "verify": _of_the_case(investigation.verify_patches),
-    "conclude": _of_the_case(investigation.conclude),
-    "report": _of_the_case(write_report),
+    **{stage.name: _of_the_case(stage) for stage in investigation.STAGES},
     "rebuild": lambda ctx: ctx.store.warehouse.rebuild(),
     "prune": _prune,
 }

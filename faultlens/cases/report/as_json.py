@@ -27,7 +27,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "tests": case.tests,
         "error": case.failures[0].headline if case.failures else None,
         "suspects": [
-            suspect.model_dump(include={"path", "symbol", "line", "score", "reasons"})
+            suspect.model_dump(include={"path", "symbol", "line", "score", "reasons", "churn"})
             for suspect in (case.ranking.suspects if case.ranking else ())
         ],
         "confidence": case.ranking and case.ranking.confidence,

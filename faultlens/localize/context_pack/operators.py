@@ -65,7 +65,7 @@ def coverage_delta(found: Gathering) -> Iterator[Item]:
     inputs = RankingInputs(found.ctx, found.case)
     by_file = inputs.counts.filter(passed=0).group_by("path").agg(pl.col("line").sort())
     for path, numbers in by_file.sort(pl.col("line").list.len(), "path").iter_rows():
-        if inputs.spectra.passing and inputs.is_product(path):
+        if inputs.spectrum.passing and inputs.is_product(path):
             text = found.tree.lines(path)
             yield Item(
                 f"{count(len(numbers), 'line')} of {path} that only failing tests ran",

@@ -142,7 +142,7 @@ def _related_files(inputs: RankingInputs) -> list[str]:
 
 def _without_lines_per_test(inputs: RankingInputs, related: list[str]) -> pl.DataFrame:
     """What the whole run reached, if that is known, and else the start of each related symbol."""
-    if inputs.spectra.covers(None) and not inputs.trust:
+    if not inputs.trust and inputs.spectra.covers(None):
         return inputs.spectra.lines_of(None)
     return pl.DataFrame(list(_starts(inputs, related)), schema=LINE, orient="row")
 

@@ -13,10 +13,11 @@ from faultlens.core.git.diffs import diff
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import Outline, is_source, outline
 from faultlens.core.stacks.models import Frame
-from faultlens.ingest.git_history.churn import churn
+from faultlens.localize.ranking.churn import churn_at
 from faultlens.localize.ranking.execution_trace import ExecutionTrace, execution_traces_of
 from faultlens.localize.ranking.failing_tests import TestSource, read_test
 from faultlens.localize.ranking.spectra import LINE, Spectra
+from faultlens.localize.ranking.spectrum import Spectrum, covered_run
 from faultlens.store.test_history import flakiness, last_green
 
 # The weight that the flakiest test loses. Its failure is still some evidence.
@@ -26,11 +27,6 @@ _TESTS_READ = 50
 # The best evidence that a case has, which selects the weights: an execution trace, per-test
 # coverage, a failure without per-test coverage, or only an issue's text.
 EvidenceKind = Literal["order", "coverage", "stack", "issue"]
-
-
-def covered_run(case: Case) -> str:
-    """The run whose coverage a case is ranked by: the traced rerun, or else the reported run."""
-    return (case.reproduction and case.reproduction.traced_run) or case.run_id
 
 
 class RankingInputs:
@@ -48,8 +44,7 @@ class RankingInputs:
         self.commit = case.subject.commit
         self.repository = ctx.repository(case.subject)
         self.tree = self.repository.tree(self.commit)
-        self.spectra = spectra or Spectra.of_run(self.store.warehouse, covered_run(case))
-        self._visits = visits
+        self._spectra, self._visits = spectra, visits
         traced = case.reproduction and case.reproduction.traced_run
         self._text: dict[str, list[str]] = {}
         renamed = {t.reported_as: t.test for t in case.targets} if traced else {}
@@ -117,23 +112,34 @@ class RankingInputs:
     @cached_property
     def churn(self) -> pl.DataFrame:
         """One row per file that an ancestor of the commit changed: path, churn, commits."""
-        depth, half_life = self.settings.history.depth, self.settings.ranking.half_life_days
-        return churn(self.store.warehouse, self.repository, self.commit, depth, half_life)
+        return churn_at(self.store, self.settings, self.repository, self.commit)
 
     @cached_property
-    def trust(self) -> dict[str, float]:
-        """The weight of each failing test that has lines: less for one with a flaky history."""
+    def spectra(self) -> Spectra:
+        return self._spectra or Spectra.of_run(self.store.warehouse, covered_run(self.case))
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        stored = None if self._spectra else Spectrum.load(self.store, self.case)
+        return stored or self.count_spectrum()
+
+    def count_spectrum(self) -> Spectrum:
         covered = list(filter(self.spectra.covers, self.failures))
         flaky = flakiness(self.store.warehouse, self.case.subject.repo) if covered else {}
-        return {test: 1 - _DISTRUST * flaky.get(test, 0) for test in covered}
-
-    @cached_property
-    def counts(self) -> pl.DataFrame:
+        trust = {test: 1 - _DISTRUST * flaky.get(test, 0) for test in covered}
         frames = {
             test: {(frame.path, frame.line or 0) for frame in self.frames(self.failures[test])}
-            for test in self.trust
+            for test in trust
         }
-        return self.spectra.counts(self.trust, frames)
+        return Spectrum(trust, self.spectra.passing, self.spectra.counts(trust, frames))
+
+    @property
+    def trust(self) -> dict[str, float]:
+        return self.spectrum.trust
+
+    @property
+    def counts(self) -> pl.DataFrame:
+        return self.spectrum.counts
 
     @cached_property
     def green(self) -> str | None:

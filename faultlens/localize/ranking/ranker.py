@@ -16,7 +16,6 @@ from faultlens.localize.ranking.patched import led_by_patch
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.signals.base import SYMBOL, Measure
 from faultlens.localize.ranking.weights import ignored_weights, weights_in
-from faultlens.store.rows.runs import OWN_JOB
 
 SUSPECTS = 20
 _REASONS = 5
@@ -50,10 +49,10 @@ class Ranker:
         is_alike = bool(inputs.case.tests) and not inputs.case.replay and not inputs.case.verified
         is_alike &= inputs.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
         is_alike &= not (inputs.case.bisection and inputs.case.bisection.leads)
+        suspects = led_by_patch(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
+        churn = dict(inputs.churn.select("path", pl.col("churn").round(2)).iter_rows())
         return Ranking(
-            suspects=led_by_patch(inputs, _suspects(lines, self._used), self._reasons_at)[
-                :SUSPECTS
-            ],
+            suspects=[s.model_copy(update={"churn": churn.get(s.path)}) for s in suspects],
             basis=_basis(inputs, self._used),
             last_green=inputs.green,
             commits=suspect_commits(inputs, lines),
@@ -85,8 +84,7 @@ class Ranker:
 def rank(ctx: Context, case: Case) -> Ranking:
     if not case.failures and not case.issue:
         return Ranking(suspects=[], basis=[])
-    runs = ctx.store.warehouse.rows("run", run_id=case.run_id)
-    if case.reproduction and case.reproduction.withheld and runs and runs[0]["job"] == OWN_JOB:
+    if case.reproduction and case.reproduction.withheld and ctx.is_own_run(case.run_id):
         return Ranking(suspects=[], basis=["Nothing is ranked, as the sandbox may be the cause."])
     return Ranker(RankingInputs(ctx, case)).ranking
 
@@ -126,7 +124,9 @@ def _basis(inputs: RankingInputs, used: dict[str, float]) -> list[str]:
         basis = ["No test was run: this rests on the issue's text, the code and its history."]
     elif inputs.trust:
         formula = inputs.settings.ranking.formula.capitalize().replace("Dstar", "DStar")
-        tests = f"{count(len(inputs.trust), 'failing test')} and {inputs.spectra.passing:,} passing"
+        tests = (
+            f"{count(len(inputs.trust), 'failing test')} and {inputs.spectrum.passing:,} passing"
+        )
         basis = [f"{formula} over the lines run by {tests}."]
     elif inputs.spectra.covers(None):
         basis = ["The coverage is not per test, so it only rules out lines that nothing ran."]

@@ -50,7 +50,7 @@ def open_issue(ctx: Context, subject: Subject, text: str) -> Case:
     resolver = StackResolver(tree, PathMatcher(tree.entries), redactor)
     stacks = (relocated(tree, resolver.stack(stack)) for stack in find_stacks(text))
     distinct = list({Signature.of(stack).id: stack for stack in stacks}.values())
-    ctx.cases.save(
+    ctx.cases.open(
         Case(
             id=case_id,
             subject=subject.model_copy(update={"until": "localize"}),

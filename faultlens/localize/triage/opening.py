@@ -1,10 +1,10 @@
 """Opens the cases of a run."""
 
 from collections.abc import Collection
-from typing import get_args
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Failure, Measured, Reproduction, Subject
+from faultlens.cases.models import Case, Failure, Reproduction, Subject
+from faultlens.cases.results import Merged, Reopened
 from faultlens.core.hashing import digest
 from faultlens.execution.plans.models import Tests
 from faultlens.ingest.traces.context import trace_context
@@ -26,15 +26,14 @@ def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
             again = {id(known): f for known in old.failures for f in failures if _is_same(known, f)}
             failures = [f for f in failures if not any(f is other for other in again.values())]
             cases += [_asked_again(ctx, old, subject, run_id, again)] if again else []
+    asked_again = len(cases)
     for members in group(failures, Spectra.of_run(warehouse, run_id)) if failures else ():
         cases.append(new_case(ctx, subject, run_id, members, {case.id for case in cases}))
+    ctx.cases.open(*cases[asked_again:])
     heirs = {failure.test: case.id for case in cases for failure in case.failures}
-    retired = [
-        old.model_copy(update={"merged_into": heirs[old.tests[0]], "closed": True})
-        for old in ctx.cases.listed(run_id)
-        if old.id not in heirs.values() and old.tests and old.tests[0] in heirs
-    ]
-    ctx.cases.save(*cases, *retired)
+    for old in ctx.cases.listed(run_id):
+        if old.id not in heirs.values() and old.tests and old.tests[0] in heirs:
+            ctx.cases.record(old, Merged(merged_into=heirs[old.tests[0]]))
     return cases
 
 
@@ -47,26 +46,21 @@ def _asked_again(
     ctx: Context, old: Case, subject: Subject, run_id: str, again: dict[int, Failure]
 ) -> Case:
     """`again` has the new failures, by the identity of the old ones that they repeat."""
-    outdated = list(get_args(Measured))[
-        : {"localize": 0, "reproduce": 2, "verify": 3}[subject.until]
-    ]
+    reruns = subject.until != "localize"
     failures = [
         again.get(id(known), known).model_copy(update={"test": known.test})
         for known in old.failures
-        if id(known) in again or not outdated
+        if id(known) in again or not reruns
     ]
     # With no rerun to come, the terms on which it was measured are the ones to verify a patch on.
-    terms = subject if outdated else old.subject.model_copy(update={"until": subject.until})
+    terms = subject if reruns else old.subject.model_copy(update={"until": subject.until})
     fresh = new_case(ctx, terms, run_id, list(again.values()), ())
-    return old.model_copy(
-        update={
-            "subject": terms,
-            "run_id": run_id,
-            "failures": failures,
-            "trace": fresh.trace,
-            "outdated": outdated,
-            "closed": terms.unattended and old.closed,
-        }
+    is_closed = terms.unattended and old.closed
+    return ctx.cases.record(
+        old,
+        Reopened(
+            subject=terms, run_id=run_id, failures=failures, trace=fresh.trace, closed=is_closed
+        ),
     )
 
 
@@ -111,5 +105,5 @@ def open_unrunnable(ctx: Context, subject: Subject, run_id: str, why: Reproducti
         failures=[],
         reproduction=why,
     )
-    ctx.cases.save(case)
+    ctx.cases.open(case)
     return case

@@ -80,7 +80,7 @@ def answer(ctx: Context, alert: Alert) -> list[Case]:
         if not (case_id := same.id if same else cooling.get((alert.repo, signature))):
             taken = {case.id for case in standing}
             opened.append(new_case(ctx, subject, alert.run_id, [failure], taken))
-            ctx.cases.save(*opened)
+            ctx.cases.open(*opened)
             case_id = opened[0].id
         record_alert(ctx, alert, subject, signature, case_id)
     return opened

@@ -18,8 +18,8 @@ from faultlens.store.rows.cases import Triaged
 def triage_unattended(ctx: Context, run_id: str, holding: str | None = None) -> list[Case]:
     """Returns the cases that were opened or added to, and records that this was done.
 
-    A case that is under way belongs to its job, whose next save would undo any change. So it is
-    added to only when that job asks, by `holding` it, or else once it has closed.
+    A case that is under way belongs to its job, whose results would not hold for more tests. So
+    it is added to only when that job asks, by `holding` it, or else once it has closed.
     """
     store, subject = ctx.store, prepared_subject(ctx, run_id)
     with locked(store.home.locks, "triage"):
@@ -35,7 +35,7 @@ def triage_unattended(ctx: Context, run_id: str, holding: str | None = None) -> 
                 cases.append(_joined(home, failures))
             else:
                 waits_for = home.id
-        ctx.cases.save(*cases)
+        ctx.cases.open(*cases)
         record_triage(ctx, run_id, evidence["written_ns"], waits_for)
     return cases
 
@@ -50,14 +50,14 @@ def record_triage(
 
 def with_late_failures(ctx: Context, case: Case) -> Case:
     """For a case's own job, before it runs anything: what has come by now need not wait."""
-    if not case.subject.unattended or not case.tests or case.reproduction or case.closed:
+    if not case.subject.unattended or not case.tests or case.closed:
         return case
     failing = ctx.store.warehouse.rows("run_failures", run_id=case.run_id)
     known = {test for other in ctx.cases.at(case.subject) for test in other.tests}
     if all(row["test_name"] in known for row in failing):
         return case
     triage_unattended(ctx, case.run_id, holding=case.id)
-    return ctx.cases.load(case.id)
+    return case.model_copy(update={"failures": ctx.cases.load(case.id).failures})
 
 
 def prepared_subject(ctx: Context, run_id: str) -> Subject:
@@ -117,6 +117,7 @@ def _joined(case: Case, late: list[Failure]) -> Case:
         run_id=case.run_id,
         failures=case.failures + late,
         trace=case.trace,
+        first_ranking=None if case.closed else case.first_ranking,
         ranking=None if case.closed else case.ranking,
         similar=case.similar,
         milestones=case.milestones,

@@ -45,7 +45,7 @@ def draft_if_needed(ctx: Context, case: Case) -> Case:
 
 
 def draft(ctx: Context, case: Case) -> Case:
-    """The case comes back stored, with its `drafting`."""
+    """The case comes back with its `drafting`."""
     if obstacle := _obstacle(ctx, case):
         raise FaultlensError(f"no reproduction of case {case.id} can be drafted: {obstacle}")
     judge, failure = _Judge(ctx, case), case.failures[0]
@@ -65,7 +65,7 @@ def draft(ctx: Context, case: Case) -> Case:
         case = case.model_copy(update={"reproduction": found})
     ctx.progress.found(f"The model's reproduction: {consultation.reason}")
     drafting = consultation.model_copy(update={"draft": judge.accepted})
-    return ctx.cases.update(case, drafting=drafting)
+    return case.model_copy(update={"drafting": drafting})
 
 
 def _obstacle(ctx: Context, case: Case) -> str | None:

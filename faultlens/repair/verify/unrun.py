@@ -11,7 +11,6 @@ from faultlens.core.text import count, some
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.repair.verify.context import GateContext
 from faultlens.store.redaction.redactor import PLACEHOLDER
-from faultlens.store.rows.runs import OWN_JOB
 
 _PARAMETERS = re.compile(r"[\[(].*", re.DOTALL)
 _GOOD = ("passed", "flaky")
@@ -83,10 +82,10 @@ class Unrun:
     @cached_property
     def _reported(self) -> list[Reported]:
         """Empty for a run of our own, which shows nothing of what the user's shell would do."""
-        warehouse, run_id = self._context.ctx.store.warehouse, self._context.case.run_id
-        if any(run["job"] == OWN_JOB for run in warehouse.rows("run", run_id=run_id)):
+        ctx, run_id = self._context.ctx, self._context.case.run_id
+        if ctx.is_own_run(run_id):
             return []
-        return [Reported(**row) for row in warehouse.rows("run_tests", run_id=run_id)]
+        return [Reported(**row) for row in ctx.store.warehouse.rows("run_tests", run_id=run_id)]
 
     @cached_property
     def _bad_in_the_evidence(self) -> set[tuple[str, str | None, bool]]:

@@ -48,6 +48,7 @@ def record_run(ctx: Context, subject: Subject, plan: Plan) -> str:
         repo=subject.repo,
         commit_sha=subject.commit,
         origin="investigate",
+        via="sandbox",
     )
     resolver = Resolver(ctx.repository(subject).tree(subject.commit), store.redactor)
     store.write(manifest, resolver.rows(evidence, run_id))

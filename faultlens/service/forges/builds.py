@@ -29,7 +29,7 @@ def load_build(store: Store, repo: str, forge: Forge, number: int) -> list[str]:
     if not build.passed:
         run_id, lines = _load_evidence(store, repo, forge, build)
     # Written last, so that an attempt which is cut short is made again.
-    manifest = Manifest(key, key, "build", repo=repo, commit_sha=build.commit)
+    manifest = Manifest(key, key, "build", repo=repo, commit_sha=build.commit, via="forge")
     store.write(manifest, [BuildRow(build.id, build.attempt, build.name, build.passed, run_id)])
     return lines
 
@@ -43,7 +43,9 @@ def _load_evidence(
     with Scratch() as folder:
         missing = _download(forge, build, folder)
         run_id = f"{repo}/{forge.name}-{build.id}-{build.attempt}"
-        receipt = ingest(store, Delivery([folder], registry.named(repo), build.commit, run_id))
+        receipt = ingest(
+            store, Delivery([folder], registry.named(repo), build.commit, run_id, via="forge")
+        )
     loaded = f"red at {short(build.commit)}; {count(len(receipt.files), 'file')} of evidence"
     problems = [text.replace(f"{folder}/", "") for text in receipt.problems if receipt.files]
     return run_id if receipt.files else None, [loaded, *missing, *problems]

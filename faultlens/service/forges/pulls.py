@@ -41,7 +41,7 @@ def load_pull(store: Store, repo: str, forge: Forge, number: int) -> list[str]:
         *written,
     ]
     slot = digest("pull_request", repo, number, length=32)
-    store.write(Manifest(uuid.uuid4().hex, slot, "pull_request", repo=repo), rows)
+    store.write(Manifest(uuid.uuid4().hex, slot, "pull_request", repo=repo, via="forge"), rows)
     comments = count(sum(row is not description for row in written), "review comment")
     return [f"{pull.state}, with {comments}", *read.problems]
 

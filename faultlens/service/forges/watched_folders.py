@@ -79,7 +79,9 @@ def load_run(store: Store, repo: str, place: str, drop: Drop, run: str) -> list[
     commit = found[0] if (found := _COMMIT.search(run)) else None
     registry.fetch(repo, commit)
     with drop.opened(run) as path:
-        delivery = Delivery([path], registry.named(repo), commit, digest(repo, place, run))
+        delivery = Delivery(
+            [path], registry.named(repo), commit, digest(repo, place, run), via="forge"
+        )
         receipt = ingest(store, delivery)
     loaded = f"{count(len(receipt.files), 'file')} of evidence at {short(receipt.commit or '')}"
     return [loaded, *receipt.warnings, *receipt.problems]

@@ -81,7 +81,7 @@ class Inbox:
         # A build number can look like a short commit id, but never like a whole one.
         ids = (run.name for run in folder.iterdir() if re.fullmatch(r"[0-9a-f]{7,64}", run.name))
         commit = next((id_ for id_ in ids if len(id_) >= 40 or repository.find(id_)), None)
-        return Delivery([folder], repository, commit)
+        return Delivery([folder], repository, commit, via="inbox")
 
     def _runs(self, folder: Path, names: list[str]) -> Iterator[tuple[str, list[Path]]]:
         owned = [self._root / name for name in names]

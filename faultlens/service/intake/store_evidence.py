@@ -39,6 +39,7 @@ def keep(
         repo=repo,
         commit_sha=place.commit,
         origin=origin,
+        via="http",
         warnings=[place.doubt] if place.doubt else [],
         problems=evidence.problems,
     )

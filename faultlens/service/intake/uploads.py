@@ -53,7 +53,13 @@ def store_upload(ctx: Context, upload: Upload) -> Receipt:
     with locked(store.home.locks, f"upload-{stripe}", exclusive=bool(upload.run_id)):
         run_id = upload.run_id and _own_run_id(ctx, upload.repo, upload.run_id, commit)
         delivery = Delivery(
-            list(upload.files), repository, commit, run_id, names=upload.files, unpacked=unpacked
+            list(upload.files),
+            repository,
+            commit,
+            run_id,
+            via="http",
+            names=upload.files,
+            unpacked=unpacked,
         )
         try:
             receipt = ingest(store, delivery)

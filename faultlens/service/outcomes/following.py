@@ -34,8 +34,7 @@ class Followed:
 def follow_outcomes(ctx: Context) -> Followed:
     store, followed = ctx.store, Followed()
     with locked(store.home.locks, "outcomes"):
-        rows = store.warehouse.rows("cases_to_follow", since_ns=time.time_ns() - _FOLLOWED_NS)
-        cases = [Case.model_validate_json(row["document"]) for row in rows]
+        cases = ctx.cases.query("cases_to_follow", since_ns=time.time_ns() - _FOLLOWED_NS)
         follower = _Follower(ctx, cases)
         for name, members in groupby(cases, lambda case: case.subject.repo):
             try:

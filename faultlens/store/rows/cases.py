@@ -1,4 +1,4 @@
-"""Cases. The columns repeat parts of the document, for SQL and for the sensors."""
+"""The results of cases, and what is kept beside them."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,17 @@ from faultlens.store.rows import Document, Row, Verbatim
 
 @dataclass(slots=True)
 class CaseRow(Row):
+    """One result of a stage."""
+
     table = "cases"
 
     case_id: Verbatim
+    revision: int
+    result_of: Verbatim
+    # The names of the fields that it sets, between spaces, and a JSON object of them.
+    fields: Verbatim
+    document: Document
+    # The rest sums up the case with this result, for SQL and for the sensors.
     evidence_run: Verbatim
     verdict: Verbatim
     # opened, localized or closed.
@@ -20,7 +28,6 @@ class CaseRow(Row):
     first_test: str | None
     top_suspect: str | None
     culprit: Verbatim | None
-    document: Document
     opened_ns: int | None = None
     reproduced_ns: int | None = None
     verified_ns: int | None = None

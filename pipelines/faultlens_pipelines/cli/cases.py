@@ -50,7 +50,7 @@ def verify(
     from faultlens.cases.report.pages import write_report
     from faultlens.cases.store import CaseStore
     from faultlens.execution.plans.files import load_plan
-    from faultlens.investigation import submit_patch
+    from faultlens.repair.attempts import submit_patch
     from faultlens_pipelines.cli.live import live_progress
     from faultlens_pipelines.cli.summaries import print_gates
 

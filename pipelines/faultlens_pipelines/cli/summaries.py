@@ -143,9 +143,9 @@ def _suspects(case: Case) -> Group:
     lines = []
     for index, suspect in enumerate(case.ranking.suspects[:_SUSPECTS]):
         place = plain(f"{suspect.path}:{suspect.line}", "cyan")
-        lines.append(
-            Text.assemble((f"{suspect.score:.2f}  ", "dim"), place, "  ", plain(suspect.symbol))
-        )
+        churn = "" if suspect.churn is None else f"  churn {suspect.churn:.1f}"
+        score, symbol = f"{suspect.score:.2f}  ", plain(suspect.symbol)
+        lines.append(Text.assemble((score, "dim"), place, "  ", symbol, (churn, "dim")))
         if index == 0:
             lines += (plain(f"      {reason}", "dim") for reason in suspect.reasons[:3])
     # Beside a measured culprit, an estimate would only distract.

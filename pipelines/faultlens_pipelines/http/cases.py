@@ -48,10 +48,9 @@ async def list_cases(
 
     def read(ctx: Context) -> Listed:
         record_reading(state, grant, "cases")
-        rows = ctx.store.warehouse.rows("cases_page", **wanted, most=limit + 1, skip=offset)
-        cases = [Case.model_validate_json(row["document"]) for row in rows[:limit]]
-        more = [f"there are more; ask again with offset={offset + limit}"] * (len(rows) > limit)
-        return Listed(cases=_as_json(state, ctx, cases), warnings=more)
+        cases = ctx.cases.query("cases_page", **wanted, most=limit + 1, skip=offset)
+        more = [f"there are more; ask again with offset={offset + limit}"] * (len(cases) > limit)
+        return Listed(cases=_as_json(state, ctx, cases[:limit]), warnings=more)
 
     return await state.reading.work(read)
 

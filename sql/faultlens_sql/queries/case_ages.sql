@@ -1,7 +1,9 @@
 -- One row per case, those that another has taken over included, with what retention goes by.
-SELECT case_id, b.written_ns / 1e9 AS written_s, b.repo, b.commit_sha, stage = 'closed' AS is_closed,
+SELECT case_id, written_ns / 1e9 AS written_s, repo, commit_sha, stage = 'closed' AS is_closed,
        case_id IN (SELECT case_id FROM stored.patch_outcomes WHERE outcome IN ('merged', 'edited'))
            AS is_merged,
-       (document ->> '$.subject.uncommitted')::BOOLEAN AS uncommitted,
-       [evidence_run, document ->> '$.reproduction.traced_run'] AS runs
-FROM stored.cases JOIN stored.batches b USING (batch);
+       (s.value ->> 'uncommitted')::BOOLEAN AS uncommitted,
+       [evidence_run, r.value ->> 'traced_run'] AS runs
+FROM stored.latest_cases
+JOIN stored.case_field('subject') s USING (case_id)
+JOIN stored.case_field('reproduction') r USING (case_id);

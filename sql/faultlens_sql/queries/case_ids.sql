@@ -1,2 +1,2 @@
 -- One row per case, those that another has taken over included.
-SELECT case_id FROM stored.cases;
+SELECT DISTINCT case_id FROM stored.cases;

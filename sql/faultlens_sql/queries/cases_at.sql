@@ -1,3 +1,3 @@
--- One row per case of a commit.
-SELECT document FROM stored.cases JOIN stored.batches b USING (batch)
-WHERE b.repo = $repo AND b.commit_sha = $commit;
+-- One row per case of a commit, the one that changed last at the end.
+SELECT case_id FROM stored.case_revisions WHERE repo = $repo AND commit_sha = $commit
+GROUP BY case_id ORDER BY max(batch);

@@ -1,2 +1,2 @@
 -- One row per case whose id starts with the prefix.
-SELECT document FROM stored.cases WHERE starts_with(case_id, $prefix) ORDER BY case_id;
+SELECT DISTINCT case_id FROM stored.cases WHERE starts_with(case_id, $prefix) ORDER BY case_id;

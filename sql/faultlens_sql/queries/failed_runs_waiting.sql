@@ -11,7 +11,7 @@ WITH recent AS (
         ON t.evidence_run = recent.run_id AND t.evidence_ns >= recent.evidence_ns
     UNION ALL
     SELECT t.evidence_run, greatest(t.batch, c.batch), t.evidence_ns
-    FROM stored.triaged t JOIN stored.cases c ON c.case_id = t.waits_for
+    FROM stored.triaged t JOIN stored.latest_cases c ON c.case_id = t.waits_for
     WHERE c.stage = 'closed' AND greatest(t.batch, c.batch) > $cursor
 ), announced AS (
     SELECT run_id, max(total) - count(DISTINCT number) AS missing FROM stored.shards GROUP BY run_id

@@ -1,7 +1,5 @@
 -- One row per given case, with what failed.
-SELECT case_id, found[1] AS failure, found[2] AS issue,
-       json_extract_string(coalesce(found[3], '[]'), '$[*].test') AS tests
-FROM (
-    SELECT case_id, json_extract_string(document, ['$.failures[0]', '$.issue', '$.failures']) AS found
-    FROM stored.cases WHERE case_id IN (SELECT unnest($ids::VARCHAR[]))
-);
+SELECT case_id, f.value ->> '$[0]' AS failure, i.value ->> '$' AS issue,
+       json_extract_string(f.value, '$[*].test') AS tests
+FROM stored.case_field('failures') f JOIN stored.case_field('issue') i USING (case_id)
+WHERE case_id IN (SELECT unnest($ids::VARCHAR[]));

@@ -3,7 +3,7 @@ CREATE OR REPLACE MACRO from_ns(ns) AS make_timestamp(ns // 1000);
 -- One row per loaded batch.
 CREATE OR REPLACE VIEW batches AS
 SELECT batch, batch_id, kind, version, source, run_id, repo, commit_sha, row_count,
-       warnings, problems, from_ns(written_ns) AS written_at
+       warnings, problems, from_ns(written_ns) AS written_at, via
 FROM stored.batches;
 
 -- One row per run. `ts` is when it ran if the evidence says so, otherwise when it was loaded.

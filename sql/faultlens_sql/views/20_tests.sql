@@ -76,15 +76,10 @@ FROM (
     GROUP BY ALL
 );
 
--- One row per line hit. `test_name` is null when the report is not per test. A failing test also
--- ran the lines of its stack, which JaCoCo leaves out when they throw.
-CREATE OR REPLACE VIEW covered_lines AS
-SELECT run_id, test_name, path, in_repo,
-       unnest(list_filter(range(bit_length(bits)), lambda n: get_bit(bits, n::INTEGER) = 1)) AS line
-FROM (SELECT *, lines::BIT AS bits FROM coverage_bitmaps WHERE octet_length(lines) > 0)
-UNION
-SELECT f.run_id, CASE WHEN c.per_test THEN coalesce(i.test_name, e.test_name) END, f.path,
-       f.in_repo, f.line
+-- One row per frame of a failing test in a file with coverage. JaCoCo leaves out a line that throws.
+CREATE OR REPLACE VIEW stored.stack_lines AS
+SELECT f.run_id, CASE WHEN c.per_test THEN coalesce(i.test_name, e.test_name) END AS test_name,
+       f.path, f.in_repo, f.line
 FROM stored.frames f
 JOIN stored.errors e USING (run_id, batch, error_id, exception)
 JOIN (
@@ -92,6 +87,14 @@ JOIN (
 ) c USING (run_id, path)
 LEFT JOIN stored.test_ids i ON i.run_id = f.run_id AND i.alias = e.test_name
 WHERE e.source = 'test' AND f.in_repo AND f.line > 0;
+
+-- One row per line hit. `test_name` is null when the report is not per test.
+CREATE OR REPLACE VIEW covered_lines AS
+SELECT run_id, test_name, path, in_repo,
+       unnest(list_filter(range(bit_length(bits)), lambda n: get_bit(bits, n::INTEGER) = 1)) AS line
+FROM (SELECT *, lines::BIT AS bits FROM coverage_bitmaps WHERE octet_length(lines) > 0)
+UNION
+FROM stored.stack_lines;
 
 -- One row per run that has coverage: how many of the tests that ran have lines of their own.
 CREATE OR REPLACE VIEW coverage_join AS

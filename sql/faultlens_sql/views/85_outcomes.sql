@@ -12,10 +12,10 @@ WITH furthest AS (
     )) AS outcome
     FROM stored.patch_outcomes GROUP BY case_id
 )
-SELECT c.case_id, b.repo, c.verdict, c.stage, f.outcome, from_ns(c.opened_ns) AS opened_at,
+SELECT c.case_id, c.repo, c.verdict, c.stage, f.outcome, from_ns(c.opened_ns) AS opened_at,
        (c.reproduced_ns - c.opened_ns) / 1e9 AS seconds_to_reproduction,
        (c.verified_ns - c.opened_ns) / 1e9 AS seconds_to_patch,
        (r.green_ns - r.red_ns) / 1e9 AS seconds_to_green, r.green_commit
-FROM stored.cases c JOIN stored.batches b USING (batch)
+FROM stored.latest_cases c
 LEFT JOIN furthest f USING (case_id) LEFT JOIN stored.recoveries r USING (case_id)
 WHERE c.merged_into IS NULL;

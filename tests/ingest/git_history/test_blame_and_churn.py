@@ -1,7 +1,7 @@
 import pytest
 
 from faultlens.ingest.git_history.blame import blame
-from faultlens.ingest.git_history.churn import churn
+from faultlens.localize.ranking.churn import churn
 
 TEN = "".join(f"line {number}\n" for number in range(1, 11))
 

@@ -23,6 +23,7 @@ from faultlens.localize.ranking.ranker import Ranker
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.triage.issues import open_issue, read_issue
 from faultlens.localize.triage.opening import open_cases
+from faultlens.repair.attempts import submit_patch
 from support.library import FILES, found, searcher
 from support.secrets import PASSWORD, stored_text
 
@@ -97,7 +98,7 @@ def test_a_trace_of_an_older_version_finds_its_line(ctx, subject):
     assert (top.symbol, top.line) == ("overdue_fee", 12)
     assert case.failures[0].headline == "TypeError: cannot multiply"
     with pytest.raises(FaultlensError, match="no failing test"):
-        investigation.submit_patch(ctx, case, PATCH.diff.encode(), "x")
+        submit_patch(ctx, case, PATCH.diff.encode(), "x")
 
 
 def test_a_class_that_is_named_gives_way_to_its_members(ctx, subject):
@@ -157,7 +158,8 @@ def test_the_text_signal_of_a_failing_test_builds_no_index(ctx, run):
 def test_a_case_lists_earlier_ones_and_how_they_were_fixed(ctx, repo, run):
     first = repo.git("rev-parse", "HEAD")
     verified = Verification(passed=True, outcome="verified", gates=[])
-    old = ctx.cases.update(run("failed"), attempts=[Attempt(patch=PATCH, verification=verified)])
+    attempts = [Attempt(patch=PATCH, verification=verified)]
+    ctx.cases.open(old := run("failed").model_copy(update={"attempts": attempts}))
     repo.edit("lending/fees.py", "20", "25")
     fix = repo.commit("Charge whole cents")
     run("passed")

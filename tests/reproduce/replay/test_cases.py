@@ -9,7 +9,8 @@ from faultlens.cases.report.as_json import case_json
 from faultlens.cases.report.markdown import markdown
 from faultlens.core.errors import CannotRunError
 from faultlens.execution.plans.models import Expect, Plan, Request, Start
-from faultlens.investigation import find_culprit, rerun, submit_patch
+from faultlens.investigation import find_culprit, rerun
+from faultlens.repair.attempts import submit_patch
 from faultlens_pipelines.cli import demo
 from support.projects import FEW_REPEATS, configure, investigate
 from support.repos import Repo

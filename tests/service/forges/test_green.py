@@ -63,7 +63,7 @@ class Ci:
             reproduction=Reproduction(outcome="reproduced", reason="it failed"),
             closed=True,
         )
-        self.ctx.cases.save(case)
+        self.ctx.cases.open(case)
 
     def standing(self, job=None):
         return commit_status_of(self.ctx, "shop", self.head, job=job)

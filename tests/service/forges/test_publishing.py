@@ -55,7 +55,7 @@ def verified(ctx, repo, broken):
             attempts=[attempt],
             closed=True,
         )
-        ctx.cases.save(case)
+        ctx.cases.open(case)
         return commit
 
     return save

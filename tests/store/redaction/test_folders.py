@@ -93,7 +93,7 @@ def test_scrub_takes_private_files_out_of_snapshots(executor, home, repo, monkey
     everything = NewFiles(["b.py", "db.yaml"])
     monkeypatch.setattr("faultlens.execution.snapshot.new_files", lambda *_: everything)
     subject = Subject(repo="shop", commit=snapshot(repository, home), uncommitted=True)
-    executor.cases.save(Case(id="a" * 16, subject=subject, run_id="r", failures=[]))
+    executor.cases.open(Case(id="a" * 16, subject=subject, run_id="r", failures=[]))
     repo.write({"b.py": "y = 3\n"})
     unused = snapshot(repository, home)
 
@@ -115,5 +115,5 @@ def test_a_commit_message_is_redacted(executor, home, repo):
 def test_a_case_keeps_the_places_that_it_needs_again(executor, repo, tmp_path):
     checkout = shutil.copytree(repo.path, tmp_path / "jane@example.com")
     subject = Subject(repo=str(checkout), commit="a" * 40, folder="415-555-0132")
-    executor.cases.save(Case(id="a" * 16, subject=subject, run_id="r", failures=[]))
+    executor.cases.open(Case(id="a" * 16, subject=subject, run_id="r", failures=[]))
     assert executor.cases.load("a").subject == subject

@@ -14,7 +14,7 @@ def test_a_failed_step_is_stored_without_its_secrets(home, repo, tmp_path, monke
     def fail(*_):
         raise ValueError(f"cannot read postgres://app:{SECRET}@db/shop")
 
-    monkeypatch.setattr(investigation, "localize", fail)
+    monkeypatch.setattr(investigation, "rank", fail)
     repo.commit("Start", FILES)
     report = tmp_path / "junit.xml"
     report.write_text(

@@ -35,7 +35,7 @@ def spectrum(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Spectrum-based fault localization (SBFL): lines that failing tests run, and few others."""
     if not lines["failed"].sum():
         return None
-    failing, passing = len(inputs.trust), inputs.spectra.passing
+    failing, passing = len(inputs.trust), inputs.spectrum.passing
     total = sum(inputs.trust.values())
     raw = formula(
         inputs.settings.ranking.formula, pl.col("weight"), pl.col("passed"), total, passing

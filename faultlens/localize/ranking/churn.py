@@ -1,18 +1,22 @@
 """How much each file of a commit has been changing."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import polars as pl
 
 from faultlens.core.git.diffs import diff
 from faultlens.core.git.repository import Repository
+from faultlens.core.hashing import digest
+from faultlens.core.settings import Settings
 from faultlens.ingest.git_history.commits import nanoseconds
 from faultlens.ingest.git_history.paths import storable
+from faultlens.store.batches import Manifest
+from faultlens.store.rows.scoring import ChurnScore
+from faultlens.store.store import Store
 from faultlens.store.warehouse import Warehouse
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _NS_PER_DAY = 86_400 * 10**9
 
@@ -26,15 +30,34 @@ class _Change:
     weight: float | None
 
 
+def store_churn(store: Store, settings: Settings, repository: Repository, commit: str) -> None:
+    """It replaces the repository's earlier scores."""
+    files = churn(store.warehouse, repository, commit, *_terms(settings))
+    name = digest(repository.name, commit, _terms(settings)) + uuid.uuid4().hex[:16]
+    slot = f"churn-{digest(repository.name)}"
+    manifest = Manifest(name, slot, "churn", repo=repository.name, commit_sha=commit)
+    store.write(manifest, (ChurnScore(*row) for row in files.iter_rows()))
+
+
+def churn_at(store: Store, settings: Settings, repository: Repository, commit: str) -> pl.DataFrame:
+    """The stored scores if they are of this commit. Another commit's would mislead."""
+    inputs = digest(repository.name, commit, _terms(settings))
+    if (stored := store.warehouse.frame("stored_churn", inputs=inputs)).height:
+        return stored
+    return churn(store.warehouse, repository, commit, *_terms(settings))
+
+
+def _terms(settings: Settings) -> tuple[int, float]:
+    return settings.history.depth, settings.ranking.half_life_days
+
+
 def churn(
     warehouse: Warehouse, repository: Repository, commit: str, depth: int, half_life_days: float
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     """One row per file of `commit` that a stored ancestor changed, highest `churn` first.
 
     A change as old as `commit` weighs 1, and half as much for each `half_life_days` before that.
     """
-    import polars as pl
-
     commit = repository.resolve(commit)
     weights = _follow_renames(_changes(warehouse, repository, commit, depth, half_life_days))
     paths = map(storable, repository.tree(commit).entries)

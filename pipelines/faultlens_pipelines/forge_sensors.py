@@ -1,4 +1,4 @@
-"""The jobs that talk to forges, and their sensors. The queue of tasks does the retrying."""
+"""The sensors of the jobs that talk to forges. The queue of tasks does the retrying."""
 
 import uuid
 from collections.abc import Collection
@@ -11,21 +11,10 @@ from faultlens.service.forges.queue import TaskKind, TaskQueue
 from faultlens.service.forges.watching import look_around
 from faultlens.service.publish.tasks import queue_news
 from faultlens.store.problems import clear_problem, report_problem
-from faultlens_assets import forges
 from faultlens_assets.resources import ContextParam
+from faultlens_pipelines.jobs import fetch_evidence, publish_results
 from faultlens_pipelines.retries import SensorContext, requests
 from faultlens_pipelines.sensors import ALWAYS_ON
-
-fetch_evidence = dg.define_asset_job(
-    "fetch_evidence",
-    [forges.forge_batches],
-    description="Fetch the builds, pull requests and watched files that are waiting.",
-)
-publish_results = dg.define_asset_job(
-    "publish_results",
-    [forges.publications],
-    description="Send what is new to the channels of `[publish]`.",
-)
 
 
 @dg.sensor(
@@ -67,5 +56,4 @@ def _if_due(
     return requests(context, job, {uuid.uuid4().hex[:16]: 1}, lambda _: {}, at_once=1)
 
 
-JOBS = (fetch_evidence, publish_results)
 SENSORS = (watched_place, forge_event, new_result)

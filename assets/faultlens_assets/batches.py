@@ -1,0 +1,122 @@
+"""The assets that write evidence as redacted Parquet batches."""
+
+import uuid
+from itertools import chain
+from pathlib import Path
+
+import dagster as dg
+from pydantic import Field
+
+from faultlens.cases.models import Subject
+from faultlens.core.errors import CannotRunError
+from faultlens.ingest.git_history.log import HistoryReceipt, ingest_history
+from faultlens.ingest.intake import Delivery, Receipt, ingest
+from faultlens.reproduce.collect import Collected, collect
+from faultlens.service.forges.fetching import FETCHES, fetch
+from faultlens.service.intake.inbox import Inbox
+from faultlens.store.problems import report_problem
+from faultlens_assets import metadata
+from faultlens_assets.arrivals import Arrivals
+from faultlens_assets.forge_tasks import run_tasks
+from faultlens_assets.repositories import Revision, Revisions, for_each_revision
+from faultlens_assets.resources import AssetContext, ContextParam
+from faultlens_assets.sources import ci_files, repository
+from faultlens_assets.step_errors import redacting_errors
+
+GROUP = "batches"
+
+
+class Files(dg.Config):
+    """A run in the inbox, or paths. What comes by HTTP is a batch before it is answered."""
+
+    inbox_key: str | None = None
+    paths: list[str] = Field(default=[])
+    repo: str | None = None
+    commit: str | None = None
+    run_id: str | None = None
+    origin: str = "ingest"
+
+
+class Tested(Revisions):
+    folder: str = "."
+    unattended: bool = True
+
+
+@dg.asset(group_name=GROUP, deps=[ci_files, repository], kinds={"parquet"})
+@redacting_errors
+def evidence_batches(
+    context: AssetContext, config: Files, ctx: ContextParam
+) -> dg.Output[Receipt | None]:
+    """One batch per file and run, from the command line, the inbox, an upload or OTLP."""
+    receipt = None
+    if config.inbox_key:
+        inbox, key = Inbox(ctx), config.inbox_key
+        if (receipt := inbox.read(key)).problems:
+            text = f"Not all of a run in the inbox could be read: {receipt.problems[0]}"
+            report_problem(ctx.store, f"inbox {key}", inbox.repository_of(key), text)
+    elif config.paths:
+        source = ctx.registry.named(config.repo) if config.repo else None
+        paths = [Path(ctx.reveal(path)) for path in config.paths]
+        receipt = ingest(
+            ctx.store, Delivery(paths, source, config.commit, config.run_id, config.origin)
+        )
+    arrivals = Arrivals(context.instance, ctx.store, "evidence_batches")
+    context.log_event(arrivals.as_files())
+    remarks = [*receipt.problems, *receipt.warnings] if receipt else []
+    shown = metadata.table("problems and warnings", ({"text": text} for text in remarks))
+    return dg.Output(receipt, metadata=arrivals.metadata | shown)
+
+
+@dg.asset(group_name=GROUP, deps=[ci_files, repository], kinds={"parquet"})
+@redacting_errors
+def forge_batches(context: AssetContext, ctx: ContextParam) -> dg.MaterializeResult[None]:
+    """One batch per build, artifact, log and pull request from a forge or a watched place."""
+    tasks = run_tasks(ctx, FETCHES, fetch)
+    arrivals = Arrivals(context.instance, ctx.store, "forge_batches")
+    context.log_event(arrivals.as_files())
+    return dg.MaterializeResult(metadata=arrivals.metadata | tasks)
+
+
+@dg.asset(group_name=GROUP, deps=[repository], kinds={"parquet", "pytest"})
+@redacting_errors
+def test_run(
+    context: AssetContext, config: Tested, ctx: ContextParam
+) -> dg.Output[list[Collected]]:
+    """One batch per run of a project's own suite in the sandbox, with the lines of each test."""
+
+    def run(revision: Revision) -> Collected:
+        subject = Subject(
+            repo=revision.repo,
+            commit=ctx.registry.named(revision.repo).resolve(revision.commit),
+            folder=config.folder,
+            unattended=config.unattended,
+            command=ctx.command(revision.repo),
+        )
+        ctx.progress.doing("Running the tests")
+        try:
+            return collect(ctx.store, ctx.executor(subject, {}))
+        except CannotRunError as error:
+            return Collected(uuid.uuid4().hex[:16], {}, ctx.store.redactor.text(str(error)))
+
+    runs = for_each_revision(ctx, config, "run the tests", run)
+    errors = metadata.table("errors", ({"error": run.error} for run in runs if run.error))
+    arrivals = Arrivals(context.instance, ctx.store, "test_run")
+    return dg.Output(runs, metadata=arrivals.metadata | errors)
+
+
+@dg.asset(group_name=GROUP, deps=[repository], kinds={"parquet", "git"})
+@redacting_errors
+def git_history(config: Revisions, ctx: ContextParam) -> dg.Output[list[HistoryReceipt]]:
+    """One batch of the commits that the store lacks, with their changed files and hunks."""
+    ctx.progress.doing("Reading the history")
+
+    def load(revision: Revision) -> list[HistoryReceipt]:
+        if config.revisions is None:
+            ctx.registry.fetch(revision.repo)
+        source, depth = ctx.registry.named(revision.repo), ctx.settings.history.depth
+        # A snapshot is no part of the history.
+        commit = source.find(revision.commit + "^" * revision.uncommitted)
+        return [ingest_history(ctx.store, source, commit, depth)] if commit else []
+
+    receipts = list(chain(*for_each_revision(ctx, config, "refresh the history", load)))
+    return dg.Output(receipts, metadata={"new commits": sum(r.commits for r in receipts)})
