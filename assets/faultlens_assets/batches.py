@@ -26,7 +26,7 @@ from faultlens_assets.step_errors import redacting_errors
 GROUP = "batches"
 
 
-class Files(dg.Config):
+class Delivered(dg.Config):
     """A run in the inbox, or paths. What comes by HTTP is a batch before it is answered."""
 
     inbox_key: str | None = None
@@ -45,7 +45,7 @@ class Tested(Revisions):
 @dg.asset(group_name=GROUP, deps=[ci_files, repository], kinds={"parquet"})
 @redacting_errors
 def evidence_batches(
-    context: AssetContext, config: Files, ctx: ContextParam
+    context: AssetContext, config: Delivered, ctx: ContextParam
 ) -> dg.Output[Receipt | None]:
     """One batch per file and run, from the command line, the inbox, an upload or OTLP."""
     receipt = None

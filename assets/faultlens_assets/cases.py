@@ -28,7 +28,7 @@ _TELEMETRY = ["errors", "spans", "logs"]
 Result = dg.MaterializeResult[None]
 
 
-class Run(dg.Config):
+class Waiting(dg.Config):
     """By default, every run and every error from production that waits."""
 
     run_ids: list[str] | None = None
@@ -42,7 +42,7 @@ class Run(dg.Config):
     deps=["debug_facts", "test_results", "coverage", *_TELEMETRY, "commits", repository],
 )
 @redacting_errors
-def cases(config: Run, ctx: ContextParam) -> Result:
+def cases(config: Waiting, ctx: ContextParam) -> Result:
     """One case per likely cause among the failures of a run."""
     run_ids = waiting_runs(ctx) if config.run_ids is None else config.run_ids
     if config.subject:

@@ -141,9 +141,9 @@ class Context(ExitStack):
             # What the case has kept of the operator's own action is redacted.
             action = (case.replay.is_given and plan.action) or case.replay.action
             plan = plan.ending_in(action, case.replay.expect)
-            stage = self.stage(case.subject, plan.dependencies)
-            runner = ReplayRunner(stage, redactor, plan, case.failures[0].stack, case.id)
-            self._executors[key] = TestExecutor(stage, redactor, self.progress.counted, runner)
+            workspace = self.workspace(case.subject, plan.dependencies)
+            runner = ReplayRunner(workspace, redactor, plan, case.failures[0].stack, case.id)
+            self._executors[key] = TestExecutor(workspace, redactor, self.progress.counted, runner)
         return self._executors[key].with_env(variables)
 
     def _failing_files(self, case: Case) -> list[str]:
@@ -166,13 +166,13 @@ class Context(ExitStack):
         key = (subject.repo, subject.commit, subject.folder, languages, allowed)
         if key not in self._executors:
             plan = self.plan_for(subject)
-            stage = self.stage(subject, plan.setup if plan else [])
+            workspace = self.workspace(subject, plan.setup if plan else [])
             self._executors[key] = TestExecutor(
-                stage, self.store.redactor, self.progress.counted, failing=failing
+                workspace, self.store.redactor, self.progress.counted, failing=failing
             )
         return self._executors[key].with_env(variables or {})
 
-    def stage(self, subject: Subject, before_tests: Sequence[Step]) -> PlanWorkspace:
+    def workspace(self, subject: Subject, before_tests: Sequence[Step]) -> PlanWorkspace:
         """A new scratch clone, in the sandbox that the settings choose."""
         if subject.plan_is_redacted and not self.plan:
             raise CannotRunError("the plan held a secret, which was not stored; give --plan")
@@ -197,9 +197,9 @@ class Context(ExitStack):
                 )
             isolation = settings.sandbox.model_copy(update={"image": plan.image})
             settings = settings.model_copy(update={"sandbox": isolation})
-        stage = PlanWorkspace(project, sandbox, settings, self.store.home, before_tests)
-        self.callback(stage.close)
-        return stage
+        workspace = PlanWorkspace(project, sandbox, settings, self.store.home, before_tests)
+        self.callback(workspace.close)
+        return workspace
 
     def _grants(self, subject: Subject) -> list[Grant]:
         root = self.repository(subject).root

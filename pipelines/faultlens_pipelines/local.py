@@ -25,8 +25,8 @@ from faultlens.reproduce.replay.once import record_run
 from faultlens.reproduce.ruling_out import of_run_without_failures
 from faultlens.store.locks import locked
 from faultlens_assets import evaluations
-from faultlens_assets.batches import Files, Tested
-from faultlens_assets.cases import PARTITIONS, Run
+from faultlens_assets.batches import Delivered, Tested
+from faultlens_assets.cases import PARTITIONS, Waiting
 from faultlens_assets.repositories import Revision, Revisions
 from faultlens_pipelines import jobs
 from faultlens_pipelines.definitions import make_definitions
@@ -53,7 +53,7 @@ class LocalJobs(ExitStack):
         self._definitions = make_definitions(ctx)
         self.instance = self.enter_context(open_instance(ctx.store.home))
 
-    def ingest(self, files: Files, history: Revisions) -> Receipt:
+    def ingest(self, files: Delivered, history: Revisions) -> Receipt:
         files = files.model_copy(update={"paths": list(map(self._ctx.conceal, files.paths))})
         result = self._run(
             jobs.ingest_evidence.name,
@@ -70,7 +70,7 @@ class LocalJobs(ExitStack):
         tested = Revision(repo=subject.repo, commit=subject.commit, uncommitted=subject.uncommitted)
         history = Revisions(revisions=[tested])
         if evidence:
-            files = Files(
+            files = Delivered(
                 paths=list(map(str, evidence)),
                 repo=subject.repo,
                 commit=subject.commit,
@@ -89,7 +89,7 @@ class LocalJobs(ExitStack):
         stored = subject.command and ctx.conceal(subject.command)
         terms = subject.model_copy(update={"command": stored}).model_dump_json()
         with self._turn(subject):
-            self._run(jobs.triage_run.name, cases=Run(run_ids=[run_id], subject=terms))
+            self._run(jobs.triage_run.name, cases=Waiting(run_ids=[run_id], subject=terms))
             self._close_all(run_id)
             outcome.cases = ctx.cases.listed(run_id)
         return outcome

@@ -19,8 +19,8 @@ from faultlens.service.intake.inbox import Inbox
 from faultlens.store.problems import report_problem
 from faultlens.store.rows.service import TELEMETRY
 from faultlens_assets.arrivals import Arrivals
-from faultlens_assets.batches import Files
-from faultlens_assets.cases import PARTITIONS, Run
+from faultlens_assets.batches import Delivered
+from faultlens_assets.cases import PARTITIONS, Waiting
 from faultlens_assets.repositories import Revision, Revisions
 from faultlens_assets.resources import ContextParam
 from faultlens_pipelines import jobs
@@ -49,7 +49,7 @@ def new_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
 
     def arguments(key: str) -> dict[str, Any]:
         repo = inbox.repository_of(key)
-        return _ingesting(Files(inbox_key=key), [Revision(repo=repo)] if repo else [])
+        return _ingesting(Delivered(inbox_key=key), [Revision(repo=repo)] if repo else [])
 
     keys, job = inbox.take(), jobs.ingest_evidence.name
     attempts = dict(next_attempts(context, job, keys))
@@ -72,12 +72,14 @@ def received_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorRes
     revisions = [Revision(repo=repo, commit=sha) for repo, sha in tested.items() if repo and sha]
     job = jobs.ingest_evidence.name
     attempts = dict(next_attempts(context, job, [f"received-{batches[0]['batch']}"]))
-    asked = requests(context, job, attempts, lambda _: _ingesting(Files(), revisions), at_once=1)
+    asked = requests(
+        context, job, attempts, lambda _: _ingesting(Delivered(), revisions), at_once=1
+    )
     pause = str(time.time() + _TELEMETRY_EVERY_S) if asked and is_telemetry else context.cursor
     return dg.SensorResult(asked, cursor=pause)
 
 
-def _ingesting(files: Files, revisions: list[Revision]) -> dict[str, Any]:
+def _ingesting(files: Delivered, revisions: list[Revision]) -> dict[str, Any]:
     history = Revisions(revisions=revisions)
     ops = {"evidence_batches": files, "git_history": history, "churn_scores": history}
     return {"run_config": dg.RunConfig(ops)}
@@ -100,7 +102,7 @@ def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
 
     def arguments(key: str) -> dict[str, Any]:
         # A burst is taken in one go, since starting a job costs more than a triage does.
-        run = Run(run_ids=[key] if key in run_ids else run_ids, production=False)
+        run = Waiting(run_ids=[key] if key in run_ids else run_ids, production=False)
         return {"run_config": dg.RunConfig({"cases": run})}
 
     pending = rows if attempts else [row for row in rows if row not in ready]
@@ -120,7 +122,7 @@ def production_error(context: SensorContext, ctx: ContextParam) -> dg.SensorResu
     attempts = dict(next_attempts(context, job, keys))
     for alert in () if attempts else outlook.due:
         give_up_alert(ctx, alert, why_given_up(context, job, keys[0]))
-    arguments = {"run_config": dg.RunConfig({"cases": Run(run_ids=[])})}
+    arguments = {"run_config": dg.RunConfig({"cases": Waiting(run_ids=[])})}
     return dg.SensorResult(
         requests(context, job, attempts, lambda _: arguments, at_once=1),
         cursor=context.cursor if attempts or outlook.held_back else str(newest["batch"]),

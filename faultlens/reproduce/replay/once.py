@@ -25,7 +25,7 @@ def run_once(ctx: Context, subject: Subject, plan: Plan) -> tuple[Judgement, boo
             return _of_tests(
                 executor, plan.action, plan.expect
             ), executor.workspace.sandbox.isolates
-        workspace = ctx.stage(subject, plan.dependencies)
+        workspace = ctx.workspace(subject, plan.dependencies)
         head = workspace.clone.version(workspace.project.commit)
         return judge(workspace, head, plan, ctx.store.redactor), workspace.sandbox.isolates
     except CannotRunError as error:

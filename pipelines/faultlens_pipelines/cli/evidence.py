@@ -40,11 +40,11 @@ def ingest(
 
     root = Repository.find_root(repo) if repo else None
     with Context(Home.locate(), checkout=root) as ctx, local_jobs(ctx) as jobs:
-        from faultlens_assets.batches import Files
+        from faultlens_assets.batches import Delivered
         from faultlens_assets.repositories import Revision, Revisions
 
         name = ctx.registry.at(root).name if root else None
-        files = Files(paths=list(map(str, paths)), repo=name, commit=commit, run_id=run_id)
+        files = Delivered(paths=list(map(str, paths)), repo=name, commit=commit, run_id=run_id)
         revisions = [Revision(repo=name, commit=commit or "HEAD")] if name else []
         receipt = jobs.ingest(files, Revisions(revisions=revisions))
     if as_json:

@@ -106,9 +106,9 @@ def test_a_forks_commit_runs_near_no_credential(home, forge, repo):
     home.settings.write_text('[sandbox]\npass_env = ["DATABASE_URL"]\n')
     with Context(home) as ctx:
         ctx.registry.fetch("shop")
-        assert ctx.stage(Subject(repo="shop", commit=own, unattended=True), [])
+        assert ctx.workspace(Subject(repo="shop", commit=own, unattended=True), [])
         with pytest.raises(CannotRunError, match="fork"):
-            ctx.stage(Subject(repo="shop", commit=theirs, unattended=True), [])
+            ctx.workspace(Subject(repo="shop", commit=theirs, unattended=True), [])
 
 
 def test_the_public_payloads_name_their_build_or_pull_request(home, forge, public_files):
