@@ -133,7 +133,7 @@ def minimal_request(context: AssetContext, ctx: ContextParam) -> Result:
 
 
 # Fix templates go by the ranking, and a model is shown what a search finds.
-_TO_PATCH = [*_TO_RANK, spectra, suspects, reproduction, culprit, "search_index"]
+_TO_PATCH = [*_TO_RANK, "spectra", "suspects", "reproduction", "culprit", "search_index"]
 
 
 @dg.asset(deps=_TO_PATCH, partitions_def=PARTITIONS, group_name=GROUP)

@@ -30,13 +30,13 @@ run_tests = dg.define_asset_job(
 triage_run = dg.define_asset_job(
     "triage_run",
     [cases.cases],
-    config=dg.RunConfig({"cases": cases.Run(production=False)}),
+    config=dg.RunConfig({"cases": cases.Waiting(production=False)}),
     description="Open one case per cause among a run's failures.",
 )
 triage_production = dg.define_asset_job(
     "triage_production",
     [cases.cases],
-    config=dg.RunConfig({"cases": cases.Run(run_ids=[])}),
+    config=dg.RunConfig({"cases": cases.Waiting(run_ids=[])}),
     description="Open a case for each new error and each jump in error rate that is due.",
 )
 localize_case = dg.define_asset_job(
