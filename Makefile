@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 faults: .venv/installed-dev
 	FAULTLENS_TESTS_KILLS=100 $(BIN)/pytest tests/e2e/faults
 
-# The main measure; docs/results.md has the method. For a part of it: ARGS="dependencies dotenv".
+# The main measure; docs/internals/results.md has the method. For a part of it: ARGS="dependencies dotenv".
 red-builds: .venv/installed
 	$(BIN)/python -m benchmarks.red_builds $(ARGS)
 
