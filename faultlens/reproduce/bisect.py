@@ -4,7 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Bisection, Case, Step, Subject, SuspectCommit, Target
+from faultlens.cases.models import (
+    UNCOMMITTED,
+    Bisection,
+    Case,
+    Step,
+    Subject,
+    SuspectCommit,
+    Target,
+)
 from faultlens.cases.repair import Culprit
 from faultlens.cases.withheld import listed, remedy
 from faultlens.core.errors import CannotRunError
@@ -43,8 +51,14 @@ def bisect(ctx: Context, case: Case) -> Bisection:
     try:
         found = search.run()
     except (_NoCulpritError, CannotRunError) as why:
+        # The first test may be new with the breaking commit, and so pass nowhere. Older ones tell.
+        others = [target for target in case.targets if target.test in search.passed]
+        if others and case.targets[0] not in others and case.reproduction:
+            reproduction = case.reproduction.model_copy(update={"targets": others})
+            return bisect(ctx, case.model_copy(update={"reproduction": reproduction}))
         found = search.without_culprit(str(why))
-    return found.model_copy(update={"ledger": hypotheses.of_bisection(found, _hint(case))})
+    green = search.passed_before or _hint(case)
+    return found.model_copy(update={"ledger": hypotheses.of_bisection(found, green)})
 
 
 def _hint(case: Case) -> str | None:
@@ -62,10 +76,25 @@ class _Search:
         self._leads: list[SuspectCommit] = []
         self.steps: list[Step] = []
         self.notes: list[str] = []
+        self.passed: set[str] = set()
+        passes = ctx.store.warehouse.rows(
+            "earlier_passes", run_id=case.run_id, test=case.targets[0].reported_as
+        )
+        ancestors = set(self._repository.ancestors(case.subject.commit, 1 << 30)) if passes else ()
+        # Where the test passed when Faultlens last ran it as it does now.
+        self.passed_before: str | None = next(
+            (row["commit_sha"] for row in passes if row["commit_sha"] in ancestors), None
+        )
 
     def run(self) -> Bisection:
         case = self._case
         prober = self._prober()
+        if (before := self.passed_before) and prober.mark(before, is_check=True) == "bad":
+            raise _NoCulpritError(
+                f"it passed at {short(case.subject.public(before))} in an earlier run here and "
+                "fails there now, so the cause lies outside the repository: an installed package, "
+                "the date or this machine"
+            )
         hint = _hint(case)
         if hint and prober.mark(hint, is_check=True) == "bad":
             prober = self._with_todays_tests(hint, prober)
@@ -96,9 +125,14 @@ class _Search:
         return bisection.model_copy(update={"reason": reason, "candidates": candidates})
 
     def without_culprit(self, reason: str) -> Bisection:
-        is_everywhere = not any(step.result == "good" for step in self.steps)
+        results = {step.result for step in self.steps}
+        is_everywhere = "bad" in results and "good" not in results
         with suppress(CannotRunError):
-            if is_everywhere and (doubt := self._dependencies.latest_change()) and doubt.lead:
+            if (
+                is_everywhere
+                and (doubt := self._dependencies.change_after(self._oldest_bad))
+                and doubt.lead
+            ):
                 reason, self._leads = (
                     f"no commit that was tried passes, but {doubt.reason}",
                     [doubt.lead],
@@ -109,7 +143,7 @@ class _Search:
 
     @property
     def _oldest_bad(self) -> str:
-        failing = [step.commit for step in self.steps if step.result == "bad"]
+        failing = [s.commit for s in self.steps if s.result == "bad" and s.commit != UNCOMMITTED]
         return failing[-1] if failing else self._case.subject.commit
 
     def _prober(self, *, todays_tests_only: bool = False) -> Prober:
@@ -118,6 +152,7 @@ class _Search:
             self._executor,
             self._progress,
             self.steps,
+            self.passed,
             todays_tests_only=todays_tests_only,
         )
 
@@ -162,7 +197,7 @@ class _Search:
             chain.mark(since_hint, is_check=True)
         chain.search(lambda position: self._touching_the_same_files(commits, position))
         if chain.good is None:
-            raise _NoCulpritError(self._why_no_good(commits, chain))
+            raise _NoCulpritError(self._why_no_good(commits, chain, prober))
         found = _Boundary(
             commits[chain.good], commits[chain.bad], commits[chain.bad + 1 : chain.good], prober
         )
@@ -188,15 +223,17 @@ class _Search:
         later = self._repository.git.text("rev-list", "--first-parent", span, "--", *paths).split()
         return [commits.index(commit) for commit in later[-_LATER_COMMITS_CHECKED:]]
 
-    def _why_no_good(self, commits: list[str], chain: Chain) -> str:
+    def _why_no_good(self, commits: list[str], chain: Chain, prober: Prober) -> str:
         oldest = commits[chain.bad]
         named = short(self._case.subject.public(oldest))
         if len(self.steps) >= self._settings.search.max_steps:
             return f"no passing commit was found in {len(self.steps)} steps; name one with --good"
         if chain.bad + 1 < len(commits):
+            skipped = [step.detail for step in self.steps if step.result == "skipped"]
+            why = f" ({skipped[0].partition(chr(10))[0]})" if skipped else ""
             return (
                 f"it fails as far back as {named}, and the commits tried before that "
-                "cannot be tested"
+                f"cannot be tested{why}"
             )
         if oldest in self._repository.boundary:
             return (
@@ -208,10 +245,12 @@ class _Search:
                 f"it fails as far back as was searched ({count(chain.bad, 'commit')}); name a "
                 "passing commit with --good"
             )
-        return (
-            f"it fails in every commit tried, back to the first ({named}), so it may never "
-            "have passed here"
-        )
+        everywhere = f"it fails in every commit tried, back to the first ({named})"
+        if chain.bad and prober.ran_its_own_tests(oldest):
+            return (
+                f"{everywhere}, so the cause may be an installed package, the date or this machine"
+            )
+        return f"{everywhere}, so it may never have passed here"
 
     def _past_test_changes(self, found: _Boundary) -> _Boundary:
         """A commit that makes a test stricter exposes a fault that an older commit brought in."""

@@ -39,11 +39,12 @@ class Collected:
 def collect(store: Store, executor: TestExecutor) -> Collected:
     suite = executor.run(executor.head, None, trace=True)
     variables = json.dumps(executor.pinned, sort_keys=True) if executor.pinned else None
+    granted = sorted(grant.name for grant in executor.workspace.project.allowed)
     # As `env` too, so that two outcomes under different settings are not taken for a flake.
     about = RunMetadata(
         job=OWN_JOB,
         runtime=suite.runtime,
-        env=variables and digest(variables),
+        env=digest(variables, *granted) if variables or granted else None,
         variables=variables,
         time_ns=time.time_ns(),
     )

@@ -58,11 +58,14 @@ class Dependencies:
         """Why `bad` may fail here only for want of its own dependencies."""
         return next(self._doubts(good, bad), None)
 
-    def latest_change(self) -> CulpritDoubt | None:
-        """The last upgrade of a package that the test loads, for when every commit fails."""
-        for commit in self._manifest_commits(self._head):
+    def change_after(self, failing: str) -> CulpritDoubt | None:
+        """The last move to the installed version of a package that the test loads.
+
+        It can explain why the commits before it fail only if one of them was seen to.
+        """
+        for commit in self._manifest_commits(f"{failing}..{self._head}"):
             for package in self._loaded:
-                if lead := self._as_lead(commit, package):
+                if (lead := self._as_lead(commit, package)) and self._moves_to(commit, package):
                     reason = f"each ran with {package.name} {package.version}, as installed"
                     return CulpritDoubt(
                         f"{reason}, and {short(lead.commit)} {lead.reasons[0]}", lead
@@ -110,20 +113,33 @@ class Dependencies:
         exact = {spec: path for spec, path in then.items() if is_exact(spec)}
         pins = {spec: path for spec, path in exact.items() if not _VARIANT.search(path)} or then
         if pins and not any(admits(spec, package.version) for spec in pins):
-            spec, path = min(pins.items())
-            return f"its {path} asks for {spec}"
+            path = min(pins.items())[1]
+            # A lock file may hold a version for each Python or platform.
+            return f"its {path} asks for {' or '.join(sorted(s for s in pins if pins[s] == path))}"
         now = self._specifiers(self._head, package)
         if then and then.keys() != now.keys() and not exact:
             return f"the version that {min(then.values())} asks for has changed since"
         return None
 
     def _as_lead(self, commit: str, package: InstalledPackage) -> SuspectCommit | None:
+        removed, added = self._changed_specifiers(commit, package)
+        if not removed:
+            return None
+        change = f"from {min(removed)} to {min(added, default='any version')}"
+        return self._suspect(commit, f"changed {package.name} {change}")
+
+    def _moves_to(self, commit: str, package: InstalledPackage) -> bool:
+        """Node installs several copies of a package, and a commit may have changed another."""
+        _, added = self._changed_specifiers(commit, package)
+        return not added or any(admits(specifier, package.version) for specifier in added)
+
+    def _changed_specifiers(
+        self, commit: str, package: InstalledPackage
+    ) -> tuple[set[str], set[str]]:
+        """Those that the commit removed, and those that it added."""
         parent = self._git.text("rev-parse", f"{commit}^@").split()[:1]
         old, new = (self._specifiers(c, package).keys() for c in [*(parent or [commit]), commit])
-        if not old - new:
-            return None
-        change = f"from {min(old - new)} to {min(new - old, default='any version')}"
-        return self._suspect(commit, f"changed {package.name} {change}")
+        return old - new, new - old
 
     def _suspect(self, commit: str, reason: str) -> SuspectCommit:
         subject = self._git.describe(commit).subject

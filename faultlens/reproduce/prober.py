@@ -20,16 +20,18 @@ class Prober:
         executor: TestExecutor,
         progress: Progress,
         steps: list[Step],
+        passed: set[str],
         *,
         todays_tests_only: bool = False,
     ) -> None:
+        """It adds to `steps`, and to `passed` each test that it sees pass on some commit."""
         self._subject, self._executor, self._progress = case.subject, executor, progress
         self._todays_tests_only = todays_tests_only
-        self._lead = case.targets[0]
+        self._targets, self._lead = case.targets, case.targets[0]
         self._tests = selection(case.targets)
         self._files = files_of_tests(case)
         self._files_suffice = False
-        self._steps = steps
+        self._steps, self._passed = steps, passed
         self._marks: dict[str, Mark] = {}
         # What was run to decide each commit.
         self.versions = {executor.head.commit: executor.head}
@@ -71,6 +73,9 @@ class Prober:
             suite = self._executor.run(version, self._tests)
         except CannotRunError as error:
             return "skipped", str(error)
+        self._passed |= {
+            t.test for t in self._targets if outcome_of(suite, t) == TestOutcome.PASSED
+        }
         match outcome_of(suite, self._lead):
             case TestOutcome.PASSED:
                 return "good", "it passes"

@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens.core.errors import FaultlensError
-from support.projects import PYTEST, investigate
+from support.projects import FEW_REPEATS, PYTEST, configure, investigate
 from support.repos import Repo
 from support.shop import FAILING, FILES, TESTS, break_discount, idle
 
@@ -71,6 +71,7 @@ def test_a_test_that_never_passed_has_no_culprit(home, repo):
     case = only_case(home, repo)
     assert case.culprit is None
     assert "never have passed" in case.bisection.reason
+    assert case.ranking.confidence is None
 
 
 def test_a_wrong_change_to_the_test_is_blamed_but_never_reverted(home, repo):
@@ -210,3 +211,32 @@ def test_a_second_culprit_is_found_where_undoing_the_first_is_not_enough(home, r
     assert [c.commit for c in (case.culprit, *case.other_culprits)] == [first, second]
     repo.git("apply", stdin=case.verified.patch.diff.encode())
     assert not repo.git("diff", f"{first}^", "--", "prices.py")
+
+
+def test_a_new_test_does_not_hide_that_older_ones_passed_on_the_parent(home, repo):
+    repo.commit("Start", FILES)
+    idle(repo)
+    break_discount(repo)
+    new = "from prices import discount\ndef test_more():\n    assert discount(250, 10) == 224\n"
+    culprit = repo.commit("Give more", {"test_a_new_one.py": new})
+    cases = investigate(home, repo.path, until="reproduce").cases
+    [old] = (case for case in cases if FAILING in case.tests)
+    assert (old.tests, old.culprit.commit) == ([FAILING], culprit)
+
+
+def test_code_that_passed_here_before_is_not_blamed_for_an_upgrade(home, repo, tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (site / "vendor.py").write_text("def percent(n): return n // 100\n")
+    configure(home, f'{FEW_REPEATS}[sandbox]\nallow = ["{site}"]\n')
+    repo.commit("Start", FILES)
+    repo.edit(
+        "prices.py", "cents * percent // 100", '__import__("vendor").percent(cents * percent)'
+    )
+    repo.commit("Use the library")
+    command = f"PYTHONPATH={site} {PYTEST}"
+    assert investigate(home, repo.path, command=command).cases == []
+    (site / "vendor.py").write_text("def percent(n): return n // 1000\n")
+    case = only_case(home, repo, command=command)
+    assert (case.culprit, case.ranking.confidence) == (None, None)
+    assert "in an earlier run here" in case.bisection.reason
+    assert case.bisection.ledger[0].status == "supported"

@@ -48,7 +48,8 @@ class Ranker:
         # It was calibrated on failing tests that fail for the user too, and on nothing else.
         is_alike = bool(inputs.case.tests) and not inputs.case.replay and not inputs.case.verified
         is_alike &= inputs.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
-        is_alike &= not (inputs.case.bisection and inputs.case.bisection.leads)
+        # Where no older commit passes either, the fault may be in no line at all.
+        is_alike &= not inputs.case.bisection
         suspects = led_by_patch(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
         churn = dict(inputs.churn.select("path", pl.col("churn").round(2)).iter_rows())
         return Ranking(
