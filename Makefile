@@ -24,7 +24,7 @@ faults: .venv/installed-dev
 red-builds: .venv/installed
 	$(BIN)/python -m benchmarks.red_builds $(ARGS)
 
-# About an hour, on a machine that does nothing else. docs/performance.md has the figures.
+# About an hour, on a machine that does nothing else. docs/internals/performance.md has the figures.
 bench: .venv/installed-dev
 	for name in startup ingest evidence scoring growth service collection red_suite; do \
 	    $(BIN)/python benchmarks/$$name.py || exit; done

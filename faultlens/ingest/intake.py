@@ -244,7 +244,7 @@ def _why_unknown(source: Source) -> str:
         return "the file is empty"
     if root := root_name(source):
         return f"XML with the root <{root}>, but not a JUnit, Cobertura or JaCoCo report"
-    return "not in a format that Faultlens reads (see docs/evidence.md)"
+    return "not in a format that Faultlens reads (see docs/reference/evidence.md)"
 
 
 def _same(one: str | None, other: str | None) -> bool:

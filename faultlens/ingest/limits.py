@@ -1,4 +1,4 @@
-"""How much input Faultlens takes. Each limit is far above real use; docs/evidence.md lists them."""
+"""Limits on input, each far above real use. docs/reference/evidence.md lists them."""
 
 from dataclasses import dataclass
 

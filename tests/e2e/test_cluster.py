@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Redis and workers, set up as docs/cluster.md says."""
+"""Real PostgreSQL, Redis and workers, set up as docs/reference/cluster.md says."""
 
 import json
 import os
@@ -31,7 +31,7 @@ def cluster(home, monkeypatch):
     need("bwrap")
     configure(home)
     home.dagster.mkdir()
-    [added] = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/cluster.md").read_text())
+    [added] = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/reference/cluster.md").read_text())
     (home.dagster / "dagster.yaml").write_text((ROOT / "dagster.yaml").read_text() + added)
     with postgres() as database, redis() as broker:
         monkeypatch.setenv("FAULTLENS_POSTGRES", database)
@@ -103,4 +103,4 @@ def test_the_service_has_a_worker_repair_from_its_replica(cluster, home, repo, c
 
 
 def test_a_store_that_is_no_cluster_says_so(cli):
-    assert "docs/cluster.md" in cli("worker", status=2).stderr
+    assert "docs/reference/cluster.md" in cli("worker", status=2).stderr

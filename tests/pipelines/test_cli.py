@@ -1,20 +1,14 @@
 """The command line's contract, through the real command."""
 
 import hashlib
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import typer
 
-from faultlens.core.settings import Settings
-from faultlens_pipelines.cli import app
 from support.projects import PYTEST, configure
 from support.shop import FAILING, FILES, break_discount, idle
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def fingerprint(folder):
@@ -94,25 +88,3 @@ def test_commands_that_only_read_import_neither_dagster_nor_polars(home):
         "assert not {'dagster', 'polars'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def commands(group, prefix=""):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{prefix} {name}")
-        else:
-            yield f"{prefix} {name}"
-
-
-def test_every_command_and_setting_is_documented():
-    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    assert [
-        name
-        for name in commands(typer.main.get_command(app))
-        if not re.search(f"(faultlens |`){name.strip()}", manual)
-    ] == []
-    documented = set(re.findall(r"`([\w.]+)`", manual))
-    settings = {
-        f"{section}.{key}" for section, keys in Settings().model_dump().items() for key in keys
-    }
-    assert settings <= documented

@@ -1,4 +1,4 @@
-"""The plan language. See docs/plans.md."""
+"""The plan language. See docs/reference/plans.md."""
 
 from typing import Annotated, Any, Literal, Self
 

@@ -21,6 +21,6 @@ def launcher_of(instance: dg.DagsterInstance) -> "Launcher":
     if not isinstance(instance.run_launcher, Launcher):
         raise FaultlensError(
             f"{instance.root_directory}/dagster.yaml does not name the cluster's run launcher; "
-            "see docs/cluster.md"
+            "see docs/reference/cluster.md"
         )
     return instance.run_launcher

@@ -83,7 +83,7 @@ def test_any_body_survives_being_shown_and_read_back(tmp_path_factory, body):
 
 
 def test_the_plans_in_the_manual_are_sound(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "plans.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/plans.md").read_text()
     plans = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     assert plans
     assert all(load(tmp_path, text).steps for text in plans)

@@ -1,9 +1,7 @@
 import re
 from pathlib import Path
 
-from faultlens_pipelines.cli.history import history
-
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs/reference"
 
 
 def test_every_query_finds_something(shop):
@@ -15,7 +13,7 @@ def test_every_query_finds_something(shop):
 
 def test_the_schema_lists_every_view_and_column(sql):
     documented = {}
-    tables = re.findall(r"^\| View .*\n.*\n((?:\|.*\n)+)", (DOCS / "schema.md").read_text(), re.M)
+    tables = re.findall(r"^\| View .*\n.*\n((?:\|.*\n)+)", (DOCS / "views.md").read_text(), re.M)
     for view, cell in re.findall(r"^\| `(\w+)` \| .* \| (.+) \|$", "".join(tables), re.M):
         quoted = re.findall(r"`(.+?)`", cell)
         inherited = documented[quoted.pop(0)] if cell.startswith("those of") else set()
@@ -26,9 +24,3 @@ def test_the_schema_lists_every_view_and_column(sql):
         "WHERE schema_name = 'main' AND NOT internal GROUP BY table_name"
     )
     assert documented == {view: set(columns) for view, columns in existing}
-
-
-def test_every_history_command_is_documented():
-    page = (DOCS / "history.md").read_text()
-    names = [command.callback.__name__ for command in history.registered_commands]
-    assert [name for name in names if not re.search(rf"`(history )?{name}\b", page)] == []

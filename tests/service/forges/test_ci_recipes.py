@@ -29,7 +29,7 @@ def shell(script, folder, variables):
 
 
 def test_actionlint_passes_the_example_and_shellcheck_the_action(repo):
-    workflow = (ROOT / "docs/ci/github.yml").read_text()
+    workflow = (ROOT / "docs/guide/ci/github.yml").read_text()
     # As a local action, so that its inputs are checked too.
     local = workflow.replace("YOUR-ORGANIZATION/faultlens@main", "./")
     repo.write({".github/workflows/a.yml": workflow, ".github/workflows/b.yml": local})
@@ -140,7 +140,7 @@ def test_each_leg_of_the_action_answers_for_itself(project, tmp_path):
 
 
 def test_the_gitlab_jobs_read_every_shard_and_pass_on_no_key(project, tmp_path):
-    jobs = yaml.safe_load((ROOT / "docs/ci/gitlab.yml").read_text())
+    jobs = yaml.safe_load((ROOT / "docs/guide/ci/gitlab.yml").read_text())
     assert "environment" not in jobs["faultlens"] | jobs[".faultlens"]
     with StandIn("gitlab", tmp_path) as forge:
         forge.push(project, "main")

@@ -1,4 +1,4 @@
-"""Faultlens's own evidence bundle. See docs/bundle.md."""
+"""Faultlens's own evidence bundle. See docs/reference/run-format.md."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Faultlens's own JSON description of a run. See docs/run-format.md."""
+"""Faultlens's own JSON description of a run. See docs/reference/run-format.md."""
 
 import re
 from datetime import datetime
