@@ -4,7 +4,7 @@ import dagster as dg
 
 from faultlens.cases.context import Context
 from faultlens.core.errors import FaultlensError
-from faultlens.evaluation.bugs import Listing
+from faultlens.evaluation.bugs import BugListing
 from faultlens.evaluation.concluding import Conclusion, conclude
 from faultlens.evaluation.fitting import Fit, fit
 from faultlens.evaluation.records import Records
@@ -47,7 +47,7 @@ def bug_result(context: AssetContext, config: Listed, ctx: ContextParam) -> dg.O
     """One bug with a known fix, investigated in a store of its own and then judged."""
     config = config if config.request else _as_last_run(context)
     evaluation = evaluation_for(ctx, config.request)
-    result = evaluation.run(Listing(config.bug, config.project))
+    result = evaluation.run(BugListing(config.bug, config.project))
     facts = {"not set up": result.not_set_up, "verdict": result.verdict, **dict(result.ranks)}
     return dg.Output(result, metadata={k: v for k, v in facts.items() if v is not None})
 

@@ -54,7 +54,7 @@ def stored_signals(records: Records, results: Iterable[BugResult]) -> list[Ranke
     """The signal values of each measured bug, at each level of coverage that is stored."""
     stored = []
     for result, level in product(results, get_args(CoverageLevel)):
-        if not result.not_set_up and (found := records.site(result.bug).lines(level)):
+        if not result.not_set_up and (found := records.bug_folder(result.bug).lines(level)):
             evidence_kind, lines = found
             removed = frozenset(name for name in REMOVED if f"{name}_value" in lines.columns)
             sample = Sample(lines.drop(f"{name}_value" for name in removed))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from faultlens.cases.models import Case
 from faultlens.core.git.repository import Repository
-from faultlens.evaluation.results import Bisected
+from faultlens.evaluation.results import BisectComparison
 from faultlens.reproduce.boundary import Mark
 
 # A range with more commits than this that cannot be tested is given up.
@@ -34,7 +34,9 @@ def git_bisect(
     return None, len(marks)
 
 
-def bisected(repository: Repository, bug_good: str, bug_culprit: str, case: Case) -> Bisected:
+def bisected(
+    repository: Repository, bug_good: str, bug_culprit: str, case: Case
+) -> BisectComparison:
     """How the case's bisection compares with `git bisect` in the same `repository`."""
     commit = case.subject.commit
 
@@ -42,7 +44,7 @@ def bisected(repository: Repository, bug_good: str, bug_culprit: str, case: Case
         return "bad" if repository.is_ancestor(bug_culprit, tested) else "good"
 
     steps = case.bisection.steps if case.bisection else []
-    return Bisected(
+    return BisectComparison(
         commits=int(repository.git.text("rev-list", "--count", f"{bug_good}..{commit}", "--")),
         steps=sum(not step.is_check for step in steps),
         checks=sum(step.is_check for step in steps),

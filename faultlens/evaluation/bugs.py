@@ -46,7 +46,7 @@ class Bug:
 
 
 @dataclass(frozen=True)
-class Listing:
+class BugListing:
     """A bug's id and project, by which a resumed evaluation skips it without loading it."""
 
     # The same in every run, and fit to be a folder's name: `tqdm-4`.
@@ -64,8 +64,8 @@ class Dataset(Protocol):
     def searches(self) -> bool:
         """Whether its listings are only candidates, which do not count if they are no bug."""
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         """The bugs, always in the same order. Raises `InputError` for an unreadable dataset."""
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         """Loads one bug. Raises `NotSetUpError`."""

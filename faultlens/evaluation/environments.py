@@ -8,10 +8,10 @@ from pydantic import Field
 
 from faultlens.core.settings import Settings, overlaid, read_toml
 from faultlens.core.settings.section import Section
-from faultlens.evaluation.bugs import Bug, Listing
+from faultlens.evaluation.bugs import Bug, BugListing
 
 
-class Environment(Section):
+class EnvironmentEntry(Section):
     """One entry of the environments file: how the bugs that it matches are run."""
 
     # Shell patterns. An entry holds for a bug that fits all three.
@@ -27,7 +27,7 @@ class Environment(Section):
     # Any section of faultlens.toml.
     settings: Settings = Settings()
 
-    def fits(self, listing: Listing, bug: Bug) -> bool:
+    def fits(self, listing: BugListing, bug: Bug) -> bool:
         return (
             fnmatchcase(listing.project, self.project)
             and any(fnmatchcase(listing.id, pattern) for pattern in self.bugs)
@@ -40,20 +40,20 @@ class Environment(Section):
         return listed and listed.replace("{tests,}", shlex.quote(",".join(bug.tests)))
 
 
-class _File(Section):
-    environment: list[Environment] = Field(default=[])
+class _EnvironmentsFile(Section):
+    environment: list[EnvironmentEntry] = Field(default=[])
 
 
 class Environments:
     def __init__(self, file: Path | None, settings: Settings) -> None:
-        self._entries = read_toml(file, _File).environment if file else []
+        self._entries = read_toml(file, _EnvironmentsFile).environment if file else []
         self._folder = file.resolve().parent if file else Path()
         self._settings = settings
 
-    def of(self, listing: Listing, bug: Bug) -> Environment:
+    def of(self, listing: BugListing, bug: Bug) -> EnvironmentEntry:
         """The entries that match a bug, merged so that a later one overrides an earlier."""
         entries = [entry for entry in self._entries if entry.fits(listing, bug)]
-        return Environment(
+        return EnvironmentEntry(
             command=next((e.command for e in reversed(entries) if e.command), None),
             variables={name: value for e in entries for name, value in e.variables.items()},
             files={p: str(self._folder / file) for e in entries for p, file in e.files.items()},

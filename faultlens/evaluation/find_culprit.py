@@ -41,10 +41,10 @@ def find_regression(
     executor: TestExecutor, buggy: Version, targets: Sequence[Target]
 ) -> Regression:
     """A good commit and the culprit. Raises `NoBugError`, which says how far the search came."""
-    return _Search(executor, buggy, targets).run()
+    return _RegressionSearch(executor, buggy, targets).run()
 
 
-class _Search:
+class _RegressionSearch:
     def __init__(self, executor: TestExecutor, buggy: Version, targets: Sequence[Target]) -> None:
         self._executor, self._buggy, self._targets = executor, buggy, targets
         self._repository = executor.workspace.project.repository

@@ -18,11 +18,11 @@ from faultlens.core.settings import Settings
 from faultlens.evaluation.bisecting import bisected
 from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
 from faultlens.evaluation.bugs import Bug, NotSetUpError
-from faultlens.evaluation.environments import Environment
+from faultlens.evaluation.environments import EnvironmentEntry
 from faultlens.evaluation.referee import Referee, registration
 from faultlens.evaluation.results import BugResult, Suggested
 from faultlens.evaluation.score_bug import judge_lines, judge_ranking
-from faultlens.evaluation.staging import Oracle, build_oracle, stage
+from faultlens.evaluation.staging import ReferenceRepo, build_reference, stage
 from faultlens.evaluation.truth import truth_of
 from faultlens.execution.plans.models import Plan
 from faultlens.ingest.git_history.log import ingest_history
@@ -39,7 +39,7 @@ _FOR_RANKING = ("ranking", "search", "history", "retrieval", "redaction")
 
 
 def measure(
-    blank: BugResult, bug: Bug, environment: Environment, site: BugFolder, outer: Context
+    blank: BugResult, bug: Bug, environment: EnvironmentEntry, bug_folder: BugFolder, outer: Context
 ) -> BugResult:
     """Fills in `blank`, which says how far to go. Raises `NotSetUpError`."""
     overlay = {path: _read(Path(file)) for path, file in environment.files.items()}
@@ -49,15 +49,15 @@ def measure(
         bug = dataclasses.replace(bug, changes={})
     with (
         Scratch() as scratch,
-        site.ctx(settings, _Quiet(outer.progress)) as ctx,
+        bug_folder.ctx(settings, _Quiet(outer.progress)) as ctx,
     ):
         try:
             depth, snapshots = settings.history.depth, outer.store.home.snapshots
-            oracle = build_oracle(bug, overlay, depth, snapshots, scratch / "oracle")
-            checkout = stage(oracle, site.folder)
+            reference = build_reference(bug, overlay, depth, snapshots, scratch / "reference")
+            checkout = stage(reference, bug_folder.folder)
             ctx.registry.put(_REPO, registration(bug, checkout / ".git"))
-            subject = _subject(blank, bug, environment, oracle)
-            measurement = _Measurement(blank, bug, oracle, site, ctx, subject, scratch)
+            subject = _subject(blank, bug, environment, reference)
+            measurement = _Measurement(blank, bug, reference, bug_folder, ctx, subject, scratch)
             opened = measurement.open()
         except (CannotRunError, GitError) as error:
             raise NotSetUpError(str(error)) from None
@@ -72,12 +72,14 @@ def _read(file: Path) -> bytes:
         raise InputError(file, f"{error.strerror}, and the environments file names it") from None
 
 
-def _subject(blank: BugResult, bug: Bug, environment: Environment, oracle: Oracle) -> Subject:
+def _subject(
+    blank: BugResult, bug: Bug, environment: EnvironmentEntry, reference: ReferenceRepo
+) -> Subject:
     folder = bug.checkout and bug.checkout.resolve().relative_to(Repository.find_root(bug.checkout))
     variables = environment.variables
     return Subject(
         repo=_REPO,
-        commit=oracle.buggy,
+        commit=reference.buggy,
         folder=folder.as_posix() if folder else ".",
         command=environment.command_for(bug) or environment.settings.tests.command,
         plan=Plan(faultlens_plan=1, variables=variables) if variables else None,
@@ -101,16 +103,16 @@ class _Measurement:
         self,
         blank: BugResult,
         bug: Bug,
-        oracle: Oracle,
-        site: BugFolder,
+        reference: ReferenceRepo,
+        bug_folder: BugFolder,
         ctx: Context,
         subject: Subject,
         scratch: Path,
     ) -> None:
-        self._blank, self._bug, self._site = blank, bug, site
+        self._blank, self._bug, self._bug_folder = blank, bug, bug_folder
         self._ctx, self._subject = ctx, subject
-        self._referee = Referee(bug, oracle, ctx, subject, scratch)
-        self._truth = truth_of(oracle.repository, oracle.buggy, oracle.fixed, bug.culprit)
+        self._referee = Referee(bug, reference, ctx, subject, scratch)
+        self._truth = truth_of(reference.repository, reference.buggy, reference.fixed, bug.culprit)
         self._found: dict[str, Any] = {
             "faulty": [f"{path}::{symbol}" for path, symbol, _ in self._truth.functions],
             "has_culprit": bool(bug.culprit),
@@ -140,9 +142,9 @@ class _Measurement:
                 self._judge_repair(opened, case)
             except GitError as error:
                 self._found["gave_up"] = str(error)
-        report = write_report(ctx, case).relative_to(self._site.folder.parent)
-        self._found |= judge_ranking(ranker, self._site, key)
-        self._site.keep(key)
+        report = write_report(ctx, case).relative_to(self._bug_folder.folder.parent)
+        self._found |= judge_ranking(ranker, self._bug_folder, key)
+        self._bug_folder.keep(key)
         if self._blank.until == "verify":
             self._found["suggestions"] = len(case.suggestions)
         found = self._found | {"verdict": case.verdict, "report": report.as_posix()}

@@ -26,7 +26,7 @@ class Records:
         self.folder = store.home.evaluations / name
         self._store = store
 
-    def site(self, bug: str) -> BugFolder:
+    def bug_folder(self, bug: str) -> BugFolder:
         """The folder of a bug. Its id comes from a dataset, and must not lead out of ours."""
         return BugFolder(self.folder / (bug if _PLAIN.fullmatch(bug) else digest(bug)))
 

@@ -11,7 +11,7 @@ from faultlens.core.source.statements import tokens
 from faultlens.core.source.symbols import is_source
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.results import Gated
-from faultlens.evaluation.staging import Oracle
+from faultlens.evaluation.staging import ReferenceRepo
 from faultlens.execution.results import RunResult
 from faultlens.repair.verify import verify
 from faultlens.reproduce.rerun import reproduce
@@ -20,10 +20,10 @@ from faultlens.store.registry import Registration
 
 class Referee:
     def __init__(
-        self, bug: Bug, oracle: Oracle, product: Context, subject: Subject, scratch: Path
+        self, bug: Bug, reference: ReferenceRepo, product: Context, subject: Subject, scratch: Path
     ) -> None:
-        self._bug, self._oracle, self._product, self._scratch = bug, oracle, product, scratch
-        self._subject = subject.model_copy(update={"commit": oracle.fixed, "good": None})
+        self._bug, self._reference, self._product, self._scratch = bug, reference, product, scratch
+        self._subject = subject.model_copy(update={"commit": reference.fixed, "good": None})
 
     def run_fixed(self) -> RunResult:
         """Pins decide what passes, so only tests that pass here can show the bug."""
@@ -45,28 +45,28 @@ class Referee:
 
     def gate_the_fix(self, case: Case) -> tuple[Gated, Gated]:
         """As a person's patch, and as a generated one."""
-        oracle = self._oracle
+        reference = self._reference
         options = ("-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
-        diff = oracle.repository.git.run("diff-tree", *options, oracle.buggy, oracle.fixed)
+        diff = reference.repository.git.run("diff-tree", *options, reference.buggy, reference.fixed)
         with self._ctx() as ctx:
             mine, generated = (_gated(verify(ctx, case, diff, by)) for by in ("user", "agent"))
         return mine, generated
 
     def matches_reference_fix(self, diff: str) -> bool:
         """Whether a patch equals the maintainers' fix, but for layout and comments."""
-        oracle, repository = self._oracle, self._oracle.repository
+        reference, repository = self._reference, self._reference.repository
         git = repository.git.using(GIT_INDEX_FILE=str(self._scratch / "index"))
-        git.run("read-tree", oracle.buggy)
+        git.run("read-tree", reference.buggy)
         git.run("apply", "--cached", "--whitespace=nowarn", stdin=diff.encode())
         patched = git.text("write-tree", "--missing-ok")
-        ours, theirs = repository.tree(patched), repository.tree(oracle.fixed)
+        ours, theirs = repository.tree(patched), repository.tree(reference.fixed)
         # Release notes and the like are no part of the fix, unless the patch touches them too.
-        touched = git.changed_paths(oracle.buggy, patched)
+        touched = git.changed_paths(reference.buggy, patched)
         return all(
             tokens(path, ours.read(path)) == tokens(path, theirs.read(path))
             if is_source(path)
             else path not in touched
-            for path in git.changed_paths(patched, oracle.fixed)
+            for path in git.changed_paths(patched, reference.fixed)
         )
 
     def _ctx(self) -> Context:
@@ -75,7 +75,7 @@ class Referee:
         shutil.rmtree(home.root, ignore_errors=True)
         shutil.copytree(product.store.home.root, home.root, symlinks=True)
         ctx = Context(home, settings=product.settings, progress=product.progress)
-        place = registration(self._bug, self._oracle.repository.root)
+        place = registration(self._bug, self._reference.repository.root)
         ctx.registry.put(self._subject.repo, place)
         return ctx
 

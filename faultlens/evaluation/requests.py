@@ -12,7 +12,7 @@ from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.results import EvaluationTask
 from faultlens.evaluation.suites.bugsinpy import BugsInPy
 from faultlens.evaluation.suites.defects4j import Defects4J
-from faultlens.evaluation.suites.merged import Merged
+from faultlens.evaluation.suites.merged import MergedFixes
 from faultlens.evaluation.suites.mutants import Mutants
 from faultlens.evaluation.suites.own_fixes import OwnFixes
 from faultlens.evaluation.suites.quixbugs import QuixBugs
@@ -56,7 +56,7 @@ def open_suite(ctx: Context, source: Published | Own) -> Dataset:
         if source.suite == "mutants":
             return Mutants(ctx, source.subject, source.seed)
         if source.suite == "merged":
-            return Merged(ctx, source.subject)
+            return MergedFixes(ctx, source.subject)
         return OwnFixes(ctx, source.subject, regressions_only=source.regressions_only)
     if not source.mirrors:
         return QuixBugs(source.dataset)

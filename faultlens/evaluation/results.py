@@ -31,7 +31,7 @@ class Retrieved(FrozenModel):
     ndcg_at_10: float
 
 
-class Bisected(FrozenModel):
+class BisectComparison(FrozenModel):
     """One bug's bisection, beside `git bisect` over the same range."""
 
     # The commits after the good one, up to and including the buggy one.
@@ -92,7 +92,7 @@ class BugResult(FrozenModel):
     gave_up: str | None = None
     # The same failure was put to the product at the fixed version, and it claimed to reproduce it.
     false_reproduction: bool | None = None
-    bisected: Bisected | None = None
+    bisected: BisectComparison | None = None
     # The product called a patch verified.
     plausible: bool | None = None
     # It equals the maintainers' fix. None for another plausible patch, which may be either.

@@ -9,7 +9,7 @@ from typing import get_args
 from faultlens.cases.context import Context
 from faultlens.cases.models import Until
 from faultlens.core.errors import CannotRunError, GitError
-from faultlens.evaluation.bugs import Bug, Listing, NoBugError, NotSetUpError
+from faultlens.evaluation.bugs import Bug, BugListing, NoBugError, NotSetUpError
 from faultlens.evaluation.environments import Environments
 from faultlens.evaluation.measuring import measure
 from faultlens.evaluation.records import Records
@@ -32,7 +32,7 @@ class Evaluation:
         self._environments = Environments(request.environments, ctx.settings)
         self.suite = open_suite(ctx, request.source)
 
-    def listings(self, only: Sequence[str]) -> Iterator[Listing]:
+    def listings(self, only: Sequence[str]) -> Iterator[BugListing]:
         for listing in self.suite.listings():
             names = (listing.id, listing.project)
             if not only or any(fnmatchcase(name, pattern) for name in names for pattern in only):
@@ -44,14 +44,14 @@ class Evaluation:
         deep_enough = stages.index(result.until) >= stages.index(self.request.until)
         same = result.task == self.request.task and not result.not_set_up
         return result.is_discarded or (
-            same and deep_enough and self.records.site(result.bug).is_whole
+            same and deep_enough and self.records.bug_folder(result.bug).is_whole
         )
 
-    def run(self, listing: Listing) -> BugResult:
-        request, home, site = (
+    def run(self, listing: BugListing) -> BugResult:
+        request, home, bug_folder = (
             self.request,
             self._ctx.store.home,
-            self.records.site(listing.id),
+            self.records.bug_folder(listing.id),
         )
         result = BugResult(
             evaluation=request.name,
@@ -61,21 +61,21 @@ class Evaluation:
             task=request.task,
             until=request.until,
         )
-        with locked(home.locks, f"evaluation-{request.name}-{site.folder.name}"):
+        with locked(home.locks, f"evaluation-{request.name}-{bug_folder.folder.name}"):
             try:
                 bug = self._bug(listing)
                 environment = self._environments.of(listing, bug)
-                site.clear(home)
-                result = measure(result, bug, environment, site, self._ctx)
+                bug_folder.clear(home)
+                result = measure(result, bug, environment, bug_folder, self._ctx)
             except NotSetUpError as error:
-                shutil.rmtree(site.folder, ignore_errors=True)
+                shutil.rmtree(bug_folder.folder, ignore_errors=True)
                 is_discarded = self.suite.searches and isinstance(error, NoBugError)
                 cause = {"not_set_up": str(error), "is_discarded": is_discarded}
                 result = result.model_copy(update=cause)
             self.records.save(result)
         return result
 
-    def _bug(self, listing: Listing) -> Bug:
+    def _bug(self, listing: BugListing) -> Bug:
         try:
             return self.suite.bug(listing)
         except (CannotRunError, GitError) as error:

@@ -18,10 +18,10 @@ from faultlens.localize.ranking.ranker import Ranker
 from faultlens.localize.ranking.signals import SIGNALS
 
 
-def judge_ranking(ranker: Ranker, site: BugFolder, key: AnswerKey) -> dict[str, Any]:
+def judge_ranking(ranker: Ranker, bug_folder: BugFolder, key: AnswerKey) -> dict[str, Any]:
     """The fields of a result that depend on the ranking."""
     truth, ranking = key.truth, ranker.ranking
-    site.keep_lines("all", ranker.inputs.evidence_kind, labelled(ranker.lines, truth))
+    bug_folder.keep_lines("all", ranker.inputs.evidence_kind, labelled(ranker.lines, truth))
     commits = ranking.commits
     commit = middle_rank([c.score for c in commits], [c.commit == truth.culprit for c in commits])
     fields = {
@@ -38,10 +38,10 @@ def judge_lines(lines: pl.DataFrame, truth: Truth) -> Ranks:
     return Sample(marked).ranks(marked["score"].to_numpy())
 
 
-def rank_again(site: BugFolder, *, with_less: bool) -> dict[str, Any]:
-    """With today's signals and weights, from the evidence as it was before any rerun."""
-    key = site.key()
-    with site.ctx(key.settings) as ctx:
+def rank_again(bug_folder: BugFolder, *, with_less: bool) -> dict[str, Any]:
+    """Ranks a bug with the current signals and weights, from its evidence before any rerun."""
+    key = bug_folder.key()
+    with bug_folder.ctx(key.settings) as ctx:
         stored = ctx.cases.load(key.case_id)
         failures = key.failures or stored.failures
         opened = stored.model_copy(
@@ -55,11 +55,11 @@ def rank_again(site: BugFolder, *, with_less: bool) -> dict[str, Any]:
         )
         for level in get_args(CoverageLevel)[1:] if with_less and key.task == "tests" else ():
             less = Ranker(inputs_at(level, ctx, opened), SIGNALS)
-            site.keep_lines(level, less.inputs.evidence_kind, labelled(less.lines, key.truth))
+            bug_folder.keep_lines(level, less.inputs.evidence_kind, labelled(less.lines, key.truth))
         ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
         if stored.subject.until == "localize":
             result = Localized(
                 first_ranking=ranker.ranking, similar=[], retrieval_off=stored.retrieval_off
             )
             write_report(ctx, ctx.cases.record(stored, result))
-        return judge_ranking(ranker, site, key)
+        return judge_ranking(ranker, bug_folder, key)

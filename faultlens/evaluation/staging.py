@@ -15,7 +15,7 @@ _AUTHOR = "Faultlens"
 
 
 @dataclass(frozen=True)
-class Oracle:
+class ReferenceRepo:
     """The repository with a bug's buggy and fixed versions, which the product never sees."""
 
     repository: Repository
@@ -24,7 +24,9 @@ class Oracle:
     fixed: str
 
 
-def build_oracle(bug: Bug, overlay: Files, depth: int, snapshots: Path, folder: Path) -> Oracle:
+def build_reference(
+    bug: Bug, overlay: Files, depth: int, snapshots: Path, folder: Path
+) -> ReferenceRepo:
     """Builds the repository, with no refs and with the mirror and snapshots as alternates."""
     source = Repository(Repository.find_root(bug.repository), "")
     folder.mkdir()
@@ -48,13 +50,13 @@ def build_oracle(bug: Bug, overlay: Files, depth: int, snapshots: Path, folder: 
         if not bug.good:
             _cut_history(git, base, depth)
     fixed = _commit(git, _tree(git, buggy, {**bug.fix, **overlay}), int(when))
-    return Oracle(Repository(folder, "oracle"), buggy, fixed)
+    return ReferenceRepo(Repository(folder, "reference"), buggy, fixed)
 
 
-def stage(oracle: Oracle, folder: Path) -> Path:
+def stage(reference: ReferenceRepo, folder: Path) -> Path:
     """A checkout with the buggy commit and its ancestors, and no other object or ref."""
-    clone = ScratchClone(oracle.repository, oracle.buggy, folder)
-    clone.check_out(clone.version(oracle.buggy))
+    clone = ScratchClone(reference.repository, reference.buggy, folder)
+    clone.check_out(clone.version(reference.buggy))
     return clone.root
 
 

@@ -13,7 +13,7 @@ from faultlens.evaluation.intervals import Estimate, Rate, bootstrap, mean, medi
 from faultlens.evaluation.metrics import Difference, Scores, difference, is_within, score
 from faultlens.evaluation.results import (
     Ablation,
-    Bisected,
+    BisectComparison,
     BugResult,
     EvaluationTask,
     Gated,
@@ -259,7 +259,7 @@ def _calibration(bugs: Sequence[BugResult]) -> Calibration | None:
     return calibrate(stated, right) if stated else None
 
 
-def _bisects(runs: Sequence[Bisected]) -> Bisects:
+def _bisects(runs: Sequence[BisectComparison]) -> Bisects:
     ours, gits = [run.steps for run in runs], [run.git_steps for run in runs]
     # Giving up takes few steps, and must not count as a saving.
     found = [(run.steps, run.git_steps) for run in runs if run.is_right]

@@ -29,7 +29,10 @@ def truth_of(repository: Repository, buggy: str, fixed: str, culprit: str | None
         path = change.old_path or change.path
         if path not in before or not is_source(path) or is_test_path(path):
             continue
-        old, new = _File(path, before.read(path)), _File(change.path, after.read(change.path))
+        old, new = (
+            _SourceFile(path, before.read(path)),
+            _SourceFile(change.path, after.read(change.path)),
+        )
         for hunk in change.hunks:
             if old.code(hunk.old_start, hunk.old_count) or new.code(hunk.new_start, hunk.new_count):
                 files.add(path)
@@ -44,7 +47,7 @@ def truth_of(repository: Repository, buggy: str, fixed: str, culprit: str | None
 
 
 @dataclass(frozen=True)
-class _File:
+class _SourceFile:
     path: str
     content: bytes | None
 
@@ -62,7 +65,7 @@ class _File:
         return outline(self.path, self.content).at(line)
 
 
-def _faulty_lines(hunk: Hunk, old: _File, new: _File) -> Iterator[int]:
+def _faulty_lines(hunk: Hunk, old: _SourceFile, new: _SourceFile) -> Iterator[int]:
     if removed := old.code(hunk.old_start, hunk.old_count):
         # An import changes because of the fix, and is not what was wrong.
         yield from (line for line in removed if "import" not in old.kind_of(line))

@@ -10,7 +10,7 @@ import dagster as dg
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject, Until
 from faultlens.core.hashing import digest
-from faultlens.evaluation.bugs import Listing
+from faultlens.evaluation.bugs import BugListing
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.fitting import Fit
 from faultlens.evaluation.results import BugResult
@@ -112,7 +112,7 @@ class LocalJobs(ExitStack):
         self._take_further(case, planned(case.subject.until))
         return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
 
-    def evaluate(self, request: str, name: str, listing: Listing) -> BugResult:
+    def evaluate(self, request: str, name: str, listing: BugListing) -> BugResult:
         key = f"{name}/{listing.id}"
         self.instance.add_dynamic_partitions(evaluations.PARTITIONS.name or "", [key])
         listed = evaluations.Listed(request=request, bug=listing.id, project=listing.project)

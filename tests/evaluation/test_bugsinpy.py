@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens.core.errors import InputError
-from faultlens.evaluation.bugs import Listing, NotSetUpError
+from faultlens.evaluation.bugs import BugListing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.suites.bugsinpy import BugsInPy
 from support.repos import Repo
@@ -35,9 +35,9 @@ def test_bugs_are_listed_by_project_and_number(suite_of):
     folders = ["oil-lamp/bugs/10", "oil-lamp/bugs/2", "candle/bugs/1", "candle/bugs/notes"]
     suite = suite_of({f"{folder}/bug.info": "" for folder in folders})
     assert list(suite.listings()) == [
-        Listing("candle-1", "candle"),
-        Listing("oil-lamp-2", "oil-lamp"),
-        Listing("oil-lamp-10", "oil-lamp"),
+        BugListing("candle-1", "candle"),
+        BugListing("oil-lamp-2", "oil-lamp"),
+        BugListing("oil-lamp-10", "oil-lamp"),
     ]
 
 

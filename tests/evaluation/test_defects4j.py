@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens.core.errors import InputError
-from faultlens.evaluation.bugs import Listing, NotSetUpError
+from faultlens.evaluation.bugs import BugListing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.suites.defects4j import Defects4J
 from support.repos import Repo
@@ -71,13 +71,13 @@ def suite(mirror, tmp_path):
 
 def test_a_bug_is_the_real_revision_with_only_the_fixs_tests(suite, mirror):
     assert [listing.id for listing in suite().listings()] == ["Inn-1", "Inn-10", "Inn-11"]
-    bug = suite().bug(Listing("Inn-1", "Inn"))
+    bug = suite().bug(BugListing("Inn-1", "Inn"))
     assert (bug.base, bug.changes, bug.fix) == (mirror[1][0], {TEST: TESTS}, {CODE: FIXED})
     assert bug.tests == ["inn.BillTest", "inn.RoomTest"]
 
 
 def test_what_the_minimal_patch_leaves_of_a_fix_is_in_the_buggy_version(suite):
-    bug = suite().bug(Listing("Inn-10", "Inn"))
+    bug = suite().bug(BugListing("Inn-10", "Inn"))
     assert (bug.changes, bug.fix) == ({CODE: b"final " + FIXED}, {CODE: TIDIED})
 
 
@@ -89,7 +89,7 @@ def test_tests_are_repaired_and_flaky_ones_emptied(suite):
         "compile-errors/other-1-9.optional.diff": patch(b"absent\n", b"", TEST),
         "random_tests": "--- inn.BillTest::testToday\njava.lang.Error\n--- inn.Gone::testIt\n",
     }
-    bug = suite(more).bug(Listing("Inn-1", "Inn"))
+    bug = suite(more).bug(BugListing("Inn-1", "Inn"))
     assert bug.changes == {TEST: repaired.replace(b'    check("}");\n  ', b"\n")}
 
 
@@ -104,7 +104,7 @@ def test_tests_are_repaired_and_flaky_ones_emptied(suite):
 )
 def test_a_bug_that_cannot_be_made_has_a_cause(suite, number, more, cause):
     with pytest.raises(NotSetUpError, match=cause):
-        suite(more).bug(Listing(f"Inn-{number}", "Inn"))
+        suite(more).bug(BugListing(f"Inn-{number}", "Inn"))
 
 
 @pytest.mark.parametrize(

@@ -30,8 +30,8 @@ def evaluation(store):
                 lines = pl.DataFrame(places | values).with_columns(first_line="line")
                 truth = Truth(files=["a.py"], functions=[("a.py", "f", 0)], lines=[("a.py", 0)])
                 bug = f"{project}-{number}"
-                records.site(bug).folder.mkdir(parents=True)
-                records.site(bug).keep_lines("all", "coverage", labelled(lines, truth))
+                records.bug_folder(bug).folder.mkdir(parents=True)
+                records.bug_folder(bug).keep_lines("all", "coverage", labelled(lines, truth))
                 names = {"evaluation": "made-up", "suite": "s", "bug": bug, "project": project}
                 records.save(BugResult(**names, ranks=Ranks(function=1)))
         return records

@@ -8,12 +8,12 @@ import pytest
 from faultlens.cases.context import Context
 from faultlens.core.git.repository import Repository
 from faultlens.evaluation.bugs import Bug
-from faultlens.evaluation.environments import Environment
+from faultlens.evaluation.environments import EnvironmentEntry
 from faultlens.evaluation.measuring import measure
 from faultlens.evaluation.mirrors import tests_and_fix as split_fix
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import BugResult
-from faultlens.evaluation.staging import build_oracle, stage
+from faultlens.evaluation.staging import build_reference, stage
 from faultlens.localize.ranking.ranker import rank
 from support.projects import PYTEST
 from support.repos import Repo
@@ -67,12 +67,12 @@ def test_nothing_that_the_product_is_given_holds_the_fix(home, repo, bug, is_own
     assert MARK in all_of_git(repo.path)
     blank = BugResult(evaluation="e", suite="s", bug="b", project="p")
     with Context(home) as outer:
-        site = Records(outer.store, "e").site("b")
-        site.clear(home)
-        result = measure(blank, bug, Environment(), site, outer)
+        bug_folder = Records(outer.store, "e").bug_folder("b")
+        bug_folder.clear(home)
+        result = measure(blank, bug, EnvironmentEntry(), bug_folder, outer)
     assert (result.failing, result.passing, result.ranks.function) == (1, 2, 1)
 
-    checkout = Repo(site.folder / "clone")
+    checkout = Repo(bug_folder.folder / "clone")
     assert MARK not in all_of_git(checkout.path)
     assert checkout.git("for-each-ref") == ""
     assert checkout.git("status", "--porcelain") == ""
@@ -80,8 +80,8 @@ def test_nothing_that_the_product_is_given_holds_the_fix(home, repo, bug, is_own
     assert checkout.git("show", "--format=", "--name-only") == "test_lib.py"
     assert not (checkout.path / ".git/objects/info/alternates").exists()
 
-    with site.ctx(site.key().settings) as product:
-        case = product.cases.load(site.key().case_id)
+    with bug_folder.ctx(bug_folder.key().settings) as product:
+        case = product.cases.load(bug_folder.key().case_id)
         git = product.repository(case.subject).git
         assert MARK not in git.text("cat-file", "--batch-all-objects", "--batch")
         assert MARK not in rank(product, case).model_dump_json()
@@ -97,7 +97,9 @@ def test_a_seeded_fault_comes_without_the_history_that_would_point_at_it(repo, t
     repo.commit("Start", {"lib.py": FIXED})
     head = repo.commit("Test it", {"test_lib.py": OLD_TEST})
     bug = Bug(repo.path, head, {"lib.py": BUGGY.encode()}, {"lib.py": FIXED.encode()})
-    (tmp_path / "site").mkdir()
-    checkout = stage(build_oracle(bug, {}, 100, tmp_path / "no", tmp_path / "o"), tmp_path / "site")
+    (tmp_path / "bug_folder").mkdir()
+    checkout = stage(
+        build_reference(bug, {}, 100, tmp_path / "no", tmp_path / "o"), tmp_path / "bug_folder"
+    )
     assert Repo(checkout).git("rev-list", "--count", "HEAD") == "1"
     assert MARK not in all_of_git(checkout)

@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens.core.errors import InputError
-from faultlens.evaluation.bugs import Listing, NotSetUpError
+from faultlens.evaluation.bugs import BugListing, NotSetUpError
 from faultlens.evaluation.suites.quixbugs import QuixBugs
 from support.repos import Repo
 
@@ -37,19 +37,19 @@ def test_each_tested_program_is_a_bug(suite):
 
 
 def test_the_buggy_version_has_only_the_program_and_its_tests(suite):
-    bug = suite.bug(Listing("twice", "quixbugs"))
+    bug = suite.bug(BugListing("twice", "quixbugs"))
     assert bug.changes == dict.fromkeys(OTHERS)
     assert bug.tests == ["python_testcases/test_twice.py"]
 
 
 def test_the_fix_changes_nothing_but_code(suite):
-    fix = suite.bug(Listing("twice", "quixbugs")).fix
+    fix = suite.bug(BugListing("twice", "quixbugs")).fix
     assert fix == {"python_programs/twice.py": BUGGY.replace(b"n + 2", b"n * 2")}
 
 
 def test_a_program_without_its_correct_twin_says_so(suite):
     with pytest.raises(NotSetUpError, match=r"lacks correct_python_programs/half\.py"):
-        suite.bug(Listing("half", "quixbugs"))
+        suite.bug(BugListing("half", "quixbugs"))
 
 
 def test_another_folder_is_refused(repo, tmp_path):

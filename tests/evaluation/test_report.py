@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
 from faultlens.evaluation.report import write_report
-from faultlens.evaluation.results import Ablation, Bisected, Ranks, Retrieved
+from faultlens.evaluation.results import Ablation, BisectComparison, Ranks, Retrieved
 from faultlens.evaluation.summary import summarize
 from faultlens_pipelines.cli.evaluation_output import print_summary
 from support.results import ranked, result
@@ -27,7 +27,7 @@ RESULTS = [
         confidence=0.7,
         retrieval={MARKUP: Retrieved(file_rank=1, function_rank=2, recall_at_10=1, ndcg_at_10=1)},
         verdict="reproduced",
-        bisected=Bisected(commits=9, steps=2, git_steps=3, is_right=True),
+        bisected=BisectComparison(commits=9, steps=2, git_steps=3, is_right=True),
         report=CASE,
     ),
     result("unbuilt", not_set_up=f"{MARKUP}\n\x1b[2J"),

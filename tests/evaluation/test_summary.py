@@ -5,7 +5,14 @@ import pytest
 from faultlens.evaluation.intervals import mean, rate
 from faultlens.evaluation.metrics import TOPS
 from faultlens.evaluation.records import Records
-from faultlens.evaluation.results import Ablation, Bisected, BugResult, Ranks, Retrieved, Suggested
+from faultlens.evaluation.results import (
+    Ablation,
+    BisectComparison,
+    BugResult,
+    Ranks,
+    Retrieved,
+    Suggested,
+)
 from faultlens.evaluation.summary import LEVELS, summarize
 from support.results import ranked, result
 
@@ -120,7 +127,10 @@ def test_long_ranges_are_also_counted_apart():
     runs = [(63, 6, 6, True), (64, 2, 6, True), (500, 4, 9, None)]
     summary = summarize(
         [
-            result(str(size), bisected=Bisected(commits=size, steps=a, git_steps=b, is_right=right))
+            result(
+                str(size),
+                bisected=BisectComparison(commits=size, steps=a, git_steps=b, is_right=right),
+            )
             for size, a, b, right in runs
         ]
     )

@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from faultlens.core.errors import InputError
-from faultlens.evaluation.bugs import Listing, NotSetUpError
+from faultlens.evaluation.bugs import BugListing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.suites.swebench import SweBench, write_predictions
 from support.repos import Repo
 
-LISTING = Listing("acme__lantern-12", "lantern")
+LISTING = BugListing("acme__lantern-12", "lantern")
 ISSUE = "It burns out\r\nafter 7\u2028hours, café or not"
 FIX = {"wick/burn.py": "HOURS = 8  # café\n".encode()}
 TESTS = {
@@ -78,7 +78,7 @@ def as_parquet(*records):
 def test_an_instance_is_read_and_the_mirror_left_alone(suite_of, instance, mirrors, form):
     files = sorted(mirrors.rglob("*"))
     suite = suite_of(form(instance, instance | {"instance_id": "acme__lantern-1"}))
-    assert list(suite.listings()) == [LISTING, Listing("acme__lantern-1", "lantern")]
+    assert list(suite.listings()) == [LISTING, BugListing("acme__lantern-1", "lantern")]
     bug = suite.bug(LISTING)
     assert (bug.base, bug.changes, bug.fix) == (instance["base_commit"], TESTS, FIX)
     assert (bug.tests, bug.version, bug.issue) == (["tests/test_burn.py"], "1.10", ISSUE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from faultlens.core.errors import InputError
-from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
+from faultlens.evaluation.bugs import Bug, BugListing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in, tests_and_fix
 
 # Not one a line: the published files also run two fields together, and put a space before `=`.
@@ -20,7 +20,7 @@ class BugsInPy:
         self._dataset = dataset
         self._mirrors = mirrors
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         bugs = sorted(
             (folder.parents[1].name, int(folder.name), folder.name)
             for folder in self._dataset.glob("projects/*/bugs/*")
@@ -30,9 +30,9 @@ class BugsInPy:
             raise InputError(
                 self._dataset, "not a checkout of BugsInPy: it has no projects/NAME/bugs/NUMBER"
             )
-        return (Listing(f"{project}-{number}", project) for project, _, number in bugs)
+        return (BugListing(f"{project}-{number}", project) for project, _, number in bugs)
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         number = listing.id.removeprefix(f"{listing.project}-")
         buggy, fixed, named = self._fields(
             Path("projects", listing.project, "bugs", number, "bug.info"),

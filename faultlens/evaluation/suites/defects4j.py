@@ -14,7 +14,7 @@ from faultlens.core.git.repository import Tree
 from faultlens.core.scratch import Scratch
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source, parse
-from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
+from faultlens.evaluation.bugs import Bug, BugListing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in
 
 _COLUMNS = ("bug.id", "revision.id.buggy", "revision.id.fixed")
@@ -33,10 +33,10 @@ class Defects4J:
         self._dataset, self._mirrors = dataset, mirrors
         self._projects = dataset / "framework" / "projects"
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         return iter(self._revisions)
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         """The fixed revision, with the dataset's minimal patch that puts the bug back."""
         folder, number = self._projects / listing.project, listing.id.rpartition("-")[2]
         revisions = self._revisions[listing]
@@ -46,7 +46,7 @@ class Defects4J:
         before, after = (commit_in(repository, revision) for revision in revisions)
         sources, tests = _layout(folder / "dir-layout.csv", after)
 
-        draft = _Draft(repository.tree(after))
+        draft = _EditedTree(repository.tree(after))
         for patch in sorted(folder.glob("compile-errors/*")):
             if (span := _REPAIR.search(patch.name)) and int(span[1]) <= int(number) <= int(span[2]):
                 draft.apply(patch, is_optional=bool(span[3]))
@@ -72,7 +72,7 @@ class Defects4J:
         )
 
     @cached_property
-    def _revisions(self) -> dict[Listing, tuple[str, str]]:
+    def _revisions(self) -> dict[BugListing, tuple[str, str]]:
         """Each bug's real buggy and fixed revision."""
         files = sorted(self._projects.glob("*/active-bugs.csv"))
         if not files:
@@ -87,7 +87,7 @@ class Defects4J:
                 number, buggy, fixed = ((row[name] or "").strip() for name in _COLUMNS)
                 if not (number.isdecimal() and buggy and fixed):
                     raise InputError(file, f"line {rows.line_num} needs a number and two revisions")
-                if (listing := Listing(f"{project}-{number}", project)) in revisions:
+                if (listing := BugListing(f"{project}-{number}", project)) in revisions:
                     raise InputError(file, f"line {rows.line_num} lists bug {number} again")
                 revisions[listing] = (buggy, fixed)
         return revisions
@@ -99,7 +99,7 @@ class Defects4J:
         return found[1]
 
 
-class _Draft:
+class _EditedTree:
     """The files of a commit, with edits on top that never reach the mirror."""
 
     def __init__(self, tree: Tree) -> None:

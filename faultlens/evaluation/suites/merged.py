@@ -7,16 +7,16 @@ from functools import cached_property
 from faultlens.cases.models import Case
 from faultlens.core.errors import FaultlensError
 from faultlens.core.source.patch_match import changes_of
-from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
+from faultlens.evaluation.bugs import Bug, BugListing, NotSetUpError
 from faultlens.evaluation.suites.own_project import OwnProject
 from faultlens.localize.search.past_fixes import PastFix, as_landed, landed_fixes
 from faultlens.service.outcomes.following import follow_outcomes
 
 
-class Merged(OwnProject):
+class MergedFixes(OwnProject):
     name = "merged"
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         if not self._fixed:
             raise FaultlensError(
                 f"no case of {self._subject.repo} has failing tests and a merged fix; "
@@ -24,7 +24,7 @@ class Merged(OwnProject):
             )
         return iter(self._fixed)
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         case, fix = self._fixed[listing]
         if not (patch := as_landed(self._repository, self._ctx.store.redactor, case, fix)):
             raise NotSetUpError(f"its fix cannot be read from {fix.landed_in}")
@@ -35,7 +35,7 @@ class Merged(OwnProject):
         return dataclasses.replace(self._bug(commit, {}, files), checkout=checkout)
 
     @cached_property
-    def _fixed(self) -> dict[Listing, tuple[Case, PastFix]]:
+    def _fixed(self) -> dict[BugListing, tuple[Case, PastFix]]:
         ctx, fixed, seen = self._ctx, {}, set()
         follow_outcomes(ctx)
         for fix in landed_fixes(ctx.store.warehouse, self._subject.repo).values():

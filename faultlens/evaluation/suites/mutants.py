@@ -16,7 +16,7 @@ from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.swaps import Swap, swaps
 from faultlens.core.source.symbols import is_source, outline
 from faultlens.core.stacks.signature import TIMEOUT
-from faultlens.evaluation.bugs import Bug, Listing, NoBugError
+from faultlens.evaluation.bugs import Bug, BugListing, NoBugError
 from faultlens.evaluation.suites.own_project import OwnProject
 from faultlens.execution.clone import Version
 from faultlens.execution.results import TestResult
@@ -42,10 +42,10 @@ class Mutants(OwnProject):
         self._seed = seed
         self._tree = self._repository.tree(subject.commit)
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         return iter(self._mutants)
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         mutant = self._mutants[listing]
         original = self._tree.read(mutant.path) or b""
         mutated = mutant.swap.applied_to(original)
@@ -68,7 +68,7 @@ class Mutants(OwnProject):
         return sum(result.failed and result.scope == "test" for result in results)
 
     @cached_property
-    def _mutants(self) -> dict[Listing, _Mutant]:
+    def _mutants(self) -> dict[BugListing, _Mutant]:
         """The mutants in round-robin order of files, and within a file of its functions."""
         covered = self._covered()
         self._tree.prefetch(covered)

@@ -11,7 +11,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.core.text import short
-from faultlens.evaluation.bugs import Bug, Listing, NoBugError
+from faultlens.evaluation.bugs import Bug, BugListing, NoBugError
 from faultlens.evaluation.find_culprit import find_regression
 from faultlens.evaluation.mirrors import tests_and_fix
 from faultlens.evaluation.suites.own_project import OwnProject
@@ -38,10 +38,10 @@ class OwnFixes(OwnProject):
         self._regressions_only = regressions_only
         self._has_passed = False
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         return iter(self._candidates)
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         logged = self._candidates[listing]
         commit, parent = logged.commit.sha, logged.commit.parents
         self._ctx.progress.doing(f"Trying the tests of {short(commit)} on older commits")
@@ -69,7 +69,7 @@ class OwnFixes(OwnProject):
         return dataclasses.replace(bug, good=regression.good, culprit=regression.culprit)
 
     @cached_property
-    def _candidates(self) -> dict[Listing, Logged]:
+    def _candidates(self) -> dict[BugListing, Logged]:
         """Likely regressions, then other fixes, then the rest; the newest of each first."""
         depth = self._ctx.settings.history.depth
         commits = self._repository.ancestors(self._subject.commit, depth, "--no-merges")

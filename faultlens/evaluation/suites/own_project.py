@@ -6,7 +6,7 @@ from functools import cached_property
 from faultlens.cases.context import Context
 from faultlens.cases.models import Subject
 from faultlens.core.errors import CannotRunError
-from faultlens.evaluation.bugs import Bug, Files, Listing
+from faultlens.evaluation.bugs import Bug, BugListing, Files
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import TestResult
 
@@ -32,9 +32,9 @@ class OwnProject:
         none = "all are skipped" if suite.results else f"`{self._executor.runner.command}` ran none"
         raise CannotRunError(f"no test passes at HEAD: {next(causes, none)}")
 
-    def _listing(self, key: str) -> Listing:
+    def _listing(self, key: str) -> BugListing:
         project = re.sub(r"[^\w.-]+", "_", self._checkout.name, flags=re.ASCII).lstrip(".-")
-        return Listing(f"{project}-{key}", project)
+        return BugListing(f"{project}-{key}", project)
 
     def _bug(self, base: str, changes: Files, fix: Files) -> Bug:
         return Bug(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from faultlens.core.errors import InputError
 from faultlens.core.git.repository import Repository
-from faultlens.evaluation.bugs import Bug, Listing, NotSetUpError
+from faultlens.evaluation.bugs import Bug, BugListing, NotSetUpError
 
 _TEST = re.compile(r"python_testcases/test_(\w+)\.py")
 _SHARED = (
@@ -32,13 +32,13 @@ class QuixBugs:
         self._tree = self._repository.tree(self._repository.resolve("HEAD"))
         self._dataset = dataset
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[BugListing]:
         names = sorted(test[1] for test in map(_TEST.fullmatch, self._tree.entries) if test)
         if not names:
             raise _not_quixbugs(self._dataset, "it has no python_testcases/test_NAME.py")
-        return (Listing(name, self.name) for name in names)
+        return (BugListing(name, self.name) for name in names)
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         program, test = f"python_programs/{listing.id}.py", f"python_testcases/test_{listing.id}.py"
         # All else goes: besides the correct programs, the Java versions and the notes hold answers.
         kept = {program, test, f"json_testcases/{listing.id}.json", *_SHARED}

@@ -14,7 +14,7 @@ from faultlens.core.errors import GitError, InputError
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Repository, Tree, path_list
 from faultlens.core.scratch import Scratch
-from faultlens.evaluation.bugs import Bug, Files, Listing, NotSetUpError
+from faultlens.evaluation.bugs import Bug, BugListing, Files, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors, commit_in
 from faultlens.evaluation.results import BugResult
 
@@ -42,10 +42,10 @@ class SweBench:
         self._dataset = dataset
         self._mirrors = mirrors
 
-    def listings(self) -> Iterator[Listing]:
-        return (Listing(name, instance.project) for name, instance in self._instances.items())
+    def listings(self) -> Iterator[BugListing]:
+        return (BugListing(name, instance.project) for name, instance in self._instances.items())
 
-    def bug(self, listing: Listing) -> Bug:
+    def bug(self, listing: BugListing) -> Bug:
         instance = self._instances[listing.id]
         repository = self._mirrors.of(instance.repo.replace("/", "__"), instance.project)
         base = commit_in(repository, instance.base_commit)

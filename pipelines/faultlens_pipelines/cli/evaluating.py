@@ -11,7 +11,7 @@ from faultlens.cases.context import Context
 from faultlens.core.errors import FaultlensError
 from faultlens.core.home import Home
 from faultlens.core.progress import Progress
-from faultlens.evaluation.bugs import Listing
+from faultlens.evaluation.bugs import BugListing
 from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.records import Records
 from faultlens.evaluation.requests import EvaluationRequest
@@ -39,7 +39,7 @@ def run(
 ) -> None:
     stated = request.model_dump_json()
     evaluation = evaluation_for(ctx, stated)
-    listings: Iterable[Listing] = evaluation.listings(only)
+    listings: Iterable[BugListing] = evaluation.listings(only)
     if not evaluation.suite.searches:
         listings = list(islice(listings, limit))
         if not (limit := len(listings)):
@@ -65,7 +65,7 @@ def _counts(is_search: bool, result: BugResult) -> bool:
 def _drive(
     runner: "Dispatcher | _Here",
     at_once: int,
-    listings: Iterator[Listing],
+    listings: Iterator[BugListing],
     limit: int | None,
     done: Mapping[str, BugResult],
     counts: Callable[[BugResult], bool],
@@ -103,7 +103,7 @@ class _Here(AbstractContextManager["_Here"]):
     def __exit__(self, *_: object) -> None:
         pass
 
-    def start(self, listing: Listing) -> None:
+    def start(self, listing: BugListing) -> None:
         self._listing = listing
 
     def finished(self) -> list[BugResult]:
@@ -118,7 +118,7 @@ def report_on(name: str, *, rank_again: bool, with_less: bool, as_json: bool) ->
         with _bar(len(results)) as bar:
             for result in results:
                 bar.begin(result.bug)
-                fields = ranked_again(records.site(result.bug), with_less=with_less)
+                fields = ranked_again(records.bug_folder(result.bug), with_less=with_less)
                 records.save(result.model_copy(update=fields))
                 bar.advance()
         _print(name, jobs.conclude(name, None), as_json)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 import dagster as dg
 
 from faultlens.core.errors import FaultlensError
-from faultlens.evaluation.bugs import Listing
+from faultlens.evaluation.bugs import BugListing
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.running import Evaluation
 from faultlens_assets import evaluations
@@ -27,7 +27,7 @@ class Dispatcher(AbstractContextManager["Dispatcher"]):
             job_named.__module__, job_named.__name__, (jobs.evaluate_bug.name,)
         )
         # The ids of each unfinished bug's runs, the latest last.
-        self._runs: dict[Listing, list[str]] = {}
+        self._runs: dict[BugListing, list[str]] = {}
         self._require_workers()
 
     def __exit__(self, *_: object) -> None:
@@ -35,7 +35,7 @@ class Dispatcher(AbstractContextManager["Dispatcher"]):
             if not self._run(runs[-1]).is_finished:
                 self._launcher.terminate(runs[-1])
 
-    def start(self, listing: Listing) -> None:
+    def start(self, listing: BugListing) -> None:
         instance, request = self._instance, self._evaluation.request
         key = f"{request.name}/{listing.id}"
         instance.add_dynamic_partitions(evaluations.PARTITIONS.name or "", [key])
@@ -65,7 +65,7 @@ class Dispatcher(AbstractContextManager["Dispatcher"]):
                 return [results[listing.id] for listing in done]
             time.sleep(_LOOK_S)
 
-    def _start_again(self, listing: Listing, run: dg.DagsterRun) -> None:
+    def _start_again(self, listing: BugListing, run: dg.DagsterRun) -> None:
         if len(self._runs[listing]) == ATTEMPTS:
             raise FaultlensError(
                 f"{listing.id} failed {ATTEMPTS} times; the Dagster run {run.run_id} has the error"
