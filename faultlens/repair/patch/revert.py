@@ -87,7 +87,7 @@ def _why_no_fix(executor: TestExecutor, case: Case, version: Version, change: Ch
         if result.failed and test in before and before[test].failed
         if result.signature != before[test].signature
     ]:
-        return f"With it {some(unserved)} only fail in another way, so the old code is not the fix."
+        return f"It only changes how {some(unserved)} failed, so the old code is not the fix."
     red = [test for test, result in after.items() if result.failed]
     if rows := _rows_left_failing(executor, case, version, change[0], red):
         return f"It leaves {some(rows)} failing, which run the same code, as the old code does too."

@@ -62,7 +62,7 @@ def test_a_revert_that_the_features_own_test_rejects_is_a_suggestion(home, repo)
     repo.commit("Test it", {"test_up.py": tests.replace("('a')", "('A')")})
     cases = investigate(home, repo.path).cases
     assert "patch_verified" not in [case.verdict for case in cases]
-    assert "test_up.py::test_old only fail in another way" in cases[0].suggestions[0].patch.caveat
+    assert "only changes how test_up.py::test_old failed" in cases[0].suggestions[0].patch.caveat
 
 
 def test_a_revert_that_fixes_only_some_rows_of_a_table_is_a_suggestion(home, repo):
