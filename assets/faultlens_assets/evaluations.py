@@ -1,9 +1,8 @@
-"""Evaluation assets. A bug's result has a dynamic partition of its own."""
+"""The assets of evaluations."""
 
 import dagster as dg
 
 from faultlens.cases.context import Context
-from faultlens.core.errors import FaultlensError
 from faultlens.evaluation.bugs import BugListing
 from faultlens.evaluation.concluding import Conclusion, conclude
 from faultlens.evaluation.fitting import Fit, fit
@@ -11,15 +10,13 @@ from faultlens.evaluation.records import Records
 from faultlens.evaluation.results import BugResult
 from faultlens.evaluation.running import evaluation_for
 from faultlens.localize.ranking.weights import save_weights
-from faultlens_assets.resources import AssetContext, ContextParam
+from faultlens_assets.resources import ContextParam
 
 GROUP = "evaluation"
-PARTITIONS = dg.DynamicPartitionsDefinition(name="bug")
+BUG_TAG = "faultlens/bug"
 
 
 class Listed(dg.Config):
-    """By default, the bug is measured as it was when its partition was last run."""
-
     # As JSON.
     request: str = ""
     bug: str = ""
@@ -42,13 +39,20 @@ class Fitted(dg.Config):
     save: bool = False
 
 
-@dg.asset(group_name=GROUP, partitions_def=PARTITIONS)
-def bug_result(context: AssetContext, config: Listed, ctx: ContextParam) -> dg.Output[BugResult]:
-    """One bug with a known fix, investigated in a store of its own and then judged."""
-    config = config if config.request else _as_last_run(context)
+# Upstream of the case assets, partitions of its own would keep the UI from launching them all.
+@dg.asset(group_name=GROUP)
+def bug_result(config: Listed, ctx: ContextParam) -> dg.Output[BugResult | None]:
+    """One result per bug with a known fix, investigated in a store of its own and then judged."""
+    if not config.request:
+        return dg.Output(None, metadata={"skipped": "it needs a bug from `faultlens eval`"})
     evaluation = evaluation_for(ctx, config.request)
     result = evaluation.run(BugListing(config.bug, config.project))
-    facts = {"not set up": result.not_set_up, "verdict": result.verdict, **dict(result.ranks)}
+    facts = {
+        "bug": config.bug,
+        "not set up": result.not_set_up,
+        "verdict": result.verdict,
+        **dict(result.ranks),
+    }
     return dg.Output(result, metadata={k: v for k, v in facts.items() if v is not None})
 
 
@@ -80,12 +84,3 @@ def ranking_weights(config: Fitted, ctx: ContextParam) -> dg.Output[Fit | None]:
 
 def _evaluations(ctx: Context) -> list[str]:
     return [row["evaluation"] for row in ctx.store.warehouse.rows("evaluation_names")]
-
-
-def _as_last_run(context: AssetContext) -> Listed:
-    key = context.partition_key
-    for run in context.instance.get_runs(dg.RunsFilter(tags={"dagster/partition": key})):
-        given = run.run_config.get("ops", {}).get("bug_result", {}).get("config", {})
-        if given.get("request"):
-            return Listed(**given)
-    raise FaultlensError(f"no run says how {key} is measured; use `faultlens eval ... --again`")

@@ -113,10 +113,9 @@ class LocalJobs(ExitStack):
         return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
 
     def evaluate(self, request: str, name: str, listing: BugListing) -> BugResult:
-        key = f"{name}/{listing.id}"
-        self.instance.add_dynamic_partitions(evaluations.PARTITIONS.name or "", [key])
+        tags = {evaluations.BUG_TAG: f"{name}/{listing.id}"}
         listed = evaluations.Listed(request=request, bug=listing.id, project=listing.project)
-        run = self._run(jobs.evaluate_bug.name, partition=key, bug_result=listed)
+        run = self._run(jobs.evaluate_bug.name, tags=tags, bug_result=listed)
         result: BugResult = run.output_for_node("bug_result")
         return result
 
@@ -171,13 +170,18 @@ class LocalJobs(ExitStack):
         job: str,
         partition: str | None = None,
         only: list[dg.AssetKey] | None = None,
+        tags: dict[str, str] | None = None,
         **ops: dg.Config,
     ) -> dg.ExecuteInProcessResult:
         config = dg.RunConfig(ops, loggers=_QUIET)
         try:
             with heeding_interrupts():
                 return self._definitions.resolve_job_def(job).execute_in_process(
-                    config, instance=self.instance, partition_key=partition, asset_selection=only
+                    config,
+                    instance=self.instance,
+                    partition_key=partition,
+                    asset_selection=only,
+                    tags=tags,
                 )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

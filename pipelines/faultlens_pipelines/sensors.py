@@ -62,16 +62,26 @@ def new_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
 
 @dg.sensor(job=jobs.ingest_evidence, **ALWAYS_ON)
 def received_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
-    """Evidence came by HTTP. It is stored and can be triaged at once; this gives it its lineage."""
-    arrived = Arrivals(context.instance, ctx.store, "evidence_batches").batches
-    batches = [batch for batch in arrived if batch["via"] == "http"]
+    """Evidence was stored outside these jobs: it came by HTTP, or a case traced its tests.
+
+    It can be triaged at once. This gives it its lineage and its checks.
+    """
+    batches = [
+        batch
+        for asset, via in (("evidence_batches", "http"), ("debug_facts", "sandbox"))
+        for batch in Arrivals(context.instance, ctx.store, asset).batches
+        if batch["via"] == via
+    ]
     is_telemetry = all(batch["origin"] == TELEMETRY for batch in batches)
     if not batches or (is_telemetry and time.time() < float(context.cursor or 0)):
         return dg.SensorResult([], cursor=context.cursor)
-    tested = {b["repo"]: b["commit_sha"] for b in reversed(batches) if b["has_tests"]}
+    uploads = (
+        batch for batch in reversed(batches) if batch["has_tests"] and batch["via"] == "http"
+    )
+    tested = {batch["repo"]: batch["commit_sha"] for batch in uploads}
     revisions = [Revision(repo=repo, commit=sha) for repo, sha in tested.items() if repo and sha]
     job = jobs.ingest_evidence.name
-    attempts = dict(next_attempts(context, job, [f"received-{batches[0]['batch']}"]))
+    attempts = dict(next_attempts(context, job, [f"received-{max(b['batch'] for b in batches)}"]))
     asked = requests(
         context, job, attempts, lambda _: _ingesting(Delivered(), revisions), at_once=1
     )

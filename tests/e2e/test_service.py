@@ -50,7 +50,24 @@ def follow_a_run_link(service, printed, token):
         page.wait_for_selector("text=RUN_SUCCESS")
 
 
-def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli, tmp_path):
+def follow_the_report_to_its_files(service, printed, case_id):
+    """From the report asset, by the link to the asset that took the files, and to that run."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+        page.set_default_timeout(120_000)
+        page.set_viewport_size({"width": 1600, "height": 1400})
+        page.goto(re.search(r"Dagster UI +(\S+)", printed)[1])
+        page.goto(f"{service.ui}/assets/report?view=partitions&partition={case_id}")
+        page.wait_for_selector("td >> text=junit.xml")
+        page.click("tr:has-text('loaded by') >> a")
+        page.wait_for_selector("text=ingest_evidence")
+        page.go_back()
+        page.click("tr:has-text('evidence_batches') >> a")
+        page.wait_for_url("**/assets/evidence_batches*")
+        page.wait_for_selector("text=junit.xml")
+
+
+def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli, tmp_path, capfd):
     configure(home, FEW_REPEATS + "[publish]\ncomment = true\npull_request = true\n")
     repo.commit("Start", FILES)
     break_discount(repo)
@@ -80,6 +97,7 @@ def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli
             [case] = client(service.http, token).get("/cases").json()["cases"]
             assert case["verdict"] == "patch_verified"
             assert case["dagster_run"].startswith(service.ui)
+            follow_the_report_to_its_files(service, capfd.readouterr().err, case["id"])
 
             repo.edit("prices.py", "cents + saving", "cents - saving")
             mended = repo.commit("Fix it")

@@ -216,7 +216,9 @@ def test_a_second_culprit_is_found_where_undoing_the_first_is_not_enough(home, r
 def test_a_new_test_does_not_hide_that_older_ones_passed_on_the_parent(home, repo):
     repo.commit("Start", FILES)
     idle(repo)
-    repo.edit("prices.py", "    saving =", "    percent = None if percent else percent\n    saving =")
+    repo.edit(
+        "prices.py", "    saving =", "    percent = None if percent else percent\n    saving ="
+    )
     new = "from prices import discount\ndef test_none():\n    assert discount(250, None) == 250\n"
     culprit = repo.commit("Take None for no discount", {"test_a_new_one.py": new})
     cases = investigate(home, repo.path, until="reproduce").cases

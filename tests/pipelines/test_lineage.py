@@ -19,7 +19,7 @@ from support.models import ScriptedModel
 from support.projects import FEW_REPEATS, PYTEST, configure, investigate
 from support.sensing import Daemon
 from support.services import BAD, GOOD, KEEP_BODIES, PACKAGE, SERVER, sentry_event
-from support.serving import client, routes, upload
+from support.serving import client, junit, routes, upload
 from support.shop import FILES, break_discount
 from support.telemetry import jsonl, log, logs, span, traces
 from support.tools import need
@@ -106,6 +106,15 @@ def test_an_upload_has_a_true_lineage(home, repo, daemon, sql, monkeypatch):
     assert loader.job_name == "ingest_evidence"
     assert daemon.latest("ci_files")["new files"] == 4
     assert daemon.tick(sensors.received_evidence) == []
+
+
+def test_the_run_that_a_case_traces_is_counted_too(home, daemon, sql):
+    with routes(home) as address, client(address, Tokens(home).create()) as http:
+        upload(http, junit(["test_discount"]), repo="shop")
+    for sensor in (*FOLLOWING, sensors.localized_case, sensors.received_evidence):
+        [_] = daemon.tick(sensor)
+    [(lines,)] = sql("SELECT count(*) FROM covered_lines")
+    assert daemon.latest("coverage")["dagster/row_count"] == lines > 0
 
 
 def test_an_undeclared_read_is_noticed(home, daemon, monkeypatch):

@@ -38,14 +38,13 @@ class Dispatcher(AbstractContextManager["Dispatcher"]):
     def start(self, listing: BugListing) -> None:
         instance, request = self._instance, self._evaluation.request
         key = f"{request.name}/{listing.id}"
-        instance.add_dynamic_partitions(evaluations.PARTITIONS.name or "", [key])
         listed = evaluations.Listed(
             request=request.model_dump_json(), bug=listing.id, project=listing.project
         )
         run = instance.create_run_for_job(
             self._job.get_definition(),
             run_config={"ops": {"bug_result": {"config": listed.model_dump()}}},
-            tags={"dagster/partition": key},
+            tags={evaluations.BUG_TAG: key},
             job_code_origin=self._job.get_python_origin(),
         )
         self._runs.setdefault(listing, []).append(run.run_id)
