@@ -1,32 +1,31 @@
-"""Draws lineage.png from the Dagster definitions. It needs Graphviz.
+"""Draws lineage.png: the assets that lead to a report. It needs Graphviz.
 
 An edge is left out where a longer path joins the same two assets.
 """
 
 import subprocess
-from itertools import groupby
 from pathlib import Path
+
+import dagster as dg
 
 from faultlens_pipelines.definitions import make_definitions
 
-_COLOURS = {"duckdb": "#fff3c4", "polars": "#d6e9ff", "parquet": "#e3f5e1"}
+_COLOURS = {"parquet": "#e3f5e1", "duckdb": "#fff3c4", "polars": "#d6e9ff"}
 _STYLE = """
-    newrank=true; ranksep=0.32; nodesep=0.18; pad=0.2; dpi=110; fontname=Helvetica; labeljust=l
-    node [shape=box style="rounded,filled" fontname=Helvetica fontsize=13 color="#8a93a3"]
+    ranksep=0.3; nodesep=0.25; pad=0.2; dpi=110
+    node [shape=box style="rounded,filled" fontname=Helvetica height=0.4 color="#8a93a3"]
     edge [color="#7b8494" arrowsize=0.6]
 """
 
-specs = sorted(make_definitions().resolve_all_asset_specs(), key=lambda spec: spec.group_name)
+assets = make_definitions().resolve_asset_graph()
 lines = [_STYLE]
-for group, members in groupby(specs, lambda spec: spec.group_name):
-    lines.append(f'subgraph cluster_{group} {{ label={group}; style=rounded; color="#c9ced8"')
-    for spec in members:
-        colour = next((_COLOURS[kind] for kind in _COLOURS if kind in spec.kinds), "white")
-        lines.append(f'{spec.key.path[-1]} [fillcolor="{colour}"]')
-    lines.append("}")
-lines += (f"{dep.asset_key.path[-1]} -> {spec.key.path[-1]}" for spec in specs for dep in spec.deps)
+for key in sorted({dg.AssetKey("report"), *assets.get_ancestor_asset_keys(dg.AssetKey("report"))}):
+    name, node = key.path[-1], assets.get(key)
+    kind = next((kind for kind in _COLOURS if kind in node.kinds), None)
+    label = f'<{name}<br/><font point-size="9">{kind}</font>>' if kind else name
+    lines.append(f'{name} [label={label} fillcolor="{_COLOURS.get(kind, "white")}"]')
+    lines += (f"{parent.path[-1]} -> {name}" for parent in sorted(node.parent_keys))
 graph = "\n".join(["digraph {", *lines, "}"]).encode()
 reduced = subprocess.run(["tred"], input=graph, stdout=subprocess.PIPE, check=True).stdout
-subprocess.run(
-    ["dot", "-Tpng", "-o", Path(__file__).with_suffix(".png")], input=reduced, check=True
-)
+picture = Path(__file__).with_suffix(".png")
+subprocess.run(["dot", "-Tpng", "-o", picture], input=reduced, check=True)
