@@ -78,6 +78,7 @@ _PROSE = re.compile(
     r"string|bytes|number|object|boolean|unknown|invalid|incorrect|wrong|empty|mismatch|cannot"
     r"|should|(?:option|argument|flag|value)s?|must|await|lambda|\w+(?:ed|ing)|.{1,3}"
 )
+_NEXT_FIELD = re.compile(r", \w+: ")
 _JUDGED_LENGTH = 300
 _AFTER_A_SPACE = {Sense.SECRET: Sense.POSSIBLE, Sense.PERSONAL: Sense.PERSONAL}
 _IN_A_PAIR = {Sense.SECRET: Sense.DOUBTFUL, Sense.POSSIBLE: Sense.POSSIBLE}
@@ -216,14 +217,18 @@ def _is_code(text: str, name: str, sense: Sense, match: re.Match[str], value: st
         return after in (",", ")") and (len(value) < 6 or bool(_ABOUT_SECRETS.search(value)))
     if separator.isspace():
         return value.isupper() or bool(_PROSE.fullmatch(value))
+    # What a line of an INI file or a logged record holds, and code would not call a variable.
+    is_word = len(value) >= 6 and value.islower() and not _ABOUT_SECRETS.search(value)
+    is_word &= not _PROSE.fullmatch(value)
+    is_last = after in ("", "\n", "\r")
     if separator.strip() == ":":
         # An annotation, an object's member or a sentence, unless it is a line of YAML or a header.
-        is_type = value[0].isupper() and not value.isupper()
-        is_last = after in ("", "\n", "\r") or sense is Sense.LISTED
-        return (
-            not is_last or (is_type and sense is not Sense.LISTED) or bool(_PROSE.fullmatch(value))
+        is_type = value[0].isupper() and not value.isupper() and sense is not Sense.LISTED
+        is_field = (
+            is_last or sense is Sense.LISTED or (is_word and bool(_NEXT_FIELD.match(text, end)))
         )
-    return True
+        return not is_field or is_type or bool(_PROSE.fullmatch(value))
+    return not (separator.strip() == "=" and is_word and is_last)
 
 
 def _is_scrambled(word: str) -> bool:

@@ -129,6 +129,8 @@ def test_a_value_is_known_by_its_context(context):
     [
         ("password=@@", "swordfish"),
         ("password: @@", "swordfish"),
+        ("[db]\npassword = @@\nuser = bob", "swordfish"),
+        ("password: @@, user: bob", "swordfish"),
         ("password=@@", "-Pa(ss)w0rd"),
         ("password=@@", "one.two.three"),
         ("password=@@ user=bob", "p@ss&w0rd!#"),
@@ -159,7 +161,7 @@ def test_a_value_is_known_by_its_context(context):
         ("saw\\n@@", "dp." + "pt." + RANDOM_WORD[:43]),
         ("('@@',)", "pul" + "-" + "3f9a1c20b7e45d18" * 2 + "0a1b2c3d"),
     ],
-    ids=range(30),
+    ids=range(32),
 )
 def test_awkward_values_go_whole(context, secret):
     text = context.replace("@@", secret)
