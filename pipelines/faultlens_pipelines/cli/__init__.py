@@ -28,7 +28,7 @@ from faultlens_pipelines.cli import (
     traces,
     upkeep,
 )
-from faultlens_pipelines.cli.terminal import complain
+from faultlens_pipelines.cli.terminal import print_error
 
 app = typer.Typer(
     name="faultlens",
@@ -58,5 +58,5 @@ def main() -> None:
     try:
         app()
     except (FaultlensError, OSError) as error:
-        complain(str(error))
+        print_error(str(error))
         sys.exit(2)
