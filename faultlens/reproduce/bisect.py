@@ -1,5 +1,6 @@
 """Finds the commit at which a reproduced failure began."""
 
+import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -230,7 +231,7 @@ class _Search:
             return f"no passing commit was found in {len(self.steps)} steps; name one with --good"
         if chain.bad + 1 < len(commits):
             skipped = [step.detail for step in self.steps if step.result == "skipped"]
-            why = f" ({skipped[0].partition(chr(10))[0]})" if skipped else ""
+            why = f" ({textwrap.shorten(skipped[0], 200, placeholder=' ...')})" if skipped else ""
             return (
                 f"it fails as far back as {named}, and the commits tried before that "
                 f"cannot be tested{why}"

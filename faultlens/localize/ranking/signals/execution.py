@@ -11,7 +11,11 @@ from faultlens.localize.ranking.spectra import LINE
 _INDIRECT = 0.9
 # By the best that any edit of the line achieved. An edit that only hides a symptom breaks others.
 _TRIAL_VALUES = (
-    ("survived", 1.0, "an edit here makes the failing tests pass, and no test that was run fails"),
+    (
+        "survived",
+        1.0,
+        "an edit here makes the failing tests pass, and was not seen to break another",
+    ),
     ("mended_all", 0.5, "an edit here makes the failing tests pass"),
     ("mended_some", 0.2, "an edit here makes some of the failing tests pass"),
 )
