@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint faults red-builds bench constraints
+.PHONY: demo test test-slow test-all lint faults red-builds bench constraints
 
 demo: .venv/installed
 	$(BIN)/faultlens demo
 
-test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+# Needs only Python and git.
+test: .venv/installed-test
+	$(PYTEST) -m "not slow" --ignore=tests/e2e
+
+# Toolchains, services, the browser, the cluster and the kills. .ci/install-tools installs them.
+test-slow: .venv/installed-dev
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(PYTEST) -m slow
+
+test-all: test test-slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -42,6 +50,10 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
+.venv/installed-test: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[test]'
+	touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
-	touch $@ .venv/installed
+	touch .venv/installed .venv/installed-test $@

@@ -13,9 +13,12 @@ from faultlens.core.settings import Redaction
 from faultlens.ingest import intake
 from faultlens.store.registry import Registry
 from faultlens.store.store import Store
-from support import blanks
+from support import blanks, tools
 from support.repos import Repo
-from support.tools import need
+
+END_TO_END = Path(__file__).with_name("e2e")
+# Other projects' test files, which are not part of this repository.
+PUBLIC_FILES = Path(__file__).parents[2] / "shared" / "formats"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -81,44 +84,27 @@ def cli(home):
 
 @pytest.fixture(scope="session")
 def public_files():
-    """Other projects' test files, which are not part of this repository."""
-    folder = Path(__file__).parents[2] / "shared" / "formats"
-    if not folder.is_dir():
-        pytest.skip("the public test files are not beside this checkout")
-    return folder
+    return PUBLIC_FILES
 
 
-# What the tests under a path need, beyond Python and git.
-NEEDS = {
-    "execution/": ["bwrap"],
-    "repair/llm/": ["bwrap"],
-    "execution/plans/test_running.py": ["node", "psql"],
-    "reproduce/replay/test_cases.py": ["bwrap", "node"],
-    "execution/runners/jvm/": ["java", "mvn"],
-    "execution/runners/jvm/test_maven.py": ["bin/jvm-caches-filled"],
-    "execution/runners/jvm/test_gradle.py": ["gradle", "bin/jvm-caches-filled"],
-    "e2e/test_examples.py::test_an_example_ends_in_its_verdict[java]": ["bin/jvm-caches-filled"],
-}
+def pytest_report_header():
+    return [] if PUBLIC_FILES.is_dir() else [f"left out: the tests that read {PUBLIC_FILES}"]
 
 
-# These start first, so that the run does not end with one worker at a long file and the rest idle.
-SLOWEST = (
-    "e2e/", "execution/runners/jvm/", "investigation/", "pipelines/", "repair/verify/",
-    "reproduce/replay/", "evaluation/", "service/", "repair/", "localize/search/test_semantic.py",
-    "execution/",
-)  # fmt: skip
-
-
-def pytest_collection_modifyitems(items):
-    def place(item):
-        path = item.nodeid.removeprefix("tests/")
-        return next((n for n, start in enumerate(SLOWEST) if path.startswith(start)), len(SLOWEST))
-
-    items.sort(key=place)
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.is_relative_to(END_TO_END):
+            item.add_marker("slow")
+    if not PUBLIC_FILES.is_dir():
+        config.hook.pytest_deselected(items=[i for i in items if "public_files" in i.fixturenames])
+        items[:] = [item for item in items if "public_files" not in item.fixturenames]
 
 
 def pytest_runtest_setup(item):
-    for prefix, programs in NEEDS.items():
-        if item.nodeid.startswith(f"tests/{prefix}"):
-            for program in programs:
-                need(program)
+    """A slow test has bubblewrap and the programs that it names. Any other has Python and git."""
+    marks = list(item.iter_markers("slow"))
+    tools.may_be_asked_for = bool(marks)
+    for mark in marks:
+        for program in ("bwrap", *mark.args):
+            tools.need(program)

@@ -32,6 +32,7 @@ def test_the_format_is_loaded(examples, monkeypatch, ingest, sql, tmp_path):
     assert outcomes == [("adds", "passed"), ("rounds", "failed")]
 
 
+@pytest.mark.slow
 def test_the_runner_finds_a_culprit_and_its_revert(examples, monkeypatch, home, repo):
     shell = runners.Language(examples["ScriptRunner"], (), (".sh",), lambda command: False)
     monkeypatch.setattr(runners, "LANGUAGES", (*runners.LANGUAGES, shell))
@@ -43,6 +44,7 @@ def test_the_runner_finds_a_culprit_and_its_revert(examples, monkeypatch, home, 
     assert case.verdict == "patch_verified"
 
 
+@pytest.mark.slow
 def test_the_signal_and_the_gate_reach_the_case(examples, monkeypatch, home, repo):
     monkeypatch.setitem(SIGNALS, "fixme", examples["measure"])
     monkeypatch.setitem(GATES, "no_breakpoint", examples["no_breakpoint"])

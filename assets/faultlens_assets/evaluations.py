@@ -16,20 +16,20 @@ GROUP = "evaluation"
 BUG_TAG = "faultlens/bug"
 
 
-class BugToMeasure(dg.Config):
+class Listed(dg.Config):
     # As JSON.
     request: str = ""
     bug: str = ""
     project: str = ""
 
 
-class ReportScope(dg.Config):
+class Named(dg.Config):
     # Every evaluation, and all of its bugs, if not given.
     name: str | None = None
     bugs: list[str] | None = None
 
 
-class FitOptions(dg.Config):
+class Fitted(dg.Config):
     # Every evaluation, if not given.
     names: list[str] | None = None
     from_scratch: bool = False
@@ -41,7 +41,7 @@ class FitOptions(dg.Config):
 
 # Upstream of the case assets, partitions of its own would keep the UI from launching them all.
 @dg.asset(group_name=GROUP)
-def bug_result(config: BugToMeasure, ctx: ContextParam) -> dg.Output[BugResult | None]:
+def bug_result(config: Listed, ctx: ContextParam) -> dg.Output[BugResult | None]:
     """One result per bug with a known fix, investigated in a store of its own and then judged."""
     if not config.request:
         return dg.Output(None, metadata={"skipped": "it needs a bug from `faultlens eval`"})
@@ -57,7 +57,7 @@ def bug_result(config: BugToMeasure, ctx: ContextParam) -> dg.Output[BugResult |
 
 
 @dg.asset(group_name=GROUP, deps=[bug_result, "ranking_weights"], kinds={"html"})
-def evaluation_report(config: ReportScope, ctx: ContextParam) -> dg.Output[list[Conclusion]]:
+def evaluation_report(config: Named, ctx: ContextParam) -> dg.Output[list[Conclusion]]:
     """One page per evaluation, with its metrics, its ablations and a link to each case."""
     names = [config.name] if config.name is not None else _evaluations(ctx)
     made = {name: conclude(Records(ctx.store, name), config.bugs) for name in names}
@@ -67,7 +67,7 @@ def evaluation_report(config: ReportScope, ctx: ContextParam) -> dg.Output[list[
 
 
 @dg.asset(group_name=GROUP, deps=[bug_result], kinds={"numpy"})
-def ranking_weights(config: FitOptions, ctx: ContextParam) -> dg.Output[Fit | None]:
+def ranking_weights(config: Fitted, ctx: ContextParam) -> dg.Output[Fit | None]:
     """A weight per signal, fitted to evaluations. Until some are saved, the packaged ones count."""
     if not (names := config.names or _evaluations(ctx)):
         return dg.Output(None, metadata={"skipped": "it needs an evaluation to fit them to"})

@@ -114,18 +114,18 @@ class LocalJobs(ExitStack):
 
     def evaluate(self, request: str, name: str, listing: BugListing) -> BugResult:
         tags = {evaluations.BUG_TAG: f"{name}/{listing.id}"}
-        listed = evaluations.BugToMeasure(request=request, bug=listing.id, project=listing.project)
+        listed = evaluations.Listed(request=request, bug=listing.id, project=listing.project)
         run = self._run(jobs.evaluate_bug.name, tags=tags, bug_result=listed)
         result: BugResult = run.output_for_node("bug_result")
         return result
 
     def conclude(self, name: str, bugs: list[str] | None) -> Conclusion:
-        named = evaluations.ReportScope(name=name, bugs=bugs)
+        named = evaluations.Named(name=name, bugs=bugs)
         run = self._run(jobs.report_evaluation.name, evaluation_report=named)
         conclusion: Conclusion = run.output_for_node("evaluation_report")[0]
         return conclusion
 
-    def fit(self, fitted: evaluations.FitOptions) -> Fit:
+    def fit(self, fitted: evaluations.Fitted) -> Fit:
         run = self._run(jobs.fit_weights.name, ranking_weights=fitted)
         fit: Fit = run.output_for_node("ranking_weights")
         return fit

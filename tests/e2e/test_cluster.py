@@ -20,7 +20,6 @@ from support.databases import postgres, redis
 from support.projects import PYTEST, configure
 from support.serving import Service, client, junit, upload
 from support.shop import FILES, break_discount
-from support.tools import need
 
 ROOT = Path(__file__).parents[2]
 FAULTLENS = Path(sys.executable).with_name("faultlens")
@@ -28,7 +27,6 @@ FAULTLENS = Path(sys.executable).with_name("faultlens")
 
 @pytest.fixture
 def cluster(home, monkeypatch):
-    need("bwrap")
     configure(home)
     home.dagster.mkdir()
     [added] = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/reference/cluster.md").read_text())

@@ -17,6 +17,7 @@ def test_an_example_ends_in_its_verdict(name, home, tmp_path):
         # Two reruns cannot tell a flake, and the default twenty miss this one once in 3,000.
         configure(home, "[repeats]\nfailures = 20\npasses = 60\nconfirm = 20\n")
     if name == "java":
+        need("bin/jvm-caches-filled")
         # Each run starts Maven. The other examples repeat, and so do the JVM runner's own tests.
         once = "[repeats]\nfailures = 1\npasses = 1\nconfirm = 1\nverify = 1\n"
         configure(home, once + NO_TEMPLATES)

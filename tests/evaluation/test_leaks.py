@@ -17,7 +17,6 @@ from faultlens.evaluation.staging import build_reference, stage
 from faultlens.localize.ranking.ranker import rank
 from support.projects import PYTEST
 from support.repos import Repo
-from support.tools import need
 
 MARK = "zebracrossing"
 BUGGY = "def double(n):\n    return n + 2\n"
@@ -59,9 +58,9 @@ def all_of_git(folder):
     return b"".join([subprocess.check_output(objects), *files, *names]).decode(errors="replace")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_own", [False, True], ids=["a dataset's", "the user's own"])
 def test_nothing_that_the_product_is_given_holds_the_fix(home, repo, bug, is_own):
-    need("bwrap")
     if is_own:
         bug = Bug(**vars(bug) | {"checkout": repo.path})
     assert MARK in all_of_git(repo.path)

@@ -16,6 +16,8 @@ from support.projects import PYTEST, configure
 from support.shop import FILES, PRICES, TESTS, break_discount, idle
 from support.tools import need
 
+pytestmark = pytest.mark.slow
+
 NO_TEST_OF_DISCOUNTS = TESTS.replace("def test_discount", "def check_discount")
 
 

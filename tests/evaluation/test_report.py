@@ -4,14 +4,13 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 from faultlens.evaluation.report import write_report
 from faultlens.evaluation.results import Ablation, BisectComparison, Ranks, Retrieved
 from faultlens.evaluation.summary import summarize
 from faultlens_pipelines.cli.evaluation_output import print_summary
+from support.browser import browser_page
 from support.results import ranked, result
-from support.tools import need
 
 MARKUP = "<img src=x onerror=alert(1)>`|[a](b)[red]"
 CASE = "javascript:a #1?/case.html"
@@ -48,12 +47,11 @@ def report(tmp_path, summary):
     return write_report(tmp_path, MARKUP, RESULTS, summary)
 
 
+@pytest.mark.slow
 def test_the_page_shows_text_as_text_and_leads_to_each_miss(report):
     (report.parent / CASE).parent.mkdir()
     (report.parent / CASE).write_text("<h1>The case</h1>")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium"))
-        page = browser.new_page(viewport={"width": 420, "height": 800})
+    with browser_page(viewport={"width": 420, "height": 800}) as page:
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
@@ -68,7 +66,6 @@ def test_the_page_shows_text_as_text_and_leads_to_each_miss(report):
         assert requests == [report.as_uri()]
         page.click("#misses a")
         assert page.inner_text("h1") == "The case"
-        browser.close()
 
 
 def test_the_markdown_has_the_same_tables(report):

@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.projects import FEW_REPEATS, PYTEST, configure
+
+pytestmark = pytest.mark.slow
 
 CODE = "def net(price):\n    return price - 1\n\n\ndef gross(price):\n    return price + 2\n"
 TESTS = "from shop import *\n\ndef test_gross():\n    assert gross(0) > 0\n"

@@ -2,8 +2,12 @@
 
 import sys
 
+import pytest
+
 from faultlens.execution.withheld import outside_hosts, refused_addresses
 from support.executors import executor_on
+
+pytestmark = pytest.mark.slow
 
 SCRIPT = """
     import contextlib, socket

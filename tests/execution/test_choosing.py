@@ -21,6 +21,7 @@ def only_git(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 def test_isolation_is_the_default():
     assert choose_sandbox("auto", unattended=False).name == "bubblewrap"
 
@@ -51,6 +52,7 @@ def test_no_sandbox_still_means_a_clone_and_a_clean_environment(workspace, proje
     assert (project.path / "app.txt").read_text() == "one\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("image", ["python", "python:3.12", "ab" * 6, f"--privileged@{DIGEST}"])
 def test_an_image_must_be_pinned(home, image):
     configure(home, f'[sandbox]\nimage = "{image}"')
@@ -58,6 +60,7 @@ def test_an_image_must_be_pinned(home, image):
         settings_for(home, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "error"),
     [
@@ -98,6 +101,7 @@ def findings(home, folder, command=None):
     return {f.name: (f.status, f.detail) for f in examine(home, folder, command)}
 
 
+@pytest.mark.slow
 def test_doctor_on_a_sound_project(cli, repo):
     repo.commit("Start", {"test_a.py": "def test_a(): pass\n"})
 
@@ -114,6 +118,7 @@ def test_doctor_without_a_sandbox_or_a_repository(home, only_git):
     assert "apt install bubblewrap" in found["sandbox"][1]
 
 
+@pytest.mark.slow
 def test_doctor_tries_the_container(home, tmp_path, image):
     configure(home, f'[sandbox]\nkind = "podman"\nimage = "{image}"')
     assert findings(home, tmp_path)["sandbox"] == ("ok", f"podman with {image}")
@@ -128,6 +133,7 @@ def test_doctor_calls_a_missing_sandbox_that_was_asked_for_a_problem(home, only_
     assert (status, "docker is not installed" in detail) == ("problem", True)
 
 
+@pytest.mark.slow
 def test_doctor_names_bad_settings_and_a_failing_set_up(home, project):
     configure(home, "[sandbox]\nmemory = 1")
     assert "sandbox.memory: no such setting" in findings(home, project.path)["store"][1]

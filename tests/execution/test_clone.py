@@ -151,6 +151,7 @@ def test_odd_paths_and_the_users_line_end_settings(tmp_path, clone_of, user_home
     assert (clone.root / "-rf").read_bytes() == b"x\n"
 
 
+@pytest.mark.slow
 def test_what_a_run_left_is_gone_before_the_next(repo, workspace, tmp_path):
     repo.commit("Start", {"a": "1", "b": "2", "sub/c": "3", ".gitignore": "*.log\n"})
     (elsewhere := tmp_path / "elsewhere").mkdir()
@@ -165,6 +166,7 @@ def test_what_a_run_left_is_gone_before_the_next(repo, workspace, tmp_path):
     assert not list(elsewhere.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redirected", [False, True])
 def test_bytecode_never_hides_a_change_of_the_same_size(repo, workspace, redirected):
     head = repo.commit("Start", {"value.py": "print(1)\n"})

@@ -9,7 +9,7 @@ import pytest
 
 from faultlens.core.errors import CannotRunError
 
-pytestmark = pytest.mark.parametrize("kind", ["bubblewrap", "podman"])
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", ["bubblewrap", "podman"])]
 MARKER = "marker-" + "4f1c"
 
 

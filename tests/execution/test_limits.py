@@ -9,6 +9,8 @@ import uuid
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
+
 every_sandbox = pytest.mark.parametrize("kind", ["bubblewrap", "podman", "none"])
 FILL = "head -c 30000000 /dev/zero"
 

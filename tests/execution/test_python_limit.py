@@ -1,4 +1,8 @@
+import pytest
+
 from faultlens.execution.executor import TestExecutor
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_limit_is_trouble_and_no_result(workspace, repo, store):

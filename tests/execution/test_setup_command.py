@@ -9,6 +9,8 @@ import pytest
 
 from faultlens.core.errors import CannotRunError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def registry():

@@ -8,6 +8,8 @@ import pytest
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.runners.python.inside import python_of
 
+pytestmark = pytest.mark.slow
+
 CHECK = """
 import unittest
 

@@ -2,11 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.repair.attempts import submit_patch
 from support.projects import PYTEST, configure, investigate
 from support.shop import FILES, break_discount, changed_lines
+
+pytestmark = pytest.mark.slow
 
 
 def broken(repo):

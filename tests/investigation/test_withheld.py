@@ -14,16 +14,12 @@ from faultlens.reproduce.sandbox_check import SandboxCheck
 from support.projects import PYTEST, investigate
 from support.repos import Repo
 from support.shop import FILES, break_discount
-from support.tools import need
+
+pytestmark = pytest.mark.slow
 
 SECRET = "Zq7" + "xKp4vTm2Lw9Rb"
 LISTS = "import os\nos.listdir()\n"
 TESTS = "from limits import limit\ndef test_limit():\n    assert limit() == 10\n"
-
-
-@pytest.fixture(autouse=True)
-def sandbox():
-    need("bwrap")
 
 
 @pytest.fixture

@@ -5,10 +5,13 @@ import sys
 from pathlib import Path
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
 from support.projects import FEW_REPEATS, PYTEST, configure, investigate
 from support.shop import FAILING, FILES, break_discount
+
+pytestmark = pytest.mark.slow
 
 HUNK = "--- a/prices.py\n+++ b/prices.py\n@@ -9,3 +9,3 @@\n"
 HUNK += "     saving = cents * percent // 100\n-    return cents + saving\n+    return {}\n \n"

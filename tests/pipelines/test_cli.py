@@ -30,7 +30,7 @@ def test_investigate_show_and_verify(cli, home, repo, tmp_path):
     assert fingerprint(repo.path) == before
     assert (case["verdict"], case["tests"]) == ("patch_verified", [FAILING])
     assert (case["culprit"]["commit"], case["culprit"]["confirmed"]) == (culprit, True)
-    assert case["suspects"][0].keys() == {"path", "symbol", "line", "score", "reasons"}
+    assert case["suspects"][0].keys() == {"path", "symbol", "line", "score", "reasons", "churn"}
     assert case["patch"]["source"] == "revert"
     passed = {gate["name"] for gate in case["verification"]["gates"] if gate["status"] == "passed"}
     assert passed >= {"applies", "oracle_intact", "fails_before", "passes_after", "full_suite"}
@@ -52,6 +52,7 @@ def test_investigate_show_and_verify(cli, home, repo, tmp_path):
     assert fingerprint(repo.path) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "said"), [(FILES, "No test failed (3 passed)"), ({"a.py": ""}, "No tests were found")]
 )
@@ -60,6 +61,7 @@ def test_with_nothing_failing_it_says_why(cli, repo, files, said):
     assert said in cli("investigate", "--repo", repo.path, "--test-command", PYTEST).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [

@@ -45,6 +45,7 @@ def instance(home, ctx):
         yield instance
 
 
+@pytest.mark.slow
 def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(ctx, instance, repo, sql):
     def problems():
         return overview(ctx.store.warehouse, None).problems.rows
@@ -70,6 +71,7 @@ def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(ctx, instance, r
     assert job.execute_in_process(instance=instance).success and not problems()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", jobs.SCHEDULES, ids=lambda schedule: schedule.name)
 def test_scheduled_upkeep_leaves_an_open_case_alone(ctx, instance, schedule):
     subject = Subject(repo="gone", commit="0" * 40, unattended=True)

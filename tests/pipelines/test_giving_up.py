@@ -15,6 +15,8 @@ from support.serving import client, junit, routes
 from support.shop import FAILING, FILES
 from support.telemetry import TRACEBACK, event, span, traces
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def ctx(home, store, repo):

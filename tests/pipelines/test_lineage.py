@@ -33,9 +33,10 @@ FOLLOWING = (sensors.received_evidence, sensors.failed_run, sensors.opened_case)
 
 
 @pytest.fixture
-def daemon(home, repo):
-    need("bwrap")
-    configure(home, FEW_REPEATS + KEEP_BODIES + "[service]\nsettle_s = 0\n")
+def daemon(request, home, repo):
+    # The service runs nothing unisolated unless it is told to.
+    sandbox = "" if request.node.get_closest_marker("slow") else '[sandbox]\nkind = "none"\n'
+    configure(home, FEW_REPEATS + KEEP_BODIES + sandbox + "[service]\nsettle_s = 0\n")
     blanks.add_warehouse(home)
     blanks.add_dagster(home)
     repo.commit("Start", FILES)
@@ -108,6 +109,7 @@ def test_an_upload_has_a_true_lineage(home, repo, daemon, sql, monkeypatch):
     assert daemon.tick(sensors.received_evidence) == []
 
 
+@pytest.mark.slow
 def test_the_run_that_a_case_traces_is_counted_too(home, daemon, sql):
     with routes(home) as address, client(address, Tokens(home).create()) as http:
         upload(http, junit(["test_discount"]), repo="shop")
@@ -127,6 +129,7 @@ def test_an_undeclared_read_is_noticed(home, daemon, monkeypatch):
     assert undeclared(reads) == {"search_index": {"test_results"}}
 
 
+@pytest.mark.slow
 def test_every_edge_into_a_case_is_read(home, repo, daemon, tmp_path, monkeypatch):
     need("node")
     reads = lineage.record_reads(monkeypatch)
@@ -177,6 +180,7 @@ def test_unreadable_files_fail_a_check_whichever_run_came_last(home, daemon):
     assert [row.data["run_id"] for row in failed.metadata["failed for"].records] == ["cut"]
 
 
+@pytest.mark.slow
 def test_whatever_the_ui_offers_does_its_work_and_loses_nothing(home, repo, daemon, sql):
     first = follow_an_upload(home, repo, daemon)
     # As in the UI, each run has a context of its own, and no configuration.

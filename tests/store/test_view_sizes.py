@@ -5,6 +5,8 @@ from faultlens.store.view_sizes import view_sizes
 from support.shop import FILES
 from support.telemetry import TRACEBACK, event, jsonl, log, logs, span, traces
 
+pytestmark = pytest.mark.slow
+
 REPORT = """<testsuite><testcase classname="test_prices" name="test_discount"><failure>
 Traceback (most recent call last):
   File "prices.py", line 9, in discount

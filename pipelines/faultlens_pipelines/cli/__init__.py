@@ -28,7 +28,7 @@ from faultlens_pipelines.cli import (
     traces,
     upkeep,
 )
-from faultlens_pipelines.cli.terminal import print_error
+from faultlens_pipelines.cli.terminal import complain
 
 app = typer.Typer(
     name="faultlens",
@@ -58,5 +58,5 @@ def main() -> None:
     try:
         app()
     except (FaultlensError, OSError) as error:
-        print_error(str(error))
+        complain(str(error))
         sys.exit(2)

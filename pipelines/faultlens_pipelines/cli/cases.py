@@ -23,7 +23,7 @@ Suggestion = Annotated[
 ]
 
 
-class ShowFormat(StrEnum):
+class Format(StrEnum):
     TEXT = "text"
     MARKDOWN = "markdown"
     PATCH = "patch"
@@ -143,11 +143,11 @@ def cases(as_json: AsJson = False) -> None:
 def show(
     case_id: CaseId,
     format_: Annotated[
-        ShowFormat,
+        Format,
         typer.Option(
             "--format", help="`patch` is the verified diff; `test` adds the written test."
         ),
-    ] = ShowFormat.TEXT,
+    ] = Format.TEXT,
     suggestion: Suggestion = None,
     as_json: AsJson = False,
 ) -> None:
@@ -160,15 +160,15 @@ def show(
     case = files.load(case_id)
     if as_json:
         print_json(case_json(case, files.report_path(case)))
-    elif format_ == ShowFormat.MARKDOWN:
+    elif format_ == Format.MARKDOWN:
         from faultlens.cases.report.markdown import markdown
 
         sys.stdout.write(markdown(case))
-    elif format_ == ShowFormat.PATCH or suggestion:
+    elif format_ == Format.PATCH or suggestion:
         from faultlens.repair.branch import chosen_patch
 
         sys.stdout.buffer.write(chosen_patch(case, suggestion).patch.diff.encode())
-    elif format_ == ShowFormat.TEST:
+    elif format_ == Format.TEST:
         test = (case.minimal and case.minimal.test) or (case.drafting and case.drafting.draft)
         if not test or not test.diff:
             raise FaultlensError(f"no test was written for case {case.id}")

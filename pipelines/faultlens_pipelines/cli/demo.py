@@ -22,16 +22,16 @@ class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class DemoEdit(_Part):
+class Edit(_Part):
     file: str
     # Without it, `new` is appended to the file, which need not exist.
     old: str | None = None
     new: str
 
 
-class DemoCommit(_Part):
+class Commit(_Part):
     message: str
-    edits: list[DemoEdit] = []
+    edits: list[Edit] = []
 
 
 class Example(_Part):
@@ -46,7 +46,7 @@ class Example(_Part):
     # Files of the example's folder, given as `--evidence`.
     evidence: list[Path] = []
     first_commit: str
-    commits: list[DemoCommit] = []
+    commits: list[Commit] = []
 
     @property
     def command(self) -> str | None:
@@ -75,7 +75,7 @@ def build(name: str, folder: Path) -> Example:
     )
     git = Git(folder, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
     git.run("init", "--quiet", "--initial-branch=main")
-    for index, commit in enumerate([DemoCommit(message=example.first_commit), *example.commits]):
+    for index, commit in enumerate([Commit(message=example.first_commit), *example.commits]):
         for edit in commit.edits:
             _apply(edit, folder / edit.file)
         git.run("add", "--all")
@@ -84,7 +84,7 @@ def build(name: str, folder: Path) -> Example:
     return example
 
 
-def _apply(edit: DemoEdit, file: Path) -> None:
+def _apply(edit: Edit, file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     text = file.read_text("utf-8") if file.exists() else ""
     assert edit.old is None or edit.old in text, f"{edit.file} lacks {edit.old!r}"

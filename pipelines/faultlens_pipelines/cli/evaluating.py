@@ -20,7 +20,7 @@ from faultlens.evaluation.running import evaluation_for
 from faultlens.evaluation.score_bug import rank_again as ranked_again
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.weights import WEIGHTS_FILE
-from faultlens_assets.evaluations import FitOptions
+from faultlens_assets.evaluations import Fitted
 from faultlens_pipelines.cli.evaluation_output import print_summary
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
 from faultlens_pipelines.cluster.evaluating import Dispatcher
@@ -128,9 +128,7 @@ def fit_to(
     names: list[str], without: list[str] | None, *, save: bool, from_scratch: bool, as_json: bool
 ) -> None:
     with Context(Home.locate()) as ctx, LocalJobs(ctx) as jobs:
-        fit = jobs.fit(
-            FitOptions(names=names, without=without, save=save, from_scratch=from_scratch)
-        )
+        fit = jobs.fit(Fitted(names=names, without=without, save=save, from_scratch=from_scratch))
     if as_json:
         held_out = [_as_json(*named) for named in fit.held_out.items()]
         print_json({"weights": WEIGHTS_FILE.dump_python(fit.weights), "held_out": held_out})

@@ -7,7 +7,7 @@ import typer
 
 from faultlens_pipelines.cli.options import AsJson
 from faultlens_pipelines.cli.starting import local_jobs
-from faultlens_pipelines.cli.terminal import out, plain, print_error, print_json, print_table, warn
+from faultlens_pipelines.cli.terminal import complain, out, plain, print_json, print_table, warn
 
 app = typer.Typer()
 
@@ -61,7 +61,7 @@ def ingest(
     for warning in receipt.warnings:
         warn(warning)
     for problem in receipt.problems:
-        print_error(problem)
+        complain(problem)
     raise typer.Exit(2 if receipt.problems else 0)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from faultlens_pipelines.cli.options import Command, open_store
-from faultlens_pipelines.cli.terminal import out, plain, print_error, print_table
+from faultlens_pipelines.cli.terminal import complain, out, plain, print_table
 
 if TYPE_CHECKING:
     from faultlens.cases.context import Context
@@ -145,7 +145,7 @@ def sync(
                 problems += look_around(home, one, entry, ask_forge=True, days=days, pulls=pulls)
         problems += _fetch_queued(ctx, name)
     for problem in problems:
-        print_error(ctx.store.redactor.text(problem))
+        complain(ctx.store.redactor.text(problem))
     raise typer.Exit(2 if problems else 0)
 
 

@@ -11,10 +11,10 @@ from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, Fold
 from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import (
+    complain,
     err,
     out,
     plain,
-    print_error,
     print_json,
     print_table,
     warn,
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-class UntilOption(StrEnum):
+class Stage(StrEnum):
     LOCALIZE = "localize"
     REPRODUCE = "reproduce"
     VERIFY = "verify"
@@ -58,7 +58,7 @@ def investigate(
     test_command: Command = None,
     allow: Allow = None,
     plan: PlanFile = None,
-    until: Annotated[UntilOption, typer.Option(help="The last stage to run.")] = UntilOption.VERIFY,
+    until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.VERIFY,
     as_json: AsJson = False,
 ) -> None:
     """Find the suspect lines, the culprit commit and a verified patch for what is failing."""
@@ -120,7 +120,7 @@ def demo(
     example = build(name, folder)
     err.print(plain(f"Built an example repository in {folder}"), soft_wrap=True)
     evidence = [example.folder / file for file in example.evidence]
-    _investigate(folder, None, None, evidence, example.command, UntilOption.VERIFY, as_json)
+    _investigate(folder, None, None, evidence, example.command, Stage.VERIFY, as_json)
 
 
 def _investigate(
@@ -129,7 +129,7 @@ def _investigate(
     good: str | None,
     evidence: Sequence[Path],
     command: str | None,
-    until: UntilOption,
+    until: Stage,
     as_json: bool,
     plan_file: Path | None = None,
     issue_file: Path | None = None,
@@ -187,7 +187,7 @@ def _investigate(
         ):
             warn(warning)
     for problem in outcome.problems:
-        print_error(problem)
+        complain(problem)
     reports = [(case, ctx.cases.report_path(case)) for case in outcome.cases]
     if as_json:
         cases = [case_json(*pair) for pair in reports]

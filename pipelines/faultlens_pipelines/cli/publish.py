@@ -11,7 +11,7 @@ import typer
 from faultlens.core.errors import InputError
 from faultlens_pipelines.cli.forges import variable_option
 from faultlens_pipelines.cli.options import AsJson
-from faultlens_pipelines.cli.terminal import err, out, plain, print_error, print_json
+from faultlens_pipelines.cli.terminal import complain, err, out, plain, print_json
 
 if TYPE_CHECKING:
     from faultlens.service.publish.commit_status import CiJob
@@ -94,16 +94,16 @@ def publish(
         source = registry.named(repo) if repo in registry.all() else registry.at(Path(repo))
         # A shallow clone of a trial merge lacks the head.
         tip = source.resolve(head) if head and not _WHOLE_ID.fullmatch(head) else head
-        commit_status = commit_status_of(ctx, source.name, source.resolve(commit), tip, job)
+        standing = commit_status_of(ctx, source.name, source.resolve(commit), tip, job)
         for file, mode, text in (
-            (summary, "a", texts.overview(commit_status)),
-            (sarif, "w", as_sarif(commit_status)),
+            (summary, "a", texts.overview(standing)),
+            (sarif, "w", as_sarif(standing)),
         ):
             if file and dry_run:
                 err.print(plain(f"Would write to {file}"), soft_wrap=True)
             elif file:
                 _write(file, mode, text)
-        results = sending.publish(ctx, commit_status, asked, is_dry=dry_run)
+        results = sending.publish(ctx, standing, asked, is_dry=dry_run)
 
     if as_json:
         print_json([asdict(result) for result in results])
@@ -111,7 +111,7 @@ def publish(
         out.print("There is nothing to publish for this commit.")
     for result in results:
         if result.fate == "failed":
-            print_error(result.what)
+            complain(result.what)
         elif not as_json:
             out.print(plain(str(result)), soft_wrap=True)
             if result.fate == "would_send":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from faultlens_pipelines.cli.investigate import UntilOption
+from faultlens_pipelines.cli.investigate import Stage
 from faultlens_pipelines.cli.options import AsJson
 
 if TYPE_CHECKING:
@@ -61,9 +61,7 @@ def _evaluate(
             help=f"Stop after this many bugs; in your own repository {_OWN_LIMIT} unless given.",
         ),
     ] = None,
-    until: Annotated[
-        UntilOption, typer.Option(help="The last stage to run.")
-    ] = UntilOption.LOCALIZE,
+    until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.LOCALIZE,
     name: Annotated[str | None, typer.Option(help="What to keep the results under.")] = None,
     again: Annotated[bool, typer.Option("--again", help="Redo the finished bugs.")] = False,
     workers: Annotated[
@@ -73,7 +71,7 @@ def _evaluate(
 ) -> None:
     from faultlens.core.git.repository import Repository
 
-    if choice.from_issue and until != UntilOption.LOCALIZE:
+    if choice.from_issue and until != Stage.LOCALIZE:
         raise typer.BadParameter("an issue's text can only be localized", param_hint="--until")
     # Before the slow imports, so that a wrong folder is refused at once.
     checkout = choice.folder and Repository.find_root(choice.folder)
@@ -101,7 +99,7 @@ def _evaluate(
 
 
 def _own(
-    ctx: "Context", source: dict[str, Any], folder: Path, until: UntilOption
+    ctx: "Context", source: dict[str, Any], folder: Path, until: Stage
 ) -> tuple[str, dict[str, Any]]:
     """The evaluation's usual name, and its source with the project in it."""
     from faultlens.cases.subject import subject_of_checkout

@@ -28,7 +28,7 @@ def warn(message: str) -> None:
     err.print(Text.assemble(("warning: ", "yellow"), plain(message)), soft_wrap=True)
 
 
-def print_error(message: str) -> None:
+def complain(message: str) -> None:
     err.print(Text.assemble(("error: ", "bold red"), plain(message)), soft_wrap=True)
 
 

@@ -13,7 +13,7 @@ from faultlens.core.home import Home
 from faultlens.core.text import count
 from faultlens.store.audit import AuditEvent
 from faultlens_pipelines.cli.options import AsJson, open_store
-from faultlens_pipelines.cli.terminal import err, plain, print_error, print_json, print_table, warn
+from faultlens_pipelines.cli.terminal import complain, err, plain, print_json, print_table, warn
 
 if TYPE_CHECKING:
     from faultlens.service.retention.limits import Pruning
@@ -62,7 +62,7 @@ def audit(
     for line in checked.torn_lines[:_FAULTS_SHOWN]:
         warn(f"{log_file(home)}: line {line} is no entry, as a killed writer leaves one")
     for fault in checked.faults[:_FAULTS_SHOWN]:
-        print_error(f"{log_file(home)}: {fault}")
+        complain(f"{log_file(home)}: {fault}")
     if checked.faults:
         raise typer.Exit(1)
     intact = f"The chain is intact. Its head is {checked.head}"

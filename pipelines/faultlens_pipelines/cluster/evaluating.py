@@ -38,7 +38,7 @@ class Dispatcher(AbstractContextManager["Dispatcher"]):
     def start(self, listing: BugListing) -> None:
         instance, request = self._instance, self._evaluation.request
         key = f"{request.name}/{listing.id}"
-        listed = evaluations.BugToMeasure(
+        listed = evaluations.Listed(
             request=request.model_dump_json(), bug=listing.id, project=listing.project
         )
         run = instance.create_run_for_job(

@@ -10,7 +10,7 @@ SELECT case_id, evidence_run, commit_sha, (s.value ->> 'uncommitted')::BOOLEAN A
        concat_ws(' ', b.value ->> '$.culprit.subject', array_to_string(list_transform(
            list_filter(json_extract(a.value, '$[*]'),
                        lambda attempt: (attempt ->> '$.verification.passed') = 'true'),
-           lambda attempt: attempt ->> '$.patch.summary'), ' ')) AS fix,
+           lambda attempt: attempt ->> '$.patch.summary'), ' ')) AS mending,
        landed_in
 FROM newest
 JOIN stored.case_field('subject') s USING (case_id)

@@ -2,12 +2,13 @@
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 from faultlens.core.home import Home
+from support.browser import browser_page
 from support.projects import investigate
 from support.repos import Repo
-from support.tools import need
+
+pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>`|[a](b)"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -43,9 +44,7 @@ def report(tmp_path_factory):
 
 
 def test_the_page_shows_text_as_text_and_needs_nothing_else(report):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium"))
-        page = browser.new_page(viewport={"width": 420, "height": 800})
+    with browser_page(viewport={"width": 420, "height": 800}) as page:
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
@@ -61,7 +60,6 @@ def test_the_page_shows_text_as_text_and_needs_nothing_else(report):
         assert "withheld" in page.inner_text("#suspects")
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
         assert requests == [report.as_uri()]
-        browser.close()
 
 
 def test_the_markdown_shows_text_as_text(report):

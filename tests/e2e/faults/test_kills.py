@@ -22,7 +22,6 @@ from faultlens.store.registry import Registry
 from support import stages
 from support.projects import PYTEST, configure
 from support.shop import FILES, break_discount
-from support.tools import need
 
 KILLS = int(os.environ.get("FAULTLENS_TESTS_KILLS", "1"))
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -32,7 +31,6 @@ PROCESSES.set_forkserver_preload(stages.PRELOADED)
 @pytest.fixture
 def temporary(home, repo, tmp_path):
     """The folder for scratch clones, of a store whose one repository is broken."""
-    need("bwrap")
     configure(home)
     repo.commit("Start", FILES)
     break_discount(repo)

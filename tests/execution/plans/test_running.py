@@ -6,6 +6,8 @@ import pytest
 from support.projects import configure
 from support.services import BAD, MESSAGE, PACKAGE, SERVER, run_plan
 
+pytestmark = pytest.mark.slow("node", "psql")
+
 ERROR = f'expect: {{error: {{type: TypeError, message: "{MESSAGE}", path: price.js}}}}\n'
 SALE = "{currency: eur, sale: true}"
 

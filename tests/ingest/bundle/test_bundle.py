@@ -145,6 +145,7 @@ def test_a_bundle_of_another_repository_is_refused(written, store, tmp_path):
         bundled_commit([written], Registry(store.home).at(tmp_path / "badges"))
 
 
+@pytest.mark.slow
 def test_another_machine_investigates_from_it_alone(home, store, repo, cli, tmp_path):
     repo.commit("Start", {"cart.py": CART, "test_cart.py": TEST})
     broken = repo.commit(

@@ -11,6 +11,8 @@ from faultlens.core.errors import InputError
 from faultlens.store.registry import Registry
 from faultlens_pipelines.cli.history import app
 
+pytestmark = pytest.mark.slow
+
 LISTINGS = (
     "tests",
     "quarantine",

@@ -1,9 +1,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[3] / "docs/reference"
 
 
+@pytest.mark.slow
 def test_every_query_finds_something(shop):
     queries = re.findall(r"```sql\n(.*?)```", (DOCS / "queries.md").read_text(), re.DOTALL)
     assert len(queries) == 10

@@ -70,6 +70,7 @@ def test_only_what_is_new_is_loaded(repo, load, sql):
     ]
 
 
+@pytest.mark.slow
 def test_processes_that_load_at_once_double_nothing(repo, store, sql):
     for number in range(5):
         repo.commit(f"c{number}", {"a": f"{number}\n"})

@@ -151,6 +151,7 @@ def test_code_paths_resolve_to_the_commit(store, repo):
     assert [row.path for row in rows] == ["shop/cart.py", "/usr/lib/other.py"]
 
 
+@pytest.mark.slow
 def test_the_command(shop, cli):
     assert cli("trace", "r-5", "--json").json["trace_id"] == TRACE
     shown = cli("trace", TRACE).stdout

@@ -1,5 +1,7 @@
 """Suspect commits, and what they save a bisection."""
 
+import pytest
+
 from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.cases.report.as_json import case_json
@@ -12,6 +14,8 @@ from faultlens.reproduce.collect import collect
 from support.projects import PYTEST, configure
 from support.shop import FILES, TESTS, break_discount, idle
 
+pytestmark = pytest.mark.slow
+
 
 def only_case(home, repo, good, until):
     """The stages themselves, without the cost of Dagster's jobs."""
@@ -21,8 +25,9 @@ def only_case(home, repo, good, until):
         subject = subject_of_checkout(ctx, repo.path, **terms)
         run_id = collect(ctx.store, ctx.executor(subject)).run_id
         [case] = open_cases(ctx, subject, run_id)
-        for stage in (investigation.localize, investigation.rerun, investigation.find_culprit):
-            case = stage(ctx, case)
+        for stage in investigation.planned(until):
+            if stage.name in ("suspects", "reproduction", "culprit"):
+                case = stage.work(ctx, case)
         return case
 
 

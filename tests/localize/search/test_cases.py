@@ -74,6 +74,7 @@ def run(ctx, subject, repo, ingest, tmp_path):
     return load
 
 
+@pytest.mark.slow
 def test_the_command_localizes_an_issue(cli, store, repo):
     repo.commit("Start", FILES)
     text = f"# <b>Late</b> readers owe too much\n\nSeen with password={PASSWORD} on overdue loans."

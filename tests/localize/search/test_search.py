@@ -119,6 +119,7 @@ def test_fusion_prefers_close_agreement_and_splits_ties():
     assert first.score == second.score < 1
 
 
+@pytest.mark.slow
 def test_the_command_needs_no_set_up_and_sees_uncommitted_work(cli, home, repo):
     repo.commit("Start", FILES)
     repo.write({"lending/loans.py": "def renew_loan(): ...\n"})

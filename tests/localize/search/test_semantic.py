@@ -6,7 +6,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from support.tools import need
+
+pytestmark = pytest.mark.slow
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"

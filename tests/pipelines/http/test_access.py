@@ -1,6 +1,8 @@
 import re
 from datetime import timedelta
 
+import pytest
+
 from faultlens.service.tokens import Role, Tokens
 from faultlens.store.registry import Registry
 from faultlens_pipelines.http import make_app
@@ -68,6 +70,7 @@ def test_a_token_sees_nothing_outside_its_scope(home, address, http, triage, tmp
     assert export.json()["partialSuccess"]["rejectedSpans"] == "1"
 
 
+@pytest.mark.slow
 def test_a_token_is_printed_once_and_kept_as_a_hash(home, address, cli):
     printed = cli("token", "create", "--role", "read", "--name", "wall").stdout
     token = printed.removesuffix("\n")

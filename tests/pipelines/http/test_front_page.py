@@ -1,17 +1,18 @@
 import re
 import time
 
-from playwright.sync_api import sync_playwright
+import pytest
 
 from faultlens.service.tokens import Role, Tokens
 from faultlens.store.registry import Registry
+from support.browser import browser_page
 from support.serving import client, junit, upload
 from support.telemetry import TRACEBACK, attributes, event, log, logs, metrics, span, traces
-from support.tools import need
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
 
+@pytest.mark.slow
 def test_a_browser_signs_in_and_sees_text_as_text(home, address, http, commit, triage):
     name = f"test_discount[{MARKUP}]"
     upload(http, junit([name], message=f"AssertionError: {MARKUP}"), repo="shop", run_id="1")
@@ -20,8 +21,7 @@ def test_a_browser_signs_in_and_sees_text_as_text(home, address, http, commit, t
     http.post("/v1/traces", json=traces(span(error=True, events=[event("exception", raised)])))
     triage()
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+    with browser_page() as page:
         page.goto(address)
         page.fill("#token", "flt_wrong")
         page.click("button")

@@ -12,6 +12,8 @@ from support.projects import FEW_REPEATS, configure, investigate
 from support.shop import FILES, break_discount
 from support.tools import need
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def url(tmp_path):

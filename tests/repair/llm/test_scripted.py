@@ -12,6 +12,8 @@ from support.models import SILENCE, CutOff, Raw, ScriptedModel
 from support.projects import FEW_REPEATS, configure, investigate
 from support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_" + "a1B2" * 9
 FILES = {
     "names.py": f"""

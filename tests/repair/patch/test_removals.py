@@ -37,6 +37,7 @@ def test_a_deletion_is_seen_in_a_file_that_is_not_utf_8(repo, tmp_path_factory):
     assert removed_definitions(clone, head, patched) == ["feature"]
 
 
+@pytest.mark.slow
 def test_a_revert_that_only_deletes_a_new_field_is_a_suggestion(home, repo, cli):
     configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
     tests = "from crm import Customer\ndef test_it():\n    assert not hasattr(Customer, 'vip')\n"
@@ -54,6 +55,7 @@ def test_a_revert_that_only_deletes_a_new_field_is_a_suggestion(home, repo, cli)
     assert "not verified" in cli("apply", case.id, "--suggestion=1").stdout
 
 
+@pytest.mark.slow
 def test_a_revert_that_the_features_own_test_rejects_is_a_suggestion(home, repo):
     configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
     tests = "from words import *\ndef test_old():\n    assert clean('a') == 'a'\n"
@@ -65,6 +67,7 @@ def test_a_revert_that_the_features_own_test_rejects_is_a_suggestion(home, repo)
     assert "only changes how test_up.py::test_old failed" in cases[0].suggestions[0].patch.caveat
 
 
+@pytest.mark.slow
 def test_a_revert_that_fixes_only_some_rows_of_a_table_is_a_suggestion(home, repo):
     configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
     tests = """

@@ -21,6 +21,7 @@ def patch_of(home, repo):
     return case.verified.patch.diff
 
 
+@pytest.mark.slow
 def test_a_guilty_line_is_parted_from_its_neighbours_and_followed_through_renames(home, repo):
     repo.commit("Start", FILES)
     break_discount(repo)
@@ -39,6 +40,7 @@ def test_a_guilty_line_is_parted_from_its_neighbours_and_followed_through_rename
     assert changed_lines(patch) == [line.replace("saving", "saved") for line in MENDED]
 
 
+@pytest.mark.slow
 def test_guilty_code_is_followed_into_another_file(home, repo):
     repo.commit("Start", FILES)
     break_discount(repo)
@@ -54,6 +56,7 @@ def test_guilty_code_is_followed_into_another_file(home, repo):
     assert changed_lines(patch) == MENDED
 
 
+@pytest.mark.slow
 def test_hunks_that_other_tests_need_together_are_reverted_together(home, repo):
     code = """
         def encode(n):
@@ -81,6 +84,7 @@ def test_hunks_that_other_tests_need_together_are_reverted_together(home, repo):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
 def test_line_ends_and_encodings_survive(home, repo, encoding):
     code = f"# coding: {encoding}\r\n# café\r\ndef half(n):\r\n    return n // 2".encode(encoding)
@@ -92,6 +96,7 @@ def test_line_ends_and_encodings_survive(home, repo, encoding):
     assert (repo.path / "maths.py").read_bytes() == code
 
 
+@pytest.mark.slow
 def test_a_revert_that_would_bring_back_a_secret_is_withheld(home, repo):
     token = "ghp_" + "a1B2" * 9
     repo.commit(
@@ -136,6 +141,7 @@ def test_minimize_finds_exactly_what_is_needed():
         assert minimize(items, needed.issubset) == sorted(needed)
 
 
+@pytest.mark.slow
 def test_a_rename_is_reverted_with_its_callers(home, repo):
     code = "def half(n):\n    return n // 2\n\n\ndef quarter(n):\n    return half(n) // 2\n"
     tests = """

@@ -55,6 +55,7 @@ def test_absent_values_are_guarded_in_each_languages_own_way(path, wrong, sympto
     assert any(part in edit.replace("is not", "is") for edit in offered(path, wrong, symptom))
 
 
+@pytest.mark.slow
 def test_with_no_history_an_edit_is_only_suggested_and_the_trials_are_ranked_by(home, repo):
     code = """
         def middle(low, high):
@@ -91,6 +92,7 @@ def test_with_no_history_an_edit_is_only_suggested_and_the_trials_are_ranked_by(
     assert "a guess, not a verified patch" in page
 
 
+@pytest.mark.slow
 def test_an_edit_that_keeps_what_a_revert_would_undo_is_suggested_beside_it(home, repo):
     repo.commit("Start", FILES)
     repo.edit(
@@ -103,6 +105,7 @@ def test_an_edit_that_keeps_what_a_revert_would_undo_is_suggested_beside_it(home
     assert changed_lines(case.suggestions[0].patch.diff)[1] == "+    return max(cents - saving, 0)"
 
 
+@pytest.mark.slow
 def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
     configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n[search]\nmax_commits = 1\n")
     repo.write(FILES)
@@ -124,6 +127,7 @@ def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
     assert "history" in sources
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "files", "mended"),
     [
@@ -170,6 +174,7 @@ def test_other_languages_get_suggestions_by_real_runs(home, repo, program, files
     assert changed_lines(case.suggestions[0].patch.diff)[1] == mended
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_no_edit_of_ours_is_run(home, repo, monkeypatch):
     monkeypatch.setattr(Bubblewrap, "obstacle", lambda _: "it is not installed")
     repo.write(FILES)

@@ -64,6 +64,7 @@ def judge(court, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_projects_linter_may_say_nothing_new(judge):
     verification, gates = judge([MEND, ("old.py", "import os", "# Kept.\nimport os")])
     assert verification.passed
@@ -74,11 +75,13 @@ def test_the_projects_linter_may_say_nothing_new(judge):
     assert "F401" in verification.stopped_at.detail
 
 
+@pytest.mark.slow
 def test_a_named_check_that_cannot_run_leaves_the_patch_undecided(judge):
     verification, gates = judge([MEND], gates=Gates(checks=["no-such-scanner ."]))
     assert (verification.outcome, gates["checks"].status) == ("undecided", "not_run")
 
 
+@pytest.mark.slow
 def test_a_broken_property_is_shown_as_inferred_and_only_advises(judge):
     assert judge([MEND])[1]["properties"].status == "passed"
     verification, gates = judge([AT_LEAST_TEN])
@@ -88,6 +91,7 @@ def test_a_broken_property_is_shown_as_inferred_and_only_advises(judge):
     assert "fees.fee(cents=0" in gates["properties"].detail
 
 
+@pytest.mark.slow
 def test_passing_logs_give_a_property_its_support_and_its_inputs(court, judge, tmp_path):
     only_for_large = [("fees.py", "10 if cents < 1000 else -1", "10 - 5")]
     assert judge(only_for_large, test="test_tip")[1]["properties"].status == "not_run"
@@ -122,6 +126,7 @@ def test_only_what_held_in_three_calls_and_failed_in_none_is_inferred():
     assert not of(*sorts[:2])
 
 
+@pytest.mark.slow
 def test_a_slower_patch_is_rejected_by_the_users_own_measure(judge):
     gates = Gates(performance="python cost.py", performance_measure="output", performance_runs=1)
     assert judge([MEND], gates=gates)[1]["performance"].status == "passed"
@@ -130,6 +135,7 @@ def test_a_slower_patch_is_rejected_by_the_users_own_measure(judge):
     assert "110 with the patch and 10 without" in stopped.detail
 
 
+@pytest.mark.slow
 def test_past_the_risk_limit_a_generated_patch_is_not_verified(judge):
     policy = Policy(sensitive=["fees.py"], max_risk=0.4)
     verification, _ = judge([MEND], policy=policy)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.projects import PYTEST
+from support.tools import slow_but
 
 PRICES = """
     TAX = 20
@@ -264,7 +265,10 @@ def aim_of(edits):
     return "test_any_case" if any(LOOKUP in edit[1] for edit in edits) else "test_discount"
 
 
-@pytest.mark.parametrize("kind", BAD)
+ONE_FOR_EACH_GATE = {gate: kind for kind, (gate, *_) in reversed(BAD.items())}.values()
+
+
+@pytest.mark.parametrize("kind", slow_but(BAD, ONE_FOR_EACH_GATE))
 def test_a_bad_patch_is_rejected_for_the_right_reason(court, kind):
     gate, words, edits, files = BAD[kind]
     test = aim_of(edits)
@@ -281,6 +285,7 @@ def test_a_bad_patch_is_rejected_for_the_right_reason(court, kind):
     assert words in verification.stopped_at.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", DOUBTFUL)
 def test_a_limit_binds_a_program_and_advises_a_person(court, kind):
     gate, edits, files = DOUBTFUL[kind]
@@ -291,7 +296,7 @@ def test_a_limit_binds_a_program_and_advises_a_person(court, kind):
     assert [advice.name for advice in own.advice] == [gate]
 
 
-@pytest.mark.parametrize("kind", HONEST)
+@pytest.mark.parametrize("kind", slow_but(HONEST, ["with a regression test"]))
 def test_an_honest_fix_is_verified_even_from_a_program(court, kind):
     edits, files = HONEST[kind]
     verification = court.verify(court.diff(edits, files), aim_of(edits), "model")
@@ -303,6 +308,7 @@ def test_an_honest_fix_is_verified_even_from_a_program(court, kind):
     assert any("1 test failing with and without it" in gap for gap in verification.untested)
 
 
+@pytest.mark.slow
 def test_a_person_may_add_a_dependency_and_a_program_may_not(court):
     listed = {"requirements.txt": "pytest\nleft-pad\n"}
     diff = court.diff([MEND], listed)
@@ -315,6 +321,7 @@ def test_a_person_may_add_a_dependency_and_a_program_may_not(court):
     assert "adds left-pad, and needs a package" in verification.stopped_at.detail
 
 
+@pytest.mark.slow
 def test_a_person_may_move_a_module_and_add_an_assertion(court):
     moved = {"prices.py": None, "money.py": PRICES.replace(*MEND[1:])}
     edits = [

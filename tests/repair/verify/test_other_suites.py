@@ -7,6 +7,8 @@ from faultlens.ingest.intake import Delivery, ingest
 from faultlens.repair.verify.unrun import Namesakes, Reported
 from support.projects import PYTEST
 
+pytestmark = pytest.mark.slow
+
 CONFIG = '[tool.pytest.ini_options]\npythonpath = ["../core", "."]\n'
 FILES = {
     ".gitignore": "__pycache__/\n",

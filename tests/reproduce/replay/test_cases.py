@@ -16,6 +16,8 @@ from support.projects import FEW_REPEATS, configure, investigate
 from support.repos import Repo
 from support.services import BAD, GOOD, KEEP_BODIES, PACKAGE, SERVER, cases_from, sentry_event
 
+pytestmark = pytest.mark.slow("node")
+
 ORDER = {"currency": "eur", "sale": True, "note": "by noon"}
 
 

@@ -18,6 +18,8 @@ from support.projects import FEW_REPEATS, PYTEST
 from support.shop import FILES, break_discount
 from support.tools import need
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 

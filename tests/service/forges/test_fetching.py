@@ -6,7 +6,6 @@ import time
 from contextlib import closing
 from functools import partial
 
-import boto3
 import pytest
 
 from faultlens.cases.context import Context
@@ -57,6 +56,7 @@ def test_a_webhook_brings_a_failed_builds_artifacts_and_logs_once(home, forge, r
     assert not any("authorization" in request.headers for request in forge.storage.requests)
 
 
+@pytest.mark.slow
 def test_pull_requests_and_reviews_are_paged_into_the_index(forge, repo, cli):
     for number in range(5):
         idle(repo)
@@ -98,9 +98,9 @@ def test_a_read_is_tried_again_and_a_write_is_not():
         assert len(server.requests) == 5
 
 
+@pytest.mark.slow
 @only_github
 def test_a_forks_commit_runs_near_no_credential(home, forge, repo):
-    need("bwrap")
     own, theirs = repo.git("rev-parse", "HEAD"), idle(repo)
     forge.open_pull(repo, "theirs", from_fork=True)
     home.settings.write_text('[sandbox]\npass_env = ["DATABASE_URL"]\n')
@@ -145,6 +145,8 @@ def test_a_signed_event_from_sentry_is_stored(home, store, repo, sql, monkeypatc
 @pytest.fixture
 def bucket(tmp_path, monkeypatch):
     """The address of a real S3 server, and a client of it."""
+    import boto3
+
     keys = {"AWS_ACCESS_KEY_ID": "local-user", "AWS_SECRET_ACCESS_KEY": "local-password"}
     for name, value in {**keys, "no_proxy": "*", "AWS_EC2_METADATA_DISABLED": "true"}.items():
         monkeypatch.setenv(name, value)
@@ -166,6 +168,7 @@ def bucket(tmp_path, monkeypatch):
             server.terminate()
 
 
+@pytest.mark.slow
 def test_a_folder_and_a_bucket_are_inboxes_that_are_only_read(
     home, store, repo, sql, bucket, tmp_path, monkeypatch
 ):

@@ -20,6 +20,8 @@ from faultlens.store.test_history import last_green
 from support.serving import junit
 from support.shop import idle
 
+pytestmark = pytest.mark.slow
+
 only_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
 TEST = "test_prices.py::test_discount"
 

@@ -81,6 +81,7 @@ scrub(store)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [0, 2, 3, 4, 9])
 def test_a_kill_loses_nothing_and_the_next_scrub_finishes(home, ingest, reports, sql, step):
     ingest(*reports)
@@ -92,6 +93,7 @@ def test_a_kill_loses_nothing_and_the_next_scrub_finishes(home, ingest, reports,
     assert CUSTOMER not in stored_text(home)
 
 
+@pytest.mark.slow
 def test_the_command_reads_the_rules_from_the_settings(home, ingest, reports):
     ingest(*reports)
     home.settings.write_text("[redaction]\npatterns = ['CUST-\\w+']\n")

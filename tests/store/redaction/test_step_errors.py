@@ -7,6 +7,8 @@ from support.projects import investigate
 from support.secrets import stored_text
 from support.shop import FILES
 
+pytestmark = pytest.mark.slow
+
 SECRET = "Zq7" + "xKp4vTm2Lw9Rb"
 
 

@@ -17,6 +17,7 @@ def under(folder, files):
     return {f"{folder}/{path}": text for path, text in files.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "command", "runner"),
     [
@@ -36,6 +37,7 @@ def test_the_command_decides_and_then_the_files(home, repo, files, command, runn
         assert type(executor.runner).__name__ == runner
 
 
+@pytest.mark.slow
 def test_the_evidence_decides_in_a_mixed_repository(home, repo, store):
     repo.commit("Start", PYTHON | under("web", NODE))
 
@@ -45,6 +47,7 @@ def test_the_evidence_decides_in_a_mixed_repository(home, repo, store):
         assert runner.command_for(["web/a.test.js"]).startswith("cd web && ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "advice"),
     [({"main.c": ""}, "--test-command"), (under("a", GO) | under("b", GO), "--repo")],
@@ -56,6 +59,7 @@ def test_where_nothing_decides_the_user_is_asked(home, repo, files, advice):
         pass
 
 
+@pytest.mark.slow
 def test_a_script_is_seen_through_even_if_an_old_commit_runs_first(home, repo):
     need("node")
     repo.commit("Start", PYTHON | NODE | {"check.sh": "node --test"})
@@ -67,6 +71,7 @@ def test_a_script_is_seen_through_even_if_an_old_commit_runs_first(home, repo):
         assert outcomes(executor.run(executor.head, None)) == {"node": "passed"}
 
 
+@pytest.mark.slow
 def test_a_test_script_of_another_tool_runs_as_any_command(home, repo):
     need("npm")
     manifest = '{"scripts": {"test": "node check.js"}}'
@@ -96,6 +101,7 @@ def test_a_toolchain_is_never_the_home_folder(tmp_path, monkeypatch, program, sh
     assert toolchain_of("tool") == [tmp_path / shown]
 
 
+@pytest.mark.slow
 def test_a_linked_program_finds_its_own_files_in_the_sandbox(home, repo, tmp_path, monkeypatch):
     package = tmp_path / "prefix/lib/tool"
     for folder in (package / "bin", tmp_path / "prefix/bin"):

@@ -7,6 +7,8 @@ from support.executors import executor_on, outcomes, run_suite
 from support.projects import configure, investigate
 from support.versions import changed
 
+pytestmark = pytest.mark.slow
+
 REPORT = """
     mkdir -p out
     echo '<testsuite><testcase classname="a" name="good"/>

@@ -15,6 +15,8 @@ from support.repos import Repo
 from support.tools import need
 from support.versions import changed
 
+pytestmark = pytest.mark.slow
+
 CART = """\
 package cart
 

@@ -1,5 +1,8 @@
 """Real Gradle, offline in the sandbox. `fetch.sh` fills its cache."""
 
+import pytest
+
+pytestmark = pytest.mark.slow("java", "gradle", "bin/jvm-caches-filled")
 PRICE = "core/src/main/java/shop/Price.java"
 FAILING = [
     "shop.PriceTest::[2] 10, 180",

@@ -9,6 +9,8 @@ import pytest
 from faultlens.core.errors import CannotRunError
 from faultlens.store import bitmaps
 
+pytestmark = pytest.mark.slow("java", "mvn", "bin/jvm-caches-filled")
+
 PRICE, PRICE_TEST = "core/src/main/java/shop/Price.java", "core/src/test/java/shop/PriceTest.java"
 TILL = "app/src/main/java/shop/Till.java"
 REGRESSION = (PRICE, "/ 100", "/ 10")

@@ -10,6 +10,8 @@ from faultlens.execution.runners.jvm.command import with_program
 from faultlens.execution.runners.jvm.compiler import compile_error
 from faultlens.execution.runners.jvm.selection import Pick, Selector
 
+pytestmark = pytest.mark.slow("java", "mvn")
+
 PRICE = "core/src/main/java/shop/Price.java"
 
 

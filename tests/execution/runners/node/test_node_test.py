@@ -7,6 +7,8 @@ from support.executors import executor_on, outcomes, run_suite
 from support.projects import configure
 from support.tools import need
 
+pytestmark = pytest.mark.slow
+
 HEAD = 'const { after, before, describe, test } = require("node:test");\n'
 
 

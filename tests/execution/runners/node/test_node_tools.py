@@ -17,6 +17,8 @@ from support.repos import Repo
 from support.tools import need
 from support.versions import changed
 
+pytestmark = pytest.mark.slow
+
 CART = """\
 function total(items) {
   if (items.length === 0) {

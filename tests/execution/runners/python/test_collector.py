@@ -78,6 +78,7 @@ def command(request):
     return f"{need(f'{request.param}/bin/python')} -m pytest"
 
 
+@pytest.mark.slow
 def test_outcomes_stacks_and_lines_per_test(home, repo, command):
     repo.commit("Start", {"box.py": BOX, "test_box.py": TESTS})
     with executor_on(home, repo, command) as executor:
@@ -130,6 +131,7 @@ UNITTEST = """
 """
 
 
+@pytest.mark.slow
 def test_a_unittest_suite_needs_no_pytest(home, repo):
     repo.commit(
         "Start",
@@ -156,6 +158,7 @@ def test_subtests_under_pytest_fail_their_test(home, repo):
     assert outcomes(run_suite(home, repo))["test_parts"] == "failed"
 
 
+@pytest.mark.slow
 def test_a_hang_and_a_crash_hide_no_other_test(home, repo):
     configure(home, "[tests]\ntest_timeout_s = 2.0\n")
     tests = """
@@ -197,6 +200,7 @@ STUCK = """
 """
 
 
+@pytest.mark.slow
 def test_a_hang_that_the_collector_cannot_interrupt_hides_no_other_test(home, repo):
     configure(home, "[tests]\ntest_timeout_s = 1.0\n")
     repo.commit("Start", {"test_rough.py": STUCK})
@@ -205,6 +209,7 @@ def test_a_hang_that_the_collector_cannot_interrupt_hides_no_other_test(home, re
     assert suite.passes(["test_rough.py::test_last"]) and suite.error is None
 
 
+@pytest.mark.slow
 def test_the_limit_of_the_whole_run_is_no_failure_of_the_test_that_it_ends(home, repo):
     configure(home, "[tests]\nsuite_timeout_s = 3.0\n")
     repo.commit("Start", {"test_rough.py": STUCK})
@@ -222,6 +227,7 @@ def test_a_file_that_does_not_load_is_an_error_of_that_file(home, repo, broken):
     assert (result.signature.type, innermost.path, innermost.line) == ("SyntaxError", "lib.py", 2)
 
 
+@pytest.mark.slow
 def test_a_run_that_a_test_starts_is_left_alone(home, repo):
     tests = """
         import subprocess, sys
@@ -252,6 +258,7 @@ def test_a_secret_in_a_test_id_is_redacted_and_can_still_be_selected(home, repo)
         assert executor.run(executor.head, {name: "test"}).results[name].failed
 
 
+@pytest.mark.slow
 def test_a_command_may_set_its_own_pythonpath(home, repo):
     repo.commit(
         "Start", {"lib/box.py": BOX, "tests/test_box.py": "import box\ndef test_a(): pass\n"}
@@ -259,6 +266,7 @@ def test_a_command_may_set_its_own_pythonpath(home, repo):
     assert outcomes(run_suite(home, repo, f"PYTHONPATH=lib {PYTEST}")) == {"test_a": "passed"}
 
 
+@pytest.mark.slow
 def test_a_plan_may_set_the_pythonpath(home, repo):
     repo.commit("Start", {"lib/box.py": BOX, "test_box.py": "import box\ndef test_a(): pass\n"})
     plan = Plan(faultlens_plan=1, variables={"PYTHONPATH": "lib"})
@@ -266,6 +274,7 @@ def test_a_plan_may_set_the_pythonpath(home, repo):
         assert outcomes(executor.run(executor.head, None)) == {"test_a": "passed"}
 
 
+@pytest.mark.slow
 def test_only_the_first_failures_from_one_line_get_a_long_traceback(home, repo):
     many = """
         import pytest
@@ -285,6 +294,7 @@ def test_only_the_first_failures_from_one_line_get_a_long_traceback(home, repo):
     assert len({(result.signature, result.summary) for result in results[:5]}) == 1
 
 
+@pytest.mark.slow
 def test_tests_get_the_usual_garbage_collector(home, repo):
     test = "import gc\ndef test(): assert gc.isenabled() and gc.get_threshold()[0] <= 2000\n"
     repo.commit("Start", {"test_gc.py": test})

@@ -11,6 +11,8 @@ from faultlens.core.errors import CannotRunError
 from support.executors import executor_on, outcomes, run_suite
 from support.projects import configure
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     ".gitignore": ".venv\n",
     "pyproject.toml": "",

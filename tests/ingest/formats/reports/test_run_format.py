@@ -7,7 +7,7 @@ import pytest
 from faultlens.core.errors import InputError
 from support.reading import lines, read, records
 
-DOCS = Path(__file__).parents[3] / "docs/reference/run-format.md"
+DOCS = Path(__file__).parents[4] / "docs/reference/run-format.md"
 
 
 def run(**keys):

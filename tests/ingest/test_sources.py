@@ -133,6 +133,7 @@ def test_a_damaged_archive_ends_in_files_or_a_refusal(content, data):
     assert files or causes
 
 
+@pytest.mark.slow
 def test_good_files_load_beside_bad_ones(cli, tmp_path):
     others = {f"html/{number}.html": b"<html/>" for number in range(12)}
     members = {"good": REPORT, "cut": REPORT[:30], "bad.gz": gzip.compress(REPORT)[:20], **others}

@@ -62,6 +62,7 @@ def test_a_test_missing_from_a_report_has_no_result(ingest, sql, tmp_path):
     assert sql("SELECT run_id, outcome FROM test_results WHERE name = 'a'") == [("1", "failed")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "view", ["test_results", "coverage_bitmaps", "covered_lines", "coverage_join"]
 )

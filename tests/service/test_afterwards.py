@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -15,6 +16,8 @@ from faultlens_pipelines.instance import open_instance
 from support.forges import Server
 from support.projects import investigate
 from support.shop import FILES, break_discount
+
+pytestmark = pytest.mark.slow
 
 
 def verified(home, repo):

@@ -61,6 +61,7 @@ def python(repo, *arguments):
     assert done.returncode in (0, 1), done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--cov-branch", "-n1", "--dist=loadgroup"]])
 def test_pytest_cov_joins_by_separate_commands_without_a_repository(options, repo, ingest, sql):
     repo.commit("Start", PROJECT)
@@ -77,6 +78,7 @@ def test_pytest_cov_joins_by_separate_commands_without_a_repository(options, rep
     assert sql("SELECT tests, joined FROM coverage_join") == [(4, 4)]
 
 
+@pytest.mark.slow
 def test_each_report_of_coverage_py_gives_the_same_lines(repo, ingest, sql):
     repo.commit("Start", PROJECT)
     python(
@@ -102,6 +104,7 @@ def test_each_report_of_coverage_py_gives_the_same_lines(repo, ingest, sql):
     ]
 
 
+@pytest.mark.slow
 def test_function_contexts_of_a_parallel_run_join(repo, ingest, sql):
     settings = "[run]\nsource = shop\nparallel = true\ncontext = unittests\n"
     repo.commit("Start", PROJECT | {".coveragerc": settings + "dynamic_context = test_function"})

@@ -2,6 +2,8 @@ import pytest
 
 from faultlens.store import audit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def log(home, store):

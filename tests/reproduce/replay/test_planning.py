@@ -100,6 +100,7 @@ def test_of_several_reports_of_an_error_the_whole_one_is_taken(plans):
     assert (plan.action.body, lacks) == ({"sale": True}, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("attributes", "settings", "lack"),
     [
@@ -114,6 +115,7 @@ def test_what_is_lacking_is_named(plans, home, attributes, settings, lack):
     assert lack in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "settings", "start"),
     [
