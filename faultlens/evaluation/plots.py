@@ -18,7 +18,7 @@ _DIAGONAL: list[Point] = [(0, 0), (1, 1)]
 
 
 @dataclass(frozen=True)
-class Series:
+class Line:
     name: str
     kind: Literal["ours", "baseline"]
     points: list[Point]
@@ -39,7 +39,7 @@ class Plot:
     x_title: str
     x_ticks: dict[float, str]
     y_ticks: dict[float, str]
-    lines: list[Series]
+    lines: list[Line]
     dots: list[Dot] = field(default_factory=list)
 
 
@@ -54,10 +54,10 @@ def plots(bugs: Sequence[BugResult], summary: EvaluationSummary) -> dict[str, li
 
 def _found(bugs: Sequence[BugResult], summary: EvaluationSummary, level: Level) -> Plot:
     bugs = judged_at(bugs, level)
-    lines = [Series("Faultlens", "ours", _staircase([getattr(bug.ranks, level) for bug in bugs]))]
+    lines = [Line("Faultlens", "ours", _staircase([getattr(bug.ranks, level) for bug in bugs]))]
     if (compared := summary.ranks[level]) and compared.baseline:
         ranks = [getattr(bug.baseline, level) for bug in bugs]
-        lines.append(Series(baseline_name(summary), "baseline", _staircase(ranks)))
+        lines.append(Line(baseline_name(summary), "baseline", _staircase(ranks)))
     ticks = {_depth(top): str(top) for top in (1, 3, 5, 10, 20, _DEEPEST)}
     return Plot(f"{level.capitalize()} found", "within this rank", ticks, _SHARES, lines)
 
@@ -87,7 +87,7 @@ def _reliability(summary: EvaluationSummary) -> list[Plot]:
         )
         for part in summary.calibration.bins
     ]
-    ideal = Series("Calibrated", "baseline", _DIAGONAL)
+    ideal = Line("Calibrated", "baseline", _DIAGONAL)
     return [Plot("First suspect faulty", "stated confidence", _SHARES, _SHARES, [ideal], dots)]
 
 
@@ -102,5 +102,5 @@ def _steps(bugs: Sequence[BugResult]) -> list[Plot]:
         Dot(run.git_steps / most, run.steps / most, f"{bug}: {run.steps}, git {run.git_steps}")
         for bug, run in runs.items()
     ]
-    even = Series("As many as git", "baseline", _DIAGONAL)
+    even = Line("As many as git", "baseline", _DIAGONAL)
     return [Plot("Steps of Faultlens", "steps of git bisect", ticks, ticks, [even], dots)]

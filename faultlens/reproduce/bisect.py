@@ -221,8 +221,16 @@ class _Search:
         if not paths or not position:
             return []
         span = f"{commits[position]}..{commits[0]}"
-        later = self._repository.git.text("rev-list", "--first-parent", span, "--", *paths).split()
-        return [commits.index(commit) for commit in later[-_LATER_COMMITS_CHECKED:]]
+        listing = ("rev-list", "--first-parent", "--reverse", span, "--")
+        positions = {commit: at for at, commit in enumerate(commits)}
+        # Each file's next change first, or a file that every commit touches would crowd them out.
+        changes = sorted(
+            (turn, -positions[commit])
+            for path in paths
+            for turn, commit in enumerate(self._repository.git.text(*listing, path).split())
+        )
+        later = list(dict.fromkeys(-at for _, at in changes))
+        return sorted(later[:_LATER_COMMITS_CHECKED])
 
     def _why_no_good(self, commits: list[str], chain: Chain, prober: Prober) -> str:
         oldest = commits[chain.bad]

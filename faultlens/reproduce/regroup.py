@@ -43,13 +43,13 @@ def _split(ctx: Context, case: Case) -> Case:
 def _absorb(ctx: Context, case: Case, attempt: Attempt) -> Case:
     """Waiting cases whose tests always fail without this patch, and always pass with it."""
     assert case.reproduction and case.bisection
-    fixed = set(attempt.verification.mended) - {target.test for target in case.targets}
+    mended = set(attempt.verification.mended) - {target.test for target in case.targets}
     waiting = [
         c
         for c in ctx.cases.listed(case.run_id)
         if c.id != case.id and not c.reproduction and not c.closed
     ]
-    if not fixed or not waiting or not case.bisection.good:
+    if not mended or not waiting or not case.bisection.good:
         return case
 
     executor, times = ctx.executor_for(case), ctx.settings.repeats.verify
@@ -59,7 +59,7 @@ def _absorb(ctx: Context, case: Case, attempt: Attempt) -> Case:
     targets = [
         as_seen_here(target, before, executor, ctx.store.redactor)
         for members in found.values()
-        if all(target.test in fixed for target in members)
+        if all(target.test in mended for target in members)
         for target in members
     ]
     tests = selection(targets)

@@ -22,7 +22,7 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
 @dataclass
-class ListedCase:
+class Listed:
     """A case."""
 
     id: str
@@ -80,7 +80,7 @@ class Trend:
 @dataclass(frozen=True)
 class Overview:
     now: datetime
-    cases: Listing[ListedCase]
+    cases: Listing[Listed]
     # Rows of their queries, each with its `case` if it has one.
     flaky: Listing[dict[str, Any]]
     incidents: Listing[dict[str, Any]]
@@ -114,7 +114,7 @@ def overview(
     `unplaced` adds the errors of no known repository, which may well be of these.
     """
     now = datetime.now(UTC).replace(tzinfo=None)
-    cases = [ListedCase(**row) for row in warehouse.rows("overview_cases", repos=repos)]
+    cases = [Listed(**row) for row in warehouse.rows("overview_cases", repos=repos)]
     wanted = [c for c in cases if (c.opened.date() == day if day else not c.outcome)]
     _describe(warehouse, [*cases[:_LINKED], *wanted[:_SHOWN]])
 
@@ -144,7 +144,7 @@ def _listing(rows: list[_Row]) -> Listing[_Row]:
     return Listing(rows[:_SHOWN], len(rows))
 
 
-def _describe(warehouse: Warehouse, cases: list[ListedCase]) -> None:
+def _describe(warehouse: Warehouse, cases: list[Listed]) -> None:
     by_id = {case.id: case for case in cases}
     for row in warehouse.rows("overview_failures", ids=list(by_id)):
         case = by_id[row["case_id"]]
@@ -157,11 +157,7 @@ def _describe(warehouse: Warehouse, cases: list[ListedCase]) -> None:
 
 
 def _trends(
-    warehouse: Warehouse,
-    repos: list[str] | None,
-    unplaced: bool,
-    cases: list[ListedCase],
-    today: date,
+    warehouse: Warehouse, repos: list[str] | None, unplaced: bool, cases: list[Listed], today: date
 ) -> list[Trend]:
     days = [today - timedelta(back) for back in reversed(range(_DAYS))]
     rows = warehouse.rows(

@@ -33,7 +33,7 @@ class PastCase:
     path: str | None
     symbol: str | None
     # What its culprit and its verified patch say of themselves.
-    fix: str
+    mending: str
 
     @property
     def headline(self) -> str:
@@ -68,7 +68,7 @@ def past_cases(
             row["issue"],
             row["path"],
             row["symbol"],
-            row["fix"],
+            row["mending"],
         )
         for row, base in zip(rows, bases.split("\n"), strict=True)
         if base in ancestors or row["landed_in"] in ancestors
@@ -77,7 +77,7 @@ def past_cases(
 
 def note_passages(warehouse: Warehouse, index: Index, depth: int) -> Iterator[Passage]:
     for case in past_cases(warehouse, index.repository, index.commit, depth):
-        text = f"{symptoms(case.tests, case.failure, case.issue)}\n{case.fix}"
+        text = f"{symptoms(case.tests, case.failure, case.issue)}\n{case.mending}"
         entry = IndexEntry("case", case.path, case.symbol, case.id, summary=case.headline)
         yield Passage(entry, _terms(case.headline), _terms(text))
     yield from _reviews(warehouse, index, depth)

@@ -30,10 +30,10 @@ def similar_failures(ctx: Context, case: Case) -> list[Similar]:
         earlier = ctx.cases.load(past.id)
         if fix := fixes.get(past.id):
             how_landed = "merged" if fix.outcome == "merged" else "merged with edits"
-            how_fixed = f"Its verified patch was {how_landed} in {short(fix.landed_in)}."
+            mending = f"Its verified patch was {how_landed} in {short(fix.landed_in)}."
             commit: str | None = fix.landed_in
         else:
-            how_fixed, commit = _known_fix(ctx, repository, earlier, case)
+            mending, commit = _mending(ctx, repository, earlier, case)
         similar.append(
             Similar(
                 case=past.id,
@@ -41,7 +41,7 @@ def similar_failures(ctx: Context, case: Case) -> list[Similar]:
                 headline=past.headline,
                 tests=past.tests,
                 likeness=how,
-                mending=how_fixed,
+                mending=mending,
                 next_change=commit,
                 patch=earlier.verified.patch if earlier.verified else None,
                 merged=as_landed(repository, ctx.store.redactor, earlier, fix) if fix else None,
@@ -67,7 +67,7 @@ def _likeness(case: Case, past: PastCase) -> tuple[float, str] | None:
     return (share, f"{share:.0%} of their words in common") if share >= _ALIKE else None
 
 
-def _known_fix(
+def _mending(
     ctx: Context, repository: Repository, earlier: Case, case: Case
 ) -> tuple[str, str | None]:
     """Only a run shows that something was fixed. A change to a suspect's file is just that."""

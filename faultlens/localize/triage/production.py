@@ -75,10 +75,10 @@ def answer(ctx: Context, alert: Alert) -> list[Case]:
             (row["repo"], row["signature"]): row["case_id"]
             for row in _recent(ctx, ctx.settings.service.cool_down_s)
         }
-        existing = ctx.cases.at(subject)
-        same = case_holding(existing, failure)
+        standing = ctx.cases.at(subject)
+        same = case_holding(standing, failure)
         if not (case_id := same.id if same else cooling.get((alert.repo, signature))):
-            taken = {case.id for case in existing}
+            taken = {case.id for case in standing}
             opened.append(new_case(ctx, subject, alert.run_id, [failure], taken))
             ctx.cases.open(*opened)
             case_id = opened[0].id

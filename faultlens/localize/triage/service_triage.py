@@ -24,10 +24,10 @@ def triage_unattended(ctx: Context, run_id: str, holding: str | None = None) -> 
     store, subject = ctx.store, prepared_subject(ctx, run_id)
     with locked(store.home.locks, "triage"):
         [evidence] = store.warehouse.rows("evidence_time", run_id=run_id)
-        existing = ctx.cases.at(subject)
-        taken = {case.id for case in existing}
+        standing = ctx.cases.at(subject)
+        taken = {case.id for case in standing}
         cases, waits_for = list[Case](), None
-        for home, failures in _placed(ctx, subject, run_id, existing):
+        for home, failures in _placed(ctx, subject, run_id, standing):
             if not home:
                 cases.append(new_case(ctx, subject, run_id, failures, taken))
                 taken.add(cases[-1].id)
@@ -78,23 +78,23 @@ def case_holding(cases: list[Case], failure: Failure) -> Case | None:
 
 
 def _placed(
-    ctx: Context, subject: Subject, run_id: str, existing: list[Case]
+    ctx: Context, subject: Subject, run_id: str, standing: list[Case]
 ) -> Iterator[tuple[Case | None, list[Failure]]]:
     """The failures that no case has, by cause, each with the run's case of that cause if any."""
     own = [
         case
-        for case in existing
+        for case in standing
         if case.run_id == run_id and case.subject.unattended and not case.merged_into
     ]
     homes = {test: case for case in own if not case.replay for test in case.tests}
     fresh = [
         failure
         for failure in failures_to_open(ctx, subject, run_id)
-        if failure.test not in homes and not case_holding(existing, failure)
+        if failure.test not in homes and not case_holding(standing, failure)
     ]
     if not fresh:
         return
-    fixed_by = {
+    mending = {
         test: case for case in own if case.verified for test in case.verified.verification.mended
     }
     earlier = [failure for case in own for failure in case.failures if failure.test in homes]
@@ -102,7 +102,7 @@ def _placed(
     for members in group(earlier + fresh, Spectra.of_run(ctx.store.warehouse, run_id)):
         tests = [failure.test or "" for failure in members]
         late = [failure for failure in members if failure.test not in homes]
-        if home := next((by[t] for by in (homes, fixed_by) for t in tests if t in by), None):
+        if home := next((by[t] for by in (homes, mending) for t in tests if t in by), None):
             joining.setdefault(home.id, []).extend(late)
         else:
             yield None, late

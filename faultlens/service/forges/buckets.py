@@ -11,7 +11,7 @@ from faultlens.core.errors import FaultlensError, InputError
 from faultlens.core.hashing import digest
 from faultlens.core.scratch import Scratch
 from faultlens.ingest import limits
-from faultlens.service.forges.watched_folders import WatchedFile
+from faultlens.service.forges.watched_folders import File
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
@@ -26,7 +26,7 @@ class Bucket:
         self._prefix = f"{prefix.rstrip('/')}/" if prefix else ""
         self._endpoint = endpoint
 
-    def files(self) -> Iterator[WatchedFile]:
+    def files(self) -> Iterator[File]:
         with self._client() as client:
             yield from self._list(client, "")
 
@@ -41,20 +41,20 @@ class Bucket:
                     self._download(client, file, folder)
             yield folder
 
-    def _download(self, client: "S3Client", file: WatchedFile, folder: Path) -> None:
+    def _download(self, client: "S3Client", file: File, folder: Path) -> None:
         # A key is any text, and no path: it may hold `..`, or be the start of another key.
         name = PurePosixPath(file.path).name[-50:].replace("\0", "")
         answer = client.get_object(Bucket=self._name, Key=self._prefix + file.path)
         with (folder / f"{digest(file.path, length=8)}-{name}").open("wb") as sink:
             shutil.copyfileobj(answer["Body"], sink)
 
-    def _list(self, client: "S3Client", start: str) -> Iterator[WatchedFile]:
+    def _list(self, client: "S3Client", start: str) -> Iterator[File]:
         pages = client.get_paginator("list_objects_v2")
         for page in pages.paginate(Bucket=self._name, Prefix=self._prefix + start):
             for found in page.get("Contents", ()):
                 if not found["Key"].endswith("/"):
                     path = found["Key"].removeprefix(self._prefix)
-                    yield WatchedFile(path, found["Size"], found["LastModified"].timestamp())
+                    yield File(path, found["Size"], found["LastModified"].timestamp())
 
     @contextmanager
     def _client(self) -> Iterator["S3Client"]:

@@ -22,7 +22,7 @@ _COMMIT = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{64}|[0-9a-f]{40})(?![0-9a-f])")
 
 
 @dataclass(frozen=True)
-class WatchedFile:
+class File:
     # Under the place. Its first part names the run, so an archive at the top is a run by itself.
     path: str
     size: int
@@ -34,7 +34,7 @@ class WatchedFile:
 
 
 class Drop(Protocol):
-    def files(self) -> Iterator[WatchedFile]: ...
+    def files(self) -> Iterator[File]: ...
 
     def opened(self, run: str) -> AbstractContextManager[Path]:
         """The run's folder, or its file, on this machine."""
@@ -44,7 +44,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def files(self) -> Iterator[WatchedFile]:
+    def files(self) -> Iterator[File]:
         if not self._path.is_dir():
             raise InputError(self._path, "no such folder")
         for run in self._path.iterdir():
@@ -54,9 +54,7 @@ class Folder:
                 except FileNotFoundError:
                     continue
                 # Not the modification time, which a copy may keep from long ago.
-                yield WatchedFile(
-                    path.relative_to(self._path).as_posix(), seen.st_size, seen.st_ctime
-                )
+                yield File(path.relative_to(self._path).as_posix(), seen.st_size, seen.st_ctime)
 
     def opened(self, run: str) -> AbstractContextManager[Path]:
         return nullcontext(self._path / run)
@@ -64,7 +62,7 @@ class Folder:
 
 def settled_runs(drop: Drop, since: float) -> dict[str, str]:
     """Of each run that has changed since then, something that changes with its files."""
-    runs: defaultdict[str, list[WatchedFile]] = defaultdict(list)
+    runs: defaultdict[str, list[File]] = defaultdict(list)
     for file in drop.files():
         if not file.run.startswith(".") and not file.run.endswith((".tmp", ".part")):
             runs[file.run].append(file)

@@ -22,7 +22,7 @@ from faultlens.localize.triage.issues import issue_id, open_issue
 from faultlens.localize.triage.opening import failures_to_open
 from faultlens.localize.triage.service_triage import case_holding, triage_unattended
 from faultlens.service.intake.resolve_repo import commit_in, registered
-from faultlens.service.intake.store_evidence import Attribution, keep
+from faultlens.service.intake.store_evidence import Place, keep
 from faultlens.store.locks import locked
 from faultlens.store.rows.tests import FAILING, TestRecord
 
@@ -75,15 +75,15 @@ def open_proposal(ctx: Context, proposal: Proposal, scratch: Path) -> Case:
     elif not (evidence := _of_text(failure, scratch / "failure")).errors:
         ingest_history(ctx.store, repository, commit, ctx.settings.history.depth)
         with locked(ctx.store.home.locks, "triage"):
-            existing = ctx.cases.find(issue_id(ctx, subject, failure))
-            return existing[0] if existing else open_issue(ctx, subject, failure)
+            standing = ctx.cases.find(issue_id(ctx, subject, failure))
+            return standing[0] if standing else open_issue(ctx, subject, failure)
 
     identity = (commit, proposal.model_dump_json(include={"failure"}))
-    place = Attribution(repository, commit)
+    place = Place(repository, commit)
     run_id = keep(ctx.store, evidence, place, kind="proposal", origin="ingest", identity=identity)
     triage_unattended(ctx, run_id)
-    existing = ctx.cases.at(subject)
-    holders = (case_holding(existing, f) for f in failures_to_open(ctx, subject, run_id))
+    standing = ctx.cases.at(subject)
+    holders = (case_holding(standing, f) for f in failures_to_open(ctx, subject, run_id))
     if case := max(filter(None, holders), key=lambda case: len(case.tests), default=None):
         return case
     raise FaultlensError("failure: nothing in it failed")

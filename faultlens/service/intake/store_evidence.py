@@ -13,7 +13,7 @@ from faultlens.store.store import Store
 
 
 @dataclass(frozen=True)
-class Attribution:
+class Place:
     repository: Repository | None = None
     commit: str | None = None
     # Why the commit may be the wrong one.
@@ -21,13 +21,7 @@ class Attribution:
 
 
 def keep(
-    store: Store,
-    evidence: Evidence,
-    place: Attribution,
-    *,
-    kind: str,
-    origin: str,
-    identity: object,
+    store: Store, evidence: Evidence, place: Place, *, kind: str, origin: str, identity: object
 ) -> str:
     """Returns the id of the run and of its one batch. The same `identity` is stored once."""
     repository = place.repository

@@ -15,7 +15,7 @@ from faultlens.ingest.formats.events import sentry
 from faultlens.ingest.formats.telemetry.otlp_export import ResourceExport
 from faultlens.ingest.sources import Source
 from faultlens.service.intake.resolve_repo import UnreachableError, refresh, registered
-from faultlens.service.intake.store_evidence import Attribution, keep
+from faultlens.service.intake.store_evidence import Place, keep
 from faultlens.service.self_tracing import OWN_ATTRIBUTE
 from faultlens.service.tokens import TokenScope
 from faultlens.store.problems import report_problem
@@ -114,23 +114,23 @@ def _keep(ctx: Context, sender: _Sender, evidence: Evidence, kind: str) -> None:
     keep(ctx.store, evidence, place, kind=kind, origin=TELEMETRY, identity=identity)
 
 
-def _place(registry: Registry, home: Home, sender: _Sender, has_errors: bool) -> Attribution:
+def _place(registry: Registry, home: Home, sender: _Sender, has_errors: bool) -> Place:
     repo, commit, version = sender
     if repo is None or repo not in registry.all():
-        return Attribution()
+        return Place()
     try:
         repository = registered(registry, repo)
     except UnreachableError:
         # To refuse would lose these errors, and those of the other services in the export.
-        return Attribution()
+        return Place()
     found = _deployed(repository, commit, version)
     if not found and has_errors:
         _refresh_once(home, repo, commit, int(time.monotonic() / _FETCH_EVERY_S))
         found = _deployed(repository, commit, version)
     if found:
-        return Attribution(repository, found)
+        return Place(repository, found)
     why = f"{repo} lacks the commit that the service names" if commit else "the service names none"
-    return Attribution(repository, repository.find("HEAD"), f"that is HEAD, since {why}")
+    return Place(repository, repository.find("HEAD"), f"that is HEAD, since {why}")
 
 
 def _deployed(repository: Repository, commit: str | None, version: str | None) -> str | None:

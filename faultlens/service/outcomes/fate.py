@@ -16,7 +16,7 @@ _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "tru
 
 
 @dataclass(frozen=True)
-class OpenedPullRequest:
+class PullRequestState:
     """The pull request that Faultlens opened for the patch."""
 
     number: int
@@ -43,7 +43,7 @@ def fate_of(
     trunk: str | None,
     subject: Subject,
     diff: str,
-    proposal: OpenedPullRequest | None,
+    proposal: PullRequestState | None,
     green: Sequence[str],
 ) -> Fate:
     """`green` holds the later commits at which the case's tests passed, the earliest first."""
@@ -103,7 +103,7 @@ class _History:
                 fate, before = Fate("edited", detail, seen.commit), previous
         return fate
 
-    def without_landing(self, proposal: OpenedPullRequest | None, is_on_the_branch: bool) -> Fate:
+    def without_landing(self, proposal: PullRequestState | None, is_on_the_branch: bool) -> Fate:
         first, last = self.outcomes[0], self.outcomes[-1]
         if proposal and proposal.state == "merged":
             return Fate("unknown", f"#{proposal.number} was merged, but its lines cannot be found")
@@ -133,12 +133,12 @@ class _History:
             return None
         if seen.state == "partly":
             return "keeping some of them"
-        if self.green and self._fixing is seen:
+        if self.green and self._mending is seen:
             return f"and the tests pass at {short(self.green)}"
         return None
 
     @cached_property
-    def _fixing(self) -> PatchMatch | None:
+    def _mending(self) -> PatchMatch | None:
         """The change that took the faulty lines away, if they were away when the tests passed."""
         past = [s for s in self.outcomes if self.repository.is_ancestor(s.commit, self.green or "")]
         since = list(takewhile(lambda seen: seen.state != "faulty", reversed(past)))

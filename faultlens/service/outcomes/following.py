@@ -13,7 +13,7 @@ from faultlens.core.errors import FaultlensError, GitError, InputError
 from faultlens.core.git.repository import Repository
 from faultlens.ingest.git_history.commits import nanoseconds
 from faultlens.localize.search.past_fixes import verified_patches
-from faultlens.service.outcomes.fate import Fate, OpenedPullRequest, fate_of, trunk_of
+from faultlens.service.outcomes.fate import Fate, PullRequestState, fate_of, trunk_of
 from faultlens.store.batches import Manifest
 from faultlens.store.locks import locked
 from faultlens.store.problems import clear_problem, report_problem
@@ -62,9 +62,7 @@ class _Follower:
         self._outcomes: defaultdict[str, dict[str, PatchOutcome]] = defaultdict(dict)
         for row in rows("stored_outcomes"):
             self._outcomes[row["case_id"]][row["patch_id"]] = PatchOutcome(**row)
-        self._proposals = {
-            row.pop("case_id"): OpenedPullRequest(**row) for row in rows("proposals")
-        }
+        self._proposals = {row.pop("case_id"): PullRequestState(**row) for row in rows("proposals")}
         asked = [(case.id, test) for case in cases for test in set(case.tests)]
         self._passes: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         for row in rows("later_passes", cases=[a[0] for a in asked], tests=[a[1] for a in asked]):

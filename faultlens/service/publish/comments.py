@@ -16,26 +16,24 @@ _MOST_REMEMBERED = 10
 
 
 def comment(publishing: PublishContext) -> Iterator[Post | Unpublished]:
-    commit_status, forge = publishing.commit_status, publishing.forge
-    mark = (
-        f"{MARKER} comment {f'{digest(commit_status.job.name)} ' if commit_status.job else ''}-->"
-    )
-    if commit_status.cases and not publishing.pulls:
+    standing, forge = publishing.standing, publishing.forge
+    mark = f"{MARKER} comment {f'{digest(standing.job.name)} ' if standing.job else ''}-->"
+    if standing.cases and not publishing.pulls:
         yield Unpublished("no comment: the commit is the head of no open pull request")
-    for pull in publishing.pulls if commit_status.cases or commit_status.checks else ():
+    for pull in publishing.pulls if standing.cases or standing.checks else ():
         place, ours = publishing.place("comment", pull.number), _ours(forge, pull, mark)
         last = ours.body if ours else publishing.last_sent(place)
         # A pull request that was never red is left in peace.
-        if not commit_status.cases and not last:
+        if not standing.cases and not last:
             continue
         red = found[1].split() if (found := _RED.match(last or "")) else []
-        if commit_status.is_red:
-            red = list(dict.fromkeys([*red, commit_status.head]))[-_MOST_REMEMBERED:]
+        if standing.is_red:
+            red = list(dict.fromkeys([*red, standing.head]))[-_MOST_REMEMBERED:]
         elif why := publishing.why_not_green(place, red):
             yield Unpublished(f"the comment on {pull.url} stays as it is: {why}")
             continue
         listed = "".join(f"{commit} " for commit in red)
-        body = f"{mark}\n{MARKER} red {listed}-->\n{overview(commit_status, publishing.link)}"
+        body = f"{mark}\n{MARKER} red {listed}-->\n{overview(standing, publishing.link)}"
         send = partial(_send, forge, pull, body, ours)
         yield Post(place, f"the comment on {pull.url}", body, send)
 

@@ -21,7 +21,7 @@ _LONGEST_TITLE = 200
 
 def pull_request(publishing: PublishContext) -> Iterator[Post | Unpublished]:
     ctx = publishing.ctx
-    for case in publishing.commit_status.cases:
+    for case in publishing.standing.cases:
         if not (case.closed and case.verdict == "patch_verified"):
             continue
         branches = Branches(ctx.repository(case.subject), publishing.forge.connection)
@@ -47,7 +47,7 @@ def _base(publishing: PublishContext, branches: Branches, case: Case) -> str | U
     names = (
         [pull.branch]
         if pull
-        else [publishing.forge.default_branch(), *publishing.commit_status.branches]
+        else [publishing.forge.default_branch(), *publishing.standing.branches]
     )
     base = next((name for name in names if branches.holds(name, commit)), None)
     if not base:

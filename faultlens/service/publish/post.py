@@ -42,9 +42,9 @@ class Unpublished:
 
 class PublishContext:
     def __init__(
-        self, ctx: Context, commit_status: CommitStatus, asked: Publishing, forge: Forge | None
+        self, ctx: Context, standing: CommitStatus, asked: Publishing, forge: Forge | None
     ) -> None:
-        self.ctx, self.commit_status, self.asked, self._forge = ctx, commit_status, asked, forge
+        self.ctx, self.standing, self.asked, self._forge = ctx, standing, asked, forge
 
     @property
     def forge(self) -> Forge:
@@ -55,31 +55,31 @@ class PublishContext:
     def pulls(self) -> list[Pull]:
         """Only those that the commit is the head of, so a late result never hides a newer one."""
         listed = self.forge.pulls(only_open=True, pages=_PAGES_OF_PULLS)
-        return [pull for pull in listed if pull.head == self.commit_status.head]
+        return [pull for pull in listed if pull.head == self.standing.head]
 
     def place(self, *parts: object) -> str:
-        job = [self.commit_status.job.name] if self.commit_status.job else []
-        return digest(self.commit_status.repo, *parts, *job, length=32)
+        job = [self.standing.job.name] if self.standing.job else []
+        return digest(self.standing.repo, *parts, *job, length=32)
 
     def last_sent(self, place: str) -> str | None:
         return next((row["body"] for row in self._publications(place)), None)
 
     def why_not_green(self, place: str, red: Sequence[str] = ()) -> str | None:
         """For a commit that is not red. `red` has the commits that the place itself calls red."""
-        commit_status = self.commit_status
+        standing = self.standing
         # Had this store seen that, the commit would be red here too, or its build run again.
-        if commit_status.head in red and not commit_status.has_builds:
-            return f"another run found {short(commit_status.head)} red"
-        awaited = commit_status.awaited
-        if not commit_status.has_job_passed:
+        if standing.head in red and not standing.has_builds:
+            return f"another run found {short(standing.head)} red"
+        awaited = standing.awaited
+        if not standing.has_job_passed:
             told = [*red, *(row["commit_sha"] for row in self._publications(place))]
-            failures = Failures(self.ctx, commit_status.repo, commit_status.commits)
+            failures = Failures(self.ctx, standing.repo, standing.commits)
             found = failures.at(told)
             if not told or (red and not found and not self.last_sent(place)):
                 return "this store did not see what was red; give --name and --status"
             awaited = awaited or failures.awaited(found)
-        if commit_status.has_builds and not awaited:
-            awaited = self.forge.unpassed_builds(commit_status.head)
+        if standing.has_builds and not awaited:
+            awaited = self.forge.unpassed_builds(standing.head)
         return f"it waits for {some(awaited)}" if awaited else None
 
     def _publications(self, place: str) -> list[dict[str, Any]]:

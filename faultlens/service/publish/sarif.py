@@ -25,7 +25,7 @@ _RULES = {
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def sarif(commit_status: CommitStatus) -> str:
+def sarif(standing: CommitStatus) -> str:
     rules = [
         {
             "id": name,
@@ -35,51 +35,51 @@ def sarif(commit_status: CommitStatus) -> str:
         for name, (level, claim) in _RULES.items()
     ]
     driver = {"name": "Faultlens", "version": version("faultlens"), "rules": rules}
-    results = _results(commit_status)
+    results = _results(standing)
     run: dict[str, object] = {
         "tool": {"driver": driver},
         # An empty list alone would say that nothing is wrong.
-        "invocations": [{"executionSuccessful": bool(results) or commit_status.is_green}],
+        "invocations": [{"executionSuccessful": bool(results) or standing.is_green}],
         "results": results,
     }
-    if commit_status.job:
+    if standing.job:
         # Up to the last slash it is the category. An upload closes only its own category's alerts.
-        run["automationDetails"] = {"id": f"faultlens/{commit_status.job.name}/"}
+        run["automationDetails"] = {"id": f"faultlens/{standing.job.name}/"}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
 def code_scanning(publishing: PublishContext) -> Iterator[Post | Unpublished]:
-    commit_status, forge = publishing.commit_status, publishing.forge
+    standing, forge = publishing.standing, publishing.forge
     if not forge.takes_sarif:
         yield Unpublished(f"no code scanning: {forge.name} takes no SARIF through its API")
         return
     # An upload with no results closes the earlier alerts as fixed.
-    closes = not _results(commit_status)
-    if closes and not commit_status.is_green:
+    closes = not _results(standing)
+    if closes and not standing.is_green:
         return
-    body = sarif(commit_status)
+    body = sarif(standing)
     for ref in _refs(publishing):
         place = publishing.place("code_scanning", ref)
-        if closes and not commit_status.has_job_passed and not publishing.last_sent(place):
+        if closes and not standing.has_job_passed and not publishing.last_sent(place):
             continue
         if closes and (why := publishing.why_not_green(place)):
             yield Unpublished(f"the alerts of {ref} stay open: {why}")
         else:
-            send = partial(forge.upload_sarif, body, commit_status.head, ref)
+            send = partial(forge.upload_sarif, body, standing.head, ref)
             yield Post(place, f"code scanning results for {ref}", body, send)
 
 
-def _results(commit_status: CommitStatus) -> list[dict[str, Any]]:
-    return list(filter(None, map(_result, commit_status.cases)))
+def _results(standing: CommitStatus) -> list[dict[str, Any]]:
+    return list(filter(None, map(_result, standing.cases)))
 
 
 def _refs(publishing: PublishContext) -> list[str]:
     if publishing.pulls:
         return [f"refs/pull/{pull.number}/head" for pull in publishing.pulls]
-    commit_status, forge = publishing.commit_status, publishing.forge
-    branches = Branches(publishing.ctx.registry.named(commit_status.repo), forge.connection)
-    names = dict.fromkeys([forge.default_branch(), *commit_status.branches])
-    return [f"refs/heads/{name}" for name in names if branches.tip(name) == commit_status.head]
+    standing, forge = publishing.standing, publishing.forge
+    branches = Branches(publishing.ctx.registry.named(standing.repo), forge.connection)
+    names = dict.fromkeys([forge.default_branch(), *standing.branches])
+    return [f"refs/heads/{name}" for name in names if branches.tip(name) == standing.head]
 
 
 def _result(case: Case) -> dict[str, Any] | None:

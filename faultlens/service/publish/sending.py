@@ -47,20 +47,20 @@ class SendResult:
 
 
 def publish(
-    ctx: Context, commit_status: CommitStatus, asked: Publishing, *, is_dry: bool = False
+    ctx: Context, standing: CommitStatus, asked: Publishing, *, is_dry: bool = False
 ) -> list[SendResult]:
     """A channel that fails holds up no other. Only a rate limit is raised."""
-    entry, results = ctx.registry.all().get(commit_status.repo), list[SendResult]()
+    entry, results = ctx.registry.all().get(standing.repo), list[SendResult]()
     connection = entry.forge if entry and asked.needs_forge else None
     with (
         # Two at once would each find no comment, and each write one.
         locked(ctx.store.home.locks, "publishing"),
         open_forge(connection) if connection else nullcontext() as forge,
     ):
-        publishing = PublishContext(ctx, commit_status, asked, forge)
+        publishing = PublishContext(ctx, standing, asked, forge)
         for name in asked.channels:
             if name != "slack" and not forge:
-                why = f"{commit_status.repo} has no forge; see `faultlens repo add --forge`"
+                why = f"{standing.repo} has no forge; see `faultlens repo add --forge`"
                 results.append(SendResult(name, "withheld", f"no {name.replace('_', ' ')}: {why}"))
                 continue
             try:
@@ -79,17 +79,13 @@ def _handle(
 ) -> SendResult:
     if isinstance(post, Unpublished):
         return SendResult(channel, "withheld", post.why)
-    store, commit_status, is_shadow = (
-        publishing.ctx.store,
-        publishing.commit_status,
-        publishing.asked.shadow,
-    )
+    store, standing, is_shadow = publishing.ctx.store, publishing.standing, publishing.asked.shadow
     last = publishing.last_sent(post.place)
     if last and (post.is_final or last == store.redactor.text(post.body)):
         return SendResult(channel, "unchanged", post.what, post.body)
     if is_dry:
         return SendResult(channel, "would_send", post.what, post.body)
-    facts = {"repo": commit_status.repo, "commit": commit_status.head, "case": post.case_id}
+    facts = {"repo": standing.repo, "commit": standing.head, "case": post.case_id}
     audit.record(
         store.home, "publication", {"body": post.body}, channel=channel, shadow=is_shadow, **facts
     )
@@ -98,11 +94,7 @@ def _handle(
     slot = f"{'shadow' if is_shadow else 'publication'}-{post.place}"
     store.write(
         Manifest(
-            uuid.uuid4().hex,
-            slot,
-            "publication",
-            repo=commit_status.repo,
-            commit_sha=commit_status.head,
+            uuid.uuid4().hex, slot, "publication", repo=standing.repo, commit_sha=standing.head
         ),
         [Publication(channel, post.place, is_shadow, post.case_id, number, url, post.body)],
     )

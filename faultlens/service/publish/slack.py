@@ -17,7 +17,7 @@ _LONGEST = 3000
 
 
 def slack(publishing: PublishContext) -> Iterator[Post | Unpublished]:
-    for case in (case for case in publishing.commit_status.cases if case.closed):
+    for case in (case for case in publishing.standing.cases if case.closed):
         summary, subject = summarize(case), case.subject
         lines = [
             f"{summary.title} in {subject.repo} at {short(subject.commit)}: {summary.what_failed}",

@@ -26,8 +26,8 @@ def queue_news(ctx: Context, cursor: int) -> int:
 
 def announce(ctx: Context, task: Task) -> list[str]:
     """Raises if a channel failed, so that it is tried again. What was sent is not sent twice."""
-    commit_status = commit_status_of(ctx, task.repo, task.what)
-    results = publish(ctx, commit_status, ctx.settings.publish)
+    standing = commit_status_of(ctx, task.repo, task.what)
+    results = publish(ctx, standing, ctx.settings.publish)
     if failures := [result.what for result in results if result.fate == "failed"]:
         raise FaultlensError("; ".join(failures))
     return list(map(str, results))

@@ -12,15 +12,13 @@ _LONGEST = 64_500
 _MOST_CASES = 5
 
 
-def overview(
-    commit_status: CommitStatus, link: Callable[[Case], str | None] = lambda _: None
-) -> str:
-    briefs = [_brief(case, link(case)) for case in commit_status.cases[:_MOST_CASES]]
+def overview(standing: CommitStatus, link: Callable[[Case], str | None] = lambda _: None) -> str:
+    briefs = [_brief(case, link(case)) for case in standing.cases[:_MOST_CASES]]
     return _first_that_fits(
         fill(
             TEMPLATES / "commit_status.md.j2",
             forge_filters(),
-            commit_status=commit_status,
+            standing=standing,
             briefs=briefs[:shown],
         )
         for shown in range(len(briefs), -1, -1)
