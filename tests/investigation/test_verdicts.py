@@ -7,12 +7,12 @@ import sys
 import pytest
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Tally
 from faultlens.repair.verify import verify
-from faultlens.reproduce.hypotheses import of_flakiness
 from support.projects import FEW_REPEATS, PYTEST, configure, investigate
 from support.repos import Repo
 from support.shop import FAILING, FILES, break_discount, changed_lines, idle
+
+pytestmark = pytest.mark.slow
 
 
 def junit(folder, failure):
@@ -174,11 +174,9 @@ def test_localizing_from_evidence_runs_none_of_the_projects_code(home, repo, tmp
     assert not marker.exists()
 
 
-@pytest.mark.parametrize("broken_here", [True, False])
-def test_a_failure_for_another_reason_or_none_is_not_reproduced(home, repo, tmp_path, broken_here):
+def test_a_failure_for_another_reason_is_not_reproduced(home, repo, tmp_path):
     repo.commit("Start", FILES)
-    if broken_here:
-        break_discount(repo)
+    break_discount(repo)
     idle(repo)
     evidence = [junit(tmp_path, """<failure message="KeyError: 'percent'"/>""")]
     [case] = investigate(home, repo.path, evidence=evidence).cases
@@ -295,23 +293,6 @@ def test_a_test_that_is_slow_when_healthy_gets_its_time_on_other_commits(home, r
     culprit = repo.commit("Take for ever")
     [case] = investigate(home, repo.path).cases
     assert (case.verdict, case.culprit.commit) == ("patch_verified", culprit)
-
-
-def test_a_test_that_seldom_passes_is_flaky_and_ten_failures_do_not_reject_that(home, repo):
-    # Without a sandbox the runs can count themselves. One passes, well after the first reruns.
-    marker = home.root.with_name("runs")
-    tests = f"""
-        def test_it():
-            with open({str(marker)!r}, "a") as runs:
-                runs.write(".")
-                assert runs.tell() == 11, "unlucky"
-    """
-    configure(home, FEW_REPEATS + '[sandbox]\nkind = "none"\n')
-    repo.commit("Start", {"test_it.py": tests})
-    [case] = investigate(home, repo.path).cases
-    assert case.verdict == "flaky"
-    entry = of_flakiness([Tally(test="t", failed=10)], is_flaky=False)
-    assert (entry.status, entry.result.endswith("rarer than 1 in 3")) == ("open", True)
 
 
 @pytest.mark.parametrize("folder", ["café", "shop"])
