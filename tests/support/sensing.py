@@ -7,8 +7,8 @@ from faultlens_pipelines.definitions import make_definitions
 
 
 class Daemon:
-    def __init__(self, ctx, instance):
-        self.instance, self._ctx, self._cursors = instance, ctx, {}
+    def __init__(self, ctx, instance, cursors=()):
+        self.instance, self._ctx, self._cursors = instance, ctx, dict(cursors)
         self.definitions = make_definitions(ctx)
 
     def tick(self, sensor, **options):
