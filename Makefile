@@ -10,7 +10,7 @@ demo: .venv/installed
 
 # Needs only Python and git.
 test: .venv/installed-test
-	$(PYTEST) -m "not slow" --ignore=tests/e2e
+	$(PYTEST) -m "not slow"
 
 # Toolchains, services, the browser, the cluster and the kills. .ci/install-tools installs them.
 test-slow: .venv/installed-dev

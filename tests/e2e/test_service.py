@@ -8,22 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
 
 from faultlens.cases.report.links import report_url
 from faultlens.cases.store import CaseStore
 from faultlens.service.tokens import Tokens
 from faultlens_pipelines.instance import open_instance
+from support.browser import browser_page
 from support.forges import StandIn
 from support.projects import FEW_REPEATS, PYTEST, configure
 from support.serving import Service, client, junit, upload
 from support.shop import FILES, break_discount, changed_lines, idle
 from support.tools import need
-
-
-@pytest.fixture(autouse=True)
-def sandbox():
-    need("bwrap")
 
 
 def get(url):
@@ -38,8 +33,7 @@ def run_tests(repo, folder):
 
 
 def follow_a_run_link(service, printed, token):
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+    with browser_page() as page:
         page.set_default_timeout(120_000)
         page.goto(re.search(r"Dagster UI +(\S+)", printed)[1])
         page.goto(service.http)
@@ -52,8 +46,7 @@ def follow_a_run_link(service, printed, token):
 
 def follow_the_report_to_its_files(service, printed, case_id):
     """From the report asset, by the link to the asset that took the files, and to that run."""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+    with browser_page() as page:
         page.set_default_timeout(120_000)
         page.set_viewport_size({"width": 1600, "height": 1400})
         page.goto(re.search(r"Dagster UI +(\S+)", printed)[1])

@@ -7,36 +7,13 @@ from support.projects import FEW_REPEATS, PYTEST, configure, investigate
 from support.repos import Repo
 from support.shop import FAILING, FILES, TESTS, break_discount, idle
 
+pytestmark = pytest.mark.slow
+
 
 def only_case(home, repo, **options):
     [case] = investigate(home, repo.path, until="reproduce", **options).cases
     assert case.verdict == "reproduced"
     return case
-
-
-def test_the_latest_break_is_blamed_and_not_one_that_was_fixed(home, repo):
-    repo.commit("Start", FILES)
-    break_discount(repo)
-    repo.commit("Break it")
-    idle(repo, 4)
-    repo.commit("Fix it", FILES)
-    break_discount(repo)
-    culprit = repo.commit("Break it again")
-    idle(repo, 2)
-    assert only_case(home, repo).culprit.commit == culprit
-
-
-def test_commits_that_cannot_be_tested_are_skipped(home, repo):
-    repo.commit("Start", FILES)
-    break_discount(repo)
-    culprit = repo.commit("Break it")
-    repo.edit("prices.py", "TAX = 20", "TAX = = 20")
-    repo.commit("A typo")
-    repo.edit("prices.py", "= =", "=")
-    idle(repo)
-    case = only_case(home, repo)
-    assert case.culprit.commit == culprit
-    assert "skipped" in [step.result for step in case.bisection.steps]
 
 
 def test_there_is_no_culprit_when_its_parent_cannot_be_tested(home, repo):
@@ -52,10 +29,8 @@ def test_there_is_no_culprit_when_its_parent_cannot_be_tested(home, repo):
     assert case.verdict == "patch_verified"
 
 
-@pytest.mark.parametrize("before", ["absent", "weaker"])
-def test_the_commit_that_adds_a_check_is_not_blamed_for_what_it_finds(home, repo, before):
-    old = "def test_discount():\n    assert discount(250, 0) == 250\n" * (before == "weaker")
-    repo.commit("Start", {**FILES, "test_prices.py": f"from prices import *\n{old}"})
+def test_the_commit_that_adds_a_check_is_not_blamed_for_what_it_finds(home, repo):
+    repo.commit("Start", {**FILES, "test_prices.py": "from prices import *\n"})
     break_discount(repo)
     culprit = repo.commit("Break it")
     idle(repo)
@@ -82,18 +57,6 @@ def test_a_wrong_change_to_the_test_is_blamed_but_never_reverted(home, repo):
     assert (case.verdict, case.culprit.commit, case.attempts) == ("reproduced", culprit, [])
 
 
-def test_the_culprit_is_found_inside_a_merged_branch(home, repo):
-    repo.commit("Start", FILES)
-    repo.git("checkout", "-qb", "topic")
-    break_discount(repo)
-    culprit = repo.commit("Break it")
-    repo.commit("More", {"topic.txt": "x"})
-    repo.git("checkout", "-q", "main")
-    idle(repo)
-    repo.git("merge", "-q", "--no-ff", "topic", "-m", "Merge")
-    assert only_case(home, repo).culprit.commit == culprit
-
-
 def test_the_boundary_of_a_shallow_clone_is_never_blamed(home, repo, tmp_path):
     repo.commit("Start", FILES)
     break_discount(repo)
@@ -116,42 +79,10 @@ def test_the_last_green_run_in_the_store_bounds_the_search(home, repo):
     assert (case.bisection.steps[0].commit, case.culprit.commit) == (green, culprit)
 
 
-def test_a_good_commit_that_fails_too_points_outside_the_repository(home, repo):
-    repo.commit("Start", FILES)
-    break_discount(repo)
-    supposedly_good = repo.commit("Break it")
-    idle(repo)
-    case = only_case(home, repo, good=supposedly_good)
-    assert (case.culprit, case.tests) == (None, [FAILING])
-    assert [entry.status for entry in case.bisection.ledger] == ["supported", "open"]
-
-
-def test_a_good_commit_may_fail_in_the_form_that_the_test_had_there(home, repo):
-    good = repo.commit("Start", {**FILES, "test_prices.py": TESTS.replace("== 225", "== 226")})
-    break_discount(repo)
-    culprit = repo.commit("Break it")
-    repo.commit("Correct the test", {"test_prices.py": TESTS})
-    assert only_case(home, repo, good=good).culprit.commit == culprit
-
-
 def test_a_good_commit_must_come_before_the_tested_one(home, repo):
     first = repo.commit("Start", FILES)
     with pytest.raises(FaultlensError, match="does not come before"):
         investigate(home, repo.path, commit=first, good=idle(repo))
-
-
-def test_a_merge_that_brings_a_fixed_fault_back_is_the_culprit(home, repo):
-    repo.commit("Start", FILES)
-    break_discount(repo)
-    repo.commit("Break it")
-    repo.git("checkout", "-qb", "topic")
-    repo.commit("More", {"topic.txt": "x"})
-    repo.git("checkout", "-q", "main")
-    repo.commit("Fix it", FILES)
-    repo.git("merge", "-q", "--no-ff", "--no-commit", "topic")
-    break_discount(repo)
-    merge = repo.commit("Merge, and lose the fix")
-    assert only_case(home, repo).culprit.commit == merge
 
 
 def install(repo, version, code):

@@ -140,6 +140,15 @@ def test_a_culprit_is_named_only_for_the_tests_that_it_broke(investigate, failin
     assert [target.test for target in case.targets] == [id_of(failing[0])]
 
 
+@pytest.mark.parametrize("failing", [["fee", "new"], ["new", "fee"]])
+def test_a_new_test_that_passes_nowhere_does_not_hide_an_older_ones_culprit(investigate, failing):
+    history = line("..")
+    broke = history.add(code("fee", "wrong") | code("new", "wrong") | check("new", "strict"))
+    history.add({})
+    case, commits = investigate(history, failing)
+    assert (culprit_of(case, commits), case.bisection.tests) == (broke, [id_of("fee")])
+
+
 def generated(seed):
     """Some fifteen commits with merges, which end with the tests of up to three modules failing.
 
