@@ -93,7 +93,11 @@ def find_patches(ctx: Context, case: Case) -> Case:
 
 def conclude(ctx: Context, case: Case) -> Case:
     """Regroups the tests by what was measured, and ranks again with all that is known by now."""
-    case = with_test_tried(ctx, case) if case.replay else regroup(ctx, case)
+    may_run = case.subject.until != "localize"
+    if not case.replay:
+        case = regroup(ctx, case, may_run=may_run)
+    elif may_run:
+        case = with_test_tried(ctx, case)
     ctx.progress.doing("Ranking suspects again")
     result = results.Concluded(
         ranking=rank(ctx, case),
@@ -101,6 +105,7 @@ def conclude(ctx: Context, case: Case) -> Case:
         reproduction=case.reproduction,
         bisection=case.bisection,
         replay=case.replay,
+        is_stale=case.is_stale and not may_run,
     )
     return ctx.cases.record(case, result)
 
@@ -203,15 +208,23 @@ def planned(until: Until) -> list[Stage]:
     return [stage for stage in STAGES if depth(stage.until) <= depth(until)]
 
 
+def asked_for(case: Case) -> list[Stage]:
+    """New evidence for a case that was measured before is ranked with those results too."""
+    stages, is_measured = planned(case.subject.until), case.reproduction or case.attempts
+    return [
+        stage for stage in STAGES if stage in stages or (is_measured and stage.work is conclude)
+    ]
+
+
 def remaining(case: Case) -> list[Stage]:
     """What was measured stays. Reruns that led nowhere are made again: the set-up may be fixed."""
     if case.closed:
         return [STAGES[-1]]
+    stages = asked_for(case)
+    if case.is_stale or case.subject.until == "localize":
+        return stages
     if case.reproduction and case.reproduction.outcome in ("inconclusive", "not_reproduced"):
         case = case.model_copy(update={"reproduction": None})
-    stages = planned(case.subject.until)
-    if case.subject.until == "localize":
-        return stages
     return [stage for stage in stages if not stage.result(case)]
 
 
@@ -241,6 +254,10 @@ def reopen(ctx: Context, case: Case, until: Until) -> Case:
     allow = list(dict.fromkeys([*case.subject.allow, *ctx.allow]))
     subject = case.subject.model_copy(update={"until": until, "allow": allow})
     result = results.Reopened(
-        subject=subject, run_id=case.run_id, failures=case.failures, trace=case.trace
+        subject=subject,
+        run_id=case.run_id,
+        failures=case.failures,
+        trace=case.trace,
+        is_stale=case.is_stale,
     )
     return ctx.cases.record(case, result)

@@ -281,6 +281,8 @@ class Case(FrozenModel):
     bisection: Bisection | None = None
     repair: Repair | None = None
     attempts: list[Attempt] = []
+    # Its results are to be measured again, on new terms. Each stands until its new one is there.
+    is_stale: bool = False
     # No stage is left to run.
     closed: bool = False
     # Another case's patch was shown to fix these tests too, so that case has taken them over.

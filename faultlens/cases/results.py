@@ -42,6 +42,7 @@ class Reopened(StageResult):
     run_id: str
     failures: list[Failure]
     trace: TraceContext | None
+    is_stale: bool
     closed: bool = False
 
 
@@ -99,7 +100,7 @@ class Reproduced(StageResult):
             return {"reproduction": _as_earlier(earlier, found.reason)}
         if found.outcome != "reproduced":
             return dict(self) | _without_later_results(stored)
-        cleared = earlier.cleared if earlier else []
+        cleared = [lack for lack in found.doubts if earlier and lack in earlier.cleared]
         doubts = [lack for lack in found.doubts if lack not in cleared]
         found = found.model_copy(update={"doubts": doubts, "cleared": cleared})
         if replay and stored.replay and replay.action == stored.replay.action:
@@ -157,7 +158,7 @@ class Verified(StageResult):
     def changes(self, stored: Case) -> Fields:
         """What people have submitted stays, even if it came while the gates ran."""
         submitted = _submitted(stored)
-        theirs = {attempt.patch.diff for attempt in submitted}
+        theirs = {a.patch.diff for a in submitted if a.verification.outcome != "undecided"}
         ours = [a for a in self.attempts if not a.patch.is_submitted and a.patch.diff not in theirs]
         return {"attempts": ours + submitted, "repair": self.repair}
 
@@ -204,6 +205,7 @@ class Concluded(StageResult):
     bisection: Bisection | None
     # With whether its written test passes under the patch.
     replay: Replay | None
+    is_stale: bool
     closed: bool = True
 
 

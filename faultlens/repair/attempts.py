@@ -7,7 +7,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.cases.repair import Patch, Repair
 from faultlens.cases.results import Reranked, Submitted, Verified
-from faultlens.cases.verification import Attempt
+from faultlens.cases.verification import Attempt, Verification
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.localize.ranking.ranker import rank
 from faultlens.repair.llm.readiness import require_sandbox
@@ -45,7 +45,9 @@ class _Verifier:
         self._ctx, self._case = ctx, case
         self.repair = case.repair or Repair()
         earlier = ctx.cases.load(case.id).attempts
-        self._attempts = [attempt for attempt in earlier if attempt.patch.is_submitted]
+        self._attempts = [
+            a for a in earlier if a.patch.is_submitted and a.verification.outcome != "undecided"
+        ]
         # A patch that passed before stands until it is judged again. No source may find it twice.
         self.standing = [a for a in earlier if a.verification.passed and not a.patch.is_submitted]
 
@@ -57,8 +59,12 @@ class _Verifier:
         if self._was_judged(patch):
             return
         attempt = _attempt(self._ctx, self.case, patch, patch.diff.encode())
-        if attempt.verification.outcome == "undecided":
-            attempt = next((a for a in self.standing if a.patch.diff == patch.diff), attempt)
+        earlier = next((a for a in self.standing if a.patch.diff == patch.diff), None)
+        if earlier and (why := _could_not_run(attempt.verification)):
+            note = f"This is an earlier result. The tests could not be run again: {why}"
+            untested = list(dict.fromkeys([*earlier.verification.untested, note]))
+            verification = earlier.verification.model_copy(update={"untested": untested})
+            attempt = earlier.model_copy(update={"verification": verification})
         self._attempts.append(attempt)
         # Now, since a later source may never come to an end.
         self.record()
@@ -70,6 +76,13 @@ class _Verifier:
 
     def _was_judged(self, patch: Patch) -> bool:
         return any(attempt.patch.diff == patch.diff for attempt in self._attempts)
+
+
+def _could_not_run(verification: Verification) -> str | None:
+    """Why not even the failing tests were tried. Whatever leaves it undecided later is news."""
+    gate = verification.stopped_at
+    is_early = gate and gate.status == "not_run" and gate.name in ("fails_before", "passes_after")
+    return gate.detail if gate and is_early else None
 
 
 def submit_patch(ctx: Context, case: Case, diff: bytes, name: str, source: str = "user") -> Case:

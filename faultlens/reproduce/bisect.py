@@ -58,8 +58,9 @@ def bisect(ctx: Context, case: Case) -> Bisection:
             reproduction = case.reproduction.model_copy(update={"targets": others})
             return bisect(ctx, case.model_copy(update={"reproduction": reproduction}))
         found = search.without_culprit(str(why))
-    green = search.passed_before or _hint(case)
-    return found.model_copy(update={"ledger": hypotheses.of_bisection(found, green)})
+    green = search.fails_where_green or _hint(case) or search.passed_before
+    weighed = hypotheses.of_bisection(found, green, fails_there=bool(search.fails_where_green))
+    return found.model_copy(update={"ledger": weighed})
 
 
 def _hint(case: Case) -> str | None:
@@ -78,6 +79,7 @@ class _Search:
         self.steps: list[Step] = []
         self.notes: list[str] = []
         self.passed: set[str] = set()
+        self.fails_where_green: str | None = None
         passes = ctx.store.warehouse.rows(
             "earlier_passes", run_id=case.run_id, test=case.targets[0].reported_as
         )
@@ -90,12 +92,10 @@ class _Search:
     def run(self) -> Bisection:
         case = self._case
         prober = self._prober()
-        if (before := self.passed_before) and prober.mark(before, is_check=True) == "bad":
-            raise _NoCulpritError(
-                f"it passed at {short(case.subject.public(before))} in an earlier run here and "
-                "fails there now, so the cause lies outside the repository: an installed package, "
-                "the date or this machine"
-            )
+        before, given = self.passed_before, case.subject.good
+        is_superseded = before and given and self._repository.is_ancestor(before, given)
+        if before and not is_superseded and prober.mark(before, is_check=True) == "bad":
+            raise self._no_longer_green(before, "passed in an earlier run here")
         hint = _hint(case)
         if hint and prober.mark(hint, is_check=True) == "bad":
             prober = self._with_todays_tests(hint, prober)
@@ -169,10 +169,23 @@ class _Search:
                     "now, so every commit ran today's tests."
                 )
                 return prober
-        raise _NoCulpritError(
-            f"{short(hint)} {'was given as good' if self._case.subject.good else 'was green'} but "
-            "fails the same way here, so the cause may lie outside the repository: a "
-            "dependency, the date or this machine"
+        raise self._no_longer_green(
+            hint, "was given as good" if self._case.subject.good else "was green"
+        )
+
+    def _no_longer_green(self, commit: str, was: str) -> _NoCulpritError:
+        """It passed within the whole suite, which is therefore the run that could refute this."""
+        executor, named = self._executor, short(self._case.subject.public(commit))
+        suite = executor.run(executor.clone.version(commit), None)
+        if outcome_of(suite, self._case.targets[0]) == TestOutcome.PASSED:
+            return _NoCulpritError(
+                f"at {named} the test passes only within the whole suite, so it cannot be bisected "
+                "alone: it needs something that another test sets up"
+            )
+        self.fails_where_green = commit
+        return _NoCulpritError(
+            f"{named} {was} but fails the same way now, so the cause may lie outside the "
+            "repository: a dependency, the date or this machine"
         )
 
     @property

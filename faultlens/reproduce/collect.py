@@ -39,12 +39,15 @@ class Collected:
 def collect(store: Store, executor: TestExecutor) -> Collected:
     suite = executor.run(executor.head, None, trace=True)
     variables = json.dumps(executor.pinned, sort_keys=True) if executor.pinned else None
-    granted = sorted(grant.name for grant in executor.workspace.project.allowed)
+    project = executor.workspace.project
+    terms = sorted(grant.name for grant in project.allowed) + [project.folder] * (
+        project.folder != "."
+    )
     # As `env` too, so that two outcomes under different settings are not taken for a flake.
     about = RunMetadata(
         job=OWN_JOB,
         runtime=suite.runtime,
-        env=digest(variables, *granted) if variables or granted else None,
+        env=digest(variables, *terms) if variables or terms else None,
         variables=variables,
         time_ns=time.time_ns(),
     )
@@ -55,7 +58,7 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
             evidence.errors.append(ReportedError(result.stack, "test", test_name=result.test))
     evidence.rows += _visits(executor, suite)
 
-    project, run_id = executor.workspace.project, uuid.uuid4().hex[:16]
+    run_id = uuid.uuid4().hex[:16]
     resolver = Resolver(project.repository.tree(project.commit), store.redactor)
     manifest = Manifest(
         batch_id=run_id,

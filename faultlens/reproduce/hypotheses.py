@@ -48,16 +48,15 @@ def of_flakiness(tallies: Sequence[Tally], *, is_flaky: bool) -> Hypothesis:
     )
 
 
-def of_bisection(bisection: Bisection, green: str | None) -> list[Hypothesis]:
-    again = next((step for step in bisection.steps if step.commit == green), None)
+def of_bisection(bisection: Bisection, green: str | None, *, fails_there: bool) -> list[Hypothesis]:
     outside: HypothesisStatus = "open"
     result = "no older commit is shown to pass"
     if bisection.leads:
         result = "no commit ran with its own dependencies and date, and those may matter"
     elif bisection.good:
         outside, result = "rejected", f"at {short(bisection.good)} it passes, here and now"
-    elif again and again.result == "bad":
-        outside, result = "supported", f"at {short(again.commit)} {again.detail}"
+    elif green and fails_there:
+        outside, result = "supported", f"at {short(green)} it fails the same way"
     culprit = bisection.culprit
     return [
         Hypothesis(

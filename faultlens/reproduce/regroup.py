@@ -11,10 +11,10 @@ from faultlens.reproduce.targets import as_seen_here, find_targets
 from faultlens.reproduce.test_outcomes import TestOutcome, selection, steady
 
 
-def regroup(ctx: Context, case: Case) -> Case:
+def regroup(ctx: Context, case: Case, *, may_run: bool) -> Case:
     """The case with the tests that belong to it. Others that it opens or takes over are stored."""
     case = _split(ctx, case)
-    if case.verified and case.verdict == "patch_verified":
+    if may_run and case.verified and case.bisection and case.verdict == "patch_verified":
         try:
             return _absorb(ctx, case, case.verified)
         except CannotRunError:

@@ -52,7 +52,7 @@ def settled(ctx: Context, case: Case) -> Reproduction:
     """
     found, bisection = case.reproduction, case.bisection
     assert found and bisection
-    doubts = found.doubts
+    doubts = [*found.doubts, *found.cleared]
     if doubts and bisection.good and bisection.bad:
         git = ctx.repository(case.subject).git
         change = git.text("diff-tree", "-p", "-U0", bisection.good, bisection.bad).lower()

@@ -11,6 +11,7 @@ from faultlens_assets import afterwards, batches, cases, evaluations, scoring, t
 _FACTS = [tables.evidence_tables, tables.debug_facts]
 _HISTORY = [batches.git_history, scoring.churn_scores]
 _RANKING, _ALL = investigation.planned("localize"), investigation.STAGES
+REPAIR_STAGES = [stage for stage in _ALL if stage not in _RANKING[:-1]]
 
 
 def keys_of(stages: Iterable[Stage]) -> list[dg.AssetKey]:
@@ -46,7 +47,7 @@ localize_case = dg.define_asset_job(
 )
 repair_case = dg.define_asset_job(
     "repair_case",
-    keys_of(stage for stage in _ALL if stage not in _RANKING[:-1]),
+    keys_of(REPAIR_STAGES),
     description="Reproduce, bisect, patch and verify a case that has been localized.",
 )
 investigate_case = dg.define_asset_job(

@@ -17,7 +17,7 @@ from faultlens.evaluation.results import BugResult
 from faultlens.execution.plans.models import Tests
 from faultlens.ingest.git_history.log import ingest_history
 from faultlens.ingest.intake import Receipt
-from faultlens.investigation import Stage, planned, remaining, reopen
+from faultlens.investigation import Stage, asked_for, planned, remaining, reopen
 from faultlens.localize.triage.issues import open_issue
 from faultlens.localize.triage.opening import open_unrunnable
 from faultlens.reproduce.collect import Collected
@@ -109,7 +109,7 @@ class LocalJobs(ExitStack):
         last = repository.resolve(subject.commit + "^" * subject.uncommitted)
         receipt = ingest_history(ctx.store, repository, last, depth)
         case = open_issue(ctx, subject, text)
-        self._take_further(case, planned(case.subject.until))
+        self._take_further(case, asked_for(case))
         return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
 
     def evaluate(self, request: str, name: str, listing: BugListing) -> BugResult:
@@ -142,10 +142,10 @@ class LocalJobs(ExitStack):
     def _close_all(self, run_id: str) -> None:
         """Concluding one case can open another, or settle one that was waiting."""
         while case := next((c for c in self._ctx.cases.listed(run_id) if not c.closed), None):
-            self._take_further(case, planned(case.subject.until))
+            self._take_further(case, asked_for(case))
 
     def _take_further(self, case: Case, stages: list[Stage]) -> None:
-        job = jobs.localize_case if case.subject.until == "localize" else jobs.investigate_case
+        job = jobs.localize_case if stages == planned("localize") else jobs.investigate_case
         self.instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
         self._run(job.name, case.id, jobs.keys_of(stages))
 

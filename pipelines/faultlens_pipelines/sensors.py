@@ -36,6 +36,8 @@ from faultlens_pipelines.retries import (
 
 # A service exports every few seconds, and each run costs a process.
 _TELEMETRY_EVERY_S = 300
+# The first asset of the job and the last: a run may fail in between, and other jobs have the last.
+_UNACCOUNTED = (("evidence_batches", "http"), ("debug_facts", "http"), ("debug_facts", "sandbox"))
 ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
     "default_status": dg.DefaultSensorStatus.RUNNING,
@@ -68,7 +70,7 @@ def received_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorRes
     """
     batches = [
         batch
-        for asset, via in (("evidence_batches", "http"), ("debug_facts", "sandbox"))
+        for asset, via in _UNACCOUNTED
         for batch in Arrivals(context.instance, ctx.store, asset).batches
         if batch["via"] == via
     ]
@@ -185,7 +187,8 @@ def _follow(
 
     def arguments(key: str) -> dict[str, Any]:
         """A second attempt at a repair goes on from the last result that was stored."""
-        left = jobs.keys_of(remaining(ctx.cases.load(key))) if stage == "localized" else None
+        stages = [s for s in remaining(ctx.cases.load(key)) if s in jobs.REPAIR_STAGES]
+        left = jobs.keys_of(stages) if stage == "localized" else None
         return {"partition_key": key, "asset_selection": left}
 
     asked = requests(context, job, attempts, arguments, at_once)

@@ -3,6 +3,7 @@
 import pytest
 
 from faultlens.cases import results
+from faultlens.cases.hypotheses import all_hypotheses
 from faultlens.cases.models import (
     Bisection,
     Case,
@@ -19,6 +20,7 @@ from faultlens.cases.store import CaseStore
 from faultlens.cases.verification import Attempt, Gate, Verification
 from faultlens.cases.withheld import Lack
 from faultlens.core.stacks.models import Raised, Stack
+from faultlens.investigation import STAGES, remaining
 
 FAILURES = [Failure(test="test_a", stack=Stack([Raised("AssertionError", "1 != 2")]))]
 OPENED = Case(id="c", subject=Subject(repo="shop", commit="2" * 40), run_id="r", failures=FAILURES)
@@ -92,6 +94,9 @@ def test_the_views_agree_with_the_case_that_is_put_together(record, sql, store):
         assert sql("SELECT step, result FROM bisection_steps") == [(1, "good")]
         assert sql("SELECT test_name, failed FROM reruns") == [("test_a", 2)]
         assert len(sql("FROM case_results")) == 8
+        assert sql("SELECT * EXCLUDE (case_id) FROM hypotheses") == [
+            tuple(dict(hypothesis).values()) for hypothesis in all_hypotheses(case)
+        ]
         store.warehouse.rebuild()
 
 
@@ -147,3 +152,18 @@ def test_a_case_that_is_opened_anew_starts_empty(record, store, sql):
     CaseStore(store).open(OPENED)
     assert CaseStore(store).load("c").verdict == "localized"
     assert sql("FROM suspects") == sql("FROM gate_results") == []
+
+
+def test_a_submission_that_was_undecided_does_not_displace_the_same_patch(record):
+    again = results.Verified(attempts=[attempt("undo")], repair=Repair())
+    assert record(submitted("undo", outcome="undecided"), again).verdict == "patch_verified"
+
+
+def test_a_case_that_was_asked_for_again_is_measured_again_after_a_kill(record):
+    def left(is_stale):
+        kept = OPENED.model_dump(include={"subject", "run_id", "trace"})
+        case = record(results.Reopened(failures=FAILURES, is_stale=is_stale, **kept))
+        return [stage.name for stage in remaining(case)]
+
+    assert left(False) == ["minimal_request", "verification", "conclusion", "report"]
+    assert left(True) == [stage.name for stage in STAGES]

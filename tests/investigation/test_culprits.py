@@ -171,5 +171,27 @@ def test_code_that_passed_here_before_is_not_blamed_for_an_upgrade(home, repo, t
     (site / "vendor.py").write_text("def percent(n): return n // 1000\n")
     case = only_case(home, repo, command=command)
     assert (case.culprit, case.ranking.confidence) == (None, None)
-    assert "in an earlier run here" in case.bisection.reason
+    assert "passed in an earlier run here" in case.bisection.reason
     assert case.bisection.ledger[0].status == "supported"
+
+
+@pytest.mark.slow
+def test_a_namesake_that_passed_in_another_package_says_nothing(home, repo):
+    files = {f"{name}/{path}": text for name in "ab" for path, text in FILES.items()}
+    repo.commit("Start", files | {f"{name}/pytest.ini": "[pytest]\n" for name in "ab"})
+    repo.edit("b/prices.py", "cents - saving", "cents + saving")
+    culprit = repo.commit("Break it")
+    assert investigate(home, repo.path / "a").cases == []
+    [case] = investigate(home, repo.path / "b", until="reproduce").cases
+    assert case.culprit.commit == culprit
+
+
+@pytest.mark.slow
+def test_a_test_that_needs_the_suite_does_not_put_the_cause_outside(home, repo):
+    tests = "import rates\ndef test_a(): rates.load()\ndef test_b(): assert rates.R.get('x') == 4\n"
+    repo.commit("Start", {"rates.py": "R = {}\ndef load(): R['x'] = 4\n", "test_rates.py": tests})
+    assert investigate(home, repo.path).cases == []
+    repo.edit("rates.py", "'x'", "'y'")
+    repo.commit("Break it")
+    found = only_case(home, repo).bisection
+    assert ("only within the whole suite" in found.reason, found.ledger[0].status) == (True, "open")

@@ -8,6 +8,7 @@ from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.repair.attempts import submit_patch
 from support.projects import PYTEST, configure, investigate
+from support.serving import junit
 from support.shop import FILES, break_discount, changed_lines
 
 pytestmark = pytest.mark.slow
@@ -49,3 +50,27 @@ def test_two_investigations_at_once_both_report_the_failure(home, repo, cli):
     with ThreadPoolExecutor() as pool:
         both = list(pool.map(lambda _: cli(*arguments, cwd=repo.path).json, range(2)))
     assert [len(found["cases"]) for found in both] == [1, 1]
+
+
+def test_new_evidence_counts_for_a_case_that_was_measured(home, repo, tmp_path):
+    on_a_gpu = "import pytest, prices\ndef test_gpu():\n    pytest.skip('no GPU')\n"
+    repo.write({"test_gpu.py": on_a_gpu})
+    broken(repo)
+    (report := tmp_path / "junit.xml").write_text(junit(["test_discount"]))
+    [first] = investigate(home, repo.path, evidence=[report]).cases
+    assert first.verdict == "patch_verified"
+
+    passed = '<testcase classname="test_gpu" name="test_gpu"/></testsuite>'
+    report.write_text(report.read_text().replace("</testsuite>", passed))
+    [case] = investigate(home, repo.path, evidence=[report]).cases
+    assert (case.verdict, case.attempts[0].verification.outcome) == ("reproduced", "undecided")
+
+
+def test_a_case_that_could_not_be_run_is_ranked_by_new_evidence(home, repo, tmp_path):
+    broken(repo)
+    (report := tmp_path / "junit.xml").write_text(junit(["test_discount"]))
+    (lines := tmp_path / "lcov.info").write_text("SF:prices.py\nDA:10,1\nend_of_record\n")
+    investigate(home, repo.path, command="no-such-runner", evidence=[report])
+    [case] = investigate(home, repo.path, evidence=[report, lines], until="localize").cases
+    assert (case.verdict, case.ranking.confidence) == ("inconclusive", None)
+    assert "not per test" in case.ranking.basis[0]

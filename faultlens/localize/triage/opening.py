@@ -59,7 +59,12 @@ def _asked_again(
     return ctx.cases.record(
         old,
         Reopened(
-            subject=terms, run_id=run_id, failures=failures, trace=fresh.trace, closed=is_closed
+            subject=terms,
+            run_id=run_id,
+            failures=failures,
+            trace=fresh.trace,
+            is_stale=reruns or old.is_stale,
+            closed=is_closed,
         ),
     )
 

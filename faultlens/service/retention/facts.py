@@ -108,6 +108,9 @@ class _Choice:
 
 def _batches_of_cases(connection: Connection, case_ids: list[str]) -> Iterator[str]:
     """From every table with a `case_id`, so that a new one cannot be forgotten here."""
+    # A spectrum may have no rows.
+    slots = [f"spectrum-{case_id}" for case_id in case_ids]
+    yield from (row["batch_id"] for row in rows_of(connection, "batches_in_slots", slots=slots))
     for row in rows_of(connection, "tables_of_cases"):
         query = faultlens_sql.query("batches_of_cases").format(table=row["table_name"])
         yield from (found for (found,) in connection.execute(query, {"going": case_ids}).fetchall())

@@ -1,5 +1,5 @@
 -- One row per commit at which a test passed in an earlier run of Faultlens's own that had the same
--- command, runtime, variables and grants as the given one. The latest first.
+-- command, folder, runtime, variables and grants as the given one. The latest first.
 WITH own AS (
     SELECT run_id, r.repo, r.commit_sha, r.ts, r.runtime, r.env, b.source AS command
     FROM runs r JOIN stored.batches b USING (run_id) WHERE b.kind = 'collector'

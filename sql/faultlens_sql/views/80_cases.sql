@@ -95,4 +95,10 @@ FROM (
     FROM stored.case_items('reproduction', '$.ledger[*]')
     UNION ALL FROM stored.case_items('bisection', '$.ledger[*]')
     UNION ALL FROM stored.case_items('repair', '$.consultation.ledger[*]')
-);
+)
+UNION ALL
+-- As faultlens/cases/hypotheses.py words it.
+SELECT case_id, format('The fault is in {}, at {}:{}', symbol, path, line),
+       upper(reasons[1][1]) || reasons[1][2:], 'Rank the lines that the evidence reaches',
+       format('it scores highest, {:.2f}; a ranking proves nothing', score), 'open', 'inferred'
+FROM suspects WHERE rank = 1;
