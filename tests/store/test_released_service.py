@@ -106,8 +106,7 @@ def test_the_newer_views_have_the_old_cases(opened):
         gates = [gate for a in attempts if a["verification"] for gate in a["verification"]["gates"]]
         assert rows("gate, status, detail", "gate_results") == of(gates, "name", "status", "detail")
         assert rows("test_name", "case_tests") == [(test,) for test in case["tests"] or [None]]
-        # The JSON's last entry only restates the first suspect.
-        ledger = case["ledger"][:-1]
+        ledger = case["ledger"]
         assert rows("hypothesis, status", "hypotheses") == of(ledger, "hypothesis", "status")
         steps = case["bisection"]["steps"] if case["bisection"] else []
         assert rows("commit_sha, result", "bisection_steps") == of(steps, "commit", "result")
