@@ -96,7 +96,7 @@ def test_other_commands_are_left_to_other_runners(shared_shop):
 
 
 def test_a_test_that_needs_the_network_is_told_from_one_that_fails(shared_shop):
-    lacks = shared_shop.executor().runner.lacks
+    lacks = shared_shop.executor().runner.missing_dependency
     offline = "example.invalid: Temporary failure in name resolution"
     assert "network" in lacks(read_failure(None, "java.net.UnknownHostException", offline))
     assert lacks(read_failure(None, "java.lang.AssertionError", "expected:<1>")) is None
