@@ -92,7 +92,7 @@ def test_nothing_outlives_faultlens_itself(kind, workspace, project, nap):
 from pathlib import PosixPath
 from faultlens.execution.launching import run_job
 from faultlens.execution.sandboxes import choose_sandbox
-from faultlens.execution.sandboxes.job import Files, Job
+from faultlens.execution.sandboxes.job import Job, JobFiles
 from faultlens.core.settings import Settings
 settings = Settings.model_validate({box.settings.model_dump()!r})
 sandbox = choose_sandbox({kind!r}, unattended=True)
