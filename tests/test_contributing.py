@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from faultlens.execution import runners
+from faultlens.execution.runners import languages
 from faultlens.ingest import intake
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.weights import Weights, save_weights
@@ -34,8 +35,8 @@ def test_the_format_is_loaded(examples, monkeypatch, ingest, sql, tmp_path):
 
 @pytest.mark.slow
 def test_the_runner_finds_a_culprit_and_its_revert(examples, monkeypatch, home, repo):
-    shell = runners.Language(examples["ScriptRunner"], (), (".sh",), lambda command: False)
-    monkeypatch.setattr(runners, "LANGUAGES", (*runners.LANGUAGES, shell))
+    shell = languages.Language(examples["ScriptRunner"], (), (".sh",), lambda command: False)
+    monkeypatch.setattr(runners, "LANGUAGES", (*languages.LANGUAGES, shell))
     test = '[ "$(sh greet.sh)" = hello ] || { echo wrong greeting; exit 1; }\n'
     repo.commit("Start", {"greet.sh": "echo hello\n", "t/greet.sh": test, "t/true.sh": "true\n"})
     culprit = repo.commit("Reword", {"greet.sh": "echo hullo\n"})

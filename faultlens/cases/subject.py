@@ -9,7 +9,7 @@ from faultlens.core.errors import FaultlensError
 from faultlens.core.git.repository import Repository
 from faultlens.core.text import short
 from faultlens.execution.plans.files import redacted
-from faultlens.execution.runners import PROJECT_FILES
+from faultlens.execution.runners.languages import PROJECT_FILES
 from faultlens.execution.snapshot import snapshot
 from faultlens.ingest.bundle.reading import bundled_commit
 

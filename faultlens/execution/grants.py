@@ -27,7 +27,7 @@ RELAY_TOOLCHAIN = (Path(sys.base_prefix), _PYTHON, _RELAY)
 
 @dataclass(frozen=True)
 class Grant:
-    kind: Literal["variable", "path", "address"]
+    kind: Literal["variable", "path", "address", "install"]
     # The variable's name, the absolute path at which the tests find the file, or the host.
     name: str
     # The variable's value, the file or folder to show there, or the port.
@@ -42,11 +42,17 @@ class Grant:
         return f"{self.name}={self.value}" if self.kind == "variable" else ""
 
 
+# The network, for installing a commit's own dependencies. Tests never get it.
+INSTALL = Grant("install", "install", "")
+
+
 def grant_of(what: str, checkout: Path) -> Grant:
     """The grant that a value of `--allow` stands for.
 
     A relative path begins at the top of the checkout.
     """
+    if what == INSTALL.name:
+        return INSTALL
     if _VARIABLE.fullmatch(what) and what in os.environ:
         return Grant("variable", what, os.environ[what])
     path = Path(os.path.normpath(checkout / Path(what).expanduser()))

@@ -72,6 +72,8 @@ class Workspace:
         self.bytecode = exchange / "bytecode"
         self._last: Version | None = None
         self.pinned = effective(project.variables)
+        # What the tests have in the user's shell, with stand-ins for secrets.
+        self.inherited: Sequence[Grant] = ()
         # Grants that the next runs have on trial, and where to record what those runs ask for.
         self.trial_grants: Sequence[Grant] = ()
         self.accesses: Accesses | None = None
@@ -85,7 +87,7 @@ class Workspace:
             shutil.rmtree(compiled, ignore_errors=True)
         self._last = version
         toolchain = [*job.toolchain, *(self.installed.toolchain if self.installed else ())]
-        grants = [*self.trial_grants, *self.project.allowed]
+        grants = [*self.inherited, *self.trial_grants, *self.project.allowed]
         variables = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
         env = {**variables, **self.pinned, **job.env}
         job = dataclasses.replace(job, env=env, toolchain=toolchain)

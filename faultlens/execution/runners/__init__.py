@@ -1,66 +1,19 @@
-"""The test runners that Faultlens can drive, and the choice among them."""
+"""The choice of a test runner for a project."""
 
 import posixpath
-import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection
 from functools import partial
 from pathlib import PurePosixPath
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.source.roles import is_test_path
-from faultlens.execution.runners import jvm
 from faultlens.execution.runners.command import CommandRunner
 from faultlens.execution.runners.fallback import FirstThatFits
-from faultlens.execution.runners.go import command as go
-from faultlens.execution.runners.go.runner import GoRunner
+from faultlens.execution.runners.languages import LANGUAGES, NODE, Language
 from faultlens.execution.runners.node import manifest as node
-from faultlens.execution.runners.node.runner import NodeRunner
-from faultlens.execution.runners.protocol import Runner, RunnerFactory
-from faultlens.execution.runners.python import layout as python
-from faultlens.execution.runners.python.runner import python_runner
+from faultlens.execution.runners.protocol import Runner
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
-
-
-@dataclass(frozen=True)
-class Language:
-    runner: RunnerFactory
-    # The files that mark the top of a project, which is where its tests are run from.
-    project_files: tuple[str, ...]
-    suffixes: tuple[str, ...]
-    # Whether a command names one of the runner's tools.
-    is_named_in: Callable[[str], object]
-    # The runner watches through the environment, and so sees its tool behind any script.
-    sees_through_scripts: bool = False
-
-
-def _naming(tools: str) -> Callable[[str], object]:
-    return re.compile(rf"(?<![\w.-])({tools})(?![\w/-]|\.(?![cm]?js\b))").search
-
-
-_NODE = Language(
-    NodeRunner,
-    node.PROJECT_FILES,
-    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-    _naming(r"jest|vitest|(node|tsx) (\S+ )*?--test"),
-    sees_through_scripts=True,
-)
-LANGUAGES = (
-    Language(
-        python_runner,
-        python.PROJECT_FILES,
-        (".py",),
-        _naming(r"pytest|py\.test|unittest"),
-        sees_through_scripts=True,
-    ),
-    _NODE,
-    Language(GoRunner, go.PROJECT_FILES, (".go",), go.GoTest.parse),
-    Language(
-        jvm.jvm_runner, jvm.PROJECT_FILES, (".java", ".kt", ".groovy"), _naming("mvnw?|gradlew?")
-    ),
-)
-PROJECT_FILES = tuple(name for language in LANGUAGES for name in language.project_files)
 
 
 def choose_runner(
@@ -79,8 +32,8 @@ def choose_runner(
         script = manifest.spelled_out(command)
         watchers = [language for language in present if language.sees_through_scripts]
         watchers = [language for language in watchers if language.is_named_in(script)] or watchers
-    elif present[:1] == [_NODE] and manifest.has_test_script:
-        command, watchers = manifest.test_command, [_NODE]
+    elif present[:1] == [NODE] and manifest.has_test_script:
+        command, watchers = manifest.test_command, [NODE]
     elif runner := _first_runner(present, workspace, redactor):
         return runner
     else:

@@ -1,0 +1,54 @@
+"""The languages whose tests Faultlens can drive, each with its runner."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from faultlens.execution.runners import jvm
+from faultlens.execution.runners.go import command as go
+from faultlens.execution.runners.go.runner import GoRunner
+from faultlens.execution.runners.node import manifest as node
+from faultlens.execution.runners.node.runner import NodeRunner
+from faultlens.execution.runners.protocol import RunnerFactory
+from faultlens.execution.runners.python import layout as python
+from faultlens.execution.runners.python.runner import python_runner
+
+
+@dataclass(frozen=True)
+class Language:
+    runner: RunnerFactory
+    # The files that mark the top of a project, which is where its tests are run from.
+    project_files: tuple[str, ...]
+    suffixes: tuple[str, ...]
+    # Whether a command names one of the runner's tools.
+    is_named_in: Callable[[str], object]
+    # The runner watches through the environment, and so sees its tool behind any script.
+    sees_through_scripts: bool = False
+
+
+def _naming(tools: str) -> Callable[[str], object]:
+    return re.compile(rf"(?<![\w.-])({tools})(?![\w/-]|\.(?![cm]?js\b))").search
+
+
+NODE = Language(
+    NodeRunner,
+    node.PROJECT_FILES,
+    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+    _naming(r"jest|vitest|(node|tsx) (\S+ )*?--test"),
+    sees_through_scripts=True,
+)
+LANGUAGES = (
+    Language(
+        python_runner,
+        python.PROJECT_FILES,
+        (".py",),
+        _naming(r"pytest|py\.test|unittest"),
+        sees_through_scripts=True,
+    ),
+    NODE,
+    Language(GoRunner, go.PROJECT_FILES, (".go",), go.GoTest.parse),
+    Language(
+        jvm.jvm_runner, jvm.PROJECT_FILES, (".java", ".kt", ".groovy"), _naming("mvnw?|gradlew?")
+    ),
+)
+PROJECT_FILES = tuple(name for language in LANGUAGES for name in language.project_files)
