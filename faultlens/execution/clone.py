@@ -136,9 +136,10 @@ class ScratchClone:
             self._copy_objects(present)
         if self._source.boundary:
             (self.root / ".git" / "shallow").write_text("\n".join([*self._source.boundary, ""]))
-        (self.root / ".git" / "packed-refs").write_bytes(
-            os.fsencode("".join(f"{tag}\n" for tag in tags))
+        created = "".join(
+            f"create {name} {target}\n" for target, name in (t.split(" ") for t in tags)
         )
+        self.git.run("update-ref", "--stdin", stdin=os.fsencode(created))
 
     def _copy_objects(self, wanted: bytes, *options: str) -> None:
         command = ("pack-objects", "--stdout", "--quiet", "--delta-base-offset", *options)
