@@ -202,6 +202,8 @@ class Bisection(FrozenModel):
     candidates: list[str] = []
     # Where runs point at commits but a dependency or the date leaves it unproven, best first.
     leads: list[SuspectCommit] = []
+    # What would have to be granted for those commits to run with their own dependencies.
+    withheld: list[Lack] = []
     # The targets that pass at `good` and fail at `bad`. Any others have another cause.
     tests: list[str] = []
     steps: list[Step] = []

@@ -15,10 +15,11 @@ _BUILD_OUTPUT = {"dist", "build", "lib", "out", "bin", "target", "gen", "generat
 class Lack(FrozenModel):
     # A "file" is in the checkout and a "path" outside it. A "secret" is a variable that was tried
     # only with a stand-in, and a "secret_file" likewise. An "unstated" variable is one that the
-    # code reads, and of which the evidence does not say what it was.
+    # code reads, and of which the evidence does not say what it was. An "install" is leave to
+    # download the dependencies of another commit.
     kind: Literal[
         "variable", "secret", "unstated", "file", "secret_file", "path", "package", "address",
-        "network",
+        "network", "install",
     ]  # fmt: skip
     name: str
     # For secrets, the names that code reads them by.
@@ -35,6 +36,7 @@ class Lack(FrozenModel):
             "package": f"the package {self.name}, which is not installed where the tests ran",
             "address": f"the server at {self.name}",
             "network": f"the network ({self.name})" if self.name else "the network",
+            "install": "the network, to install other versions of its dependencies",
         }[self.kind]
 
     @property

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import SUBMODULE_MODE, Repository, Tree, TreeEntry
+from faultlens.execution.packages.overlay import Overlay
 
 # Without it, git would download into the user's repository whatever a partial clone lacks.
 _NO_FETCH = "--missing=allow-any"
@@ -28,6 +29,8 @@ class Version:
 
     commit: str
     tree: str
+    # Where it runs with other packages than the installed ones. Derived versions start without.
+    overlay: Overlay = field(default_factory=Overlay)
 
 
 class ScratchClone:

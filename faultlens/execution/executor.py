@@ -134,7 +134,8 @@ class TestExecutor:
 
     def _key(self, version: Version, tests: Selection) -> object:
         chosen = None if tests is None else frozenset(tests)
-        return version.tree, chosen, frozenset(self.pinned.items()), self._trial_grants
+        conditions = frozenset(self.pinned.items()), self._trial_grants
+        return version.tree, version.overlay, chosen, conditions
 
     def _hanging(self, version: Version) -> set[str]:
         """The tests that get the short time limit. One that is slow when healthy must not."""

@@ -103,6 +103,7 @@ class Workspace:
                     command=f"{start} || exit\n{job.command}",
                     toolchain=[*job.toolchain, *RELAY_TOOLCHAIN],
                 )
+            job, files = version.overlay.applied(job, files)
             exit_ = run_job(self.sandbox, job, files, self.settings, give_up, self._recorded)
         if self.accesses:
             self.accesses.read_log(self.scratch / _LOG)

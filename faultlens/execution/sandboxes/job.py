@@ -23,6 +23,8 @@ class JobFiles:
     setup_home: Path | None = None
     # Granted files and folders, read-only, by the path at which the user's shell finds them.
     granted: Mapping[Path, Path] = field(default_factory=dict)
+    # Other versions of packages, read-only, by the path of the installed ones that they hide.
+    overlaid: Mapping[Path, Path] = field(default_factory=dict)
 
     @property
     def mount_source(self) -> Path:

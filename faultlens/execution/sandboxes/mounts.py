@@ -54,6 +54,7 @@ def mounts_for(job: Job, files: JobFiles, settings: Isolation) -> list[Mount]:
         # Nothing can be mounted within a folder that is read-only, and shows it already.
         if not is_system(target) and not any(map(target.is_relative_to, shown)):
             mounts += [Mount(target, source), *masks(source, target)]
+    mounts += (Mount(target, source) for target, source in files.overlaid.items())
     by_target = {mount.target: mount for mount in mounts}
     return sorted(by_target.values(), key=lambda mount: len(mount.target.parts))
 
