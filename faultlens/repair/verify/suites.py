@@ -25,6 +25,8 @@ _FILTER = re.compile(
     r"::|\s(-k|-t|-g|-m(?!\s*(pytest|unittest|coverage)\b)|--?(test\.)?(run|skip|short)|-D(it\.)?test"
     r"|-D\w*[gG]roups|--(deselect|grep|tests|testNamePattern|test-name-pattern))\b|unittest \w+\."
 )
+# pytest with no option that could leave a test out.
+_WHOLE = re.compile(r"[^;&|\n]*?(?<![\w-])pytest(\s+(-[qvxs]+|-r\w+|--tb=\w+|-p no:\w+))*\s*")
 _ONE_CRATE = re.compile(r"\s(-p|--package|--manifest-path|--exclude)\b")
 # These use the project as an outsider would, often with an environment of their own.
 _SHOWCASE = re.compile(r"(^|/)(examples?|samples?|demos?|docs?|benchmarks?|templates?)(/|$)")
@@ -34,7 +36,7 @@ _SHOWCASE = re.compile(r"(^|/)(examples?|samples?|demos?|docs?|benchmarks?|templ
 class OtherSuite:
     package: Package
     executor: TestExecutor
-    # False for what the user left out of a package whose other tests their command runs.
+    # False for examples and the like that the patch does not edit.
     is_required: bool
 
     def __str__(self) -> str:
@@ -68,11 +70,12 @@ class OtherSuites:
             self._note_idle_files(files)
             return
         is_showcase = package not in self._edited and _SHOWCASE.search(package.folder)
-        is_required = not is_own and not is_showcase
+        is_required = is_own or not is_showcase
         what = f"the {'other ' * is_own}tests of {package}"
         # Without a sandbox, tests that the user left out might reach a real database.
-        may_run = self._ctx.settings.gates.whole_package
-        if not is_required and not (may_run and self._executor.workspace.sandbox.isolates):
+        is_safe = self._executor.workspace.sandbox.isolates or not (is_own or is_showcase)
+        is_waived = (is_own or is_showcase) and not self._ctx.settings.gates.whole_package
+        if is_waived or not (is_safe or is_required):
             self.left_out.append(f"{what} were not run")
             return
         causes = []
@@ -86,13 +89,19 @@ class OtherSuites:
                 if is_own and is_same:
                     self._note_idle_files(files)
                     return
+                if not is_safe:
+                    raise CannotRunError(
+                        "the command leaves them out, and there is no sandbox to run them in; "
+                        "give a --test-command that runs them"
+                    )
                 self._check(executor, package)
             except CannotRunError as error:
                 causes.append(str(error).partition("\n")[0].removesuffix(" It printed:"))
                 continue
             self.found.append(OtherSuite(package, executor, is_required))
             return
-        why = f"{what}, such as {files[0]}, cannot be run: {causes[0].removesuffix('.')}"
+        example = (self._idle(files) or files)[0]
+        why = f"{what}, such as {example}, cannot be run: {causes[0].removesuffix('.')}"
         (self.unrunnable if is_required else self.left_out).append(why)
 
     def _is_own(self, package: Package) -> bool:
@@ -112,8 +121,11 @@ class OtherSuites:
 
     def _is_narrowed(self, package: Package, files: list[str]) -> bool:
         """Whether the package's usual command may run more than the case's."""
-        is_usual = not self._given and package.folder == self._case.subject.folder
-        return not is_usual and bool(_FILTER.search(self._given or "") or self._idle(files))
+        given = self._given or ""
+        is_usual = not given and package.folder == self._case.subject.folder
+        if is_usual or (package.folder == self._case.subject.folder and _WHOLE.fullmatch(given)):
+            return False
+        return bool(_FILTER.search(given) or self._idle(files))
 
     def _idle(self, files: list[str]) -> list[str]:
         ran = {result.path for result in self._own.results.values()}

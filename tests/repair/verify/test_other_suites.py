@@ -3,6 +3,7 @@
 import pytest
 
 from faultlens.execution.results import TestResult
+from faultlens.execution.sandboxes.unisolated import Unisolated
 from faultlens.ingest.intake import Delivery, ingest
 from faultlens.repair.verify.unrun import Namesakes, Reported
 from support.projects import PYTEST
@@ -59,8 +60,19 @@ def test_the_detail_names_the_other_package_that_ran(court):
 )
 def test_a_test_that_the_command_leaves_out_still_rejects(court, edits, broken):
     verification = court.verify(court.diff(edits))
-    assert verification.outcome == "rejected"
+    is_run = (
+        broken == "test_whole" or court.ctx.executor_for(court.cases[0]).workspace.sandbox.isolates
+    )
+    assert verification.outcome == ("rejected" if is_run else "undecided")
     assert broken in said(verification)
+
+
+def test_without_a_sandbox_tests_that_were_left_out_leave_it_undecided(open_court, monkeypatch):
+    monkeypatch.setattr("faultlens.cases.context.choose_sandbox", lambda *_, **__: Unisolated())
+    court = open_court(FILES, inside="api", command=f"{PYTEST} test_api.py")
+    verification = court.verify(court.diff([("api/api.py", "cents(x)", "cents(x + 0.001)")]))
+    assert verification.outcome == "undecided"
+    assert "test_fee.py, cannot be run: the command leaves them out" in said(verification)
 
 
 def test_an_edited_package_whose_tests_cannot_run_leaves_it_undecided(court):
