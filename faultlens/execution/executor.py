@@ -10,6 +10,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.accesses import Accesses
+from faultlens.execution.builds.builder import Builder
 from faultlens.execution.clone import Version
 from faultlens.execution.grants import Grant
 from faultlens.execution.results import RunResult
@@ -35,6 +36,8 @@ class TestExecutor:
         self.workspace = workspace
         self.clone = workspace.clone
         self.runner = runner or choose_runner(workspace, redactor, failing)
+        self.builder = Builder(workspace)
+        workspace.build = self.builder.output
         self.head = self.clone.version(workspace.project.commit)
         self._on_count = on_count
         self.withheld = Withheld(workspace, redactor)
@@ -47,6 +50,11 @@ class TestExecutor:
         # The variables that every run of this executor has.
         self.pinned = workspace.pinned
         self._stated = workspace.project.variables
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how their tests are built and run."""
+        return [*self.runner.notes, *self.builder.notes]
 
     def with_env(self, variables: Variables) -> "TestExecutor":
         """The same clone, runner and memory of runs, with these variables set or unset."""

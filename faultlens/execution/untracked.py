@@ -6,16 +6,19 @@ need, and are mounted in the sandbox read-only. All the rest stays out of both.
 
 from collections.abc import Sequence
 from fnmatch import fnmatch
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from faultlens.core.git.repository import Repository
 from faultlens.execution.sensitive import is_sensitive
 
 # Made by installing or building the project, so a fresh clone would lack them.
 _ENVIRONMENT = (
-    "node_modules", "*.egg-info", "*.dist-info",
+    "node_modules", "*.egg-info", "*.dist-info", ".pnp.*", ".yarn",
     "_version.py", "version.py", "__version__.py", "*_pb2.py", "*_pb2_grpc.py", "*.so",
 )  # fmt: skip
+
+# Folders in which a tool keeps several environments.
+MANAGED = (".tox", ".nox", ".hatch")
 
 
 def is_virtualenv(folder: Path) -> bool:
@@ -35,7 +38,12 @@ def environment(repository: Repository, also: Sequence[str]) -> list[str]:
         for path in found
         if is_virtualenv(root / path)
         or any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _ENVIRONMENT)
+        or PurePosixPath(path).parent.name == ".yarn"
     ]
+    # Only the environments within: the tools write their logs and locks beside them.
+    for folder in (path for path in found if PurePosixPath(path).name in MANAGED):
+        inner = filter(is_virtualenv, (root / folder).glob("*"))
+        needed += (f"{folder}/{path.name}" for path in inner)
     for pattern in also:
         matches = (match.relative_to(root).as_posix() for match in root.glob(pattern.rstrip("/")))
         needed += (

@@ -15,6 +15,7 @@ from faultlens.core.scratch import Scratch
 from faultlens.core.settings import Settings
 from faultlens.execution import untracked
 from faultlens.execution.accesses import Accesses, recorded
+from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
@@ -77,10 +78,15 @@ class Workspace:
         # Grants that the next runs have on trial, and where to record what those runs ask for.
         self.trial_grants: Sequence[Grant] = ()
         self.accesses: Accesses | None = None
+        # Makes a version's own build output, which takes the place of the user's.
+        self.build: Callable[[Version], BuildOutput] = lambda _: BuildOutput()
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:
         """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
+        if (built := self.build(version)).failure:
+            return built.failure
         self.clone.check_out(version)
+        built.copy_to(self.clone.root)
         compiled = self.bytecode / self.root.relative_to("/")
         # The tested code can write here, so a link that it left must not be followed.
         if version != self._last and compiled.resolve() == compiled:
@@ -88,10 +94,13 @@ class Workspace:
         self._last = version
         toolchain = [*job.toolchain, *(self.installed.toolchain if self.installed else ())]
         grants = [*self.inherited, *self.trial_grants, *self.project.allowed]
+        checkout = self.files.checkout
+        grants = [g for g in grants if g.kind != "path" or not built.replaces(g.name, checkout)]
         variables = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
-        env = {**variables, **self.pinned, **job.env}
+        env = {**variables, **self.pinned, **built.env, **job.env}
         job = dataclasses.replace(job, env=env, toolchain=toolchain)
         mounted = list(filter(self._has_room, self.files.mounted))
+        mounted = [path for path in mounted if not built.replaces(path, checkout)]
         files = dataclasses.replace(self.files, mounted=mounted, granted=self._place(grants))
         if self._home:
             record_job(self._home, self.sandbox, job, self.project.repository.name, version)

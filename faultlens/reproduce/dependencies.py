@@ -8,16 +8,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, SuspectCommit
 from faultlens.core.decoding import decode
 from faultlens.core.git.patches import changed_lines
-from faultlens.core.source.roles import is_test_path
-from faultlens.core.text import short, some
+from faultlens.core.text import short
 from faultlens.execution.missing_modules import missing_modules
-from faultlens.execution.untracked import is_virtualenv
 from faultlens.reproduce.loaded_packages import InstalledPackage, loaded_packages
 from faultlens.reproduce.manifests import (
     admits,
@@ -28,10 +25,8 @@ from faultlens.reproduce.manifests import (
     specifiers,
 )
 from faultlens.reproduce.sandbox_check import SandboxCheck
+from faultlens.reproduce.stale_output import stale_output
 
-_BUILT_FROM = (
-    ".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".proto", ".ts", ".tsx", ".mts",
-)  # fmt: skip
 # A line with a version number, other than the project's own.
 _VERSION = re.compile(r"""(?!\s*"?version"?\s*[:=]).*\d\.\d""")
 # These pin one leg of a test matrix, and not what the project is developed with.
@@ -94,19 +89,8 @@ class Dependencies:
                 last = self._git.text("rev-list", "-1", self._head, "--", path)
                 reason = f"it ran with what is installed now, and {path} has changed"
                 yield CulpritDoubt(reason, self._suspect(last, f"changed {path}"))
-        if stale := self.stale_output(changed):
+        if stale := stale_output(self._executor, self._check, changed):
             yield CulpritDoubt(stale)
-
-    def stale_output(self, changed: list[str]) -> str | None:
-        """Why a change to these files may not have reached the code that the tests run."""
-        checkout = self._executor.workspace.files.checkout
-        sources = [
-            path for path in changed if path.endswith(_BUILT_FROM) and not is_test_path(path)
-        ]
-        sources = [path for path in sources if checkout / path not in self._check.opened]
-        if not sources or not (built := self._build_output()):
-            return None
-        return f"it ran with {some(built)} as built in your checkout, and {some(sources)} changed"
 
     def _mismatch(self, package: InstalledPackage, commit: str) -> str | None:
         then = self._specifiers(commit, package)
@@ -154,24 +138,6 @@ class Dependencies:
         paths = list(filter(may_pin, self._executor.clone.tree(self._head).entries))
         listing = ("rev-list", f"--max-count={_COMMITS_READ}", "--no-merges", span, "--", *paths)
         return self._git.text(*listing).split() if paths and self._loaded else []
-
-    def _build_output(self) -> list[str]:
-        """The files that were mounted from the checkout and are no installed package."""
-        workspace = self._executor.workspace
-        checkout, check = workspace.files.checkout, self._check
-        granted = (Path(grant.name) for grant in workspace.project.allowed if grant.kind == "path")
-        return [
-            str(path.relative_to(checkout))
-            for path in [*(checkout / name for name in workspace.files.mounted), *granted]
-            if path.is_relative_to(checkout)
-            and (path.suffix == ".so" or "_pb2" in path.name or (path.is_dir() and not path.suffix))
-            and path.name != "node_modules"
-            and not is_virtualenv(workspace.files.mount_source / path.relative_to(checkout))
-            and (
-                not check.accesses.were_recorded
-                or any(f.is_relative_to(path) for f in check.opened)
-            )
-        ]
 
     @cached_property
     def _loaded(self) -> list[InstalledPackage]:

@@ -247,8 +247,8 @@ class _Reruns:
     def _result(
         self, outcome: Any, reason: str, targets: list[Target], **more: Any
     ) -> Reproduction:
-        runner, sandbox = self._executor.runner, self._executor.workspace.sandbox
-        notes = list(runner.notes)
+        sandbox = self._executor.workspace.sandbox
+        notes = self._executor.notes
         if not sandbox.isolates:
             notes.append(
                 "There was no sandbox: the tests ran in a scratch clone with your own rights."

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from faultlens.core.home import Home
 from faultlens.core.settings import Settings
+from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.plans.models import Plan, Postgres, Step, kind_of
@@ -66,7 +67,7 @@ class PlanWorkspace(Workspace):
         exchange = Path(tempfile.mkdtemp(dir=self.scratch))
         other.files = dataclasses.replace(self.files, exchange=exchange)
         other.bytecode, other._tools = exchange / "bytecode", {}
-        other._steps_folder = self.project.folder
+        other._steps_folder, other.build = self.project.folder, lambda _: BuildOutput()
         return other
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:

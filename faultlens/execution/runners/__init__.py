@@ -24,7 +24,8 @@ def choose_runner(
     `failing` holds files that the evidence names. They decide in a mixed repository.
     """
     project, present = workspace.project, _present(workspace, failing)
-    manifest = node.PackageJson.of(workspace.clone.tree(project.commit), project.folder)
+    tree = workspace.clone.tree(project.commit)
+    manifest = node.PackageJson.of(tree, project.folder)
     if command := project.command:
         named = [language for language in LANGUAGES if language.is_named_in(command)]
         if runner := _first_runner(named, workspace, redactor):
@@ -33,7 +34,8 @@ def choose_runner(
         watchers = [language for language in present if language.sees_through_scripts]
         watchers = [language for language in watchers if language.is_named_in(script)] or watchers
     elif present[:1] == [NODE] and manifest.has_test_script:
-        command, watchers = manifest.test_command, [NODE]
+        command = manifest.test_command(node.package_manager(tree, project.folder))
+        watchers = [NODE]
     elif runner := _first_runner(present, workspace, redactor):
         return runner
     else:

@@ -19,7 +19,7 @@ from faultlens.execution.missing_modules import missing_modules
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import phrases, reports
 from faultlens.execution.runners.go import command as go
-from faultlens.execution.runners.node import runner as node
+from faultlens.execution.runners.node import managers as node
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.sandboxes.job import Job

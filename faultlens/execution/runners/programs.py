@@ -20,7 +20,14 @@ def toolchain_of(program: str) -> list[Path]:
         links.append(Path(os.path.normpath(links[-1].parent.resolve() / links[-1].readlink())))
     # A link counts too: a virtual environment's Python finds its packages beside it.
     paths = set(map(_installation, [*links, links[-1].resolve()]))
+    # Corepack's `pnpm` and `yarn` only start what it has downloaded.
+    paths |= {corepack_home()} if "corepack" in links[-1].resolve().parts else set()
     return sorted(path for path in paths if not paths.intersection(path.parents))
+
+
+def corepack_home() -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("COREPACK_HOME") or Path(cache, "node", "corepack")).absolute()
 
 
 def _installation(program: Path) -> Path:

@@ -18,7 +18,7 @@ from faultlens.execution.runners.go.command import offline
 from faultlens.execution.runners.jvm.command import program_in, with_program
 from faultlens.execution.runners.jvm.gradle import Gradle
 from faultlens.execution.runners.jvm.maven import Maven
-from faultlens.execution.runners.node.runner import OFFLINE
+from faultlens.execution.runners.node import managers
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.workspace import Workspace
 
@@ -80,7 +80,8 @@ def _job(workspace: PlanWorkspace, command: str, output: Path) -> Job:
     # Commands that start with the same word share what was found for it.
     is_simple = not re.search(r"[;&|(\n=]", command)
     tools = workspace.tools([Run(run=command.split()[0] if is_simple else command)])
-    env, toolchain = dict(OFFLINE), list(tools.mounted)
+    env, toolchain = managers.offline(workspace)
+    toolchain += tools.mounted
     tree = workspace.clone.tree(workspace.project.commit)
     if any(path.endswith("go.mod") for path in tree.entries):
         for_go, folders = offline(workspace)

@@ -5,9 +5,9 @@ from faultlens.cases.withheld import Lack, listed, remedy
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import some
 from faultlens.repair.verify.context import GateContext
-from faultlens.reproduce.dependencies import Dependencies
 from faultlens.reproduce.ruling_out import checked
 from faultlens.reproduce.sandbox_check import SandboxCheck
+from faultlens.reproduce.stale_output import stale_output
 from faultlens.store.rows.tests import FAILING
 
 
@@ -22,8 +22,7 @@ def require_users_failure(context: GateContext) -> None:
 
 
 def require_fresh_build(context: GateContext) -> None:
-    dependencies = Dependencies(context.ctx, context.case, _check(context))
-    if stale := dependencies.stale_output(context.changed):
+    if stale := stale_output(context.executor, _check(context), context.changed):
         raise CannotRunError(f"{stale}; build that in --test-command")
 
 

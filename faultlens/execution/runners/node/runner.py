@@ -15,8 +15,9 @@ from faultlens.execution.missing_modules import NODE_NOT_FOUND, missing_modules
 from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
 from faultlens.execution.runners.folders import folder_with
+from faultlens.execution.runners.node import managers
 from faultlens.execution.runners.node.journal import NodeJournal
-from faultlens.execution.runners.node.manifest import PackageJson
+from faultlens.execution.runners.node.manifest import PackageJson, package_manager, packages_in
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.watchdog import Watchdog
@@ -25,8 +26,6 @@ from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 
-PROGRAMS = ("node", "npm", "npx", "pnpm", "yarn")
-OFFLINE = {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
 # Test scripts often start with one. It runs with the whole suite, and would only slow a rerun.
 _LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
 _MAX_RESTARTS = 20
@@ -39,7 +38,8 @@ class NodeRunner:
         self._folder = folder_with(workspace, "package.json")
         manifest = PackageJson.of(self._tree, self._folder)
         self._declared = manifest.dependencies | PackageJson.of(self._tree, ".").dependencies
-        self.command = workspace.project.command or manifest.test_command
+        manager = package_manager(self._tree, self._folder)
+        self.command = workspace.project.command or manifest.test_command(manager)
         self.notes: list[str] = []
         self._tool: str | None = None
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
@@ -98,6 +98,11 @@ class NodeRunner:
             is_answered = spec.tests and spec.tests.keys() <= journal.results.keys()
             if not is_cut_short or is_answered:
                 break
+        if not journal.tool and managers.NOT_DOWNLOADED.search(exit_.output):
+            raise CannotRunError(
+                f"Corepack has not downloaded the package manager that `{self.command}` needs; "
+                "run `corepack install` in the project"
+            )
         self._tool = journal.tool or self._tool
         runtime = journal.node and f"Node {journal.node}"
         fault = None if is_answered else watchdog.error or _fault(journal, exit_)
@@ -135,8 +140,8 @@ class NodeRunner:
         shutil.copytree(Path(__file__).with_name("collector"), collector)
         (collector / "node").chmod(0o755)
         preload = f"--require {json.dumps(str(collector / 'preload.cjs'), ensure_ascii=False)}"
-        env = {
-            **OFFLINE,
+        env, toolchain = managers.offline(workspace)
+        env |= {
             "NODE_OPTIONS": preload,
             "FAULTLENS_PRELOAD": preload,
             "FAULTLENS_PLAN": str(self._exchange / "plan.json"),
@@ -147,8 +152,7 @@ class NodeRunner:
             f'export FAULTLENS_NODE PATH={shlex.quote(":".join(map(str, path)))}:"$PATH"',
             workspace.relocated(self.command),
         ]
-        programs = [*PROGRAMS, *self.command.split()[:1]]
-        toolchain = [folder for program in programs for folder in toolchain_of(program)]
+        toolchain += (path for word in self.command.split()[:1] for path in toolchain_of(word))
         return Job("\n".join(script), self._folder, env, toolchain)
 
     def _module_folders(self) -> list[PurePosixPath]:
@@ -174,8 +178,13 @@ class NodeRunner:
         mount_source = self._workspace.files.mount_source
         if self._workspace.sandbox.isolates:
             return
-        for folder in self._module_folders():
-            for target in ((mount_source / folder / name).resolve() for name in self._declared):
+        packages = packages_in(self._tree)
+        within = (
+            PurePosixPath(f) for f in packages if PurePosixPath(f).is_relative_to(self._folder)
+        )
+        names = self._declared.union(*(package.dependencies for package in packages.values()))
+        for folder in (*self._module_folders(), *(place / "node_modules" for place in within)):
+            for target in ((mount_source / folder / name).resolve() for name in names):
                 if target.is_relative_to(mount_source) and "node_modules" not in target.parts:
                     raise CannotRunError(
                         f"without a sandbox the tests would import {target} and not the clone's, "

@@ -2,12 +2,12 @@
 
 import re
 import tomllib
-from collections import defaultdict
 from collections.abc import Collection
+
+from faultlens.core.source.makefile import Makefile
 
 MAKEFILE = re.compile(r"(^|/)((GNU)?[Mm]akefile|[^/]+\.mk)$")
 CMAKE_FILE = re.compile(r"(^|/)(CMakeLists\.txt|[^/]+\.cmake)$")
-_VARIABLE = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*(?::{0,2}|[?+!])=")
 _COMPILES = re.compile(r"\$[({](CC|CXX|LD|AR)[)}]|^[\s@-]*(cc|gcc|g\+\+|clang\S*|javac|rustc|ar)\s")
 _HOW_TO_COMPILE = re.compile(r"CC|CXX|LD|AR|(C|CXX|CPP|LD)FLAGS|(LD)?LIBS|SRCS?|SOURCES|OBJ\w*")
 _CMAKE_COMMAND = re.compile(r'(\w+)\s*\(((?:"(?:\\.|[^"\\])*"|\([^()]*\)|[^()"])*)\)')
@@ -24,31 +24,12 @@ def make_settings(source: str, goals: Collection[str]) -> list[str]:
 
     With no goal that the file has, its first one is made.
     """
-    rules, variables = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    needs, current = defaultdict[str, list[str]](list), list[str]()
-    for line in re.sub(r"\\\r?\n", " ", source).splitlines():
-        words = " ".join(line.split())
-        if not words or words.startswith("#"):
-            continue
-        if line.startswith("\t"):
-            for target in current:
-                rules[target].append(words)
-        elif assigned := _VARIABLE.match(words):
-            variables[assigned[1]].append(words)
-        elif ":" in words:
-            head, _, recipe = words.partition(";")
-            targets, _, prerequisites = head.partition(":")
-            for target in (current := targets.split()):
-                needs[target] += prerequisites.split()
-                rules[target] += filter(None, [recipe.strip()])
-    first = [target for target in needs if not target.startswith(".")][:1]
-    wanted = [goal for goal in needs if goal in goals] or first
+    makefile = Makefile(source)
+    rules, needs, variables = makefile.recipes, makefile.prerequisites, makefile.assignments
     found = [f"{special}:" for special in (".IGNORE", ".ONESHELL") if special in needs]
-    for target in wanted:
+    for target in makefile.made_for(goals):
         found += (f"{target}: {step}" for step in rules[target] if not _COMPILES.search(step))
         found += (f"{target}: {name}" for name in needs[target] if name.startswith("$"))
-        called = [word for step in rules[target] if "$(MAKE)" in step for word in step.split()]
-        wanted += sorted(needs.keys() & {*needs[target], *called} - set(wanted))
     names = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".DEFAULT_GOAL"]
     names += re.findall(r"\$[({](\w+)", " ".join(found))
     for name in names:

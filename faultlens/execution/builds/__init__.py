@@ -1,0 +1,1 @@
+"""Makes ignored build output again for each version, so that tests never run stale code."""
