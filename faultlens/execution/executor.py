@@ -22,6 +22,8 @@ from faultlens.execution.withheld import Withheld
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
 
+NO_LINES = "The traced run gave no lines for any test, so suspects are ranked without coverage."
+
 
 class TestExecutor:
     def __init__(
@@ -42,6 +44,7 @@ class TestExecutor:
         self._on_count = on_count
         self.withheld = Withheld(workspace, redactor)
         self._trial_grants: tuple[Grant, ...] | None = None
+        self._own_notes: set[str] = set()
         self._accesses: dict[object, Accesses] = {}
         # By test: the trees on which it ran out of time, and the longest that it took to pass.
         self._hung: defaultdict[str, set[str]] = defaultdict(set)
@@ -54,7 +57,7 @@ class TestExecutor:
     @property
     def notes(self) -> list[str]:
         """What the user should know about how their tests are built and run."""
-        return [*self.runner.notes, *self.builder.notes]
+        return [*self.runner.notes, *self.builder.notes, *self._own_notes]
 
     def with_env(self, variables: Variables) -> "TestExecutor":
         """The same clone, runner and memory of runs, with these variables set or unset."""
@@ -164,6 +167,8 @@ class TestExecutor:
             suite = self.runner.run(version, spec)
         finally:
             workspace.trial_grants, workspace.accesses = (), None
+        if spec.trace and version == self.head and suite.lacks_lines:
+            self._own_notes.add(NO_LINES)
         for test, result in suite.results.items():
             if result.signature and result.signature.type == TIMEOUT:
                 self._hung[test].add(version.tree)

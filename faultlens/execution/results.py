@@ -61,6 +61,12 @@ class RunResult:
     # What became of the edits of `RunSpec.screen`, as far as the run got.
     screened: list[Screened] = field(default_factory=list)
 
+    @property
+    def lacks_lines(self) -> bool:
+        """For a traced run: tests ran and failed, and yet no test has lines."""
+        has_failed = any(r.failed and r.scope == "test" for r in self.results.values())
+        return has_failed and not any(result.lines for result in self.results.values())
+
     def having(self, *outcomes: str) -> list[str]:
         return [test for test, result in self.results.items() if result.outcome in outcomes]
 

@@ -12,7 +12,7 @@ from more_itertools import roundrobin
 
 from faultlens.core.hashing import digest
 from faultlens.core.stacks.signature import TIMEOUT
-from faultlens.execution.executor import TestExecutor
+from faultlens.execution.executor import NO_LINES, TestExecutor
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.resolve import Resolver
@@ -34,6 +34,7 @@ class Collected:
     error: str | None
     # The runner started, and simply found nothing to run.
     is_empty: bool = False
+    warning: str | None = None
 
 
 def collect(store: Store, executor: TestExecutor) -> Collected:
@@ -73,7 +74,9 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
     )
     store.write(manifest, resolver.rows(evidence, run_id))
     outcomes = Counter(result.outcome for result in suite.results.values())
-    return Collected(run_id, dict(outcomes), suite.error, suite.is_empty)
+    # A command that cannot be asked for single tests is known to give none.
+    warning = NO_LINES if suite.lacks_lines and suite.is_selective else None
+    return Collected(run_id, dict(outcomes), suite.error, suite.is_empty, warning)
 
 
 def _visits(executor: TestExecutor, suite: RunResult) -> Iterator[Visit]:

@@ -104,7 +104,12 @@ def _runners_id(failure: Failure, suite: RunResult) -> str | None:
         if f".{_dotted(result)}".endswith(f".{wanted}") or wanted.endswith(f".{_dotted(result)}")
     ]
     exact = [test for test in found if _dotted(suite.results[test]) == wanted]
-    return (exact or found)[0] if len(exact or found) == 1 else None
+    found = exact or found
+    if len(found) > 1:
+        # A report gives tests of the same titles one name. Only the failure tells them apart.
+        signatures = {test: suite.results[test].signature for test in found}
+        found = [test for test, it in signatures.items() if it and it.matches(failure.signature)]
+    return found[0] if len(found) == 1 else None
 
 
 def _dotted(test: Failure | TestResult) -> str:

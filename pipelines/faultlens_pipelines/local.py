@@ -156,6 +156,7 @@ class LocalJobs(ExitStack):
         )
         collected: Collected = result.output_for_node("test_run")[0]
         outcome.warnings += [*_history_warnings(result), *filter(None, [collected.error])]
+        outcome.warnings += filter(None, [collected.warning])
         failed = collected.outcomes.keys() & {"failed", "errored"}
         if not failed and not collected.is_empty:
             why, warnings = of_run_without_failures(self._ctx, subject, collected.error)

@@ -34,7 +34,7 @@ NODE = Language(
     NodeRunner,
     node.PROJECT_FILES,
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-    _naming(r"jest|vitest|(node|tsx) (\S+ )*?--test"),
+    _naming(r"jest|vitest|_?mocha|(node|tsx) (\S+ )*?--test"),
     sees_through_scripts=True,
 )
 LANGUAGES = (

@@ -21,7 +21,8 @@ def toolchain_of(program: str) -> list[Path]:
     # A link counts too: a virtual environment's Python finds its packages beside it.
     paths = set(map(_installation, [*links, links[-1].resolve()]))
     # Corepack's `pnpm` and `yarn` only start what it has downloaded.
-    paths |= {corepack_home()} if "corepack" in links[-1].resolve().parts else set()
+    if (package := links[-1].resolve().parent.parent).name == "corepack":
+        paths |= {package, corepack_home()}
     return sorted(path for path in paths if not paths.intersection(path.parents))
 
 

@@ -1,1 +1,1 @@
-"""Jest, Vitest and node:test, observed by the scripts in `collector`."""
+"""Jest, Vitest, Mocha and node:test, observed by the scripts in `collector`."""

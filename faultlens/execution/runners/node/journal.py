@@ -30,6 +30,8 @@ class _Process:
     since: float = 0
     # It started a test tool, which has not come to its end.
     is_unfinished: bool = False
+    # It ended itself, so that the next attempt would go on without what had failed.
+    wants_restart: bool = False
     results: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -78,7 +80,7 @@ class NodeJournal:
                 scope = "test" if "::" in id_ else "file"
                 event = {"id": id_, "outcome": "errored", "scope": scope}
                 self._add(event, phrases.timed_out() if is_late else phrases.died())
-        return len(self.done) > known
+        return len(self.done) > known or any(process.wants_restart for process in processes)
 
     def follow(self, file: Path, event: dict[str, Any]) -> None:
         process = self._processes[file]
@@ -96,6 +98,8 @@ class NodeJournal:
                 self._over.add(id_)
             case {"event": "result"}:
                 process.results.append(event)
+            case {"event": "restart"}:
+                process.wants_restart = True
             case {"event": "end"}:
                 process.is_unfinished = False
 

@@ -23,7 +23,9 @@ OFFLINE = {
     "NX_SKIP_NX_CACHE": "true",
     "NX_DAEMON": "false",
 }
-NOT_DOWNLOADED = re.compile(r"Network access disabled by the environment.*")
+NOT_DOWNLOADED = re.compile(
+    r"Network access disabled by the environment|Failed to create cache directory|EROFS.*corepack"
+)
 # Yarn's packages under Plug'n'Play, and the other versions of itself that pnpm switches to.
 _DOWNLOADED = (".yarn/berry/cache", ".local/share/pnpm/.tools")
 

@@ -65,6 +65,7 @@ class NodeRunner:
         )
         # Every tool and version takes the last title as a filter. A redacted one cannot be typed.
         titles = [parts[-1].partition(PLACEHOLDER_PREFIX)[0] if parts[1:] else "" for parts in ids]
+        titles = [re.sub(r" #\d+$", "", title) for title in titles]
         pattern = "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", title) for title in titles)
         if self._tool == "node:test":
             # Its options must stand before the files, so they cannot be added to a script.
@@ -74,7 +75,8 @@ class NodeRunner:
             command = self.command + (
                 " --" if re.match(r"npm (?!.* --( |$))", self.command) else ""
             )
-            words = [*files, *(["-t", pattern] if all(titles) else [])]
+            option = "-g" if self._tool == "mocha" else "-t"
+            words = [*files, *([option, pattern] if all(titles) else [])]
         return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")
 
     def missing_dependency(self, stack: Stack) -> str | None:
@@ -195,7 +197,7 @@ class NodeRunner:
 def _fault(journal: NodeJournal, exit_: Exit) -> str | None:
     ended = f"ended with status {exit_.status}"
     if not journal.tool:
-        return f"{ended} without running Jest, Vitest or node:test"
+        return f"{ended} without running Jest, Vitest, Mocha or node:test"
     if not journal.is_complete:
         return f"{ended} before all tests had run"
     # The collector ends a tool with status 0 once its failures are on record.

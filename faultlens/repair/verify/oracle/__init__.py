@@ -27,7 +27,7 @@ _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "faultl
 _RUNNER_PACKAGES = re.compile(
     r"(^|/)(node_modules|(java|kotlin)/(junit|org/(junit|opentest4j|hamcrest|assertj|mockito)))/"
 )
-_NAMES_HELPERS = re.compile(r"(^|/)(package\.json|(jest|vitest|vite)\.config\.\w+)$")
+_NAMES_HELPERS = re.compile(r"(^|/)(package\.json|((jest|vitest|vite)\.config|\.mocharc)\.\w+)$")
 
 
 class Oracle:
@@ -52,7 +52,8 @@ class Oracle:
         for path in filter(_NAMES_HELPERS.search, tree.entries):
             place = posixpath.dirname(path)
             set_up, scripts = helpers_named_in(path, tree.read(path) or b"")
-            self._set_up.update(posixpath.normpath(posixpath.join(place, word)) for word in set_up)
+            named = [posixpath.normpath(posixpath.join(place, word)) for word in set_up]
+            self._set_up.update(name + end for name in named for end in ("", ".js", ".ts"))
             theirs = Scripts(tree, scripts, place)
             self._set_up |= theirs.oracles
             self._named |= theirs.named

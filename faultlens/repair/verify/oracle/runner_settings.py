@@ -21,7 +21,7 @@ _RUNNER_FILE = re.compile(
       | \.mvn/.+ | mvnw | gradlew | junit-platform\.properties | testng\.xml
       | META-INF/services/org\.(junit|testng)\.[^/]+ | mockito-extensions/.+
       | (jest|vitest)(\.[\w-]+)*\.(config|workspace|projects|setup)(\.\w+)+ | setupTests\.\w+
-      | \.mocharc\.\w+ | node\.config\.json | __mocks__/.+
+      | \.mocharc(\.\w+)+ | mocha\.opts | node\.config\.json | __mocks__/.+
       | (karma|playwright|cypress|ava)\.conf(ig)?\.\w+ | phpunit\.xml(\.dist)? | \.rspec
       | CTest\w+\.cmake | nextest\.toml
     )$""",
@@ -36,6 +36,8 @@ _SETUP_FILES = re.compile(
     r"""\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testSequencer)["']?\s*:\s*"""
     r"""(\[[^\]]*\]|"[^"]*"|'[^']*')"""
 )
+# The value of such a key, in JSON, JavaScript or YAML.
+_MOCHA_SETUP = re.compile(r"""\b(?:require|file|import)["']?\s*:(\s*\[[^\]]*\]|(?:\s+- .*)+|.*)""")
 
 
 def changes_settings(
@@ -76,6 +78,10 @@ def is_manifest(path: str) -> bool:
 def helpers_named_in(path: str, content: bytes) -> tuple[list[str], str]:
     """The words in JavaScript settings that may be set-up files, and the test scripts."""
     found = " ".join(_SETUP_FILES.findall(decode(content)))
+    if ".mocharc" in path:
+        found += " ".join(_MOCHA_SETUP.findall(decode(content)))
+    elif mocha := re.search(r'"mocha"\s*:\s*\{[^}]*', decode(content)):
+        found += " ".join(_MOCHA_SETUP.findall(mocha[0]))
     settings = _settings_in(path, content) if path.endswith("package.json") else None
     entries = settings.items() if isinstance(settings, dict) else ()
     scripts = "\n".join(str(line) for key, line in entries if key.startswith("run "))

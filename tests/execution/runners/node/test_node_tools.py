@@ -1,4 +1,4 @@
-"""One project, run for real by Jest, Vitest and node:test."""
+"""One project, run for real by Jest, Vitest, Mocha and node:test."""
 
 import json
 import subprocess
@@ -63,6 +63,13 @@ TOOLS = {
         exports="export { total, label };",
         files={"vitest.config.mjs": "export default { test: {} };"},
     ),
+    "mocha": SimpleNamespace(
+        script="mocha --bail --parallel",
+        junit="npx mocha --reporter xunit --reporter-option output=junit.xml",
+        head=REQUIRES,
+        exports="module.exports = { total, label };",
+        files={},
+    ),
     "node": SimpleNamespace(
         script="node --test",
         junit="node --test --test-reporter=junit --test-reporter-destination=junit.xml",
@@ -81,7 +88,7 @@ def project(request, tmp_path_factory):
     name, tool, folder = request.param, TOOLS[request.param], tmp_path_factory.mktemp("node")
     repo, home = Repo(folder / "a project"), Home(folder / "home")
     (repo.path / "node_modules").symlink_to(Path(need("node/node_modules/jest")).parent)
-    kind = "commonjs" if name == "jest" else "module"
+    kind = "commonjs" if tool.head == REQUIRES else "module"
     repo.write({"tools/eslint": "#!/usr/bin/env node\nprocess.exit(+!!process.env.UNTIDY);"})
     (repo.path / "tools/eslint").chmod(0o755)
     script = tool.script.replace("eslint", "tools/eslint")
@@ -140,6 +147,43 @@ def test_each_test_has_its_own_lines(project):
     assert results[PLURAL].lines["src/cart.js"] == [9, 10]
 
 
+def test_namesakes_stay_apart_and_a_subprocess_counts_for_its_test(project):
+    spawn = 'process.getBuiltinModule("child_process").execFileSync(process.execPath, ["cli.cjs"])'
+    tests = f'it("runs", () => {{}}); it("runs", () => {{ {spawn}; }}); it("runs", () => {{}});'
+    if project.tool.head == REQUIRES:
+        tests = tests.replace("process.getBuiltinModule", "require")
+    cli = "if (process.argv[2])\n  console.log(1);\nprocess.exit(1);\n"
+    version = changed(project.executor, {FILE: project.tool.head + tests, "cli.cjs": cli})
+
+    suite = project.executor.run(version, {FILE: "file"}, trace=True)
+
+    assert outcomes(suite) == {"runs": "passed", "runs #2": "failed", "runs #3": "passed"}
+    lines = [result.lines.get("cli.cjs") for result in suite.results.values()]
+    assert lines == [None, [1, 3], None]
+
+
+@pytest.mark.parametrize("project", ["mocha"], indirect=True)
+def test_a_broken_suite_or_hook_hides_no_other_test(project):
+    files = {
+        "test/a.test.js": 'describe("broken", () => null.x);',
+        FILE: """
+            describe("cart", () => { beforeEach(() => null.y); it("adds", () => {}); });
+            let tries = 0;
+            it("settles", function () { this.retries(1); if (!tries++) null.z; });
+        """,
+    }
+
+    suite = project.executor.run(changed(project.executor, files), None)
+
+    assert suite.error is None
+    assert {test: (result.outcome, result.scope) for test, result in suite.results.items()} == {
+        "test/a.test.js": ("errored", "file"),
+        f"{FILE}::cart": ("errored", "file"),
+        f"{FILE}::settles": ("flaky", "test"),
+        "test/other.test.js::stands alone": ("passed", "test"),
+    }
+
+
 def test_a_chosen_test_runs_alone_on_the_version_asked_for(project):
     # Of the same length, so that only the content tells the two apart.
     mended = changed(
@@ -172,7 +216,7 @@ def test_a_file_that_does_not_load_is_an_error_at_its_cause(project):
         {
             "src/cart.js": CART.replace("return 0;", "return 0 +;"),
             "test/pad.test.js": 'require("left-pad");'
-            if project.name == "jest"
+            if project.tool.head == REQUIRES
             else 'import "left-pad";',
         },
     )
@@ -229,7 +273,7 @@ export function tax(cents: number, rate?: Rate): number {
 
 
 def test_a_failure_does_not_keep_the_rest_of_a_script_from_running(project):
-    tool = {"jest": "jest", "vitest": "vitest", "node": "node --test"}[project.name]
+    tool = "node --test" if project.name == "node" else project.name
     manifest = json.loads((project.repo.path / "package.json").read_text())
     manifest["scripts"]["test"] = f"{tool} {FILE} && {tool} test/other.test.js"
 

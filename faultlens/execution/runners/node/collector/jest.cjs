@@ -78,10 +78,13 @@ function observeTests(circus) {
   const run = circus.default ?? circus;
   return (globalConfig, config, environment, runtime, file, ...rest) => {
     const theirs = environment.handleTestEvent?.bind(environment);
-    const idOf = (test) => journal.idOf(file, titlesOf(test));
+    const ids = new Map();
+    const idOf = (test) => ids.get(test);
     environment.handleTestEvent = (event, state) => {
       if (event.name === "run_start") {
+        const numbered = journal.numbering();
         for (const test of testsIn(state.rootDescribeBlock)) {
+          ids.set(test, numbered(journal.idOf(file, titlesOf(test))));
           if (!journal.wants(idOf(test))) test.mode = "skip";
         }
       } else if (event.name === "test_start") {
@@ -100,8 +103,9 @@ const testsIn = (node) => (node.children ? node.children.flatMap(testsIn) : [nod
 
 // Class names and names are those that jest-junit writes by default.
 function report(file, { testResults = [], testExecError }) {
+  const numbered = journal.numbering();
   for (const test of testResults) {
-    const id = journal.idOf(file, [...test.ancestorTitles, test.title]);
+    const id = numbered(journal.idOf(file, [...test.ancestorTitles, test.title]));
     const name = `${test.ancestorTitles.join(" ")} ${test.title}`;
     const wasRetried = test.status === "passed" && test.invocations > 1;
     if (!journal.wants(id)) continue;

@@ -1,6 +1,7 @@
 // Reads the plan, and writes what happens as lines of JSON, one file for each process.
 //
 // An id is a file's path in the repository, then the titles down to the test, joined by "::".
+// Tests of one id are told apart by their order in the file: the second ends in " #2".
 "use strict";
 
 // Taken now, since tests replace such functions with mocks.
@@ -12,7 +13,7 @@ const plan = JSON.parse(readFileSync(process.env.FAULTLENS_PLAN, "utf8"));
 const done = new Set(plan.done);
 // The tests that are running, each with whether another has run beside it.
 const running = new Map();
-let descriptor, tracer;
+let descriptor, tracer, takeChildren;
 let failures = 0;
 
 function write(event) {
@@ -22,6 +23,18 @@ function write(event) {
 
 const idOf = (file, titles = []) => [relative(plan.root, file), ...titles].join("::");
 const isWithin = (id, outer) => id === outer || id.startsWith(`${outer}::`);
+const isDone = (id) => done.has(id);
+
+// Returns a function to call with the id of each test, in the order in which they were written.
+function numbering() {
+  const taken = new Set();
+  return (id) => {
+    let own = id;
+    for (let number = 2; taken.has(own); number++) own = `${id} #${number}`;
+    taken.add(own);
+    return own;
+  };
+}
 
 // A chosen test needs what it stands in, and runs what stands in it.
 function wants(id) {
@@ -38,9 +51,16 @@ function hello(tool) {
   write({ event: "hello", tool, node: process.versions.node });
 }
 
-// Before the file loads: V8 counts blocks only in code that it compiles afterwards.
-function open(file) {
+// V8 counts blocks only in code that it compiles afterwards.
+function startTracer() {
   if (plan.trace) tracer ??= require("./tracer.cjs").start(plan.root);
+}
+
+// Before the file loads.
+function open(file) {
+  startTracer();
+  const folder = join(plan.journal, `lines-${process.pid}-${threadId}`);
+  if (plan.trace) takeChildren ??= require("./children.cjs").expect(folder);
   write({ event: "enter", id: idOf(file) });
 }
 
@@ -54,12 +74,16 @@ function start(id) {
   running.set(id, beside.length > 0);
   write({ event: "enter", id });
   tracer?.reset();
+  takeChildren?.();
 }
 
 function stop(id) {
   if (!running.has(id)) return;
   // The lines of tests that ran at the same time cannot be told apart.
   const lines = running.get(id) ? undefined : tracer?.take();
+  for (const [path, more] of lines ? (takeChildren?.() ?? []).flatMap(Object.entries) : []) {
+    lines[path] = [...(lines[path] ?? []), ...more];
+  }
   running.delete(id);
   write({ event: "leave", id, lines });
 }
@@ -67,6 +91,12 @@ function stop(id) {
 const isInTest = () => running.size > 0;
 const hasFailed = () => failures > 0;
 const end = () => write({ event: "end" });
+
+// Ends this attempt. The next one leaves out all that has a result.
+function restart() {
+  write({ event: "restart" });
+  process.exit(1);
+}
 
 function result(fields) {
   if (["failed", "errored"].includes(fields.outcome)) failures += 1;
@@ -81,6 +111,6 @@ function goOnAfterFailures(isOnRecord = hasFailed) {
 }
 
 module.exports = {
-  ...{ plan, idOf, wants, isInTest, hasFailed, goOnAfterFailures },
-  ...{ hello, open, close, over, start, stop, result, end },
+  ...{ plan, idOf, numbering, wants, isDone, isInTest, hasFailed, goOnAfterFailures },
+  ...{ hello, startTracer, open, close, over, start, stop, result, restart, end },
 };

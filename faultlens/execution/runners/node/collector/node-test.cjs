@@ -1,4 +1,4 @@
-// Observes `node --test`, which runs each file in a process of its own.
+// Observes `node --test`, which as a rule runs each file in a process of its own.
 //
 // Its reporters hear of a test only later and in another process, and its name filter cannot
 // tell tests of one title apart. So the class of its tests is wrapped, which an async hook reveals.
@@ -6,7 +6,8 @@
 
 const { createHook } = require("async_hooks");
 const { existsSync, readdirSync } = require("fs");
-const { join } = require("path");
+const { join, resolve } = require("path");
+const { fileURLToPath } = require("url");
 const { inspect } = require("util");
 const journal = require("./journal.cjs");
 
@@ -31,13 +32,7 @@ exports.observeFile = () => {
     process.exit(0);
   }
   journal.open(file);
-  const hook = createHook({
-    init(_id, type, _trigger, resource) {
-      if (type !== "Test") return;
-      hook.disable();
-      observe(Object.getPrototypeOf(resource), file);
-    },
-  }).enable();
+  awaitTests(() => file);
 
   let uncaught;
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= inspect(error)));
@@ -53,12 +48,44 @@ exports.observeFile = () => {
   });
 };
 
-function observe(prototype, file) {
+// With `--test-isolation=none`, where one process runs all files.
+exports.observeAll = () => {
+  journal.hello("node:test");
+  journal.startTracer();
+  journal.goOnAfterFailures();
+  awaitTests(({ loc: { file } }) => (file.startsWith("file:") ? fileURLToPath(file) : resolve(file)));
+  process.on("exit", () => journal.isInTest() || journal.end());
+};
+
+// `fileOf` is asked of tests and suites at the top level.
+function awaitTests(fileOf) {
+  const hook = createHook({
+    init(_id, type, _trigger, resource) {
+      if (type !== "Test") return;
+      hook.disable();
+      let prototype = Object.getPrototypeOf(resource);
+      while (!Object.hasOwn(prototype, "createSubtest")) prototype = Object.getPrototypeOf(prototype);
+      observe(prototype, fileOf);
+    },
+  }).enable();
+}
+
+function observe(prototype, fileOf) {
   const { run, postRun } = prototype;
-  const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), test.name] : []);
-  const idOf = (test) => journal.idOf(file, titlesOf(test));
+  // Node stands in with a test of its own for a file that has none, or does not load.
+  const isFile = (test) => !test.parent.parent && resolve(test.name) === fileOf(test);
   // Hooks and suites inherit from the class of tests.
-  const isTest = (test) => test.parent && Object.getPrototypeOf(test) === prototype;
+  const isTest = (test) => test.parent && Object.getPrototypeOf(test) === prototype && !isFile(test);
+  const ids = new WeakMap();
+  const numbered = journal.numbering();
+  const idOf = (test) => {
+    if (!ids.has(test)) {
+      const outer = test.parent.parent ? idOf(test.parent) : journal.idOf(fileOf(test));
+      const id = isFile(test) ? outer : `${outer}::${test.name}`;
+      ids.set(test, isTest(test) ? numbered(id) : id);
+    }
+    return ids.get(test);
+  };
   const reported = new WeakSet();
 
   prototype.run = function (...rest) {
@@ -85,7 +112,9 @@ function observe(prototype, file) {
 // A test or suite answers only for its own failure, and not for those of the tests in it.
 function report(test, id, isTest) {
   const isExcused = test.skipped || test.isTodo;
-  const error = !isExcused && test.error?.failureType !== "subtestsFailed" && test.error;
+  // With `expectFailure`, a test passes by its error.
+  const isOwn = !test.passed && test.error?.failureType !== "subtestsFailed";
+  const error = !isExcused && isOwn && test.error;
   if (!isTest && !error) return;
   journal.result({
     id,

@@ -38,7 +38,7 @@ export default class Reporter {
   onFinished(files = [], errors = []) {
     if (this.hasReported) return;
     this.hasReported = true;
-    for (const file of files) this.report(file, file.filepath, []);
+    for (const file of files) this.report(file, file.filepath, [], journal.numbering());
     for (const error of errors) this.reportUnhandled(error);
     journal.end();
     journal.goOnAfterFailures();
@@ -51,11 +51,13 @@ export default class Reporter {
     journal.result({ id, outcome: "errored", scope: "file", details, unhandled: true });
   }
 
-  report(task, file, titles) {
-    const id = journal.idOf(file, titles);
+  report(task, file, titles, numbered) {
+    const id = task.tasks ? journal.idOf(file, titles) : numbered(journal.idOf(file, titles));
     const { state, errors = [], duration, retryCount } = task.result ?? {};
     if (!journal.wants(id)) return;
-    for (const inner of task.tasks ?? []) this.report(inner, file, [...titles, inner.name]);
+    for (const inner of task.tasks ?? []) {
+      this.report(inner, file, [...titles, inner.name], numbered);
+    }
     if (task.tasks && !errors.length) return;
     // Neither run nor skipped: its process died.
     if (!task.tasks && task.mode === "run" && !["pass", "fail", "skip"].includes(state)) return;

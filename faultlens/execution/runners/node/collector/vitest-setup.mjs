@@ -5,10 +5,16 @@ import { afterAll, beforeAll, beforeEach, expect } from "vitest";
 const journal = createRequire(process.env.FAULTLENS_PLAN)("./collector/journal.cjs");
 const file = expect.getState().testPath;
 const ids = new Map();
+const numbered = journal.numbering();
+
+// Vitest 5 gives the running code its source map only for a debugger.
+const { inspector } = globalThis.__vitest_worker__?.config ?? {};
+if (journal.plan.trace && inspector) inspector.openInMainProcess = true;
 
 function choose(suite, titles) {
   for (const task of suite.tasks) {
-    ids.set(task.id, journal.idOf(file, [...titles, task.name]));
+    const id = journal.idOf(file, [...titles, task.name]);
+    ids.set(task.id, task.tasks ? id : numbered(id));
     if (!journal.wants(ids.get(task.id))) task.mode = "skip";
     if (task.tasks) choose(task, [...titles, task.name]);
   }
