@@ -11,6 +11,7 @@ from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.accesses import Accesses
 from faultlens.execution.builds.builder import Builder
+from faultlens.execution.changing_ids import as_selected, folded, unfolded
 from faultlens.execution.clone import Version
 from faultlens.execution.grants import Grant
 from faultlens.execution.results import RunResult
@@ -50,6 +51,8 @@ class TestExecutor:
         self._hung: defaultdict[str, set[str]] = defaultdict(set)
         self._healthy_s: dict[str, float] = {}
         self._seen: defaultdict[object, list[RunResult]] = defaultdict(list)
+        # The tests that were asked for as all rows of a function. Whole runs show them so too.
+        self._all_rows: set[str] = set()
         # The variables that every run of this executor has.
         self.pinned = workspace.pinned
         self._stated = workspace.project.variables
@@ -81,7 +84,7 @@ class TestExecutor:
 
     def command_for(self, tests: Collection[str]) -> str:
         self.workspace.pinned = self.pinned
-        return self.runner.command_for(tests)
+        return self.runner.command_for(list(map(as_selected, tests)))
 
     def runs(
         self, version: Version, tests: Selection, *, trace: bool = False
@@ -92,6 +95,7 @@ class TestExecutor:
         earlier stage asked costs nothing. Tracing can change an outcome, so only ranking uses it.
         """
         seen = self._seen[self._key(version, tests), trace]
+        self._all_rows.update(test for test in tests or () if as_selected(test) != test)
         for index in itertools.count():
             if index == len(seen):
                 seen.append(
@@ -99,7 +103,7 @@ class TestExecutor:
                         version, RunSpec(tests, trace, self._hanging(version), self._on_count)
                     )
                 )
-            yield seen[index]
+            yield folded(seen[index], self._all_rows if tests is None else ())
 
     def run(self, version: Version, tests: Selection, *, trace: bool = False) -> RunResult:
         return next(self.runs(version, tests, trace=trace))
@@ -111,7 +115,7 @@ class TestExecutor:
     def follow(self, tests: Selection) -> RunResult:
         """A test that is too slow for this is not thereby known to hang."""
         self.workspace.pinned = self.pinned
-        return self.runner.run(self.head, RunSpec(tests, trace=True, follow=True))
+        return self._ask(self.head, RunSpec(tests, trace=True, follow=True))
 
     def run_with_short_timeout(
         self, version: Version, tests: Selection, quick: Collection[str]
@@ -121,7 +125,7 @@ class TestExecutor:
         The `quick` ones get the short time limit.
         """
         self.workspace.pinned = self.pinned
-        return self.runner.run(version, RunSpec(tests, hung={*self._hung, *quick}))
+        return self._ask(version, RunSpec(tests, hung={*self._hung, *quick}))
 
     def screen(self, screening: Screening) -> list[Screened]:
         """Tries many edits in one start of a runner whose results say `can_screen`.
@@ -157,6 +161,9 @@ class TestExecutor:
             if version.tree in trees or self._healthy_s.get(test, quick_s) < quick_s
         }
 
+    def _ask(self, version: Version, spec: RunSpec) -> RunResult:
+        return folded(self.runner.run(version, unfolded(spec)), spec.tests or ())
+
     def _run(self, version: Version, spec: RunSpec) -> RunResult:
         workspace = self.workspace
         workspace.pinned = self.pinned
@@ -164,7 +171,7 @@ class TestExecutor:
             workspace.trial_grants, workspace.accesses = self._trial_grants, Accesses()
             self._accesses.setdefault(self._key(version, spec.tests), workspace.accesses)
         try:
-            suite = self.runner.run(version, spec)
+            suite = self._ask(version, spec)
         finally:
             workspace.trial_grants, workspace.accesses = (), None
         if spec.trace and version == self.head and suite.lacks_lines:

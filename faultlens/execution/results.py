@@ -87,4 +87,4 @@ def member_prefixes(container: str) -> tuple[str, ...]:
         return (container.removesuffix("conftest.py"),)
     if container in ("", "."):
         return ("",)
-    return tuple(container + separator for separator in ("::", "/", "."))
+    return tuple(container + separator for separator in ("::", "/", ".", "["))

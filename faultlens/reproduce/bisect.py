@@ -1,6 +1,5 @@
 """Finds the commit at which a reproduced failure began."""
 
-import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -26,16 +25,12 @@ from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.clock import date_doubt
 from faultlens.reproduce.dependencies import CulpritDoubt, Dependencies
+from faultlens.reproduce.later_commits import LaterCommits
+from faultlens.reproduce.no_culprit import NoCulpritError, why_none_passes
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
 from faultlens.reproduce.prober import Prober, files_of_tests, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection, steady
-
-_LATER_COMMITS_CHECKED = 8
-
-
-class _NoCulpritError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -50,13 +45,14 @@ class _Boundary:
 def bisect(ctx: Context, case: Case) -> Bisection:
     search = _Search(ctx, case)
     try:
-        found = search.run()
-    except (_NoCulpritError, CannotRunError) as why:
+        found = search.with_new_tests(search.run())
+    except (NoCulpritError, CannotRunError) as why:
         # The first test may be new with the breaking commit, and so pass nowhere. Older ones tell.
         others = [target for target in case.targets if target.test in search.passed]
         if others and case.targets[0] not in others and case.reproduction:
             reproduction = case.reproduction.model_copy(update={"targets": others})
-            return bisect(ctx, case.model_copy(update={"reproduction": reproduction}))
+            found = bisect(ctx, case.model_copy(update={"reproduction": reproduction}))
+            return search.with_new_tests(found)
         found = search.without_culprit(str(why))
     green = search.fails_where_green or _hint(case) or search.passed_before
     weighed = hypotheses.of_bisection(found, green, fails_there=bool(search.fails_where_green))
@@ -125,6 +121,21 @@ class _Search:
         )
         return bisection.model_copy(update={"reason": reason, "candidates": candidates})
 
+    def with_new_tests(self, found: Bisection) -> Bisection:
+        """Adds the tests that the culprit brought, and that fail there as the older ones do."""
+        old = [target for target in self._case.targets if target.test in found.tests]
+        alike = [
+            target
+            for target in self._case.targets
+            if old and target not in old and target.signature == old[0].signature
+        ]
+        if not found.culprit or not alike:
+            return found
+        new = self._prober().brought(alike, found.good or "", found.bad or "", found.culprit.runs)
+        tests = [target.test for target in new]
+        notes = [f"{some(tests)} came with the culprit, and was never seen to pass."] * bool(tests)
+        return found.model_copy(update={"tests": found.tests + tests, "notes": found.notes + notes})
+
     def without_culprit(self, reason: str) -> Bisection:
         results = {step.result for step in self.steps}
         is_everywhere = "bad" in results and "good" not in results
@@ -173,17 +184,17 @@ class _Search:
             hint, "was given as good" if self._case.subject.good else "was green"
         )
 
-    def _no_longer_green(self, commit: str, was: str) -> _NoCulpritError:
+    def _no_longer_green(self, commit: str, was: str) -> NoCulpritError:
         """It passed within the whole suite, which is therefore the run that could refute this."""
         executor, named = self._executor, short(self._case.subject.public(commit))
         suite = executor.run(executor.clone.version(commit), None)
         if outcome_of(suite, self._case.targets[0]) == TestOutcome.PASSED:
-            return _NoCulpritError(
+            return NoCulpritError(
                 f"at {named} the test passes only within the whole suite, so it cannot be bisected "
                 "alone: it needs something that another test sets up"
             )
         self.fails_where_green = commit
-        return _NoCulpritError(
+        return NoCulpritError(
             f"{named} {was} but fails the same way now, so the cause may lie outside the "
             "repository: a dependency, the date or this machine"
         )
@@ -194,31 +205,12 @@ class _Search:
 
     def _find(self, prober: Prober, bad: str, hint: str | None, prior: Prior) -> _Boundary:
         """Along first parents, whose commits are likeliest to work, and then into a merge."""
-        limits, repository = self._settings.search, self._repository
-        since_hint = (
-            len(repository.ancestors(bad, 1 << 30, "--first-parent", f"^{hint}")) if hint else 0
-        )
-        commits = repository.ancestors(
-            bad, max(limits.max_commits, since_hint) + 1, "--first-parent"
-        )
-        chain = Chain(
-            len(commits),
-            test=lambda position, is_check: prober.mark(commits[position], is_check=is_check),
-            has_budget=lambda: len(self.steps) < limits.max_steps,
-            weights=weights_along(repository, commits, prior),
-        )
-        if 0 < since_hint < len(commits):
-            chain.mark(since_hint, is_check=True)
-        chain.search(lambda position: self._touching_the_same_files(commits, position))
-        if chain.good is None:
-            raise _NoCulpritError(self._why_no_good(commits, chain, prober))
-        found = _Boundary(
-            commits[chain.good], commits[chain.bad], commits[chain.bad + 1 : chain.good], prober
-        )
+        repository = self._repository
+        found = self._along(prober, [], bad, hint, prior)
         for branch in [] if found.between else repository.parents(found.bad)[1:]:
             if (mark := prober.mark(branch)) == "good":
                 continue
-            with suppress(_NoCulpritError):
+            with suppress(NoCulpritError):
                 inner = self._find(prober, branch, found.good, prior) if mark == "bad" else None
                 # A fault from before the branch began was fixed since, and the merge undid that.
                 if inner and not repository.is_ancestor(inner.bad, found.good):
@@ -229,50 +221,56 @@ class _Search:
             )
         return found
 
-    def _touching_the_same_files(self, commits: list[str], position: int) -> list[int]:
-        paths = self._repository.git.changed_paths(commits[position + 1], commits[position])[:200]
-        if not paths or not position:
-            return []
-        span = f"{commits[position]}..{commits[0]}"
-        listing = ("rev-list", "--first-parent", "--reverse", span, "--")
-        positions = {commit: at for at, commit in enumerate(commits)}
-        # Each file's next change first, or a file that every commit touches would crowd them out.
-        changes = sorted(
-            (turn, -positions[commit])
-            for path in paths
-            for turn, commit in enumerate(self._repository.git.text(*listing, path).split())
+    def _along(
+        self, prober: Prober, newer: list[str], tip: str, hint: str | None, prior: Prior
+    ) -> _Boundary:
+        """Searches the `newer` commits, and after them `tip` and its first parents."""
+        limits, repository = self._settings.search, self._repository
+        since_hint = (
+            len(repository.ancestors(tip, 1 << 30, "--first-parent", f"^{hint}")) if hint else 0
         )
-        later = list(dict.fromkeys(-at for _, at in changes))
-        return sorted(later[:_LATER_COMMITS_CHECKED])
+        older = repository.ancestors(tip, max(limits.max_commits, since_hint) + 1, "--first-parent")
+        commits = newer + older
+        chain = Chain(
+            len(commits),
+            test=lambda position, is_check: prober.mark(commits[position], is_check=is_check),
+            has_budget=lambda: sum(not step.is_check for step in self.steps) < limits.max_steps,
+            weights=weights_along(repository, commits, prior),
+        )
+        if newer:
+            chain.mark(len(newer) - 1)
+        if 0 < since_hint < len(older):
+            chain.mark(len(newer) + since_hint, is_check=True)
+        later = LaterCommits(
+            self._executor.clone, commits, prober.versions[commits[0]], prober.passes, self._read
+        )
+        is_newest = chain.search(later.to_try, limits.max_steps)
+        first_bad, next_older = commits[chain.bad], commits[chain.bad + 1 : chain.bad + 2]
+        parents = repository.parents(first_bad)
+        # The test and the code that it needs came with a branch, so only that can tell.
+        if parents[1:] and next_older == parents[:1] and prober.cannot_have_the_test(parents[0]):
+            return self._along(prober, commits[: chain.bad + 1], parents[1], None, prior)
+        if chain.good is None:
+            subject = self._case.subject
+            raise NoCulpritError(why_none_passes(repository, subject, commits, chain, prober))
+        if not is_newest:
+            raise self._only_a_lead(
+                first_bad,
+                CulpritDoubt(
+                    "undoing it does not fix today's failure, and too many later commits may have "
+                    "fixed and broken the test again; raise `max_steps` under [search]"
+                ),
+            )
+        between = commits[chain.bad + 1 : chain.good]
+        return _Boundary(commits[chain.good], first_bad, between, prober)
 
-    def _why_no_good(self, commits: list[str], chain: Chain, prober: Prober) -> str:
-        oldest = commits[chain.bad]
-        named = short(self._case.subject.public(oldest))
-        if len(self.steps) >= self._settings.search.max_steps:
-            return f"no passing commit was found in {len(self.steps)} steps; name one with --good"
-        if chain.bad + 1 < len(commits):
-            skipped = [step.detail for step in self.steps if step.result == "skipped"]
-            why = f" ({textwrap.shorten(skipped[0], 200, placeholder=' ...')})" if skipped else ""
-            return (
-                f"it fails as far back as {named}, and the commits tried before that "
-                f"cannot be tested{why}"
-            )
-        if oldest in self._repository.boundary:
-            return (
-                f"it fails as far back as this shallow clone goes ({named}); run `git fetch "
-                "--unshallow`"
-            )
-        if self._repository.parents(oldest):
-            return (
-                f"it fails as far back as was searched ({count(chain.bad, 'commit')}); name a "
-                "passing commit with --good"
-            )
-        everywhere = f"it fails in every commit tried, back to the first ({named})"
-        if chain.bad and prober.ran_its_own_tests(oldest):
-            return (
-                f"{everywhere}, so the cause may be an installed package, the date or this machine"
-            )
-        return f"{everywhere}, so it may never have passed here"
+    @property
+    def _read(self) -> set[str] | None:
+        checkout, check = self._executor.workspace.files.checkout, self._check
+        inside = (path for path in check.opened if path.is_relative_to(checkout))
+        return (
+            {str(p.relative_to(checkout)) for p in inside} if check.accesses.were_recorded else None
+        )
 
     def _past_test_changes(self, found: _Boundary) -> _Boundary:
         """A commit that makes a test stricter exposes a fault that an older commit brought in."""
@@ -284,7 +282,7 @@ class _Search:
             return found
         try:
             older = self._find(prober, found.good, _hint(self._case), of_suspects(self._case))
-        except _NoCulpritError:
+        except NoCulpritError:
             self.notes.append(
                 f"The test was changed ({exposed}), and as changed it passes on no older "
                 "commit that was tried."
@@ -309,10 +307,15 @@ class _Search:
                 ),  # type: ignore[misc]
             )
             if lead not in targets:
-                raise _NoCulpritError(
+                raise NoCulpritError(
                     f"the test does not come out the same each time at {label}, so the search "
                     "cannot be trusted"
                 )
+        if not found.prober.fails_with_the_tests_of(found.good, found.bad):
+            raise NoCulpritError(
+                f"{short(found.good)} passes only with the test cut out of its file, and in that "
+                "form the next commit does not fail"
+            )
         if lead.signature.type == TIMEOUT:
             self._confirm_hang(versions[found.bad], lead)
         return targets
@@ -326,7 +329,7 @@ class _Search:
             outcome_of(self._executor.run_with_full_timeout(version, selection([lead])), lead)
             != TestOutcome.FAILED
         ):
-            raise _NoCulpritError(
+            raise NoCulpritError(
                 f"{short(version.commit)} is slow but does finish; raise `hang_timeout_s` "
                 "under [tests] in faultlens.toml"
             )
@@ -334,22 +337,27 @@ class _Search:
     def _refuse_if_not_its_own(self, found: _Boundary) -> None:
         """The two commits must differ in the user's shell too, each with its own packages."""
         subject, lead = self._case.subject, self._case.targets[0].test
-        bad = subject.public(found.bad)
         if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(
             found.good, found.bad
         ):
-            title = self._repository.git.describe(found.bad).subject
-            why = ["the first commit to fail, here and now"]
-            first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
-            leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
-            self._leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
-            raise _NoCulpritError(f"{short(bad)} is the first commit to fail, but {doubt.reason}")
+            raise self._only_a_lead(found.bad, doubt)
         for commit in () if self._case.replay else (found.good, found.bad):
             if lacks := self._check.cause([lead], found.prober.versions[commit]):
-                raise _NoCulpritError(
+                raise NoCulpritError(
                     f"at {short(subject.public(commit))} it comes out otherwise with "
                     f"{listed(lacks)}; {remedy(lacks)}"
                 )
+
+    def _only_a_lead(self, commit: str, doubt: CulpritDoubt) -> NoCulpritError:
+        bad, title = (
+            self._case.subject.public(commit),
+            self._repository.git.describe(commit).subject,
+        )
+        why = ["the first commit to fail, here and now"]
+        first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
+        leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
+        self._leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
+        return NoCulpritError(f"{short(bad)} is the first commit to fail, but {doubt.reason}")
 
     def _date_doubt(self, good: str | None, bad: str) -> CulpritDoubt | None:
         """An error from production is recent, whatever the age of its commit."""

@@ -40,22 +40,22 @@ class Chain:
             self.marks[position] = self.test(position, is_check)
         return self.marks[position]
 
-    def search(self, may_have_fixed: Callable[[int], Iterable[int]]) -> None:
-        """Searches for the boundary.
+    def search(self, may_have_fixed: Callable[[int, int], Iterable[int]], most_checks: int) -> bool:
+        """Searches for the boundary, and returns whether it is known to be the newest one.
 
-        `may_have_fixed` names newer positions at which a bad one might have been undone. Bisection
-        alone finds some boundary. If the test broke, was fixed and broke again, that may be the old
-        one, and its commit innocent of today's failure.
+        Bisection alone finds some boundary. If the test broke, was fixed and broke again, that may
+        be the old one, and its commit innocent of today's failure. So `may_have_fixed` takes the
+        good and the bad position, and names the newer ones at which it might have passed.
         """
         self._gallop()
         while True:
             while (position := self._next()) is not None and self.has_budget():
                 self.mark(position)
-            newer = may_have_fixed(self.bad) if self.good else ()
-            if not any(
-                self.has_budget() and self.mark(at, is_check=True) == "good" for at in newer
-            ):
-                return
+            newer = may_have_fixed(self.good, self.bad) if self.good else ()
+            # Oldest first, since a break is mostly fixed soon.
+            untried = sorted(set(newer) - self.marks.keys(), reverse=True)
+            if not any(self.mark(at, is_check=True) == "good" for at in untried[:most_checks]):
+                return len(untried) <= most_checks
 
     def _gallop(self) -> None:
         distance, skips, last = 1, 0, self.length - 1

@@ -1,8 +1,9 @@
 """Tries a case's tests on old commits."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
-from faultlens.cases.models import Case, Step
+from faultlens.cases.models import Case, Step, Target
 from faultlens.core.errors import CannotRunError
 from faultlens.core.progress import Progress
 from faultlens.core.source.roles import is_test_path
@@ -10,7 +11,9 @@ from faultlens.core.text import short
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.reproduce.boundary import Mark
-from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of, selection
+from faultlens.reproduce.one_test import cut_down
+from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of, selection, steady
+from faultlens.store.rows.tests import FAILING
 
 
 class Prober:
@@ -31,7 +34,10 @@ class Prober:
         self._tests = selection(case.targets)
         self._files = files_of_tests(case)
         self._files_suffice = False
-        self._steps, self._passed = steps, passed
+        self.steps, self._passed = steps, passed
+        # The commits that have no such test, and those that ran it cut out of today's file.
+        self._lacking: set[str] = set()
+        self._cut_down: set[str] = set()
         self._marks: dict[str, Mark] = {}
         # What was run to decide each commit.
         self.versions = {executor.head.commit: executor.head}
@@ -39,7 +45,7 @@ class Prober:
     def mark(self, commit: str, *, is_check: bool = False) -> Mark:
         """Bad means the same signature. A test that is absent is carried back, and never good."""
         if commit not in self._marks:
-            self._progress.doing(f"Bisecting: step {len(self._steps) + 1}, at {short(commit)}")
+            self._progress.doing(f"Bisecting: step {len(self.steps) + 1}, at {short(commit)}")
             own = self._executor.clone.version(commit)
             for version in self._versions_of(own):
                 mark, detail = self._try(version)
@@ -49,13 +55,34 @@ class Prober:
             subject = self._executor.clone.git.describe(commit).subject
             detail += "" if version == own else ", with today's tests carried back"
             public = self._subject.public(commit)
-            self._steps.append(
+            self.steps.append(
                 Step(commit=public, subject=subject, result=mark, detail=detail, is_check=is_check)
             )
         return self._marks[commit]
 
     def ran_its_own_tests(self, commit: str) -> bool:
         return self.versions[commit] == self._executor.clone.version(commit)
+
+    def passes(self, version: Version) -> bool:
+        return self._try(version)[0] == "good"
+
+    def cannot_have_the_test(self, commit: str) -> bool:
+        """Whether the commit has no such test, nor what today's needs in order to run."""
+        return self.mark(commit) == "skipped" and commit in self._lacking
+
+    def fails_with_the_tests_of(self, good: str, bad: str) -> bool:
+        """False if `good` may pass only for what was cut from around the test."""
+        if good not in self._cut_down or bad in self._cut_down:
+            return True
+        return self._try(self._with_one_test(self._executor.clone.version(bad)))[0] == "bad"
+
+    def brought(self, targets: list[Target], good: str, bad: str, times: int) -> list[Target]:
+        """The targets that `good` does not have, and that always fail at `bad`."""
+        executor = self._executor
+        before = executor.run(executor.clone.version(good), self._tests)
+        new = [target for target in targets if target.test not in before.results]
+        runs = executor.runs(executor.clone.version(bad), self._tests)
+        return new and steady(runs, new, TestOutcome.FAILED, times)
 
     def _versions_of(self, own: Version) -> Iterator[Version]:
         if not self._todays_tests_only:
@@ -67,6 +94,24 @@ class Prober:
         if not self._todays_tests_only or not self._marks or self._files_suffice:
             self._files_suffice = True
             yield with_tests_of(self._executor.clone, self._executor.head, own, self._files)
+            if self._one_test_suffices:
+                self._cut_down.add(own.commit)
+                yield self._with_one_test(own)
+
+    @cached_property
+    def _one_test_suffices(self) -> bool:
+        """Whether today's code fails as it did when the test is all that is left of its file."""
+        head = self._executor.head
+        alone = self._with_one_test(head)
+        return alone != head and self._try(alone)[0] == "bad"
+
+    def _with_one_test(self, own: Version) -> Version:
+        """Other tests in the file may use what the commit did not have yet."""
+        clone = self._executor.clone
+        today = clone.tree(self._executor.head.tree)
+        tests = " ".join(target.test for target in self._targets)
+        files = {p: cut_down(p, today.read(p) or b"", tests) for p in self._files if p in today}
+        return clone.with_contents(own, files) if files else own
 
     def _try(self, version: Version) -> tuple[Mark, str]:
         try:
@@ -76,6 +121,12 @@ class Prober:
         self._passed |= {
             t.test for t in self._targets if outcome_of(suite, t) == TestOutcome.PASSED
         }
+        # Its own tests ran as they should, or it has none of their files, and this is not one.
+        tree = self._executor.clone.tree(version.tree)
+        has_no_file = self._files and not any(path in tree for path in self._files)
+        is_whole = (suite.is_empty or not suite.error) and not suite.having(*FAILING)
+        if has_no_file or (is_whole and self._lead.test not in suite.results):
+            self._lacking.add(version.commit)
         match outcome_of(suite, self._lead):
             case TestOutcome.PASSED:
                 return "good", "it passes"

@@ -2,10 +2,12 @@
 
 import dataclasses
 from collections.abc import Sequence
+from itertools import islice
 
 from faultlens.cases.models import Case, Failure, Target
 from faultlens.core.stacks.parse import read_failure
 from faultlens.core.stacks.signature import Signature
+from faultlens.execution.changing_ids import all_rows_of, as_selected
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.ingest.resolve import Resolver
@@ -33,10 +35,11 @@ def find_targets(
     ):
         return targets
     suite = whole or executor.run(executor.head, None)
-    return [
-        target.model_copy(update={"test": _runners_id(failures[target.test], suite) or target.test})
-        for target in targets
-    ]
+    known = (
+        _runners_id(failures[test], suite) or _if_ids_change(test, suite, executor) or test
+        for test in failures
+    )
+    return [t.model_copy(update={"test": test}) for t, test in zip(targets, known, strict=True)]
 
 
 def as_seen_here(
@@ -110,6 +113,15 @@ def _runners_id(failure: Failure, suite: RunResult) -> str | None:
         signatures = {test: suite.results[test].signature for test in found}
         found = [test for test, it in signatures.items() if it and it.matches(failure.signature)]
     return found[0] if len(found) == 1 else None
+
+
+def _if_ids_change(test: str, suite: RunResult, executor: TestExecutor) -> str | None:
+    """The id for all rows of the test's function, if two runs give those rows different ids."""
+    rows = all_rows_of(test)
+    if not rows or rows not in map(all_rows_of, suite.results):
+        return None
+    first, second = islice(executor.runs(executor.head, {as_selected(rows): "file"}), 2)
+    return rows if first.results.keys() != second.results.keys() else None
 
 
 def _dotted(test: Failure | TestResult) -> str:

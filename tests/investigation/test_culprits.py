@@ -152,9 +152,23 @@ def test_a_new_test_does_not_hide_that_older_ones_passed_on_the_parent(home, rep
     )
     new = "from prices import discount\ndef test_none():\n    assert discount(250, None) == 250\n"
     culprit = repo.commit("Take None for no discount", {"test_a_new_one.py": new})
-    cases = investigate(home, repo.path, until="reproduce").cases
-    [old] = (case for case in cases if FAILING in case.tests)
-    assert (old.tests, old.culprit.commit) == ([FAILING], culprit)
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    assert (case.tests, case.culprit.commit) == (["test_a_new_one.py::test_none", FAILING], culprit)
+    assert "test_none came with the culprit" in case.bisection.notes[-1]
+
+
+def test_a_test_whose_ids_change_from_run_to_run_is_bisected_and_patched(home, repo):
+    tests = (
+        "import uuid, pytest\nfrom keys import short\n"
+        "@pytest.mark.parametrize('key', [str(uuid.uuid4()), 'abc'])\n"
+        "def test_short(key):\n    assert len(short(key)) in (3, 8)\n"
+    )
+    repo.commit("Start", {"keys.py": "def short(key):\n    return key[:8]\n", "test_it.py": tests})
+    repo.edit("keys.py", "8", "7")
+    culprit = repo.commit("Tidy")
+    [case] = investigate(home, repo.path).cases
+    assert (case.verdict, case.culprit.commit) == ("patch_verified", culprit)
+    assert case.reproduction.command.endswith("test_it.py::test_short")
 
 
 def test_code_that_passed_here_before_is_not_blamed_for_an_upgrade(home, repo, tmp_path):

@@ -55,6 +55,44 @@ def test_the_culprit_is_found(investigate, states, checks, culprit):
     assert (case.culprit.parent, case.culprit.runs) == (commits[culprit - 1], 10)
 
 
+@pytest.mark.parametrize("edits", [9, 40])
+def test_a_break_that_was_fixed_after_many_edits_of_its_file_is_not_blamed(investigate, edits):
+    history = line(".x")
+    for number in range(edits):
+        history.add({"fee.py": f'STATE = "wrong"\n\n\n# Edit {number}\n'})
+    history.add(code("fee", "right"))
+    again = history.add(code("fee", "wrong"))
+    history.add({})
+    assert culprit_of(*investigate(history, ["fee"], good=0)) == again
+
+
+def test_there_is_no_culprit_when_too_many_commits_may_have_fixed_it(investigate):
+    history = line(".x")
+    for number in range(75):
+        history.add({"fee.py": f'STATE = "wrong"  # Edit {number}\n'})
+    case, commits = investigate(history, ["fee"], good=0)
+    assert (case.culprit, case.suspect_commits[0].commit) == (None, commits[1])
+
+
+@pytest.mark.parametrize(("topic", "culprit"), [("..", 4), (".x", 2)])
+def test_a_test_that_came_with_a_branch_is_bisected_along_it(investigate, topic, culprit):
+    history = History()
+    history.add({})
+    for state in topic:
+        tip = history.add(code("fee", STATES[state]) | check("fee", "strict"))
+    main = history.add({}, 0)
+    history.add(code("fee", "wrong") | check("fee", "strict"), main, tip)
+    history.add({})
+    case, commits = investigate(history, ["fee"])
+    assert (culprit_of(case, commits), case.culprit.parent) == (culprit, commits[culprit // 2])
+
+
+def test_a_merge_is_not_blamed_for_a_first_parent_that_has_the_test_and_cannot_run_it(investigate):
+    history = line(".x?")
+    history.add(code("fee", "wrong"), 2, history.add({}, 0))
+    assert culprit_of(*investigate(history, ["fee"])) in (None, 1)
+
+
 @pytest.mark.parametrize("between", "?!cs")
 def test_there_is_no_culprit_when_its_parent_says_nothing(investigate, between):
     case, commits = investigate(line(f"..{between}xx"), ["fee"])

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from faultlens.reproduce.boundary import Chain
 
 
-def search(marks, may_have_fixed=lambda _: (), weights=None):
+def search(marks, may_have_fixed=lambda *_: (), weights=None):
     chain = Chain(len(marks), lambda at, _: marks[at], lambda: True, weights or {})
-    chain.search(may_have_fixed)
+    chain.search(may_have_fixed, 60)
     return chain
 
 
@@ -34,7 +34,14 @@ def test_a_good_commit_between_the_bad_and_the_untestable_past_is_found():
 def test_a_fixed_break_gives_way_to_the_later_one():
     marks = ["bad"] * 3 + ["good"] + ["bad"] * 6 + ["good"]
     assert search(marks).bad == 9
-    assert search(marks, lambda bad: [3] if bad > 3 else []).bad == 2
+    assert search(marks, lambda _, bad: [3] if bad > 3 else []).bad == 2
+
+
+def test_a_boundary_is_not_known_to_be_the_newest_while_checks_are_left():
+    marks = ["bad"] * 30 + ["good"]
+    for most, is_known in ((5, False), (30, True)):
+        chain = Chain(len(marks), lambda at, _: marks[at], lambda: True)
+        assert chain.search(lambda _, bad: range(1, bad), most) == is_known
 
 
 def steps_to(culprit, length, weights):
@@ -43,7 +50,7 @@ def steps_to(culprit, length, weights):
         length + 1, lambda at, _: "bad" if at <= culprit else "good", lambda: True, weights
     )
     chain.mark(length)
-    chain.search(lambda _: ())
+    chain.search(lambda *_: (), 60)
     assert (chain.bad, chain.good) == (culprit, culprit + 1)
     return len(chain.marks) - 2
 

@@ -10,6 +10,7 @@ from faultlens.execution.clone import Version
 from faultlens.repair.patch import edits
 from faultlens.repair.patch.reversals import Reversals
 from faultlens.reproduce.boundary import Chain, Mark
+from faultlens.reproduce.later_commits import LaterCommits
 from faultlens.reproduce.prober import with_tests_of
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection, steady
 
@@ -49,7 +50,15 @@ def next_culprit(ctx: Context, case: Case, known: Sequence[Change]) -> Change | 
     chain: Chain = Chain(len(commits), mark, lambda: len(chain.marks) < budget)
     if len(commits) < 2 or mark(0) != "bad" or chain.mark(len(commits) - 1) != "good":
         return None
-    chain.search(lambda _: ())
+    tip = undone(commits[0]) or executor.head
+    later = LaterCommits(
+        executor.clone,
+        commits,
+        tip,
+        lambda version: executor.run(version, tests).passes([lead.test]),
+    )
+    if not chain.search(later.to_try, budget):
+        return None
     good, bad = commits[chain.good or 0], commits[chain.bad]
     if repository.parents(bad)[:1] != [good]:
         return None

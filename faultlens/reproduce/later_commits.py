@@ -1,0 +1,94 @@
+"""Which commits must be tried to show that a break was not fixed before today's failure began."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from faultlens.core.git.diffs import diff
+from faultlens.core.source.roles import is_prose, is_test_path
+from faultlens.core.source.symbols import is_source
+from faultlens.execution.clone import ScratchClone, Version
+
+# So many are simply all tried.
+_FEW = 16
+
+
+@dataclass(frozen=True)
+class _Hunk:
+    """One change to a file, with a line on either side."""
+
+    path: str
+    before: bytes
+    after: bytes
+
+
+@dataclass(frozen=True)
+class LaterCommits:
+    clone: ScratchClone
+    # Newest first, each a parent of the one before it.
+    commits: Sequence[str]
+    # What was run at the newest, where the test fails.
+    tip: Version
+    passes: Callable[[Version], bool]
+    # The project's files that the failing run read, if that was recorded.
+    read: Collection[str] | None = None
+
+    def to_try(self, good: int, bad: int) -> list[int]:
+        """The positions, newer than `bad`, at which the test may have passed again.
+
+        Those are all that change something it depends on. Of many, fewer will do once a run shows
+        that the break still causes the failure: only those that lack some of its lines.
+        """
+        changes = {at: self._changed(at) for at in range(1, bad)}
+        relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
+        if len(relevant) <= _FEW:
+            return relevant
+        hunks = [h for h in self._hunks(good, bad) if self._stands(h, self.tip.tree)]
+        hunks = [hunk for hunk in hunks if not is_test_path(hunk.path)] or hunks
+        if not hunks or not self.passes(self._undone(hunks)):
+            return relevant
+        touched = {hunk.path for hunk in hunks}
+        return [
+            at
+            for at in relevant
+            if touched.intersection(changes[at])
+            and not all(self._stands(hunk, self.commits[at]) for hunk in hunks)
+        ]
+
+    def _changed(self, position: int) -> list[str]:
+        return self.clone.git.changed_paths(self.commits[position + 1], self.commits[position])
+
+    def _matters(self, path: str) -> bool:
+        """An older commit may have read source that today's does not, or files that are gone."""
+        if self.read and path in self.read:
+            return True
+        is_gone = path not in self.clone.tree(self.tip.tree)
+        is_unread = self.read is not None and not is_gone and is_test_path(path) and is_source(path)
+        return not is_prose(path) and not is_unread
+
+    def _hunks(self, good: int, bad: int) -> list[_Hunk]:
+        then, now = (self.clone.tree(self.commits[at]) for at in (good, bad))
+        hunks = []
+        for change in diff(self.clone.git, then.revision, now.revision):
+            old = (then.read(change.old_path or change.path) or b"").splitlines(keepends=True)
+            new = (now.read(change.path) or b"").splitlines(keepends=True)
+            for hunk in change.hunks:
+                # A side without lines is numbered by the line before it.
+                was = hunk.old_start - bool(hunk.old_count)
+                start = hunk.new_start - bool(hunk.new_count)
+                end = start + hunk.new_count
+                above, below = new[max(start - 1, 0) : start], new[end : end + 1]
+                sides = old[was : was + hunk.old_count], new[start:end]
+                hunks.append(_Hunk(change.path, *(b"".join([*above, *s, *below]) for s in sides)))
+        return hunks
+
+    def _stands(self, hunk: _Hunk, tree: str) -> bool:
+        return bool(hunk.after) and self._content(tree, hunk.path).count(hunk.after) == 1
+
+    def _undone(self, hunks: list[_Hunk]) -> Version:
+        files = {hunk.path: self._content(self.tip.tree, hunk.path) for hunk in hunks}
+        for hunk in hunks:
+            files[hunk.path] = files[hunk.path].replace(hunk.after, hunk.before, 1)
+        return self.clone.with_contents(self.tip, files)
+
+    def _content(self, tree: str, path: str) -> bytes:
+        return self.clone.tree(tree).read(path) or b""

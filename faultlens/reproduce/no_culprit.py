@@ -1,0 +1,47 @@
+"""Why a bisection names no culprit."""
+
+import textwrap
+from collections.abc import Sequence
+
+from faultlens.cases.models import Step, Subject
+from faultlens.core.git.repository import Repository
+from faultlens.core.text import count, short
+from faultlens.reproduce.boundary import Chain
+from faultlens.reproduce.prober import Prober
+
+
+class NoCulpritError(Exception):
+    """Ends a bisection. Its text is the reason."""
+
+
+def why_none_passes(
+    repository: Repository, subject: Subject, commits: Sequence[str], chain: Chain, prober: Prober
+) -> str:
+    oldest = commits[chain.bad]
+    named = short(subject.public(oldest))
+    if not chain.has_budget():
+        return f"no passing commit was found in {len(prober.steps)} steps; name one with --good"
+    if chain.bad + 1 < len(commits):
+        return (
+            f"it fails as far back as {named}, and the commits tried before that "
+            f"cannot be tested{_first_obstacle(prober.steps)}"
+        )
+    if oldest in repository.boundary:
+        return (
+            f"it fails as far back as this shallow clone goes ({named}); run `git fetch "
+            "--unshallow`"
+        )
+    if repository.parents(oldest):
+        return (
+            f"it fails as far back as was searched ({count(chain.bad, 'commit')}); name a "
+            "passing commit with --good"
+        )
+    everywhere = f"it fails in every commit tried, back to the first ({named})"
+    if chain.bad and prober.ran_its_own_tests(oldest):
+        return f"{everywhere}, so the cause may be an installed package, the date or this machine"
+    return f"{everywhere}, so it may never have passed here"
+
+
+def _first_obstacle(steps: Sequence[Step]) -> str:
+    skipped = [step.detail for step in steps if step.result == "skipped"]
+    return f" ({textwrap.shorten(skipped[0], 200, placeholder=' ...')})" if skipped else ""
