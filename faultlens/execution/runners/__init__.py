@@ -1,17 +1,21 @@
 """The choice of a test runner for a project."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import PurePosixPath
 
 from faultlens.core.errors import CannotRunError
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.makefile import Makefile
 from faultlens.core.source.roles import is_test_path
 from faultlens.execution.runners.command import CommandRunner
 from faultlens.execution.runners.fallback import FirstThatFits
 from faultlens.execution.runners.languages import LANGUAGES, NODE, Language
 from faultlens.execution.runners.node import manifest as node
+from faultlens.execution.runners.node.runner import NodeRunner
 from faultlens.execution.runners.protocol import Runner
+from faultlens.execution.runners.recipes import spelled_out
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
 
@@ -26,16 +30,21 @@ def choose_runner(
     project, present = workspace.project, _present(workspace, failing)
     tree = workspace.clone.tree(project.commit)
     manifest = node.PackageJson.of(tree, project.folder)
+    watchers: list[Callable[[], Runner | None]]
     if command := project.command:
         named = [language for language in LANGUAGES if language.is_named_in(command)]
         if runner := _first_runner(named, workspace, redactor):
             return runner
-        script = manifest.spelled_out(command)
-        watchers = [language for language in present if language.sees_through_scripts]
-        watchers = [language for language in watchers if language.is_named_in(script)] or watchers
+        script = manifest.spelled_out(spelled_out(tree, project.folder, command))
+        seeing = [language for language in present if language.sees_through_scripts]
+        seeing = [language for language in seeing if language.is_named_in(script)] or seeing
+        watchers = [partial(language.runner, workspace, redactor) for language in seeing]
     elif present[:1] == [NODE] and manifest.has_test_script:
         command = manifest.test_command(node.package_manager(tree, project.folder))
-        watchers = [NODE]
+        watchers = [partial(NodeRunner, workspace, redactor)]
+    elif command := _make_command(tree, project.folder, present):
+        is_nodes = NODE.is_named_in(spelled_out(tree, project.folder, command))
+        watchers = [partial(NodeRunner, workspace, redactor, command)] if is_nodes else []
     elif runner := _first_runner(present, workspace, redactor):
         return runner
     else:
@@ -43,13 +52,20 @@ def choose_runner(
             "this is not a Python, Node, Go, Maven or Gradle project; "
             "say how its tests are run with --test-command"
         )
-    return FirstThatFits(
-        workspace.clone.version(project.commit),
-        [
-            *(partial(language.runner, workspace, redactor) for language in watchers),
-            partial(CommandRunner, workspace, redactor, command),
-        ],
-    )
+    last = partial(CommandRunner, workspace, redactor, command)
+    return FirstThatFits(workspace.clone.version(project.commit), [*watchers, last])
+
+
+def _make_command(tree: Tree, folder: str, present: list[Language]) -> str | None:
+    """The Makefile's test target, where no language's conventions would find the tests."""
+    target, start = Makefile.of(tree, folder).test_target, PurePosixPath(folder)
+    for language in (language for language in present[:1] if language is not NODE):
+        has_project = any(str(start / name) in tree for name in language.project_files)
+        tests = (path for path in map(PurePosixPath, tree.entries) if path.match("test*.py"))
+        is_pythons = ".py" in language.suffixes and any(p.is_relative_to(start) for p in tests)
+        if has_project or is_pythons:
+            return None
+    return target and f"make {target}"
 
 
 def _first_runner(

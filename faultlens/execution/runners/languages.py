@@ -42,7 +42,7 @@ LANGUAGES = (
         python_runner,
         python.PROJECT_FILES,
         (".py",),
-        _naming(r"pytest|py\.test|unittest"),
+        _naming(r"pytest|py\.test|unittest|tox|nox|hatch test"),
         sees_through_scripts=True,
     ),
     NODE,

@@ -32,14 +32,14 @@ _MAX_RESTARTS = 20
 
 
 class NodeRunner:
-    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+    def __init__(self, workspace: Workspace, redactor: Redactor, found: str | None = None) -> None:
         self._workspace, self._redactor = workspace, redactor
         self._tree = workspace.clone.tree(workspace.project.commit)
         self._folder = folder_with(workspace, "package.json")
         manifest = PackageJson.of(self._tree, self._folder)
         self._declared = manifest.dependencies | PackageJson.of(self._tree, ".").dependencies
         manager = package_manager(self._tree, self._folder)
-        self.command = workspace.project.command or manifest.test_command(manager)
+        self.command = workspace.project.command or found or manifest.test_command(manager)
         self.notes: list[str] = []
         self._tool: str | None = None
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
@@ -72,9 +72,9 @@ class NodeRunner:
             command = "node --test"
             words = [*([f"--test-name-pattern={pattern}"] if all(titles) else []), *files]
         else:
-            command = self.command + (
-                " --" if re.match(r"npm (?!.* --( |$))", self.command) else ""
-            )
+            is_makes = self.command.startswith("make ")
+            command = f"npx {self._tool}" if is_makes and self._tool else self.command
+            command += " --" if re.match(r"npm (?!.* --( |$))", command) else ""
             option = "-g" if self._tool == "mocha" else "-t"
             words = [*files, *([option, pattern] if all(titles) else [])]
         return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from faultlens.execution.runners.programs import toolchain_of
+from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.interpreter import (
     PYTHON,
     Interpreter,
@@ -18,6 +19,7 @@ from faultlens.execution.runners.python.interpreter import (
     read_probe,
     words_of,
 )
+from faultlens.execution.runners.python.launchers import Launchers
 from faultlens.execution.sandboxes.container import Container
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.untracked import is_virtualenv
@@ -36,20 +38,26 @@ class _Confined(Interpreter):
         return list(self.shown)
 
 
-def python_of(workspace: Workspace, packages: Collection[str]) -> Interpreter:
+def python_of(
+    workspace: Workspace, packages: Collection[str], launchers: Launchers | None = None
+) -> Interpreter:
     """The Python that a workspace's tests are run with, wherever it is."""
     project, files = workspace.project, workspace.files
     mounted = [files.mount_source / path for path in files.mounted]
-    environments = environments_for(files.mount_source / project.folder, mounted)
+    managed = (launchers or Launchers(workspace, project.command)).environments[:1]
+    environments = managed or environments_for(files.mount_source / project.folder, mounted)
     if isinstance(workspace.sandbox, Container) or (workspace.installed and environments):
-        return _probe_inside(workspace, environments, packages)
+        inside = [path for path in environments if path in mounted]
+        return _probe_inside(workspace, inside, packages)
+    tree = workspace.clone.tree(project.commit)
     return find_interpreter(
         files.checkout,
         files.checkout / project.folder,
-        chosen=workspace.settings.tests.python,
-        command=project.command,
+        chosen=str(managed[0] / "bin/python") if managed else workspace.settings.tests.python,
+        command=None if managed else project.command,
         mounted=[] if workspace.installed else mounted,
         packages=packages,
+        needs_pytest=bool(project.command) or not layout.unittest_arguments(tree, project.folder),
     )
 
 

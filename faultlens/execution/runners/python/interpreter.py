@@ -59,13 +59,14 @@ def find_interpreter(
     command: str | None,
     mounted: Collection[Path],
     packages: Collection[str],
+    needs_pytest: bool,
 ) -> Interpreter:
     """The Python that runs the tests.
 
     `mounted` holds the untracked folders of the checkout that they may see.
     """
     own = [str(folder / Path(chosen).expanduser()) if "/" in chosen else chosen] if chosen else []
-    own = own or list(_own_environments(folder, mounted))[:1]
+    own = own or list(own_environments(folder, mounted))[:1]
     search = os.pathsep.join(
         [*(str(Path(path).parent) for path in own), os.environ.get("PATH", "")]
     )
@@ -86,7 +87,9 @@ def find_interpreter(
             usable.append(_probe(candidate, folder, packages))
         except CannotRunError:
             continue
-        if usable[-1].has_pytest:
+        # The project's packages are where the user works, wherever else pytest may be.
+        is_active = candidate == f"{os.environ.get('VIRTUAL_ENV')}/bin/python"
+        if usable[-1].has_pytest or (is_active and not needs_pytest):
             return usable[-1]
     if not usable:
         raise CannotRunError("no Python was found; set `python` under [tests] in faultlens.toml")
@@ -105,7 +108,7 @@ def environments_for(folder: Path, mounted: Collection[Path]) -> list[Path]:
     return environments
 
 
-def _own_environments(folder: Path, mounted: Collection[Path]) -> Iterator[str]:
+def own_environments(folder: Path, mounted: Collection[Path]) -> Iterator[str]:
     environments = environments_for(folder, mounted)
     yield from (str(path / "bin" / "python") for path in environments)
     for marker, question in _MANAGERS.items():

@@ -80,8 +80,11 @@ class PythonJournal:
         """Ends an attempt. Returns whether a test cut it short, so that others may be left."""
         is_cut_short = False
         for _, process in sorted(self._processes.items()):
+            elsewhere = {test for test, result in self.results.items() if result.failed}
             for event in process.results:
-                self._add(event, _stack(event))
+                # That it passes in another of tox's environments does not make it flaky.
+                if self._id(event) not in elsewhere:
+                    self._add(event, _stack(event))
             last = process.running
             if last and (exit_.status is not None or self._id(last) in overdue):
                 self._add(last | {"outcome": "errored", "details": exit_.output}, _death(exit_))

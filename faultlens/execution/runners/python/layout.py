@@ -17,6 +17,7 @@ _REQUIREMENTS = re.compile(
 _NEVER_THE_PROJECTS = {
     "__main__", "__init__", *sys.stdlib_module_names, "sitecustomize", "usercustomize",
 }  # fmt: skip
+_PYTEST_SECTION = re.compile(rb"^\[(tool[.:])?pytest", re.MULTILINE)
 _NEEDS_PYTEST = re.compile(rb"^(import pytest|from pytest |def test|async def test)", re.MULTILINE)
 
 
@@ -35,6 +36,19 @@ def importable(tree: Tree) -> dict[str, dict[str, set[str]]]:
             if name.isidentifier() and name not in _NEVER_THE_PROJECTS:
                 found[name].setdefault(str(root), set()).add(str(inside))
     return dict(found)
+
+
+def is_for_djangos_runner(tree: Tree, folder: str) -> bool:
+    """Whether it has a manage.py, and nothing that would set Django up for pytest."""
+    base = PurePosixPath(folder)
+    names = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+    settings = (str(place / name) for place in (base, *base.parents) for name in names)
+    return (
+        str(base / "manage.py") in tree
+        and "django" in tree.text(str(base / "manage.py")).lower()
+        and not any(PurePosixPath(path).name == "conftest.py" for path in tree.entries)
+        and not any(_PYTEST_SECTION.search(tree.read(path) or b"") for path in settings)
+    )
 
 
 def unittest_arguments(tree: Tree, folder: str) -> list[str] | None:

@@ -1,11 +1,13 @@
 """Runs a Python project's own test command with the collector on its path."""
 
+import dataclasses
 import json
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from faultlens.core.errors import CannotRunError
@@ -14,10 +16,12 @@ from faultlens.execution.clone import Version
 from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, member_prefixes
 from faultlens.execution.runners import phrases
-from faultlens.execution.runners.protocol import RunSpec
+from faultlens.execution.runners.fallback import FirstThatFits
+from faultlens.execution.runners.protocol import Runner, RunSpec
 from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.inside import python_of
 from faultlens.execution.runners.python.journal import PythonJournal
+from faultlens.execution.runners.python.launchers import Launchers
 from faultlens.execution.runners.watchdog import Watchdog
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
@@ -31,23 +35,29 @@ _MAX_RESTARTS = 5
 _GRACE_S = 10
 # pytest's exit statuses: nothing was collected; it was interrupted, or failed within itself.
 _NO_TESTS, _CUT_SHORT = 5, (2, 3)
+_MAKE_ERROR = re.compile(r"^g?make\S*: \*\*\* .*Error (\d+)$", re.MULTILINE)
 
 
-def python_runner(workspace: Workspace, redactor: Redactor) -> "PythonRunner | None":
-    files = workspace.clone.tree(workspace.project.commit).entries
-    is_python = any(path.endswith(".py") for path in files)
-    return PythonRunner(workspace, redactor) if is_python else None
+def python_runner(workspace: Workspace, redactor: Redactor) -> Runner | None:
+    project = workspace.project
+    if not any(path.endswith(".py") for path in workspace.clone.tree(project.commit).entries):
+        return None
+    usual = [] if project.command else list(Launchers(workspace, None).usual_commands())
+    if not usual:
+        return PythonRunner(workspace, redactor, project.command)
+    runners = [partial(PythonRunner, workspace, redactor, command) for command in (*usual, None)]
+    return FirstThatFits(workspace.clone.version(project.commit), runners)
 
 
 class PythonRunner:
-    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+    def __init__(self, workspace: Workspace, redactor: Redactor, command: str | None) -> None:
         self._workspace, self._redactor = workspace, redactor
-        project = workspace.project
-        self._tree = workspace.clone.tree(project.commit)
+        self._tree = workspace.clone.tree(workspace.project.commit)
         self._packages = layout.importable(self._tree)
-        self._python = python_of(workspace, self._packages)
+        self._launchers = Launchers(workspace, command)
+        self._python = python_of(workspace, self._packages, self._launchers)
         self.notes: list[str] = []
-        self.command = project.command or self._default_command()
+        self.command = command or self._default_command()
         self._kind = "pytest"
         self._job = self._make_job()
 
@@ -65,6 +75,9 @@ class PythonRunner:
             exit_ = watchdog.run(version, self._job, folder, journal)
             if not journal.conclude(exit_, watchdog.overdue):
                 break
+        # make ends with 2 whatever the status of the step that failed.
+        if exit_.status == 2 and (step := _MAKE_ERROR.search(exit_.output)):
+            exit_ = dataclasses.replace(exit_, status=int(step[1]))
         complete = journal.is_complete
         self._refuse_foreign_code(journal.foreign)
         self._kind = journal.runner or self._kind
@@ -92,7 +105,9 @@ class PythonRunner:
         # A redacted parameter cannot be typed, and a conftest.py is reached through its folder.
         names = (test.partition("[")[0] if PLACEHOLDER_PREFIX in test else test for test in tests)
         names = (re.sub(r"(^|/)conftest\.py$", "", name) or "." for name in names)
-        words = [python, "-m", self._kind, *dict.fromkeys(names)]
+        django = re.search(r"\S*manage\.py test", self.command)
+        words = [python, *(django[0].split() if django else ["-m", self._kind])]
+        words += dict.fromkeys(names)
         variables = re.findall(r"(?:^|\s)([A-Z_][A-Z\d_]*=\S+)", self.command)
         if start := re.search(r"unittest discover.* -s (\S+)", self.command):
             variables.append(f"PYTHONPATH={start[1]}")
@@ -126,10 +141,9 @@ class PythonRunner:
         return None
 
     def _default_command(self) -> str:
-        arguments = ["-m", "pytest"] if self._python.has_pytest else None
-        arguments = arguments or layout.unittest_arguments(
-            self._tree, self._workspace.project.folder
-        )
+        tree, folder = self._tree, self._workspace.project.folder
+        is_pytests = self._python.has_pytest and not layout.is_for_djangos_runner(tree, folder)
+        arguments = ["-m", "pytest"] if is_pytests else layout.unittest_arguments(tree, folder)
         if not arguments:
             raise CannotRunError(
                 f"the tests need pytest, which is not installed for {self._python.executable}"
@@ -144,26 +158,27 @@ class PythonRunner:
         workspace, python = self._workspace, self._python
         exchange = workspace.files.exchange
         # A copy, so that its bytecode is kept between runs.
-        shutil.copytree(_INJECTED, exchange / "injected")
+        shutil.copytree(_INJECTED, exchange / "injected", dirs_exist_ok=True)
         ours = os.pathsep.join(map(str, [exchange / "injected", *self._redirected_roots()]))
         stated = workspace.project.variables.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
         theirs = workspace.relocated(stated or "")
+        path = [*self._launchers.path(python.executable), os.environ.get("PATH", "")]
         env = {
-            "PATH": os.pathsep.join([str(python.executable.parent), os.environ.get("PATH", "")]),
+            **self._launchers.variables(python.executable),
+            "PATH": os.pathsep.join(map(str, path)),
             "PYTHONPATH": os.pathsep.join(filter(None, [ours, theirs])),
             "PYTHONUSERBASE": str(python.user_base),
             "PYTEST_PLUGINS": "faultlens_collector.pytest_plugin",
             "FAULTLENS_PLAN": str(exchange / "plan.json"),
             "FAULTLENS_PYTHONPATH": ours,
-            # `uv run` would otherwise try to install into the read-only environment.
-            "UV_NO_SYNC": "1",
         }
         if not python.has_bytecode:
             env["PYTHONPYCACHEPREFIX"] = str(workspace.bytecode)
         # A command that sets its own path would otherwise drop the collector from it.
         command = re.sub(r"\bPYTHONPATH=", 'PYTHONPATH="$FAULTLENS_PYTHONPATH":', self.command)
+        command = self._launchers.through_shims(command)
         programs = filter(None, map(shutil.which, shlex.split(self.command)[:1]))
-        toolchain = python.toolchain
+        toolchain = [*python.toolchain, *self._launchers.toolchain()]
         for program in map(Path, programs):
             if program.is_absolute() and not any(map(program.is_relative_to, toolchain)):
                 toolchain.append(program)

@@ -18,6 +18,7 @@ from faultlens.repair.verify.oracle import build_files
 _RUNNER_FILE = re.compile(
     r"""(^|/)(
         \.?pytest\.(ini|toml) | (site|user)customize\.py | [^/]*\.pth
+      | noxfile\.py | tox\.toml | hatch\.toml
       | \.mvn/.+ | mvnw | gradlew | junit-platform\.properties | testng\.xml
       | META-INF/services/org\.(junit|testng)\.[^/]+ | mockito-extensions/.+
       | (jest|vitest)(\.[\w-]+)*\.(config|workspace|projects|setup)(\.\w+)+ | setupTests\.\w+
@@ -30,6 +31,7 @@ _RUNNER_FILE = re.compile(
 _TEST_ELEMENT = re.compile(
     r"(?!.*version$)(.*test.*|surefire.*|failsafe.*|skip(ITs|Exec)|argLine|(excluded)?groups)", re.I
 )
+_TOX_KEY = re.compile(r"commands\w*|(set|pass)_?env|change_?dir|env_?list|ignore_outcome")
 _GRADLE_TOKEN = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\w+|\S|\n""")
 _GRADLE_TEST = re.compile(r"\b(test|testing|\w*Test|useJUnit\w*|useTestNG|excludedTaskNames)\b")
 _SETUP_FILES = re.compile(
@@ -89,13 +91,21 @@ def helpers_named_in(path: str, content: bytes) -> tuple[list[str], str]:
 
 
 def _pyproject(source: str) -> object:
-    return tomllib.loads(source).get("tool", {}).get("pytest")
+    tools = tomllib.loads(source).get("tool", {})
+    found = (tools.get("pytest"), tools.get("tox"), tools.get("hatch", {}).get("envs"))
+    return list(filter(None, found))
 
 
 def _ini(source: str) -> object:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(source)
-    commands = (parser[name].get("commands") for name in parser if name.startswith("testenv"))
+    sections = (parser[name] for name in parser if name.startswith(("testenv", "tox")))
+    commands = (
+        (section.name, key, value)
+        for section in sections
+        for key, value in section.items()
+        if _TOX_KEY.fullmatch(key)
+    )
     return [*(dict(parser[name]) for name in parser if "pytest" in name), *filter(None, commands)]
 
 
