@@ -3,6 +3,7 @@
 They are stored as JSON, so a field may be added with a default but never renamed or removed.
 """
 
+import textwrap
 from typing import Literal
 
 from pydantic import JsonValue
@@ -31,6 +32,7 @@ Verdict = Literal[
     "not_reproduced",
 ]
 UNCOMMITTED = "uncommitted"
+_HEADLINE_REST = 100
 
 
 class Subject(FrozenModel):
@@ -80,7 +82,10 @@ class Failure(FrozenModel):
     @property
     def headline(self) -> str:
         raised = self.stack.exceptions[0]
-        first_line = (raised.message or "").strip().partition("\n")[0]
+        first_line, _, rest = (raised.message or "").strip().partition("\n")
+        # Node's "Expected values to be strictly equal:" says nothing without what follows.
+        if first_line.endswith(":"):
+            first_line += textwrap.shorten(f": {rest}", _HEADLINE_REST, placeholder=" ...")[1:]
         return ": ".join(filter(None, [raised.type, first_line])) or "failed, with no message"
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from faultlens.cases.context import Context
 from faultlens.cases.models import Subject, Until
 from faultlens.core.errors import FaultlensError
-from faultlens.core.git.repository import Repository
+from faultlens.core.git.repository import Repository, Tree
 from faultlens.core.text import short
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.runners.languages import PROJECT_FILES
+from faultlens.execution.runners.monorepo import suite_folders
+from faultlens.execution.runners.node.manifest import PackageJson
 from faultlens.execution.snapshot import snapshot
 from faultlens.ingest.bundle.reading import bundled_commit
 
@@ -51,6 +53,21 @@ def subject_of_checkout(
     )
 
 
+def by_suite(ctx: Context, subject: Subject, warn: Callable[[str], object]) -> list[Subject]:
+    """One subject for each package of a monorepo that has tests of its own to run."""
+    tests, repository = ctx.settings.tests, ctx.repository(subject)
+    # What the user has said about running the tests holds for the folder that they are in.
+    if subject.command or subject.plan or tests.setup or tests.python:
+        return [subject]
+    tree = repository.tree(subject.commit)
+    folders = suite_folders(tree, subject.folder)
+    ready = [f for f in folders if f == subject.folder or _is_installed(repository, tree, f)]
+    for folder in folders if ready else ():
+        if folder not in ready:
+            warn(f"the tests in {folder} were not run, since its packages are not installed")
+    return [subject.model_copy(update={"folder": folder}) for folder in ready or folders]
+
+
 def subject_of_run(ctx: Context, run_id: str) -> Subject:
     """For the service. Nothing that decides what is run comes from the evidence."""
     runs = ctx.store.warehouse.rows("run", run_id=run_id)
@@ -79,6 +96,14 @@ def _project_folder(repository: Repository, start: Path) -> str:
         if inside and any((folder / name).exists() for name in PROJECT_FILES):
             return folder.relative_to(repository.root).as_posix()
     return "."
+
+
+def _is_installed(repository: Repository, tree: Tree, folder: str) -> bool:
+    """Those who work on one side of a project often never install the other's Node packages."""
+    places = (repository.root / place for place in (Path(folder), *Path(folder).parents))
+    return not PackageJson.of(tree, folder).dependencies or any(
+        (place / name).exists() for place in places for name in ("node_modules", ".pnp.cjs")
+    )
 
 
 def _good_ancestor(repository: Repository, good: str, tested: str) -> str:

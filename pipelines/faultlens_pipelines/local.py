@@ -9,6 +9,7 @@ import dagster as dg
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject, Until
+from faultlens.cases.subject import by_suite
 from faultlens.core.hashing import digest
 from faultlens.evaluation.bugs import BugListing
 from faultlens.evaluation.concluding import Conclusion
@@ -66,7 +67,22 @@ class LocalJobs(ExitStack):
         return receipt
 
     def investigate(self, subject: Subject, evidence: Sequence[Path]) -> Investigated:
-        ctx, outcome = self._ctx, Investigated()
+        """Without evidence, each package of a monorepo gets a run and cases of its own."""
+        outcome = Investigated()
+        subjects = [subject] if evidence else by_suite(self._ctx, subject, outcome.warnings.append)
+        for each in subjects:
+            if each.folder != subject.folder or len(subjects) > 1:
+                self._ctx.progress.found(f"The tests in {each.folder}")
+            self._investigate(each, evidence, outcome)
+        if len(subjects) > 1:
+            outcome.cases.sort(key=lambda case: -len(case.tests))
+            outcome.warnings = list(dict.fromkeys(outcome.warnings))
+        return outcome
+
+    def _investigate(
+        self, subject: Subject, evidence: Sequence[Path], outcome: Investigated
+    ) -> None:
+        ctx = self._ctx
         tested = Revision(repo=subject.repo, commit=subject.commit, uncommitted=subject.uncommitted)
         history = Revisions(revisions=[tested])
         if evidence:
@@ -91,8 +107,7 @@ class LocalJobs(ExitStack):
         with self._turn(subject):
             self._run(jobs.triage_run.name, cases=Waiting(run_ids=[run_id], subject=terms))
             self._close_all(run_id)
-            outcome.cases = ctx.cases.listed(run_id)
-        return outcome
+            outcome.cases += ctx.cases.listed(run_id)
 
     def resume(self, case: Case, until: Until) -> Case:
         with self._turn(case.subject):

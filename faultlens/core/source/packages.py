@@ -39,6 +39,8 @@ _HOLDS_TESTS = re.compile(
 )
 _RUST_TEST = re.compile(r"#\[[\w:]*test\b")
 _RELATIVE_IMPORT = re.compile(r"""["'](\.\.?/[^"'\n]*)["']""")
+# These use the project as an outsider would, often with an environment of their own.
+SHOWCASE = re.compile(r"(^|/)(examples?|samples?|demos?|docs?|benchmarks?|templates?)(/|$)")
 _FOREIGN = re.compile(r"(^|/)(node_modules|_?vendor|third[-_]party|testdata|fixtures)/")
 
 

@@ -109,7 +109,8 @@ class Builder:
             bare = self._bare(lambda _: BuildOutput())
             tools = find_tools(bare, [Run(run=f"{step.command}\n{step.recipe}")])
             env, toolchain = managers.offline(bare)
-            env["PATH"] = os.pathsep.join([*map(str, tools.path), *os.get_exec_path()])
+            path = [*tools.path, managers.links(bare), *os.get_exec_path()]
+            env["PATH"] = os.pathsep.join(map(str, path))
             if tools.python:
                 env["PYTHONUSERBASE"] = str(tools.python.user_base)
             self._jobs[step] = Job(step.command, step.folder, env, [*tools.mounted, *toolchain])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.core.errors import CannotRunError
-from faultlens.core.source.packages import Package, Packages
+from faultlens.core.source.packages import SHOWCASE, Package, Packages
 from faultlens.core.text import some
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.plans.workspace import PlanWorkspace
@@ -28,8 +28,6 @@ _FILTER = re.compile(
 # pytest with no option that could leave a test out.
 _WHOLE = re.compile(r"[^;&|\n]*?(?<![\w-])pytest(\s+(-[qvxs]+|-r\w+|--tb=\w+|-p no:\w+))*\s*")
 _ONE_CRATE = re.compile(r"\s(-p|--package|--manifest-path|--exclude)\b")
-# These use the project as an outsider would, often with an environment of their own.
-_SHOWCASE = re.compile(r"(^|/)(examples?|samples?|demos?|docs?|benchmarks?|templates?)(/|$)")
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class OtherSuites:
         if is_own and not self._is_narrowed(package, files):
             self._note_idle_files(files)
             return
-        is_showcase = package not in self._edited and _SHOWCASE.search(package.folder)
+        is_showcase = package not in self._edited and SHOWCASE.search(package.folder)
         is_required = is_own or not is_showcase
         what = f"the {'other ' * is_own}tests of {package}"
         # Without a sandbox, tests that the user left out might reach a real database.

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 from faultlens.execution.runners.programs import corepack_home, toolchain_of
@@ -41,3 +43,16 @@ def offline(workspace: Workspace) -> tuple[dict[str, str], list[Path]]:
     toolchain += [corepack, *map(workspace.in_home, _DOWNLOADED)]
     toolchain += [Path(env["YARN_GLOBAL_FOLDER"], "cache")] if "YARN_GLOBAL_FOLDER" in env else []
     return env, toolchain
+
+
+def links(workspace: Workspace) -> Path:
+    """A folder for PATH, with the managers that the user reaches through Corepack.
+
+    A link that is mounted alone becomes a plain file, which cannot find the rest of Corepack.
+    """
+    folder = Path(tempfile.mkdtemp(prefix="managers-", dir=workspace.files.exchange))
+    for program in PROGRAMS:
+        target = Path(shutil.which(program) or "").resolve()
+        if target.is_file() and target.parent.parent.name == "corepack":
+            (folder / program).symlink_to(target)
+    return folder

@@ -149,6 +149,7 @@ class NodeRunner:
             "FAULTLENS_PLAN": str(self._exchange / "plan.json"),
         }
         path = [collector, *(workspace.root / folder / ".bin" for folder in self._module_folders())]
+        path.append(managers.links(workspace))
         script = [
             'FAULTLENS_NODE=$(command -v node) || { echo "node: not found"; exit 127; }',
             f'export FAULTLENS_NODE PATH={shlex.quote(":".join(map(str, path)))}:"$PATH"',

@@ -107,6 +107,9 @@ class Launchers:
         env = {"UV_NO_SYNC": "1"}
         if self._named:
             env |= {"UV_OFFLINE": "1", "UV_PYTHON_DOWNLOADS": "never", "PIP_NO_INDEX": "1"}
+            # The user's caches are of no use here, and must not seem to be what a test lacks.
+            app_data = self._workspace.files.exchange / "virtualenv"
+            env |= {"UV_NO_CACHE": "1", "VIRTUALENV_OVERRIDE_APP_DATA": str(app_data)}
         if self._named & {"uv", "poetry", "pdm", "pipenv"} and not self.environments:
             prefix = python.parent.parent
             names = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT") if is_virtualenv(prefix) else ()
