@@ -13,7 +13,7 @@ from faultlens.execution.sensitive import is_sensitive
 
 # Made by installing or building the project, so a fresh clone would lack them.
 _ENVIRONMENT = (
-    "node_modules", "*.egg-info", "*.dist-info", ".pnp.*", ".yarn",
+    "node_modules", "*.egg-info", "*.dist-info", ".pnp.*", ".yarn", "yarn.lock",
     "_version.py", "version.py", "__version__.py", "*_pb2.py", "*_pb2_grpc.py", "*.so",
 )  # fmt: skip
 

@@ -13,7 +13,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.hashing import digest
 from faultlens.execution.builds.node import node_steps
 from faultlens.execution.builds.output import BuildOutput, copy_within
-from faultlens.execution.builds.python import extension_steps, make_steps
+from faultlens.execution.builds.python import extension_steps, make_steps, own_setuptools
 from faultlens.execution.builds.step import BuildStep
 from faultlens.execution.clone import Version
 from faultlens.execution.plans.models import Run
@@ -102,6 +102,14 @@ class Builder:
         """The workspace with only this output, whose jobs are no part of a recorded run."""
         bare = copy.copy(self._workspace)
         bare.build, bare.accesses, bare.trial_grants = build, None, ()
+        # An earlier build's folders are read-only, and its records would make a tool skip work.
+        bare.inherited = [
+            grant
+            for grant in bare.inherited
+            if grant.kind != "path"
+            or not Path(grant.name).is_relative_to(bare.files.checkout)
+            or not (Path(grant.value).is_dir() or grant.name.endswith(".tsbuildinfo"))
+        ]
         return bare
 
     def _job(self, step: BuildStep) -> Job:
@@ -113,6 +121,10 @@ class Builder:
             env["PATH"] = os.pathsep.join(map(str, path))
             if tools.python:
                 env["PYTHONUSERBASE"] = str(tools.python.user_base)
+            theirs = tools.python.folders if tools.python else []
+            if step.needs_setuptools and not any((f / "setuptools").is_dir() for f in theirs):
+                env["PYTHONPATH"] = tempfile.mkdtemp(dir=bare.files.exchange)
+                toolchain += own_setuptools(Path(env["PYTHONPATH"]))
             self._jobs[step] = Job(step.command, step.folder, env, [*tools.mounted, *toolchain])
         return self._jobs[step]
 

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from functools import partial
-from pathlib import PurePosixPath
+from importlib import metadata
+from pathlib import Path, PurePosixPath
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.makefile import Makefile
@@ -34,7 +35,21 @@ def extension_steps(workspace: Workspace) -> Iterator[BuildStep]:
         start = "setup.py" if has_script else "-c 'import setuptools; setuptools.setup()'"
         # Its objects are of no use to the tests, and would be copied for every run.
         command = f"python {start} build_ext --inplace && rm -rf build/temp.* build/lib.*"
-        yield BuildStep(folder, command, tuple(outputs), partial(_compiled_from, folder, outputs))
+        inputs = partial(_compiled_from, folder, outputs)
+        yield BuildStep(folder, command, tuple(outputs), inputs, needs_setuptools=True)
+
+
+def own_setuptools(folder: Path) -> list[Path]:
+    """Links Faultlens's own setuptools into a folder. Returns what the links lead to.
+
+    Installers build in a temporary environment, so a project's own seldom has it.
+    """
+    found = metadata.distribution("setuptools")
+    tops = {file.parts[0] for file in found.files or ()} - {"..", "__pycache__"}
+    paths = [Path(str(found.locate_file(top))) for top in sorted(tops)]
+    for path in paths:
+        (folder / path.name).symlink_to(path)
+    return paths
 
 
 def make_steps(workspace: Workspace) -> Iterator[BuildStep]:

@@ -18,3 +18,4 @@ class BuildStep:
     recipe: str = ""
     # The package.json script that it runs, if the test command need not run that again.
     script: str | None = None
+    needs_setuptools: bool = False

@@ -127,8 +127,10 @@ def test_a_compiled_extension_follows_its_source(home, repo):
         "test_fee.py": "from fast import FEE\ndef test_fee():\n    assert FEE == 5\n",
     }
     repo.commit("Start", files)
-    python = need("python-tools/bin/python")
-    subprocess.run([python, "setup.py", "-q", "build_ext", "--inplace"], cwd=repo.path, check=True)
+    # It has no setuptools. Only the name of what the user has built matters.
+    python = need("python3.14/bin/python")
+    ask = "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'), end='')"
+    repo.write({"fast" + subprocess.check_output([python, "-c", ask], text=True): "stale"})
 
     with executor_on(home, repo, PYTEST.replace(sys.executable, python)) as executor:
         suite = executor.run(changed(executor, {"fast.c": source.replace("5", "6")}), None)
