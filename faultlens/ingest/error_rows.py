@@ -36,11 +36,14 @@ class StackResolver:
             dataclasses.replace(
                 raised,
                 message=raised.message and self._redactor.text(raised.message),
-                frames=[self._frame(frame) for frame in raised.frames],
+                frames=self.frames(raised.frames),
             )
             for raised in stack.exceptions
         ]
         return Stack(exceptions, stack.language)
+
+    def frames(self, frames: list[Frame]) -> list[Frame]:
+        return [self._frame(frame) for frame in frames]
 
     def _frame(self, frame: Frame) -> Frame:
         if self._source_maps and frame.in_repo is None:

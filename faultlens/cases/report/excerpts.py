@@ -9,7 +9,7 @@ from pygments.lexers import get_lexer_by_name
 
 from faultlens.cases.models import Suspect
 from faultlens.core.git.repository import Tree
-from faultlens.core.source.symbols import is_source, language_of
+from faultlens.core.source.symbols import has_outline, language_of
 from faultlens.store.redaction.redactor import Redactor
 
 _CONTEXT = 12
@@ -48,5 +48,5 @@ def excerpt(tree: Tree, suspect: Suspect, best: float, redactor: Redactor) -> li
 
 
 def _coloured(lines: list[str], path: str) -> list[str]:
-    lexer = get_lexer_by_name(language_of(path) if is_source(path) else "text", stripnl=False)
+    lexer = get_lexer_by_name(language_of(path) if has_outline(path) else "text", stripnl=False)
     return highlight("\n".join(lines) + "\n", lexer, _FORMATTER).split("\n")

@@ -12,7 +12,7 @@ _TEST_FOLDER = re.compile(
 )
 _TEST_FILE = re.compile(
     r"(^|/)(test_[^/]*\.py|test(utils?|helpers?|lib)\.py|[^/]*_tests?\.py|tests?\.py|conftest\.py"
-    r"|([^/]*_)?tests?\.rs|(test_[^/]*|[^/]*_(unit)?tests?)\.(c|cc|cpp|sh|rb)|[^/]*\.bats"
+    r"|([^/]*_)?tests?\.rs|(test_[^/]*|[^/]*_(unit)?tests?)\.(c|cc|cpp|cxx|sh|rb)|[^/]*\.bats"
     r"|[^/]*_test\.go|([^/]*[._-]test|[^/]*(\.|\.e2e-)spec|test)\.[cm]?[jt]sx?"
     r"|((jest|vitest)\.setup|setupTests)\.[cm]?[jt]sx?)$"
 )

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from faultlens.core.source.symbols import is_source, parse
+from faultlens.core.source.symbols import has_outline, is_source, parse
 
-_STATEMENTS = ("_statement", "_declaration", "_definition", "_clause")
+_STATEMENTS = ("_statement", "declaration", "_definition", "_clause")
 # They end a block or open the next, and say nothing of their own.
 _PUNCTUATION = frozenset({"{", "}", "(", ")", "[", "]", ";", ","})
 
@@ -28,7 +28,7 @@ def statements(path: str, content: bytes | None) -> dict[int, Statement]:
     Blank lines, comments, docstrings and lone brackets are left out.
     """
     found: dict[int, Statement] = {}
-    if not content or not is_source(path):
+    if not content or not has_outline(path):
         return found
     stack: list[tuple[Node, Statement | None]] = [(parse(path, content), None)]
     while stack:
@@ -36,7 +36,9 @@ def statements(path: str, content: bytes | None) -> dict[int, Statement]:
         if "comment" in node.type or _is_docstring(node):
             continue
         first, last = node.start_point[0] + 1, node.end_point[0] + 1
-        if node.type.endswith(_STATEMENTS) and not _is_inside_expression(node):
+        # Rust's items, and the expression that ends a block.
+        is_rust_step = path.endswith(".rs") and node.is_named and _is_item_or_in_block(node)
+        if is_rust_step or (node.type.endswith(_STATEMENTS) and not _is_inside_expression(node)):
             statement = Statement(node.type, first, last)
         if node.child_count and "string" not in node.type:
             stack.extend((child, statement) for child in reversed(node.children))
@@ -49,6 +51,10 @@ def statements(path: str, content: bytes | None) -> dict[int, Statement]:
 def _is_docstring(node: Node) -> bool:
     only = node.children[0] if node.type == "expression_statement" else None
     return bool(only and only.type in ("string", "concatenated_string"))
+
+
+def _is_item_or_in_block(node: Node) -> bool:
+    return node.type.endswith("_item") or bool(node.parent and node.parent.type == "block")
 
 
 def _is_inside_expression(node: Node) -> bool:

@@ -3,18 +3,20 @@
 import importlib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
 
 from faultlens.core.decoding import decode
+from faultlens.core.source import rust_tests
 
 MODULE = "<module>"
 # Of `exports.total` and `Cart.prototype.add`, the parts that nobody calls them by.
 _INCIDENTAL = re.compile(r"^(module\.)?exports\.|\.prototype(?=\.)")
 _LONGEST_LABEL = 60
+_TEST_MACRO = re.compile(r"(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+)\s*,\s*(\w+)\s*\)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Symbol:
     is_function: bool = False
     # A statement that gives a value to a name, at the level of a module or a class.
     is_binding: bool = False
+    # Part of the tests, though its file may be the product's.
+    is_test: bool = False
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,41 @@ GRAMMARS = (
     _script("tree_sitter_typescript", "language_typescript", ".ts", ".mts", ".cts"),
     _script("tree_sitter_typescript", "language_tsx", ".tsx"),
 )
-_BY_SUFFIX = {suffix: grammar for grammar in GRAMMARS for suffix in grammar.suffixes}
+C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
+# Their symbols can be suspects, but the fix templates and the gates do not know their syntax.
+_OUTLINED = (
+    Grammar(
+        "tree_sitter_rust",
+        (".rs",),
+        functions=frozenset({"function_item"}),
+        containers=frozenset({"impl_item", "trait_item", "mod_item"}),
+        bindings=tuple(
+            (kind, "name")
+            for kind in ("const_item", "static_item", "struct_item", "macro_definition")
+        ),
+        groups=frozenset(),
+        keywords=re.compile(rb"\bfn\b"),
+    ),
+    # The grammar of C++ reads C as well, and a header does not say which it is.
+    Grammar(
+        "tree_sitter_cpp",
+        C_SUFFIXES,
+        functions=frozenset({"function_definition"}),
+        containers=frozenset({"class_specifier", "struct_specifier", "namespace_definition"}),
+        bindings=(
+            ("init_declarator", "declarator"), ("preproc_def", "name"),
+            ("preproc_function_def", "name"),
+        ),
+        groups=frozenset({"declaration"}),
+        sections=frozenset({
+            "preproc_if", "preproc_ifdef", "preproc_elif", "preproc_else", "linkage_specification",
+            "declaration_list",
+        }),
+        wrappers=frozenset({"template_declaration"}),
+    ),
+)  # fmt: skip
+_BY_SUFFIX = {suffix: g for g in (*GRAMMARS, *_OUTLINED) for suffix in g.suffixes}
+_SOURCES = frozenset(suffix for grammar in GRAMMARS for suffix in grammar.suffixes)
 
 
 class Outline:
@@ -144,25 +182,40 @@ class Outline:
 
 
 def is_source(path: str) -> bool:
+    """Whether its statements and expressions are understood, and not only its outline."""
+    return PurePosixPath(path).suffix in _SOURCES
+
+
+def has_outline(path: str) -> bool:
     return PurePosixPath(path).suffix in _BY_SUFFIX
 
 
 def language_of(path: str) -> str:
-    """Such as "python", for a file that `is_source`."""
+    """Such as "python", for a file that `has_outline`."""
     return _BY_SUFFIX[PurePosixPath(path).suffix].module.removeprefix("tree_sitter_")
 
 
 def parse(path: str, content: bytes) -> Node:
-    """The syntax tree of a file that `is_source`."""
+    """The syntax tree of a file that `has_outline`."""
     return Parser(_language(_BY_SUFFIX[PurePosixPath(path).suffix])).parse(content).root_node
 
 
 @lru_cache(maxsize=4096)
 def outline(path: str, content: bytes | None) -> Outline:
-    if not content or not is_source(path):
+    if not content or not has_outline(path):
         return Outline([])
     grammar = _BY_SUFFIX[PurePosixPath(path).suffix]
-    return Outline(_merged(_walk(grammar, parse(path, content), content)))
+    root = parse(path, content)
+    symbols = _merged(_walk(grammar, root, content))
+    if path.endswith(".rs"):
+        tests = {
+            line
+            for item in rust_tests.items_of_tests(root)
+            for node in (item, *rust_tests.attributes(item))
+            for line in range(_lines(node)[0], _lines(node)[1] + 1)
+        }
+        symbols = [replace(s, is_test=True) if s.first_line in tests else s for s in symbols]
+    return Outline(symbols)
 
 
 @cache
@@ -234,6 +287,8 @@ def _bindings(grammar: Grammar, node: Node) -> Iterator[tuple[str, Node]]:
 def _definition_name(grammar: Grammar, node: Node, in_function: bool) -> str | None:
     if node.type not in grammar.functions and node.type not in grammar.containers:
         return None
+    if grammar in _OUTLINED:
+        return _declared_name(node)
     name = _text(node.child_by_field_name("name"))
     if receiver := _text(node.child_by_field_name("receiver")):
         return f"{receiver.strip('()').split('[')[0].replace('*', ' ').split()[-1]}.{name}"
@@ -243,6 +298,19 @@ def _definition_name(grammar: Grammar, node: Node, in_function: bool) -> str | N
     if in_function and _is_one_line(node):
         return None
     return _given_name(grammar, node, in_function)
+
+
+def _declared_name(node: Node) -> str | None:
+    """In Rust, C and C++. An `impl` is named by its type, a C function by its declarator."""
+    if not node.child_by_field_name("body"):
+        return None
+    if not (named := node.child_by_field_name("declarator")):
+        named = node.child_by_field_name("name") or node.child_by_field_name("type")
+    elif test := _TEST_MACRO.fullmatch(_text(named)):
+        return ".".join(test.groups())
+    name = re.sub(r"<[^()]*?>+(?=::|\(|$)", "", _text(named)).lstrip("*&( \n").partition("(")[0]
+    # An anonymous namespace still holds statements.
+    return " ".join(name.split()).replace("::", ".") or "(anonymous)"
 
 
 def _given_name(grammar: Grammar, node: Node, in_function: bool) -> str | None:
@@ -282,6 +350,8 @@ def _owner(grammar: Grammar, member: Node) -> str:
 def _bound_name(grammar: Grammar, node: Node) -> str | None:
     field = dict(grammar.bindings).get(node.type)
     name = _text(node.child_by_field_name(field)) if field else ""
+    if node.type == "init_declarator":
+        name = name.lstrip("*& ").partition("[")[0]
     return _INCIDENTAL.sub("", name.strip("\"'")) or None
 
 

@@ -2,12 +2,12 @@
 
 import re
 
-from faultlens.core.stacks import go, java, node, python
+from faultlens.core.stacks import go, java, native, node, python, rust
 from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace, outermost
 from faultlens.core.stacks.headline import guess_headline, read_headline, short_name
 from faultlens.core.stacks.models import Stack
 
-_LANGUAGES = (python.find, java.find, node.find, go.find)
+_LANGUAGES = (python.find, java.find, node.find, go.find, rust.find, native.find)
 
 # XML cannot hold the escape character, so reports spell it out or leave it out.
 _COLOUR = re.compile(r"(?:\x1b|#x1B|\ufffd|\u241b)\[[0-9;]*+[A-Za-z]")
@@ -84,6 +84,9 @@ def _reported(type_: str | None, message: str | None) -> ExceptionDraft:
     message = _plain(message)
     if phase := _PYTEST_PHASE.fullmatch(message):
         message = phase[1]
+    # CTest says only how the process ended.
+    if not type_ and (signal := native.signal_named(message)):
+        return native.death(signal)
     # Go's reporters say only "Failed".
     if not type_ and message not in ("Failed", "Failure", "Error"):
         return guess_headline(message) or ExceptionDraft(None, message)

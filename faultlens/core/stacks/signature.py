@@ -30,6 +30,7 @@ _VOLATILE = re.compile(
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure")
 _LIBRARY = re.compile(
     r"(site|dist)-packages|node_modules|/lib/python\d|^node:|^<|/pkg/mod/|/src/(runtime|testing)/"
+    r"|^/rustc/|/\.cargo/|^/usr/include/"
     r"|^(javax?|jdk|sun|junit|org/(junit|opentest4j|assertj|hamcrest|testng))/"
 )
 _MESSAGE_LENGTH = 160

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from faultlens.execution.runners import jvm
+from faultlens.execution.runners.cargo import manifests as cargo
+from faultlens.execution.runners.cargo.command import CargoTest
+from faultlens.execution.runners.cargo.runner import cargo_runner
 from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.go.runner import GoRunner
 from faultlens.execution.runners.node import manifest as node
@@ -50,5 +53,6 @@ LANGUAGES = (
     Language(
         jvm.jvm_runner, jvm.PROJECT_FILES, (".java", ".kt", ".groovy"), _naming("mvnw?|gradlew?")
     ),
+    Language(cargo_runner, cargo.PROJECT_FILES, (".rs",), CargoTest.parse),
 )
 PROJECT_FILES = tuple(name for language in LANGUAGES for name in language.project_files)

@@ -3,12 +3,15 @@
 import re
 import shlex
 from collections.abc import Iterable
+from signal import Signals
 
 from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.core.stacks.native import death
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
 
+_SIGNALLED = 128
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NO_NETWORK = re.compile(
     r"network is unreachable|failure in name resolution|could not resolve host"
@@ -45,9 +48,19 @@ def refused_by_sandbox(workspace: Workspace, stack: Stack) -> str | None:
     return None
 
 
+def summary(stack: Stack | None) -> str | None:
+    return (stack.exceptions[0].message or "").partition("\n")[0] if stack else None
+
+
 def timed_out() -> Stack:
     return Stack([Raised(TIMEOUT, "still running when its process was ended")])
 
 
-def died(frames: Iterable[Frame] = ()) -> Stack:
-    return Stack([Raised("ProcessDied", "the test process died in this test", list(frames))])
+def died(frames: Iterable[Frame] = (), signal: str | None = None) -> Stack:
+    return death(signal, frames).stack(None)
+
+
+def signal_of(status: int | None) -> str | None:
+    """The signal that ended a process, from the status that the shell or Python gives for it."""
+    number = -status if status and status < 0 else (status or 0) - _SIGNALLED
+    return next((signal.name for signal in Signals if signal == number), None)

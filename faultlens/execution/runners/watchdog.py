@@ -3,7 +3,7 @@
 import json
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -30,6 +30,13 @@ class EventReader(Protocol):
 
     def running(self) -> Mapping[str, float]:
         """The redacted id of each running test, with the `time.monotonic()` of its last event."""
+
+
+def _as_json(line: bytes) -> object:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None
 
 
 class Watchdog:
@@ -67,14 +74,22 @@ class Watchdog:
                 return
         self.error = f"ended before all tests had run, even after {self._restarts} restarts"
 
-    def run(self, version: Version, job: Job, folder: Path, reader: EventReader) -> Exit:
+    def run(
+        self,
+        version: Version,
+        job: Job,
+        folder: Path,
+        reader: EventReader,
+        parse: Callable[[bytes], object] = _as_json,
+    ) -> Exit:
         """Makes one attempt, and hands `reader` the events that the job writes into `folder`."""
         offsets: dict[Path, int] = {}
 
         def catch_up() -> None:
             for file in sorted(folder.glob("*")):
-                for event in _new_events(file, offsets):
-                    reader.follow(file, event)
+                for event in map(parse, _new_lines(file, offsets)):
+                    if isinstance(event, dict):
+                        reader.follow(file, event)
 
         def give_up() -> bool:
             catch_up()
@@ -111,8 +126,8 @@ class Watchdog:
         return self._grace_s + (limits.hang_timeout_s if has_hung else limits.test_timeout_s)
 
 
-def _new_events(file: Path, offsets: dict[Path, int]) -> Iterator[dict[str, Any]]:
-    """The whole lines that a file of JSON lines has gained since `offsets` was last moved."""
+def _new_lines(file: Path, offsets: dict[Path, int]) -> Iterator[bytes]:
+    """The whole lines that a file has gained since `offsets` was last moved."""
     # The tested code can write here too, so a link is not followed.
     if file.is_symlink() or not file.is_file():
         return
@@ -122,9 +137,4 @@ def _new_events(file: Path, offsets: dict[Path, int]) -> Iterator[dict[str, Any]
             if not line.endswith(b"\n"):
                 return
             offsets[file] += len(line)
-            try:
-                event = json.loads(line)
-            except ValueError:
-                continue
-            if isinstance(event, dict):
-                yield event
+            yield line

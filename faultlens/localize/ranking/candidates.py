@@ -1,5 +1,6 @@
 """The lines worth scoring, each with its function and its counts of tests."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -14,6 +15,7 @@ from faultlens.localize.ranking.words import identifiers, words
 _SYMBOL = {"symbol": pl.String, "first_line": pl.Int64, "last_line": pl.Int64}
 _COUNTS = ("failed", "weight", "passed")
 _MAX_RELATED_FILES = 40
+_IMPORT = re.compile(r"import|require\(|^#include|^use ")
 
 
 def candidates(inputs: RankingInputs) -> pl.DataFrame:
@@ -74,7 +76,7 @@ def with_symbols(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame:
         .iter_rows()
         for outline in [inputs.outline(path)]
         for line in numbers
-        if (symbol := outline.at(line))
+        if (symbol := outline.at(line)) and not symbol.is_test
     ]
     return pl.DataFrame(rows, schema=LINE | _SYMBOL, orient="row").join(lines, on=list(LINE))
 
@@ -91,6 +93,7 @@ def _constants(inputs: RankingInputs, paths: list[str]) -> pl.DataFrame:
         for source in [inputs.tree.lines(path)]
         for symbol in inputs.outline(path).symbols
         if symbol.is_binding
+        and not symbol.is_test
         and _is_set_once(path, source[symbol.first_line - 1 : symbol.last_line])
     ]
     names = {name for _, _, name in defined}
@@ -125,9 +128,7 @@ def _related_files(inputs: RankingInputs) -> list[str]:
         named |= words(failure.path or failure.classname or "")
         mentioned |= identifiers(failure.headline)
     for path in inputs.test_files:
-        imports = (
-            line for line in inputs.tree.lines(path) if "import" in line or "require(" in line
-        )
+        imports = (line for line in inputs.tree.lines(path) if _IMPORT.search(line))
         mentioned |= identifiers(" ".join(imports))
 
     def stem(path: str) -> str:
@@ -137,7 +138,8 @@ def _related_files(inputs: RankingInputs) -> list[str]:
     product = list(filter(inputs.is_product, inputs.tree.entries))
     by_name = [path for path in product if words(stem(path)) and words(stem(path)) <= named]
     by_mention = [path for path in product if stem(path) in mentioned]
-    return list(dict.fromkeys(by_name + by_mention))[:_MAX_RELATED_FILES]
+    beside = [f.path for f in inputs.case.failures if f.path and inputs.is_product(f.path)]
+    return list(dict.fromkeys(beside + by_name + by_mention))[:_MAX_RELATED_FILES]
 
 
 def _without_lines_per_test(inputs: RankingInputs, related: list[str]) -> pl.DataFrame:

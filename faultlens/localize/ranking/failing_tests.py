@@ -69,9 +69,10 @@ def _place(tree: Tree, failure: Failure) -> tuple[str, Symbol, int | None] | Non
     frames = [
         (frame.path, symbol, frame.line)
         for frame in failure.stack.exceptions[0].frames
-        if frame.in_repo and frame.line and frame.path in tree and is_test_path(frame.path)
+        if frame.in_repo and frame.line and frame.path in tree
         if (symbol := outline(frame.path, tree.read(frame.path)).at(frame.line))
         and symbol.is_function
+        and (symbol.is_test or is_test_path(frame.path))
     ]
     named = [frame for frame in frames if frame[1].name.rpartition(".")[2] == name]
     if frames:

@@ -11,7 +11,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Failure
 from faultlens.core.git.diffs import diff
 from faultlens.core.source.roles import is_test_path
-from faultlens.core.source.symbols import Outline, is_source, outline
+from faultlens.core.source.symbols import Outline, has_outline, outline
 from faultlens.core.stacks.models import Frame
 from faultlens.localize.ranking.churn import churn_at
 from faultlens.localize.ranking.execution_trace import ExecutionTrace, execution_traces_of
@@ -62,10 +62,15 @@ class RankingInputs:
     def is_product(self, path: str) -> bool:
         return (
             path in self.tree
-            and is_source(path)
+            and has_outline(path)
             and not is_test_path(path)
             and path not in self.test_files
         )
+
+    def is_product_line(self, path: str, line: int | None) -> bool:
+        """Unlike its file, a line may belong to tests that stand beside the code."""
+        symbol = self.outline(path).at(line or 0) if self.is_product(path) else None
+        return not symbol.is_test if symbol else self.is_product(path)
 
     def outline(self, path: str) -> Outline:
         return outline(path, self.tree.read(path))

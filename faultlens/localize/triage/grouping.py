@@ -79,5 +79,8 @@ def _crash_site(failure: Failure) -> tuple[str, int | None] | None:
     signature = failure.signature
     if signature.path is None or is_test_path(signature.path):
         return None
+    # A test that stands beside the code, as Rust's do.
+    if signature.function and (failure.test or "").endswith(f"::{signature.function}"):
+        return None
     frames = (frame for raised in failure.stack.exceptions for frame in raised.frames)
     return signature.path, next(frame.line for frame in frames if frame.path == signature.path)

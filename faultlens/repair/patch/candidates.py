@@ -8,7 +8,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from faultlens.core.source.diff_size import size_of_edit
-from faultlens.core.source.symbols import parse
+from faultlens.core.source.symbols import is_source, parse
 from faultlens.core.stacks.models import Stack
 from faultlens.repair.patch.scope import EditScope, Symptom, TemplateFix
 from faultlens.repair.patch.syntax import FUNCTIONS, Syntax
@@ -76,6 +76,8 @@ def candidates_in(
 
     `suspicion` is by line. Of two templates that make the same edit, the likelier counts.
     """
+    if not is_source(path):
+        return []
     try:
         content.decode()
     except UnicodeDecodeError:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faultlens.execution.runners.programs import toolchain_of
+from faultlens.execution.runners.words import plain_command
 from faultlens.execution.workspace import Workspace
 
 PROJECT_FILES = ("go.mod", "go.work")
@@ -24,9 +25,6 @@ _SWITCHES = {
     "a", "asan", "benchmem", "buildvcs", "cover", "failfast", "fullpath", "json", "msan", "race",
     "short", "trimpath", "v",
 }  # fmt: skip
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_SHELL = re.compile(r"[;&|<>`$(\n'\"\\]")
-_QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,7 @@ class GoTest:
 
         None for anything else.
         """
-        if _SHELL.search(_QUOTED.sub("", command)):
-            return None
-        words, variables = shlex.split(command), {}
-        while words and _ASSIGNMENT.match(words[0]):
-            name, _, variables[name] = words.pop(0).partition("=")
+        variables, words = plain_command(command)
         if words[:1] == ["gotestsum"]:
             words = [
                 "go",

@@ -16,9 +16,9 @@ from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.clone import Version
 from faultlens.execution.results import RunResult, TestResult
+from faultlens.execution.runners.build_errors import EVERYTHING, compile_error
 from faultlens.execution.runners.jvm.command import with_program
 from faultlens.execution.runners.jvm.compiled import Compiled
-from faultlens.execution.runners.jvm.compiler import EVERYTHING, compile_error
 from faultlens.execution.runners.jvm.journal import FATAL, JvmJournal
 from faultlens.execution.runners.jvm.observer import JavaAgent
 from faultlens.execution.runners.jvm.selection import Selector

@@ -11,7 +11,11 @@ def stack(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Lines on the stack of the error, the innermost most of all."""
     rows: list[tuple[str, int | None, int]] = []
     for failure in inputs.case.failures:
-        places = ((f.path, f.line) for f in inputs.frames(failure) if inputs.is_product(f.path))
+        places = (
+            (f.path, f.line)
+            for f in inputs.frames(failure)
+            if inputs.is_product_line(f.path, f.line)
+        )
         # The innermost frames of a trace that was cut off are unknown.
         first = int(any(raised.incomplete for raised in failure.stack.exceptions))
         rows += ((*place, depth) for depth, place in enumerate(dict.fromkeys(places), first))

@@ -3,22 +3,15 @@
 import re
 from collections.abc import Iterator
 
-import tree_sitter_rust
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from faultlens.core.source import rust_tests
 from faultlens.core.source.nodes import descendants, spelling, text
 from faultlens.repair.verify.additions.dialect import ACTS_ON_OTHERS, RUNS_FOR_ALL, TestSyntax
-
-_LANGUAGE = Language(tree_sitter_rust.language())
-_TEST = re.compile(r"#\[(\w+::)*\w*test(_case)?\b.*")
-_ONLY_UNDER_TEST = re.compile(r"#\[cfg\((all\()?test\b.*")
 
 
 class Rust(TestSyntax):
     NAME = "Rust"
-
-    def parse(self, path: str, content: bytes) -> Node:
-        return Parser(_LANGUAGE).parse(content).root_node
 
     def bound(self, statement: Node) -> list[str]:
         if statement.type == "use_declaration":
@@ -44,14 +37,10 @@ class Rust(TestSyntax):
         return statement.child_by_field_name("body") if statement.type == "mod_item" else None
 
     def is_test(self, node: Node) -> bool:
-        return node.type == "function_item" and any(map(_TEST.fullmatch, self.attributes(node)))
+        return rust_tests.is_test(node)
 
     def attributes(self, node: Node) -> list[str]:
-        found, above = [], node.prev_named_sibling
-        while above and (above.type == "attribute_item" or above.type.endswith("comment")):
-            found += [spelling(above)] * (above.type == "attribute_item")
-            above = above.prev_named_sibling
-        return found
+        return list(map(spelling, rust_tests.attributes(node)))
 
     def statements(self, block: Node) -> list[Node]:
         return [child for child in super().statements(block) if child.type != "attribute_item"]
@@ -61,12 +50,8 @@ class Rust(TestSyntax):
 
     def inline_tests(self, root: Node) -> Iterator[str]:
         """The source of each item that is compiled for the tests alone."""
-        for item in self.statements(root):
-            marks = self.attributes(item)
-            if self.is_test(item) or any(map(_ONLY_UNDER_TEST.fullmatch, marks)):
-                yield "\n".join([*reversed(marks), text(item)])
-            elif body := item.child_by_field_name("body"):
-                yield from self.inline_tests(body)
+        for item in rust_tests.items_of_tests(root):
+            yield "\n".join([*reversed(self.attributes(item)), text(item)])
 
     def doc_examples(self, root: Node) -> list[str]:
         """The code blocks of its documentation, which `cargo test` runs."""

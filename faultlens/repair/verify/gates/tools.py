@@ -8,7 +8,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.text import some
 from faultlens.execution.clone import Version
 from faultlens.execution.plans.judgement import headline
-from faultlens.execution.runners.jvm.compiler import EVERYTHING
+from faultlens.execution.runners.build_errors import EVERYTHING
 from faultlens.repair.verify.checkers import Checker, checkers_of
 from faultlens.repair.verify.commands import CommandResult, run_command
 from faultlens.repair.verify.context import GateContext

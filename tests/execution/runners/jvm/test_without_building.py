@@ -5,9 +5,9 @@ import pytest
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
 from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.runners.build_errors import compile_error
 from faultlens.execution.runners.jvm import jvm_runner
 from faultlens.execution.runners.jvm.command import with_program
-from faultlens.execution.runners.jvm.compiler import compile_error
 from faultlens.execution.runners.jvm.selection import Pick, Selector
 
 pytestmark = pytest.mark.slow("java", "mvn")

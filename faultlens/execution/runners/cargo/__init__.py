@@ -1,0 +1,1 @@
+"""`cargo test`, followed through the JSON events of Cargo and of the test harness."""
