@@ -43,24 +43,25 @@ class Builder:
         self._workspace = workspace
         self._jobs: dict[BuildStep, Job] = {}
         self._built: dict[str, _Built] = {}
-        self._outputs: dict[str, BuildOutput] = {}
+        self._outputs: dict[Version, BuildOutput] = {}
         self.notes: list[str] = []
 
     def output(self, version: Version) -> BuildOutput:
-        if version.tree not in self._outputs:
+        if version not in self._outputs:
             done: list[_Built] = []
             for step in self.steps:
                 if (version_built := self._build(step, version, done, self.steps)).exit.status != 0:
                     said = f"{version_built.exit.output}\n`{step.command}` failed in {step.folder}"
                     return BuildOutput(failure=Exit(1, said, version_built.exit.limit))
                 done.append(version_built)
-            self._outputs[version.tree] = self._joined(done, self.steps)
-        return self._outputs[version.tree]
+            self._outputs[version] = self._joined(done, self.steps)
+        return self._outputs[version]
 
     @cached_property
     def steps(self) -> list[BuildStep]:
         workspace, done = self._workspace, list[_Built]()
-        found = [*make_steps(workspace), *extension_steps(workspace), *node_steps(workspace)]
+        bare = self._bare(lambda _: BuildOutput())
+        found = [*make_steps(bare), *extension_steps(bare), *node_steps(bare)]
         for step in found:
             made = ", ".join(step.outputs)
             if any(set(step.outputs) <= set(earlier.step.outputs) for earlier in done):
@@ -82,7 +83,7 @@ class Builder:
     ) -> _Built:
         tree = self._workspace.clone.tree(version.tree)
         inputs = {path: tree.entries[path] for path in step.inputs(tree)}
-        key = digest(step.folder, step.command, repr(inputs), length=32)
+        key = digest(step.folder, step.command, inputs, version.overlay, length=32)
         if key not in self._built:
             folder = Path(tempfile.mkdtemp(prefix="built-", dir=self._workspace.scratch))
             if step.folder != "." and not any(p.startswith(f"{step.folder}/") for p in inputs):

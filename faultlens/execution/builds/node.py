@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import PurePosixPath
 
 from faultlens.core.git.repository import Tree
@@ -40,6 +40,7 @@ class _Repository:
         }.union(self._head.entries)
         # By blob, so that each version costs only the files that differ.
         self._quoted: dict[str, set[str]] = {}
+        self._uses = lru_cache(maxsize=2)(self._find_uses)
 
     def steps(self) -> list[BuildStep]:
         project = self._workspace.project
@@ -93,18 +94,23 @@ class _Repository:
                     yield file, folder
                     yield file, posixpath.normpath(folder + text.removeprefix(name))
 
-    def _used_by(self, tree: Tree, folders: list[str]) -> list[str]:
-        """These packages and all that they use, each after its dependencies."""
+    def _find_uses(self, tree: Tree) -> dict[str | None, set[str | None]]:
+        """By its manifest, or by an import: in a workspace, a dependency often goes undeclared."""
         uses = defaultdict[str | None, set[str | None]](set)
+        for folder, package in packages_in(tree).items():
+            uses[folder].update(map(self._by_name.get, package.dependencies))
         for file, place in self._references(tree):
             uses[self._owner(file)].add(self._owner(place))
-        seen: set[str] = set()
+        return uses
+
+    def _used_by(self, tree: Tree, folders: list[str]) -> list[str]:
+        """These packages and all that they use, each after its dependencies."""
+        uses, seen = self._uses(tree), set[str]()
 
         def visit(folder: str) -> Iterator[str]:
             if folder not in seen:
                 seen.add(folder)
-                declared = map(self._by_name.get, PackageJson.of(tree, folder).dependencies)
-                for used in sorted(filter(None, {*uses[folder], *declared})):
+                for used in sorted(filter(None, uses[folder])):
                     yield from visit(used)
                 yield folder
 

@@ -5,15 +5,20 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from functools import partial
 from importlib import metadata
+from itertools import product
 from pathlib import Path, PurePosixPath
 
+from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.makefile import Makefile
 from faultlens.core.source.roles import is_prose
 from faultlens.execution.builds.step import BuildStep
+from faultlens.execution.runners.python import layout
+from faultlens.execution.runners.python.inside import python_of
 from faultlens.execution.workspace import Workspace
 
 _DECLARES_EXTENSIONS = re.compile(r"ext[-_]modules|cffi_modules|rust_extensions")
@@ -21,10 +26,11 @@ _GENERATED = re.compile(r"[\w./-]+\.(?:py|so|go)\b")
 
 
 def extension_steps(workspace: Workspace) -> Iterator[BuildStep]:
-    """For each setuptools project whose extensions the user has built in place."""
+    """For each setuptools project whose extensions the user has built or installed."""
     tree = workspace.clone.tree(workspace.project.commit)
     by_project = defaultdict[str, list[str]](list)
-    for path in filter(lambda path: path.endswith(".so"), workspace.files.mounted):
+    in_place = [path for path in workspace.files.mounted if path.endswith(".so")]
+    for path in in_place or _installed_extensions(workspace, tree):
         folders = map(str, PurePosixPath(path).parents)
         if project := next(
             (f for f in folders if _DECLARES_EXTENSIONS.search(_setup(tree, f))), ""
@@ -75,6 +81,18 @@ def make_steps(workspace: Workspace) -> Iterator[BuildStep]:
     for goal, made in outputs.items():
         lines = "\n".join(makefile.commands([goal]))
         yield BuildStep(folder, f"make {shlex.quote(goal)}", tuple(made), _all_but_prose, lines)
+
+
+def _installed_extensions(workspace: Workspace, tree: Tree) -> Iterator[str]:
+    """Where those of an installed copy belong in the clone, which is imported in its place."""
+    if not any(path.endswith((".c", ".cc", ".cpp", ".pyx", ".rs")) for path in tree.entries):
+        return
+    packages = layout.importable(tree)
+    with suppress(CannotRunError):
+        for name, places in python_of(workspace, packages).packages.items() if packages else ():
+            for place in (place for place in places if "site-packages" in place.parts):
+                for file, root in product(sorted(place.rglob("*.so")), packages[name]):
+                    yield str(PurePosixPath(root, file.relative_to(place.parent)))
 
 
 def _setup(tree: Tree, folder: str) -> str:

@@ -17,6 +17,11 @@ _REQUIREMENTS = re.compile(
 _NEVER_THE_PROJECTS = {
     "__main__", "__init__", *sys.stdlib_module_names, "sitecustomize", "usercustomize",
 }  # fmt: skip
+# How setuptools, Poetry, Hatch, uv and maturin are told where the packages are.
+_SOURCE_FOLDER = re.compile(
+    r"""(?:\b(?:where|from|sources|python-source|module-root)\s*=|package[-_]dir\s*=[\s{"':=]*)"""
+    r"""[\s\["']*(\w[\w/-]*)|\bpackages\s*=\s*\[\s*["']([\w/-]+)/\w+["']"""
+)
 _PYTEST_SECTION = re.compile(rb"^\[(tool[.:])?pytest", re.MULTILINE)
 _NEEDS_PYTEST = re.compile(rb"^(import pytest|from pytest |def test|async def test)", re.MULTILINE)
 
@@ -26,6 +31,9 @@ def importable(tree: Tree) -> dict[str, dict[str, set[str]]]:
     files = [PurePosixPath(path) for path in tree.entries if not is_test_path(path)]
     projects = {PurePosixPath(), *(file.parent for file in files if file.name in PROJECT_FILES)}
     roots = {project / inner for project in projects for inner in ("", "src", "lib")}
+    for file in (file for file in files if file.name in PROJECT_FILES):
+        named = _SOURCE_FOLDER.findall(tree.text(str(file)))
+        roots |= {file.parent / (one or other) for one, other in named}
     roots = {root for root in roots if str(root / "__init__.py") not in tree}
     found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
     for file in files:

@@ -35,6 +35,10 @@ _MAX_RESTARTS = 5
 _GRACE_S = 10
 # pytest's exit statuses: nothing was collected; it was interrupted, or failed within itself.
 _NO_TESTS, _CUT_SHORT = 5, (2, 3)
+_NOT_IMPORTED = re.compile(
+    r"No module named '(?P<module>[\w.]+)'"
+    r"|cannot import name '(?P<name>\w+)' from [a-z ]*'(?P<package>[\w.]+)'"
+)
 _MAKE_ERROR = re.compile(r"^g?make\S*: \*\*\* .*Error (\d+)$", re.MULTILINE)
 
 
@@ -115,6 +119,8 @@ class PythonRunner:
         return phrases.as_typed(self._workspace, project.folder, typed)
 
     def missing_dependency(self, stack: Stack) -> str | None:
+        if built := self._only_installed(stack.exceptions[0].message or ""):
+            return f"it imports {built}, which the project's build makes and the clone lacks"
         if not (missing := uninstalled_package(stack.exceptions[0].message or "")):
             return phrases.refused_by_sandbox(self._workspace, stack)
         module = missing.package
@@ -130,6 +136,20 @@ class PythonRunner:
             f"the module {module} {why} for {self._python.executable}; "
             "install it there, or name the right environment with --test-command"
         )
+
+    def _only_installed(self, message: str) -> Path | None:
+        """A module that the installed copy of the project has, and that no commit has had."""
+        if not (found := _NOT_IMPORTED.match(message)):
+            return None
+        top, *inner = (found["module"] or f"{found['package']}.{found['name']}").split(".")
+        stem = "/".join([top, *inner])
+        for place in self._python.packages.get(top, ()) if inner else ():
+            for file in place.parent.glob(f"{stem}.*") if "site-packages" in place.parts else ():
+                paths = [f"{root}/{stem}.py" for root in self._packages[top]]
+                log = ("rev-list", "-1", self._workspace.project.commit, "--", *paths)
+                if not self._workspace.clone.git.text(*log):
+                    return file
+        return None
 
     def _environment_with(self, module: str) -> str | None:
         """Another environment of the checkout, such as one that tox or nox made."""

@@ -105,6 +105,8 @@ def _run_environment(config: configparser.SectionProxy) -> int:
     env = {name: it for name, it in os.environ.items() if any(fnmatch(name, p) for p in passed)}
     own = dict(line.partition("=")[::2] for line in lines("set_env"))
     env.update({k: it for k, it in own.items() if (k, it) != ("PYTHONHASHSEED", _NO_SEED)})
+    # pytest keeps its cache there.
+    env["TOX_ENV_DIR"] = scratch
     paths = [os.environ["FAULTLENS_PYTHONPATH"], own.get("PYTHONPATH")]
     env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     env["PATH"] = os.pathsep.join([f"{config['env_dir']}/bin", env["PATH"]])

@@ -1,7 +1,10 @@
 import pytest
 
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
 from faultlens.core.git.repository import Repository
 from faultlens.execution.runners.monorepo import suite_folders
+from faultlens_pipelines.local import LocalJobs
 
 PYTHON = {"pyproject.toml": "", "tests/test_a.py": ""}
 NODE = {"package.json": '{"scripts": {"test": "jest"}}', "a.test.js": ""}
@@ -31,3 +34,24 @@ def test_each_suite_is_run_once(repo, layout, folders):
     tree = Repository(repo.path, "shop").tree(repo.commit("Start", files))
 
     assert suite_folders(tree, ".") == folders.split()
+
+
+@pytest.mark.slow
+def test_packages_that_fail_alike_get_a_case_each(home, repo):
+    settings = '[tool.pytest.ini_options]\npythonpath = [".."]'
+    files = {"shared.py": "def fee():\n    raise KeyError", "web/a.test.js": ""}
+    files["web/package.json"] = '{"scripts": {"test": "jest"}, "dependencies": {"jest": "30"}}'
+    for name in ("api", "jobs"):
+        files[f"{name}/pyproject.toml"] = settings
+        files[f"{name}/test_fee.py"] = "from shared import fee\ndef test_fee():\n    fee()"
+    repo.commit("Start", files)
+
+    with Context(home, checkout=repo.path) as ctx, LocalJobs(ctx) as jobs:
+        top = subject_of_checkout(
+            ctx, repo.path, commit=None, good=None, until="localize", evidence=()
+        )
+        found = jobs.investigate(top, [])
+
+        assert [ctx.cases.load(case.id).subject.folder for case in found.cases] == ["api", "jobs"]
+    assert found.tests == {"failed": 2}
+    assert found.warnings == ["the tests in web were not run, since its packages are not installed"]

@@ -55,6 +55,20 @@ def test_each_commit_is_tested_and_not_what_is_installed(home, repo, install, sa
     assert [list(run.values()) for run in seen] == [["failed"], ["passed"]]
 
 
+def test_a_module_that_only_the_installed_copy_has_is_no_failure(home, repo):
+    repo.commit("Start", FILES | {"src/kettle/__init__.py": "from . import _fast\n"})
+    packages = make_venv(repo.path / ".venv")
+    shutil.copytree(repo.path / "src" / "kettle", packages / "kettle")
+    (packages / "kettle/_fast.abi3.so").touch()
+
+    with executor_on(home, repo, None) as executor:
+        [error] = executor.run(executor.head, None).results.values()
+
+        assert "_fast.abi3.so, which the project's build" in executor.missing_dependency(
+            error.stack
+        )
+
+
 def test_tests_that_insist_on_another_copy_are_refused(home, repo):
     repo.commit("Start", FILES)
     packages = make_venv(repo.path / ".venv")

@@ -62,7 +62,9 @@ function wrap({ prototype, Runner }) {
 async function loadEach(mocha, load) {
   journal.hello("mocha");
   const { files, suite } = mocha;
-  for (const file of files.map((name) => resolve(name))) {
+  const paths = files.map((name) => resolve(name));
+  // In a workspace, most packages have none of the chosen tests.
+  for (const file of paths.some((path) => journal.wants(journal.idOf(path))) ? paths : []) {
     if (journal.isDone(journal.idOf(file))) continue;
     const suites = suite.suites.length;
     mocha.files = [file];
