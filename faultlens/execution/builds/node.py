@@ -44,11 +44,12 @@ class _Repository:
 
     def steps(self) -> list[BuildStep]:
         project = self._workspace.project
-        if not (own := self._owner(project.folder)):
+        if not self._packages:
             return []
+        own = self._owner(project.folder) or project.folder
         below = [f for f in self._packages if PurePosixPath(f).is_relative_to(project.folder)]
         order = self._used_by(self._head, [own, *below])
-        script = self._packages[own].spelled_out(project.command or "npm test")
+        script = PackageJson.of(self._head, own).spelled_out(project.command or "npm test")
         loaded = {posixpath.join(own, word) for word in re.findall(r"[\w./-]+", script)}
         for file, place in self._references(self._head):
             if self._owner(file) in order and not _NOT_LOADED.search(file):

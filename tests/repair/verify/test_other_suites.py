@@ -60,10 +60,7 @@ def test_the_detail_names_the_other_package_that_ran(court):
 )
 def test_a_test_that_the_command_leaves_out_still_rejects(court, edits, broken):
     verification = court.verify(court.diff(edits))
-    is_run = (
-        broken == "test_whole" or court.ctx.executor_for(court.cases[0]).workspace.sandbox.isolates
-    )
-    assert verification.outcome == ("rejected" if is_run else "undecided")
+    assert verification.outcome == "rejected"
     assert broken in said(verification)
 
 
