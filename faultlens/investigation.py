@@ -70,12 +70,14 @@ def find_culprit(ctx: Context, case: Case) -> Case:
     bisection = bisect(ctx, case)
     case = case.model_copy(update={"bisection": bisection})
     found = settled(ctx, case)
-    if found.outcome == "reproduced" and not bisection.good and not bisection.leads:
+    is_explained = bisection.good or bisection.leads or bisection.dependency
+    if found.outcome == "reproduced" and not is_explained:
         with suppress(CannotRunError):
             found = with_more_reruns(ctx, case, found)
     if found.outcome == "reproduced":
-        culprit = bisection.culprit
-        ctx.progress.found(f"Culprit: {short(culprit.commit)}" if culprit else "No culprit")
+        culprit, package = bisection.culprit, bisection.dependency
+        named = short(culprit.commit) if culprit else package and package.move
+        ctx.progress.found(f"Culprit: {named}" if named else "No culprit")
     return ctx.cases.record(case, results.Bisected(bisection=bisection, reproduction=found))
 
 

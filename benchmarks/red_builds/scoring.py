@@ -67,7 +67,9 @@ class Scorer:
 
     def _blamed(self, case: Case) -> list[str]:
         culprits = [case["culprit"], *case["other_culprits"]]
-        return [self.subjects.get(each["commit"], each["commit"]) for each in culprits if each]
+        # A package that changed outside the repository is a culprit without a commit.
+        commits = [each["commit"] for each in culprits if each and each["commit"]]
+        return [self.subjects.get(commit, commit) for commit in commits]
 
     def _false_claims(self, case: Case) -> Iterator[str]:
         text = json.dumps(case, ensure_ascii=False)

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from faultlens.cases.base import FrozenModel, Hypothesis
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
-from faultlens.cases.repair import Culprit, Patch, Repair
+from faultlens.cases.repair import Culprit, Dependency, Patch, Repair
 from faultlens.cases.verification import Attempt
 from faultlens.cases.withheld import Lack
 from faultlens.core.git.patches import changed_lines
@@ -200,6 +200,8 @@ class Step(FrozenModel):
 
 class Bisection(FrozenModel):
     culprit: Culprit | None = None
+    # The package that the culprit changed. Without a culprit, it changed outside of git.
+    dependency: Dependency | None = None
     reason: str
     # The tightest pair found. With commits between them that cannot be tested, there is no culprit.
     good: str | None = None
@@ -318,9 +320,14 @@ class Case(FrozenModel):
         return self.bisection.culprit if self.bisection else None
 
     @property
+    def dependency(self) -> Dependency | None:
+        return self.bisection.dependency if self.bisection else None
+
+    @property
     def suspect_commits(self) -> list[SuspectCommit]:
         """None once runs have shown where the failure began."""
-        return [] if self.bisection and self.bisection.good else self.ranked_commits
+        is_shown = (self.bisection and self.bisection.good) or self.dependency
+        return [] if is_shown else self.ranked_commits
 
     @property
     def ranked_commits(self) -> list[SuspectCommit]:

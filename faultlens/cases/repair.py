@@ -21,6 +21,26 @@ class Culprit(FrozenModel):
     runs: int
 
 
+class CallSite(FrozenModel):
+    path: str
+    line: int
+    source: str
+
+
+class Dependency(FrozenModel):
+    """A package whose version decides: the same code passes with `good`, and fails with `bad`."""
+
+    name: str
+    good: str
+    bad: str
+    # The project's line through which the failing test reaches it.
+    call: CallSite | None = None
+
+    @property
+    def move(self) -> str:
+        return f"{self.name} {self.good} to {self.bad}"
+
+
 class Patch(FrozenModel):
     diff: str
     source: str

@@ -67,6 +67,12 @@ class RunResult:
         has_failed = any(r.failed and r.scope == "test" for r in self.results.values())
         return has_failed and not any(result.lines for result in self.results.values())
 
+    @property
+    def complaints(self) -> list[str]:
+        """All that the run and its failures said."""
+        stacks = (result.stack for result in self.results.values() if result.stack)
+        return [self.error or "", *(r.message or "" for stack in stacks for r in stack.exceptions)]
+
     def having(self, *outcomes: str) -> list[str]:
         return [test for test, result in self.results.items() if result.outcome in outcomes]
 

@@ -41,6 +41,8 @@ _DOWNLOADED = (
     ".local/share/uv/python", ".cache/node/corepack", ".cache/ms-playwright", ".cache/puppeteer",
 )  # fmt: skip
 _SHOWN_LINES = 20
+# In each entry of the cache. It is written last, and touched at each use.
+LISTING = "lent.json"
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Installed:
     @property
     def listing(self) -> Path:
         """The untracked paths to mount. Written last: an entry without it is unfinished."""
-        return self.folder / "lent.json"
+        return self.folder / LISTING
 
     @property
     def mounted(self) -> list[str]:

@@ -1,7 +1,6 @@
 """Finds the commit at which a reproduced failure began."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import (
@@ -11,35 +10,27 @@ from faultlens.cases.models import (
     Step,
     Subject,
     SuspectCommit,
-    Target,
 )
 from faultlens.cases.repair import Culprit
 from faultlens.cases.withheld import listed, remedy
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
 from faultlens.core.source.roles import is_test_path
-from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.core.text import count, every_time, short, some
-from faultlens.execution.clone import Version
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.clock import date_doubt
+from faultlens.reproduce.confirming import Boundary, confirmed
 from faultlens.reproduce.dependencies import CulpritDoubt, Dependencies
+from faultlens.reproduce.drift import Drift
 from faultlens.reproduce.later_commits import LaterCommits
-from faultlens.reproduce.no_culprit import NoCulpritError, why_none_passes
+from faultlens.reproduce.narrowing import Narrowing
+from faultlens.reproduce.no_culprit import NoCulpritError, why_none_passes, with_what_to_grant
+from faultlens.reproduce.own_packages import OwnPackages
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
 from faultlens.reproduce.prober import Prober, files_of_tests, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
-from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection, steady
-
-
-@dataclass(frozen=True)
-class _Boundary:
-    good: str
-    bad: str
-    # Commits between the two that could not be tested.
-    between: list[str]
-    prober: Prober
+from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
 
 
 def bisect(ctx: Context, case: Case) -> Bisection:
@@ -54,6 +45,7 @@ def bisect(ctx: Context, case: Case) -> Bisection:
             found = bisect(ctx, case.model_copy(update={"reproduction": reproduction}))
             return search.with_new_tests(found)
         found = search.without_culprit(str(why))
+    found = with_what_to_grant(found, case.subject, search.packages.unmet.values())
     green = search.fails_where_green or _hint(case) or search.passed_before
     weighed = hypotheses.of_bisection(found, green, fails_there=bool(search.fails_where_green))
     return found.model_copy(update={"ledger": weighed})
@@ -65,12 +57,13 @@ def _hint(case: Case) -> str | None:
 
 class _Search:
     def __init__(self, ctx: Context, case: Case) -> None:
-        self._case, self._progress = case, ctx.progress
+        self._ctx, self._case, self._progress = ctx, case, ctx.progress
         self._settings = ctx.settings
         self._executor = ctx.executor_for(case)
         self._repository = ctx.repository(case.subject)
         self._check = check_of(ctx, case)
-        self._dependencies = Dependencies(ctx, case, self._check)
+        self.packages = OwnPackages(ctx, case, self._check)
+        self._dependencies = Dependencies(ctx, case, self._check, self.packages)
         self._leads: list[SuspectCommit] = []
         self.steps: list[Step] = []
         self.notes: list[str] = []
@@ -80,18 +73,30 @@ class _Search:
             "earlier_passes", run_id=case.run_id, test=case.targets[0].reported_as
         )
         ancestors = set(self._repository.ancestors(case.subject.commit, 1 << 30)) if passes else ()
-        # Where the test passed when Faultlens last ran it as it does now.
-        self.passed_before: str | None = next(
-            (row["commit_sha"] for row in passes if row["commit_sha"] in ancestors), None
-        )
+        # The commit and the run in which the test passed when Faultlens last ran it as it does now.
+        green = next((row for row in passes if row["commit_sha"] in ancestors), {})
+        self.passed_before: str | None = green.get("commit_sha")
+        self._green_run: str = green.get("run_id", "")
 
     def run(self) -> Bisection:
         case = self._case
-        prober = self._prober()
+        prober, drift = self._prober(), Drift(self._ctx, case, self.packages, self.notes)
+        if self.packages.head != self._executor.head:
+            match prober.mark(case.subject.commit, is_check=True):
+                case "good":
+                    return self._with_log(drift.from_the_pins())
+                case "skipped":
+                    why = self.steps[-1].detail
+                    raise NoCulpritError(
+                        f"other versions are installed than it asks for, and {why}"
+                    )
         before, given = self.passed_before, case.subject.good
         is_superseded = before and given and self._repository.is_ancestor(before, given)
         if before and not is_superseded and prober.mark(before, is_check=True) == "bad":
-            raise self._no_longer_green(before, "passed in an earlier run here")
+            if upgraded := drift.since(self._green_run, before):
+                self.fails_where_green = before
+                return self._with_log(upgraded)
+            raise self._no_longer_green(prober, before, "passed in an earlier run here")
         hint = _hint(case)
         if hint and prober.mark(hint, is_check=True) == "bad":
             prober = self._with_todays_tests(hint, prober)
@@ -99,7 +104,7 @@ class _Search:
         if hint and prober.ran_its_own_tests(hint):
             prior = with_changes_to_the_test(prior, self._repository, case, hint)
         found = self._past_test_changes(self._find(prober, case.subject.commit, hint, prior))
-        targets = self._confirm(found)
+        targets = confirmed(self._ctx, case, found)
         self._refuse_if_not_its_own(found)
         bisection = Bisection(
             reason=f"it fails {self._times} and its parent passes {self._times}",
@@ -112,7 +117,12 @@ class _Search:
         if not found.between:
             times = self._settings.repeats.confirm
             culprit = culprit_of(self._repository, case.subject, found.good, found.bad, times)
-            return bisection.model_copy(update={"culprit": culprit})
+            narrowing = Narrowing(self._ctx, case, self.packages, self.notes)
+            bumped = narrowing.of_commit(
+                *(found.prober.versions[c] for c in (found.good, found.bad))
+            )
+            update = {"culprit": culprit, "dependency": bumped}
+            return self._with_log(bisection.model_copy(update=update))
         candidates = [case.subject.public(commit) for commit in (found.bad, *found.between)]
         reason = (
             f"it is one of {count(len(candidates), 'commit')} after {short(found.good)}, "
@@ -135,6 +145,9 @@ class _Search:
         tests = [target.test for target in new]
         notes = [f"{some(tests)} came with the culprit, and was never seen to pass."] * bool(tests)
         return found.model_copy(update={"tests": found.tests + tests, "notes": found.notes + notes})
+
+    def _with_log(self, found: Bisection) -> Bisection:
+        return found.model_copy(update={"steps": self.steps, "notes": self.notes})
 
     def without_culprit(self, reason: str) -> Bisection:
         results = {step.result for step in self.steps}
@@ -162,6 +175,7 @@ class _Search:
         return Prober(
             self._case,
             self._executor,
+            self.packages,
             self._progress,
             self.steps,
             self.passed,
@@ -172,22 +186,23 @@ class _Search:
         """The good commit may fail only in the form that the test had there."""
         executor = self._executor
         carried = with_tests_of(executor.clone, executor.head, executor.clone.version(hint))
-        if carried != failed.versions[hint]:
+        if carried.tree != failed.versions[hint].tree:
             prober = self._prober(todays_tests_only=True)
-            if prober.mark(hint, is_check=True) == "good" and prober.versions[hint] == carried:
+            passes = prober.mark(hint, is_check=True) == "good"
+            if passes and prober.versions[hint].tree == carried.tree:
                 self.notes.append(
                     f"The test fails at {short(hint)} as it was then, and passes there as it is "
                     "now, so every commit ran today's tests."
                 )
                 return prober
         raise self._no_longer_green(
-            hint, "was given as good" if self._case.subject.good else "was green"
+            failed, hint, "was given as good" if self._case.subject.good else "was green"
         )
 
-    def _no_longer_green(self, commit: str, was: str) -> NoCulpritError:
+    def _no_longer_green(self, prober: Prober, commit: str, was: str) -> NoCulpritError:
         """It passed within the whole suite, which is therefore the run that could refute this."""
         executor, named = self._executor, short(self._case.subject.public(commit))
-        suite = executor.run(executor.clone.version(commit), None)
+        suite = executor.run(prober.versions[commit], None)
         if outcome_of(suite, self._case.targets[0]) == TestOutcome.PASSED:
             return NoCulpritError(
                 f"at {named} the test passes only within the whole suite, so it cannot be bisected "
@@ -203,7 +218,7 @@ class _Search:
     def _times(self) -> str:
         return every_time(self._settings.repeats.confirm)
 
-    def _find(self, prober: Prober, bad: str, hint: str | None, prior: Prior) -> _Boundary:
+    def _find(self, prober: Prober, bad: str, hint: str | None, prior: Prior) -> Boundary:
         """Along first parents, whose commits are likeliest to work, and then into a merge."""
         repository = self._repository
         found = self._along(prober, [], bad, hint, prior)
@@ -223,7 +238,7 @@ class _Search:
 
     def _along(
         self, prober: Prober, newer: list[str], tip: str, hint: str | None, prior: Prior
-    ) -> _Boundary:
+    ) -> Boundary:
         """Searches the `newer` commits, and after them `tip` and its first parents."""
         limits, repository = self._settings.search, self._repository
         since_hint = (
@@ -262,7 +277,7 @@ class _Search:
                 ),
             )
         between = commits[chain.bad + 1 : chain.good]
-        return _Boundary(commits[chain.good], first_bad, between, prober)
+        return Boundary(commits[chain.good], first_bad, between, prober)
 
     @property
     def _read(self) -> set[str] | None:
@@ -272,7 +287,7 @@ class _Search:
             {str(p.relative_to(checkout)) for p in inside} if check.accesses.were_recorded else None
         )
 
-    def _past_test_changes(self, found: _Boundary) -> _Boundary:
+    def _past_test_changes(self, found: Boundary) -> Boundary:
         """A commit that makes a test stricter exposes a fault that an older commit brought in."""
         if not any(map(is_test_path, self._repository.git.changed_paths(found.good, found.bad))):
             return found
@@ -291,50 +306,7 @@ class _Search:
         self.notes.append(f"The fault lay unseen until the tests were changed ({exposed}).")
         return older
 
-    def _confirm(self, found: _Boundary) -> list[Target]:
-        """The targets that always pass on the good side and always fail on the bad."""
-        versions, targets = found.prober.versions, self._case.targets
-        lead, tests, times = targets[0], selection(targets), self._settings.repeats.confirm
-        for commit, wanted in ((found.good, TestOutcome.PASSED), (found.bad, TestOutcome.FAILED)):
-            label = short(self._case.subject.public(commit))
-            targets = steady(
-                self._executor.runs(versions[commit], tests),
-                targets,
-                wanted,
-                times,
-                lambda run, label=label: self._progress.doing(
-                    f"Confirming {label}: {run} of {times}"
-                ),  # type: ignore[misc]
-            )
-            if lead not in targets:
-                raise NoCulpritError(
-                    f"the test does not come out the same each time at {label}, so the search "
-                    "cannot be trusted"
-                )
-        if not found.prober.fails_with_the_tests_of(found.good, found.bad):
-            raise NoCulpritError(
-                f"{short(found.good)} passes only with the test cut out of its file, and in that "
-                "form the next commit does not fail"
-            )
-        if lead.signature.type == TIMEOUT:
-            self._confirm_hang(versions[found.bad], lead)
-        return targets
-
-    def _confirm_hang(self, version: Version, lead: Target) -> None:
-        """The search used the short limit, which a merely slower commit would miss too."""
-        if version.tree == self._executor.head.tree:
-            return
-        self._progress.doing("Confirming the hang with the full time limit")
-        if (
-            outcome_of(self._executor.run_with_full_timeout(version, selection([lead])), lead)
-            != TestOutcome.FAILED
-        ):
-            raise NoCulpritError(
-                f"{short(version.commit)} is slow but does finish; raise `hang_timeout_s` "
-                "under [tests] in faultlens.toml"
-            )
-
-    def _refuse_if_not_its_own(self, found: _Boundary) -> None:
+    def _refuse_if_not_its_own(self, found: Boundary) -> None:
         """The two commits must differ in the user's shell too, each with its own packages."""
         subject, lead = self._case.subject, self._case.targets[0].test
         if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(

@@ -13,6 +13,7 @@ from more_itertools import roundrobin
 from faultlens.core.hashing import digest
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.executor import NO_LINES, TestExecutor
+from faultlens.execution.packages.history import record_versions
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.resolve import Resolver
@@ -73,6 +74,8 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
         via="sandbox",
     )
     store.write(manifest, resolver.rows(evidence, run_id))
+    if suite.having("passed"):
+        record_versions(store.home, run_id, executor.workspace)
     outcomes = Counter(result.outcome for result in suite.results.values())
     # A command that cannot be asked for single tests is known to give none.
     warning = NO_LINES if suite.lacks_lines and suite.is_selective else None

@@ -1,13 +1,11 @@
-"""Whether old commits ran with dependencies or build output other than their own.
+"""Reasons to doubt a culprit: old commits that ran with packages or output other than their own.
 
-Every commit of a bisection runs with what is installed and built now. A commit that was green in
-its day can then fail for a later upgrade, and must not be blamed for it.
+A commit that was green in its day can fail for a later upgrade, and must not be blamed for it.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, SuspectCommit
@@ -15,22 +13,15 @@ from faultlens.core.decoding import decode
 from faultlens.core.git.patches import changed_lines
 from faultlens.core.text import short
 from faultlens.execution.missing_modules import missing_modules
-from faultlens.reproduce.loaded_packages import InstalledPackage, loaded_packages
-from faultlens.reproduce.manifests import (
-    admits,
-    is_exact,
-    is_manifest,
-    is_readable,
-    may_pin,
-    specifiers,
-)
+from faultlens.execution.packages.installed import Package
+from faultlens.execution.packages.specifiers import admits, is_exact
+from faultlens.reproduce.manifests import is_manifest, is_readable, may_pin
+from faultlens.reproduce.own_packages import OwnPackages
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.stale_output import stale_output
 
 # A line with a version number, other than the project's own.
 _VERSION = re.compile(r"""(?!\s*"?version"?\s*[:=]).*\d\.\d""")
-# These pin one leg of a test matrix, and not what the project is developed with.
-_VARIANT = re.compile(r"tox\.ini|(?<![a-z])(min|minimum|minimal|lowest|oldest)(?![a-z])")
 _COMMITS_READ = 30
 
 
@@ -44,8 +35,10 @@ class CulpritDoubt:
 
 
 class Dependencies:
-    def __init__(self, ctx: Context, case: Case, check: SandboxCheck) -> None:
-        self._case, self._check = case, check
+    def __init__(
+        self, ctx: Context, case: Case, check: SandboxCheck, packages: OwnPackages
+    ) -> None:
+        self._case, self._check, self._packages = case, check, packages
         self._executor = ctx.executor_for(case)
         self._git, self._head = self._executor.clone.git, case.subject.commit
 
@@ -58,8 +51,10 @@ class Dependencies:
 
         It can explain why the commits before it fail only if one of them was seen to.
         """
+        unmet, does_not_fit = failing in self._packages.unmet, self._packages.does_not_fit
+        as_installed = [p for p in self._loaded if unmet or not does_not_fit(failing, p)]
         for commit in self._manifest_commits(f"{failing}..{self._head}"):
-            for package in self._loaded:
+            for package in as_installed:
                 if (lead := self._as_lead(commit, package)) and self._moves_to(commit, package):
                     reason = f"each ran with {package.name} {package.version}, as installed"
                     return CulpritDoubt(
@@ -68,8 +63,9 @@ class Dependencies:
         return None
 
     def _doubts(self, good: str, bad: str) -> Iterator[CulpritDoubt]:
+        yield from self._ran_without_its_own(good, bad)
         for package in self._loaded:
-            if why := self._mismatch(package, bad):
+            if why := self._range_changed(package, bad):
                 leads = (
                     self._as_lead(c, package)
                     for c in self._manifest_commits(f"{bad}..{self._head}")
@@ -92,34 +88,41 @@ class Dependencies:
         if stale := stale_output(self._executor, self._check, changed):
             yield CulpritDoubt(stale)
 
-    def _mismatch(self, package: InstalledPackage, commit: str) -> str | None:
-        then = self._specifiers(commit, package)
-        exact = {spec: path for spec, path in then.items() if is_exact(spec)}
-        pins = {spec: path for spec, path in exact.items() if not _VARIANT.search(path)} or then
-        if pins and not any(admits(spec, package.version) for spec in pins):
-            path = min(pins.items())[1]
-            # A lock file may hold a version for each Python or platform.
-            return f"its {path} asks for {' or '.join(sorted(s for s in pins if pins[s] == path))}"
-        now = self._specifiers(self._head, package)
-        if then and then.keys() != now.keys() and not exact:
+    def _ran_without_its_own(self, good: str, bad: str) -> Iterator[CulpritDoubt]:
+        """Any commit from `good` on. With its own packages, a later one might have passed."""
+        unmet = self._packages.unmet
+        since = self._git.text("rev-list", self._head, f"^{bad}").split() if unmet else []
+        for commit in (c for c in (bad, good, *since) if c in unmet):
+            who = {bad: "it", good: "its parent"}.get(
+                commit, short(self._case.subject.public(commit))
+            )
+            reason = f"{who} ran with what is installed, and not with its own: {unmet[commit]}"
+            unfit = [p for p in self._loaded if self._packages.does_not_fit(commit, p)]
+            commits = self._manifest_commits(f"{commit}..{self._head}")
+            leads = (self._as_lead(later, package) for later in commits for package in unfit)
+            yield CulpritDoubt(reason, next(filter(None, leads), None))
+
+    def _range_changed(self, package: Package, commit: str) -> str | None:
+        """The installed version fits a range, and yet may never have been used with the commit."""
+        then, now = (self._specifiers(c, package) for c in (commit, self._head))
+        is_loose = not any(map(is_exact, then)) and not self._packages.does_not_fit(commit, package)
+        if then and then.keys() != now.keys() and is_loose:
             return f"the version that {min(then.values())} asks for has changed since"
         return None
 
-    def _as_lead(self, commit: str, package: InstalledPackage) -> SuspectCommit | None:
+    def _as_lead(self, commit: str, package: Package) -> SuspectCommit | None:
         removed, added = self._changed_specifiers(commit, package)
         if not removed:
             return None
         change = f"from {min(removed)} to {min(added, default='any version')}"
         return self._suspect(commit, f"changed {package.name} {change}")
 
-    def _moves_to(self, commit: str, package: InstalledPackage) -> bool:
+    def _moves_to(self, commit: str, package: Package) -> bool:
         """Node installs several copies of a package, and a commit may have changed another."""
         _, added = self._changed_specifiers(commit, package)
         return not added or any(admits(specifier, package.version) for specifier in added)
 
-    def _changed_specifiers(
-        self, commit: str, package: InstalledPackage
-    ) -> tuple[set[str], set[str]]:
+    def _changed_specifiers(self, commit: str, package: Package) -> tuple[set[str], set[str]]:
         """Those that the commit removed, and those that it added."""
         parent = self._git.text("rev-parse", f"{commit}^@").split()[:1]
         old, new = (self._specifiers(c, package).keys() for c in [*(parent or [commit]), commit])
@@ -130,22 +133,14 @@ class Dependencies:
         public = self._case.subject.public(commit)
         return SuspectCommit(commit=public, subject=subject, score=1, reasons=[reason])
 
-    def _specifiers(self, commit: str, package: InstalledPackage) -> dict[str, str]:
-        tree = self._executor.clone.tree(commit)
-        return specifiers(tree, package.name, of_node=package.is_nodes)
+    def _specifiers(self, commit: str, package: Package) -> dict[str, str]:
+        return self._packages.manifests.specifiers(commit, package.name, package.ecosystem)
+
+    @property
+    def _loaded(self) -> list[Package]:
+        return self._packages.loaded
 
     def _manifest_commits(self, span: str) -> list[str]:
         paths = list(filter(may_pin, self._executor.clone.tree(self._head).entries))
         listing = ("rev-list", f"--max-count={_COMMITS_READ}", "--no-merges", span, "--", *paths)
         return self._git.text(*listing).split() if paths and self._loaded else []
-
-    @cached_property
-    def _loaded(self) -> list[InstalledPackage]:
-        files = self._executor.workspace.files
-        opened = (
-            files.mount_source / path.relative_to(files.checkout)
-            if path.is_relative_to(files.checkout)
-            else path
-            for path in self._check.opened
-        )
-        return loaded_packages(opened, files.mount_source, self._check.sources)

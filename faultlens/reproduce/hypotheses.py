@@ -51,7 +51,10 @@ def of_flakiness(tallies: Sequence[Tally], *, is_flaky: bool) -> Hypothesis:
 def of_bisection(bisection: Bisection, green: str | None, *, fails_there: bool) -> list[Hypothesis]:
     outside: HypothesisStatus = "open"
     result = "no older commit is shown to pass"
-    if bisection.leads:
+    if package := bisection.dependency:
+        outside = "supported"
+        result = f"the same code passes with {package.name} {package.good}, and not {package.bad}"
+    elif bisection.leads:
         result = "no commit ran with its own dependencies and date, and those may matter"
     elif bisection.good:
         outside, result = "rejected", f"at {short(bisection.good)} it passes, here and now"
@@ -62,7 +65,7 @@ def of_bisection(bisection: Bisection, green: str | None, *, fails_there: bool) 
         Hypothesis(
             hypothesis="A dependency, the date or the machine makes it fail, whatever the code",
             observation=f"It passed at {short(green)}" if green else "No green run is known",
-            check="Run older code with the dependencies installed now",
+            check="Run older code with its own dependencies, or else those installed now",
             result=result,
             status=outside,
         ),

@@ -1,12 +1,11 @@
 """The installed Python and Node packages that a run loaded on the project's behalf."""
 
 import importlib.metadata
-import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from faultlens.execution.packages.installed import Package, normal_name, package_json
 
 _IN_PYTHON = re.compile(r"(.*/(?:site|dist)-packages)/(\w+)(?:/.*)?(?:\.[\w-]+)?\.(?:pyc?|so)")
 _IN_NODE = re.compile(r"(.*/node_modules/(?:@[^/]+/)?[^/.][^/]*)/.*\.(?:[cm]?[jt]s|node|wasm)")
@@ -16,29 +15,17 @@ _RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha"}
 _AT_START = {"setuptools", "coverage", "virtualenv"}
 
 
-@dataclass(frozen=True)
-class InstalledPackage:
-    name: str
-    version: str
-    is_nodes: bool
-    # The names that code imports it by, and the packages that it needs.
-    modules: frozenset[str]
-    needs: frozenset[str]
-
-
-def loaded_packages(
-    files: Iterable[Path], checkout: Path, sources: list[str]
-) -> list[InstalledPackage]:
+def loaded_packages(files: Iterable[Path], checkout: Path, sources: list[str]) -> list[Package]:
     """The packages that a run loaded, without those that only the test runner needs."""
     paths = list(map(str, files))
     packages = {*_of_python(paths), *_of_node(p for p in paths if p.startswith(f"{checkout}/"))}
     imported = {name for text in sources for name in _IMPORT.findall(text)}
     named = {package.name for package in packages if package.modules & imported} - _RUNNERS
     runners = _with_needs(_RUNNERS | _AT_START, packages) - _with_needs(named, packages)
-    return sorted((p for p in packages if p.name not in runners), key=lambda p: p.name)
+    return sorted((p for p in packages if p.name not in runners), key=lambda p: (p.name, p.folder))
 
 
-def _of_python(paths: Iterable[str]) -> Iterator[InstalledPackage]:
+def _of_python(paths: Iterable[str]) -> Iterator[Package]:
     loaded = {found.groups() for found in map(_IN_PYTHON.fullmatch, paths) if found}
     for folder in {folder for folder, _ in loaded}:
         for installed in importlib.metadata.distributions(path=[folder]):
@@ -49,29 +36,28 @@ def _of_python(paths: Iterable[str]) -> Iterator[InstalledPackage]:
             is_loaded = any((folder, name) in loaded for name in modules)
             if is_loaded and not is_editable and installed.metadata["Name"]:
                 needs = (re.split(r"[^\w.-]", need)[0] for need in installed.requires or ())
-                name = _normal(installed.metadata["Name"])
-                yield InstalledPackage(
-                    name, installed.version, False, modules, frozenset(map(_normal, needs))
+                name = normal_name(installed.metadata["Name"])
+                yield Package(
+                    "python",
+                    name,
+                    installed.version,
+                    Path(folder),
+                    modules,
+                    frozenset(map(normal_name, needs)),
+                    is_from_registry=not installed.read_text("direct_url.json"),
                 )
 
 
-def _of_node(paths: Iterable[str]) -> Iterator[InstalledPackage]:
-    for folder in {found[1] for found in map(_IN_NODE.fullmatch, paths) if found}:
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            about = json.loads(Path(folder, "package.json").read_bytes())
-            needs = frozenset(
-                [*about.get("dependencies", ()), *about.get("optionalDependencies", ())]
-            )
-            yield InstalledPackage(
-                about["name"], about["version"], True, frozenset([about["name"]]), needs
-            )
+def _of_node(paths: Iterable[str]) -> Iterator[Package]:
+    for folder in {Path(found[1]).resolve() for found in map(_IN_NODE.fullmatch, paths) if found}:
+        # A link that leads out of `node_modules` leads to a package of the project's own.
+        if "node_modules" in folder.parts and (about := package_json(folder)):
+            name, kinds = about["name"], ("dependencies", "optionalDependencies")
+            needs = frozenset(need for kind in kinds for need in about.get(kind) or ())
+            yield Package("node", name, about["version"], folder, frozenset([name]), needs)
 
 
-def _with_needs(names: set[str], packages: set[InstalledPackage]) -> set[str]:
+def _with_needs(names: set[str], packages: set[Package]) -> set[str]:
     while more := {need for p in packages if p.name in names for need in p.needs} - names:
         names = names | more
     return names
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -4,11 +4,18 @@ Formats differ in all but this: a version follows the package's name, on its lin
 """
 
 import itertools
+import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_test_path
+from faultlens.execution.packages.installed import Ecosystem, Package
+from faultlens.execution.packages.specifiers import BOUND, admits, is_exact
 
 # Go, Cargo, Maven and Gradle are not here: they build each commit with the versions that it names.
 _PYTHON_OR_NODE = re.compile(
@@ -23,8 +30,10 @@ _OTHER = re.compile(
     r"|\.(python|node|ruby|java)-version|\.nvmrc|\.tool-versions|\.?mise\.toml)$"
 )
 _UNRELATED = re.compile(r"(^|/)(docs?|examples?|samples?|benchmarks?|node_modules|\.github)[/_.-]")
-_BOUND = re.compile(r"(===?|~=|[<>!]=?|[=^~])?\s*v?(\d[\w.+*-]*)")
-_SPECIFIER = rf"(?:{_BOUND.pattern}(?:\s*,?\s*(?=[<>!=]))?)+|(?:git|https?|file)[+:][^\s\"']+"
+# These pin one leg of a test matrix, and not what the project is developed with.
+_VARIANT = re.compile(r"tox\.ini|(?<![a-z])(min|minimum|minimal|lowest|oldest)(?![a-z])")
+_DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
+_SPECIFIER = rf"(?:{BOUND.pattern}(?:\s*,?\s*(?=[<>!=]))?)+|(?:git|https?|file)[+:][^\s\"']+"
 _BLOCK_VERSION = re.compile(r"""\s*"?version"?\s*[:= ]\s*["']?(=*\d[\w.+-]*)""")
 _END_OF_BLOCK = re.compile(r"\s*\}?,?\s*$")
 _LONGEST_BLOCK = 300
@@ -45,54 +54,94 @@ def is_readable(manifest: str) -> bool:
     return bool(_PYTHON_OR_NODE.search(manifest))
 
 
-def specifiers(tree: Tree, package: str, *, of_node: bool) -> dict[str, str]:
-    """Each specifier of the package's version, such as `==21.3`, with a file that has it."""
-    spelling = re.escape(package) if of_node else re.sub(r"[-_.]+", "[-_.]", package)
-    mention = re.compile(
-        rf"""(?<![\w.@-])(?<!\w/){spelling}(?![\w./-])(?:\[[^]]*\])?["']?\s*"""
-        rf"""(?:(?:[:@]|=(?!=))\s*(?:\{{[^}}]*?version"?\s*[:=]\s*)?["']?(?:npm:)?)?\(?({_SPECIFIER})?""",
-        re.IGNORECASE,
-    )
-    paths = [path for path in tree.entries if may_pin(path) and _is_nodes(path) == of_node]
-    tree.prefetch(paths)
-    return {
-        found: path
-        for path in paths
-        # PowerShell saves `pip freeze` as UTF-16.
-        for lines in [[line.replace("\0", "").strip("\r\ufffd") for line in tree.lines(path)]]
-        for found in _stated(lines if is_manifest(path) else _requirements(lines), mention)
-    }
+class Manifests:
+    """Reads each file once, since a lock file is asked about hundreds of packages."""
+
+    def __init__(self, trees: Callable[[str], Tree], installed_in: Path) -> None:
+        self._trees, self._installed_in = trees, installed_in
+        self._files = cache(self._files_of)
+        self._read: dict[str, _File] = {}
+
+    def specifiers(self, tree: str, package: str, ecosystem: Ecosystem) -> dict[str, str]:
+        """Each specifier of the package's version, such as `==21.3`, with a file that has it."""
+        return {
+            found: path
+            for path, file in self._files(tree, ecosystem).items()
+            for found in file.stated(package, ecosystem)
+        }
+
+    def asked(self, tree: str, package: Package) -> list[str]:
+        """The specifiers of which this installed copy must fit one. Pins overrule ranges."""
+        stated = self.specifiers(tree, package.name, package.ecosystem)
+        pins = [s for s, path in stated.items() if is_exact(s) and not _VARIANT.search(path)]
+        # Node has several copies of a package, and the place of one says which it is.
+        files = self._files(tree, "node") if package.ecosystem == "node" else {}
+        for path, file in sorted(files.items()):
+            top = (self._installed_in / path).parent.resolve()
+            if not path.endswith(".json") or not package.folder.is_relative_to(self._installed_in):
+                continue
+            place = os.path.relpath(package.folder, top)
+            if locked := file.at("packages", place, "version"):
+                return [locked]
+            if (top / "node_modules" / package.name).resolve() == package.folder:
+                for direct in filter(None, (file.at(kind, package.name) for kind in _DEPENDENCIES)):
+                    return [pin for pin in pins if admits(direct, pin.lstrip("="))] or [direct]
+        return pins or list(stated)
+
+    def _files_of(self, revision: str, ecosystem: Ecosystem) -> dict[str, "_File"]:
+        tree = self._trees(revision)
+        ids = {
+            path: entry.object_id
+            for path, entry in tree.entries.items()
+            if may_pin(path) and _is_nodes(path) == (ecosystem == "node")
+        }
+        new = [path for path in ids if ids[path] not in self._read]
+        tree.prefetch(new)
+        for path in new:
+            # PowerShell saves `pip freeze` as UTF-16.
+            lines = [line.replace("\0", "").strip("\r\ufffd") for line in tree.lines(path)]
+            self._read[ids[path]] = _File(lines if is_manifest(path) else _requirements(lines))
+        return {path: self._read[object_id] for path, object_id in ids.items()}
 
 
-def is_exact(specifier: str) -> bool:
-    bound = _BOUND.fullmatch(specifier)
-    return bool(bound and (bound[1] or "=").strip("=") == "" and not re.search(r"\*|\.x", bound[2]))
+class _File:
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = [line.replace("node_modules/", " ") for line in lines]
+        self._text = "\n".join(lines)
+        self._lowered = [line.lower() for line in lines]
+        self.stated = cache(self._stated)
+
+    def at(self, *keys: str) -> str | None:
+        """The text under these keys of a JSON document."""
+        found = self._document
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if isinstance(found, str) else None
+
+    @cached_property
+    def _document(self) -> object:
+        with suppress(ValueError):
+            return json.loads(self._text)
+        return None
+
+    def _stated(self, package: str, ecosystem: Ecosystem) -> list[str]:
+        word = max(re.split(r"[-_.]+", package.lower()), key=len)
+        if not (numbers := [n for n, line in enumerate(self._lowered) if word in line]):
+            return []
+        is_nodes = ecosystem == "node"
+        spelling = re.escape(package) if is_nodes else re.sub(r"[-_.]+", "[-_.]", package)
+        mention = re.compile(
+            rf"""(?<![\w.@-])(?<!\w/){spelling}(?![\w./-]|\s+v?\d)(?:\[[^]]*\])?["']?\s*"""
+            rf"""(?:(?:[:@]|=(?!=))\s*(?:\{{[^}}]*?version"?\s*[:=]\s*)?["']?(?:npm:)?)?\(?({_SPECIFIER})?""",
+            re.IGNORECASE,
+        )
+        return list(_mentioned(self._lines, numbers, mention))
 
 
-def admits(specifier: str, version: str) -> bool:
-    """Whether a specifier admits a version, by release numbers alone.
-
-    What cannot be told, as for a URL, counts as admitted.
-    """
-    have = _numbers(version)
-    for operator, bound in _BOUND.findall(specifier) if "/" not in specifier else ():
-        want = _numbers(bound)
-        if is_exact(specifier):
-            want += (0,) * (len(have) - len(want))
-        mine = (*have, *[0] * len(want))[: len(want)]
-        fixed = {"^": 1, "~": 2, "~=": len(want) - 1}.get(operator, 0)
-        holds = {
-            "<": mine < want, "<=": mine <= want, ">": have > want, "!=": mine != want,
-            **dict.fromkeys(("", "=", "==", "==="), mine == want),
-        }.get(operator, mine >= want and mine[:fixed] == want[:fixed])  # fmt: skip
-        if not holds:
-            return False
-    return True
-
-
-def _stated(lines: list[str], mention: re.Pattern[str]) -> Iterator[str]:
-    for number, line in enumerate(line.replace("node_modules/", " ") for line in lines):
-        if line.lstrip().startswith("#") or not (found := mention.search(line)):
+def _mentioned(lines: list[str], numbers: list[int], mention: re.Pattern[str]) -> Iterator[str]:
+    for number in numbers:
+        line = re.sub(r"(^|\s)#.*", "", lines[number])
+        if not (found := mention.search(line)):
             continue
         if found[1]:
             yield "".join(found[1].split())
@@ -109,8 +158,3 @@ def _requirements(lines: list[str]) -> list[str]:
 
 def _is_nodes(manifest: str) -> bool:
     return bool(re.search(r"(^|/)(package|npm|yarn|pnpm|bun)[^/]*$", manifest))
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    release = re.match(r"\d+(\.\d+)*", version)
-    return tuple(map(int, release[0].split("."))) if release else ()

@@ -1,11 +1,13 @@
 """Why a bisection names no culprit."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from faultlens.cases.models import Step, Subject
+from faultlens.cases.models import Bisection, Step, Subject
+from faultlens.cases.withheld import Lack, remedy
 from faultlens.core.git.repository import Repository
 from faultlens.core.text import count, short
+from faultlens.execution.packages.installer import NotInstalledError
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.prober import Prober
 
@@ -40,6 +42,19 @@ def why_none_passes(
     if chain.bad and prober.ran_its_own_tests(oldest):
         return f"{everywhere}, so the cause may be an installed package, the date or this machine"
     return f"{everywhere}, so it may never have passed here"
+
+
+def with_what_to_grant(
+    found: Bisection, subject: Subject, unmet: Iterable[NotInstalledError]
+) -> Bisection:
+    """Names the option, where nothing is blamed and a commit lacked its own packages."""
+    lacking = next((str(error) for error in unmet if error.needs_grant), None)
+    if found.culprit or found.dependency or not lacking:
+        return found
+    lacks = [Lack(kind="install", name="install")]
+    said = [found.reason, *[lacking] * (lacking not in found.reason)]
+    how = f"to install it, {remedy(lacks, unattended=subject.unattended)}"
+    return found.model_copy(update={"reason": "; ".join([*said, how]), "withheld": lacks})
 
 
 def _first_obstacle(steps: Sequence[Step]) -> str:

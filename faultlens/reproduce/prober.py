@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from faultlens.cases.models import Case, Step, Target
-from faultlens.core.errors import CannotRunError
 from faultlens.core.progress import Progress
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import short
@@ -12,6 +11,7 @@ from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.reproduce.boundary import Mark
 from faultlens.reproduce.one_test import cut_down
+from faultlens.reproduce.own_packages import OwnPackages
 from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of, selection, steady
 from faultlens.store.rows.tests import FAILING
 
@@ -21,6 +21,7 @@ class Prober:
         self,
         case: Case,
         executor: TestExecutor,
+        packages: OwnPackages,
         progress: Progress,
         steps: list[Step],
         passed: set[str],
@@ -29,6 +30,7 @@ class Prober:
     ) -> None:
         """It adds to `steps`, and to `passed` each test that it sees pass on some commit."""
         self._subject, self._executor, self._progress = case.subject, executor, progress
+        self._packages = packages
         self._todays_tests_only = todays_tests_only
         self._targets, self._lead = case.targets, case.targets[0]
         self._tests = selection(case.targets)
@@ -40,20 +42,21 @@ class Prober:
         self._cut_down: set[str] = set()
         self._marks: dict[str, Mark] = {}
         # What was run to decide each commit.
-        self.versions = {executor.head.commit: executor.head}
+        self.versions = {executor.head.commit: packages.head}
 
     def mark(self, commit: str, *, is_check: bool = False) -> Mark:
         """Bad means the same signature. A test that is absent is carried back, and never good."""
         if commit not in self._marks:
             self._progress.doing(f"Bisecting: step {len(self.steps) + 1}, at {short(commit)}")
             own = self._executor.clone.version(commit)
-            for version in self._versions_of(own):
-                mark, detail = self._try(version)
+            for files in self._versions_of(own):
+                mark, detail, version = self._try(files)
                 if mark != "skipped":
                     break
             self._marks[commit], self.versions[commit] = mark, version
             subject = self._executor.clone.git.describe(commit).subject
-            detail += "" if version == own else ", with today's tests carried back"
+            detail += "" if files == own else ", with today's tests carried back"
+            detail += ", with its own packages" * (version != files)
             public = self._subject.public(commit)
             self.steps.append(
                 Step(commit=public, subject=subject, result=mark, detail=detail, is_check=is_check)
@@ -61,7 +64,7 @@ class Prober:
         return self._marks[commit]
 
     def ran_its_own_tests(self, commit: str) -> bool:
-        return self.versions[commit] == self._executor.clone.version(commit)
+        return self.versions[commit].tree == self._executor.clone.version(commit).tree
 
     def passes(self, version: Version) -> bool:
         return self._try(version)[0] == "good"
@@ -79,9 +82,9 @@ class Prober:
     def brought(self, targets: list[Target], good: str, bad: str, times: int) -> list[Target]:
         """The targets that `good` does not have, and that always fail at `bad`."""
         executor = self._executor
-        before = executor.run(executor.clone.version(good), self._tests)
+        _, before = self._packages.run(executor.clone.version(good))
         new = [target for target in targets if target.test not in before.results]
-        runs = executor.runs(executor.clone.version(bad), self._tests)
+        runs = executor.runs(self._packages.run(executor.clone.version(bad))[0], self._tests)
         return new and steady(runs, new, TestOutcome.FAILED, times)
 
     def _versions_of(self, own: Version) -> Iterator[Version]:
@@ -113,11 +116,9 @@ class Prober:
         files = {p: cut_down(p, today.read(p) or b"", tests) for p in self._files if p in today}
         return clone.with_contents(own, files) if files else own
 
-    def _try(self, version: Version) -> tuple[Mark, str]:
-        try:
-            suite = self._executor.run(version, self._tests)
-        except CannotRunError as error:
-            return "skipped", str(error)
+    def _try(self, files: Version) -> tuple[Mark, str, Version]:
+        """Also returns what was run: the files with their own packages."""
+        version, suite = self._packages.run(files)
         self._passed |= {
             t.test for t in self._targets if outcome_of(suite, t) == TestOutcome.PASSED
         }
@@ -129,11 +130,13 @@ class Prober:
             self._lacking.add(version.commit)
         match outcome_of(suite, self._lead):
             case TestOutcome.PASSED:
-                return "good", "it passes"
+                return "good", "it passes", version
             case TestOutcome.FAILED:
-                return "bad", "it fails the same way"
+                return "bad", "it fails the same way", version
             case _:
-                return "skipped", describe(suite, self._lead)
+                unmet = self._packages.unmet.get(files.commit)
+                stopped = not suite.results and not suite.is_empty and suite.error
+                return "skipped", str(unmet or stopped or describe(suite, self._lead)), version
 
 
 def files_of_tests(case: Case) -> set[str]:

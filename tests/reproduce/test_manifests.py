@@ -3,7 +3,9 @@
 import pytest
 
 from faultlens.core.git.repository import Repository
-from faultlens.reproduce.manifests import admits, is_exact, is_manifest, specifiers
+from faultlens.execution.packages.installed import Package
+from faultlens.execution.packages.specifiers import admits, is_exact
+from faultlens.reproduce.manifests import Manifests, is_manifest
 
 PYTHON = {
     "requirements.txt": (
@@ -29,6 +31,11 @@ NODE = {
 }
 
 
+def specifiers(tree, package, *, of_node):
+    manifests = Manifests(lambda _: tree, tree.revision)
+    return manifests.specifiers(tree.revision, package, "node" if of_node else "python")
+
+
 @pytest.mark.parametrize("name", PYTHON | NODE)
 def test_the_specifier_is_read(repo, name):
     text, wanted = (PYTHON | NODE)[name]
@@ -46,11 +53,32 @@ def test_the_specifier_is_read(repo, name):
         ("^1.2.0", "1.9.1", "2.0.0"),
         ("~=1.4.2", "1.4.9", "1.5.0"),
         ("==1.*", "1.7", "2.1"),
+        ("^0.2.1", "0.2.9", "0.3.0"),
+        ("^1.0.0 || ^3.0.0", "3.1.0", "2.0.0"),
+        ("1 - 3", "3.4.0", "4.0.0"),
+        ("==21.3", "21.3+cpu", "21.3rc1"),
     ],
 )
 def test_a_specifier_admits_some_versions(specifier, inside, outside):
     assert (admits(specifier, inside), admits(specifier, outside)) == (True, False)
     assert is_exact(specifier) == (specifier == "==21.3")
+
+
+@pytest.mark.parametrize(
+    "lock",
+    [
+        {"yarn.lock": 'pad@^1:\n  version "1.2.0"\n\npad@^2:\n  version "2.0.0"\n'},
+        {
+            "package-lock.json": '{"packages": {\n"node_modules/pad": {\n"version": "1.2.0"\n},\n'
+            '"node_modules/a/node_modules/pad": {\n"version": "2.0.0"\n}}}'
+        },
+    ],
+)
+def test_of_several_locked_copies_the_one_in_that_place_is_asked_for(repo, lock):
+    commit = repo.commit("Start", {"package.json": '{"dependencies": {"pad": "^1"}}', **lock})
+    manifests = Manifests(Repository(repo.path, "shop").tree, repo.path)
+    installed = Package("node", "pad", "2.0.0", repo.path / "node_modules/pad")
+    assert manifests.asked(commit, installed) == ["1.2.0"]
 
 
 def test_a_requirements_file_from_powershell_is_read(repo):

@@ -42,7 +42,7 @@ def break_discount(repo):
 def idle(repo, commits=1):
     """Commits that change nothing of interest. Returns the last."""
     for _ in range(commits):
-        last = repo.commit("Take notes", {"NOTES": repo.git("rev-parse", "HEAD")})
+        last = repo.commit("Take notes", {"NOTES.md": repo.git("rev-parse", "HEAD")})
     return last
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from faultlens.cases.hypotheses import all_hypotheses
 from faultlens.cases.models import Case
+from faultlens.cases.repair import Culprit
 from faultlens.cases.report.cause import cause_of
 from faultlens.cases.report.rollout import rollout_of
 from faultlens.cases.report.summary import summarize
@@ -44,9 +45,10 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         ],
         "polluters": reproduction.polluters if reproduction else [],
         "conditions": reproduction.conditions if reproduction else {},
-        "culprit": case.culprit and case.culprit.model_dump(),
+        "culprit": _culprit_json(case),
         "other_culprits": [culprit.model_dump() for culprit in case.other_culprits],
-        "bisection": bisection and bisection.model_dump(include={"reason", "candidates", "steps"}),
+        "bisection": bisection
+        and bisection.model_dump(include={"reason", "candidates", "steps", "withheld"}),
         "patch": verified and verified.patch.model_dump(include=_OF_A_PATCH),
         "verification": verified and verification_json(verified.verification),
         "suggestions": [
@@ -72,6 +74,18 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
 
 def verification_json(verification: Verification) -> dict[str, Any]:
     return verification.model_dump(include={"passed", "outcome", "gates", "risk", "untested"})
+
+
+def _culprit_json(case: Case) -> dict[str, Any] | None:
+    """A package that changed outside the repository is a culprit without a commit."""
+    culprit, package = case.culprit, case.dependency
+    if not culprit and not package:
+        return None
+    no_commit = dict.fromkeys(Culprit.model_fields) | {"confirmed": True}
+    return (culprit.model_dump() if culprit else no_commit) | {
+        "dependency": package and package.model_dump(exclude={"call"}),
+        "call": package and package.call and package.call.model_dump(),
+    }
 
 
 def _replay_json(case: Case) -> dict[str, Any] | None:

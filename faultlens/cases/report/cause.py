@@ -21,7 +21,7 @@ def cause_of(case: Case) -> list[Claim]:
     """Empty until runs have shown the failure: a ranking alone explains nothing."""
     if case.verdict not in ("patch_verified", "reproduced", "environment", "order_dependent"):
         return []
-    return [claim for part in (_symptom, _needs, _onset, _place) for claim in part(case)]
+    return [claim for part in (_symptom, _needs, _onset, _package, _place) for claim in part(case)]
 
 
 def _symptom(case: Case) -> Iterator[Claim]:
@@ -62,6 +62,14 @@ def _onset(case: Case) -> Iterator[Claim]:
         yield Claim(f"{also}: it fails {times} there, and passes before.", "culprit")
 
 
+def _package(case: Case) -> Iterator[Claim]:
+    if package := case.dependency:
+        name, good, bad = map(quoted, (package.name, package.good, package.bad))
+        yield Claim(f"The same code fails with {name} {bad}, and passes with {good}.", "culprit")
+        if call := package.call:
+            yield Claim(f"The test reaches it at {quoted(f'{call.path}:{call.line}')}.", "culprit")
+
+
 def _place(case: Case) -> Iterator[Claim]:
     suspects = case.ranking.suspects if case.ranking else []
     if hunks := list(hunks_of(case.verified.patch.diff)) if case.verified else []:
@@ -71,6 +79,6 @@ def _place(case: Case) -> Iterator[Claim]:
         swap = f"{quoted(sides[1])} in place of {quoted(sides[0])}"
         change = swap if is_short and len(hunks) == 1 else "a change"
         yield Claim(f"It passes with {change} at {places}.", "patch")
-    elif suspects:
+    elif suspects and not case.dependency:
         top = f"{quoted(suspects[0].symbol)} at {quoted(f'{suspects[0].path}:{suspects[0].line}')}"
         yield Claim(f"The evidence points most at {top}, which no run has proved.", "suspects")

@@ -141,6 +141,8 @@ def _next_step(case: Case) -> str:
                 "Make the top suspect independent of that setting, and check the fix "
                 f"with {verify}."
             )
+        case _ if step := _about_packages(case):
+            return step
         case _ if culprit:
             change = (
                 "your uncommitted changes"
@@ -148,14 +150,22 @@ def _next_step(case: Case) -> str:
                 else f"`git show {short(culprit.commit)}`"
             )
             return f"Read {change}, write a fix, and check it with {verify}."
-        case _ if case.bisection and case.bisection.leads:
-            lead = short(case.bisection.leads[0].commit)
-            return (
-                f"Read `git show {lead}`, and run the test with the dependencies and date of then."
-            )
         case _:
             start = "the top suspect" if case.ranking and case.ranking.suspects else "the error"
             return f"Start from {start}, write a fix, and check it with {verify}."
+
+
+def _about_packages(case: Case) -> str | None:
+    if package := case.dependency:
+        place = f"{package.call.path}:{package.call.line}" if package.call else "the code"
+        return f"Use {package.name} {package.good}, or adapt {place} to {package.bad}."
+    if case.bisection and case.bisection.withheld:
+        how = remedy(case.bisection.withheld, unattended=case.subject.unattended)
+        return f"Each commit needs its own dependencies: {how}, and investigate again."
+    if case.bisection and case.bisection.leads:
+        lead = short(case.bisection.leads[0].commit)
+        return f"Read `git show {lead}`, and run the test with the dependencies and date of then."
+    return None
 
 
 def _after_inconclusive(case: Case) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
-from faultlens.core.errors import CannotRunError
 from faultlens.core.text import short
 from faultlens.execution.clone import Version
 from faultlens.repair.patch import edits
 from faultlens.repair.patch.reversals import Reversals
 from faultlens.reproduce.boundary import Chain, Mark
 from faultlens.reproduce.later_commits import LaterCommits
+from faultlens.reproduce.own_packages import OwnPackages
 from faultlens.reproduce.prober import with_tests_of
+from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection, steady
 
 # A commit's parent, and the commit.
@@ -35,35 +36,33 @@ def next_culprit(ctx: Context, case: Case, known: Sequence[Change]) -> Change | 
         version = edits.apply(executor.clone, executor.clone.version(commit), changes)
         return version and with_tests_of(executor.clone, executor.head, version)
 
+    packages, versions = OwnPackages(ctx, case, check_of(ctx, case)), dict[str, Version]()
+
     def mark(position: int, _: bool = False) -> Mark:
-        ctx.progress.doing(f"Looking for a further culprit, at {short(commits[position])}")
-        try:
-            version = undone(commits[position])
-            seen = (
-                outcome_of(executor.run(version, tests), lead) if version else TestOutcome.NOT_RUN
-            )
-        except CannotRunError:
+        commit = commits[position]
+        ctx.progress.doing(f"Looking for a further culprit, at {short(commit)}")
+        if not (files := undone(commit)):
             return "skipped"
-        return _MARKS.get(seen, "skipped")
+        versions[commit], suite = packages.run(files)
+        return _MARKS.get(outcome_of(suite, lead), "skipped")
 
     budget = ctx.settings.search.max_steps
     chain: Chain = Chain(len(commits), mark, lambda: len(chain.marks) < budget)
     if len(commits) < 2 or mark(0) != "bad" or chain.mark(len(commits) - 1) != "good":
         return None
-    tip = undone(commits[0]) or executor.head
     later = LaterCommits(
         executor.clone,
         commits,
-        tip,
-        lambda version: executor.run(version, tests).passes([lead.test]),
+        versions[commits[0]],
+        lambda files: packages.run(files)[1].passes([lead.test]),
     )
-    if not chain.search(later.to_try, budget):
+    if not chain.search(later.to_try, budget) or packages.unmet:
         return None
     good, bad = commits[chain.good or 0], commits[chain.bad]
     if repository.parents(bad)[:1] != [good]:
         return None
     for commit, wanted in ((good, TestOutcome.PASSED), (bad, TestOutcome.FAILED)):
-        version, times = undone(commit), ctx.settings.repeats.confirm
-        if not version or not steady(executor.runs(version, tests), [lead], wanted, times):
+        runs = executor.runs(versions[commit], tests)
+        if not steady(runs, [lead], wanted, ctx.settings.repeats.confirm):
             return None
     return good, bad

@@ -39,13 +39,16 @@ def propose_revert(ctx: Context, case: Case) -> Repair:
         possible = [reversal for each in reversals for reversal in each.possible]
         search = PartSearch(ctx, case, possible, "revert", budget)
         found, trials = search.run(), trials + search.trials
-        if found or len(changes) == _MOST_CULPRITS or not case.culprit:
+        if found or len(changes) == _MOST_CULPRITS or not case.culprit or case.dependency:
             break
         if not (further := next_culprit(ctx, case, changes)):
             break
         changes.append(further)
         reversals.append(Reversals(executor.clone, *further, executor.head.commit))
     lost = sum(each.lost for each in reversals)
+    if not found and (package := case.dependency):
+        note = f"A revert cannot be verified, since patches run with {package.name} as installed."
+        return Repair(notes=[note])
     if not found:
         note = f"Reverting the change does not fix the failure ({count(trials, 'trial')})."
         if lost:

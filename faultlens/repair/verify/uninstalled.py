@@ -1,18 +1,17 @@
 """Tells a patch that is wrong from one whose new dependency is only not installed here."""
 
 import re
-from collections.abc import Iterator
 
 from faultlens.core.text import some
 from faultlens.execution.missing_modules import missing_modules
-from faultlens.execution.results import RunResult
+from faultlens.execution.packages.downloads import BUILD_TOOLS
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.dependencies import lists_dependencies
 
 # Go, Maven, Gradle and Cargo stop before they compile.
 _NOT_DOWNLOADED = re.compile(
-    r"GOPROXY=off|missing go\.sum entry|pkg/mod\S*: read-only|(in|for|using) offline mode"
-    r"|no matching package named|failed to (download|get `)"
+    r"missing go\.sum entry|(in|for) offline mode|failed to get `|"
+    + "|".join(tool.not_downloaded for tool in BUILD_TOOLS)
 )
 
 
@@ -25,8 +24,8 @@ def uninstalled(context: GateContext, objection: str) -> str | None:
         return None
     executor = context.executor
     executors = [executor, *(other.executor for other in context.others.found)]
-    had = {error for each in executors for error in _errors(each.run(each.head, None))}
-    has = {error for each in executors for error in _errors(each.run(context.patched, None))}
+    had = {error for each in executors for error in each.run(each.head, None).complaints}
+    has = {error for each in executors for error in each.run(context.patched, None).complaints}
     said = "\n".join([objection, *(has - had)])
     paths = [*executor.clone.tree(executor.head.tree).entries, *context.changed]
     is_own = all(missing.is_among(paths) for missing in missing_modules(said))
@@ -36,11 +35,3 @@ def uninstalled(context: GateContext, objection: str) -> str | None:
         f"it adds {some(declared)}, and needs a package that is not installed here; install "
         f"that and verify again. As it is, {objection}"
     )
-
-
-def _errors(suite: RunResult) -> Iterator[str]:
-    yield suite.error or ""
-    for result in suite.results.values():
-        yield from (
-            raised.message or "" for raised in (result.stack.exceptions if result.stack else ())
-        )

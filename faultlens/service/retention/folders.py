@@ -6,6 +6,7 @@ from pathlib import Path
 
 from faultlens.core import scratch
 from faultlens.core.home import Home
+from faultlens.execution.setup_command import LISTING
 from faultlens.localize.index.building import discard_if_unused, unused_indexes
 from faultlens.localize.index.cache import Cache
 from faultlens.service.retention.facts import AgedCase, staying_cases
@@ -46,7 +47,7 @@ def prune_workspaces(home: Home, pruning: Pruning, staying: Sequence[AgedCase]) 
     for folder in _older(home.environments.glob("*"), cutoff_s):
         with locked(home.locks, f"environment-{folder.name}"):
             # It is touched at each use, and an environment without it counts as unfinished.
-            listing = folder / "lent.json"
+            listing = folder / LISTING
             if _older([listing if listing.exists() else folder], cutoff_s):
                 _remove(pruning, "environments", [folder], first=listing)
     in_use = {case.repo for case in staying}

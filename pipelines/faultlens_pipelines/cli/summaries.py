@@ -83,7 +83,13 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
             also = Text.assemble((short(other.commit), "cyan"), " ", plain(other.subject))
             rows.append(("and", also))
     elif case.bisection:
-        rows.append(("Culprit", plain(f"None: {case.bisection.reason}.")))
+        none = "No commit" if case.dependency else "None"
+        rows.append(("Culprit", plain(f"{none}: {case.bisection.reason}.")))
+    if package := case.dependency:
+        rows.append(("Package", plain(package.move)))
+        if call := package.call:
+            place = plain(f"{call.path}:{call.line}", "cyan")
+            rows.append(("Called at", Text.assemble(place, "  ", plain(call.source[:240]))))
     for similar in case.similar[:1]:
         rows.append(
             ("Similar", plain(f"Case {similar.case}: {similar.likeness}. {similar.mending}"))
