@@ -37,7 +37,7 @@ def build_reference(
         b"".join(os.fsencode(path) + b"\n" for path in alternates if path.is_dir())
     )
     (folder / "shallow").write_text("".join(f"{commit}\n" for commit in source.boundary))
-    git = Git(folder)
+    git = Git.bare(folder)
     base = git.text("rev-parse", "--verify", "--end-of-options", f"{bug.base}^{{commit}}")
     base_tree, when = git.text("log", "-1", "--format=%T %ct", base).split()
     tree = _tree(git, base, {**bug.changes, **overlay})

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from faultlens.core.errors import InputError
+from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Repository, path_list
 from faultlens.core.home import Home
 from faultlens.core.scratch import Scratch
@@ -34,28 +35,52 @@ def snapshot(
         warn(_describe(new.left_out))
     with Scratch() as scratch:
         index = scratch / "index"
-        git = repository.git.using(
-            GIT_INDEX_FILE=str(index),
-            GIT_OBJECT_DIRECTORY=str(home.snapshots),
-            GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(repository.git_path("objects")),
-            # Git LFS would keep its copy of an edited file in the user's `.git`.
-            **_configured({"lfs.storage": str(scratch / "lfs"), "core.safecrlf": "false"}),
-        )
+        reader = repository.git.using(GIT_INDEX_FILE=str(index))
         # A copy of the user's index, with its time, lets git skip the files that are unchanged.
         if repository.git_path("index").exists():
             shutil.copy2(repository.git_path("index"), index)
         else:
-            git.run("read-tree", head)
+            reader.run("read-tree", head)
+        _copy_needed(reader, head, repository.git_path("objects"), scratch / "objects")
+        git = reader.using(
+            GIT_OBJECT_DIRECTORY=str(home.snapshots),
+            GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(scratch / "objects"),
+            # Git LFS would keep its copy of an edited file in the user's `.git`.
+            **_configured({"lfs.storage": str(scratch / "lfs"), "core.safecrlf": "false"}),
+        )
         git.run("add", "--update")
         listing = b"".join(os.fsencode(path) + b"\0" for path in new.work)
         git.run("update-index", "--add", "-z", "--stdin", stdin=listing)
         tree = git.text("write-tree", "--missing-ok")
-    last = repository.git.describe(head)
-    if tree == last.tree:
-        return head
-    return git.committing_as("Faultlens", last.commit_time).text(
-        "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree
-    )
+        last = repository.git.describe(head)
+        if tree == last.tree:
+            return head
+        return git.committing_as("Faultlens", last.commit_time).text(
+            "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree
+        )
+
+
+def _copy_needed(git: Git, head: str, objects: Path, copy: Path) -> None:
+    """Copies the objects that a snapshot reads, or would otherwise store again.
+
+    Asked to write an object that it has, git renews the time of that object's file. So the commands
+    that write must not see the user's objects.
+    """
+    wanted = [head, f"{head}^{{tree}}"]
+    wanted += (line.split()[2] for line in git.names("ls-tree", "-r", "-d", "-z", head))
+    # How a file's line ends are stored depends on the attributes, and on how they were stored.
+    touched = set(git.names("diff-files", "-z", "--name-only", "--ignore-submodules"))
+    for line in git.names("ls-files", "-z", "--stage"):
+        entry, _, path = line.partition("\t")
+        if path in touched or path.endswith(".gitattributes"):
+            wanted.append(entry.split()[1])
+    # A partial clone lacks some.
+    found = git.text("cat-file", "--batch-check=%(objectname)", stdin="\n".join(wanted).encode())
+    present = "".join(f"{line}\n" for line in found.splitlines() if " " not in line)
+    (copy / "pack").mkdir(parents=True)
+    git.using(
+        GIT_OBJECT_DIRECTORY=str(copy), GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(objects)
+    ).run("pack-objects", "-q", "--window=0", str(copy / "pack" / "pack"), stdin=present.encode())
 
 
 def _describe(left_out: Mapping[str, str]) -> str:

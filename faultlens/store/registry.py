@@ -66,7 +66,8 @@ class Registry:
         places = [_drop(place, s3_endpoint) for place in drops]
         mirrored = bool(_URL.match(location))
         path = self._mirror(name, location, forge) if mirrored else Path(location).resolve()
-        Repository.find_root(path)
+        if not mirrored:
+            Repository.find_root(path)
         entry = Registration(
             path=path,
             mirrored=mirrored,
@@ -90,13 +91,13 @@ class Registry:
             for name, entry in self.all().items()
             if entry.path.is_relative_to(root)
             and entry.path.is_dir()
-            and Repository.find_root(entry.path) == root
+            and _root_of(entry) == root
         )
         return Repository(root, next(names, str(root)), self._home.snapshots)
 
     def named(self, name: str) -> Repository:
         entry = self.all().get(name)
-        root = Repository.find_root(entry.path if entry else Path(name))
+        root = _root_of(entry) if entry else Repository.find_root(Path(name))
         repository = Repository(root, name, self._home.snapshots)
         if entry and entry.git_dir:
             repository.git = repository.git.using(
@@ -112,7 +113,7 @@ class Registry:
         entry = self.all().get(name)
         if not entry or not entry.mirrored:
             return
-        git = _logged_in(entry.path, entry.forge)
+        git = _logged_in(Git.bare(entry.path), entry.forge)
         # Two fetches at once would fail on each other's refs.
         with locked(self._home.locks, f"mirror-{entry.path.name}"):
             git.run("fetch", "--quiet", "--prune", "origin")
@@ -129,17 +130,22 @@ class Registry:
         path = self._home.mirrors / f"{name.replace('/', '+')}.git"
         with locked(self._home.locks, f"mirror-{path.name}"):
             if path.exists():
-                Git(path).run("remote", "set-url", "--", "origin", url)
-                _logged_in(path, forge).run("fetch", "--quiet", "--prune", "origin")
+                Git.bare(path).run("remote", "set-url", "--", "origin", url)
+                _logged_in(Git.bare(path), forge).run("fetch", "--quiet", "--prune", "origin")
             else:
                 self._home.mirrors.mkdir(parents=True, exist_ok=True)
-                git = _logged_in(self._home.mirrors, forge)
+                git = _logged_in(Git(self._home.mirrors), forge)
                 git.run("clone", "--quiet", "--mirror", "--", url, str(path))
         return path
 
 
-def _logged_in(folder: Path, forge: Connection | None) -> Git:
-    return Git(folder, forge.git_variables() if forge else {})
+def _root_of(entry: Registration) -> Path:
+    is_mirror = entry.mirrored and (entry.path / "HEAD").is_file()
+    return entry.path.resolve() if is_mirror else Repository.find_root(entry.path)
+
+
+def _logged_in(git: Git, forge: Connection | None) -> Git:
+    return git.using(**forge.git_variables()) if forge else git
 
 
 def _drop(place: str, s3_endpoint: str | None) -> str:

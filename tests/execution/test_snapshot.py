@@ -39,6 +39,29 @@ def test_every_kind_of_change_is_taken_as_it_stands(repo, take):
     assert take(repo) == {**dict.fromkeys(new, "new"), "same": "old"}
 
 
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_the_times_of_the_users_objects_stay(repo, take, is_packed):
+    repo.commit("Start", {"a/file": "1", "b/file": "2", "touched": "3"})
+    repo.commit("Change", {"a/file": "4"})
+    if is_packed:
+        repo.git("repack", "-adq")
+    objects = list((repo.path / ".git/objects").rglob("*"))
+    for file in (*objects, repo.path / "touched"):
+        os.utime(file, (1000, 1000))
+    repo.write({"a/file": "1", "copy": "2"})
+
+    assert take(repo) == {"a/file": "1", "b/file": "2", "touched": "3", "copy": "2"}
+    assert {file.stat().st_mtime for file in objects} == {1000}
+
+
+def test_a_file_that_was_committed_with_crlf_keeps_it(repo, take):
+    repo.commit("Start", {"file": "one\r\n"})
+    repo.git("config", "core.autocrlf", "input")
+    repo.write({"file": "one\r\ntwo\r\n"})
+
+    assert take(repo) == {"file": "one\r\ntwo\r\n"}
+
+
 def test_secrets_environments_and_litter_are_no_change(project, home):
     names = [".env", "deploy.pem", "env/pyvenv.cfg", "env/lib/a.py", "__pycache__/a.pyc", "out.xml"]
     project.write(dict.fromkeys(names, "x"))

@@ -50,6 +50,11 @@ class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def bare(cls, folder: Path) -> "Git":
+        """Git in a bare repository, which with `safe.bareRepository` it would not find itself."""
+        return cls(folder, {"GIT_DIR": str(folder.absolute())})
+
     def using(self, **env: str) -> "Git":
         return Git(self.folder, {**self.env, **env})
 

@@ -23,9 +23,11 @@ class Repository:
     def __init__(self, root: Path, name: str, extra_objects: Path | None = None) -> None:
         self.root = root
         self.name = name
+        is_bare = (root / "HEAD").is_file() and not os.path.lexists(root / ".git")
+        git = Git.bare(root) if is_bare else Git(root)
         # A partial clone would fetch what it lacks, and so be written to. Older releases of git
         # know only the second variable.
-        self.git = Git(root, {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""})
+        self.git = git.using(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
         if extra_objects:
             extra_objects.mkdir(parents=True, exist_ok=True)
             self.git = self.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(extra_objects))
