@@ -1,17 +1,23 @@
 """Takes a `go test` command apart, so that it can be run for other packages and tests."""
 
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from platformdirs import user_config_path
+
+from faultlens.core.git.repository import Tree
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.words import plain_command
 from faultlens.execution.workspace import Workspace
 
 PROJECT_FILES = ("go.mod", "go.work")
+_USE = re.compile(r"^\s*use\b\s*(?:\(([^)]*)\)|(.+))", re.MULTILINE)
+_WORD = re.compile(r'"[^"]*"|`[^`]*`|\S+')
 # Flags that would hide tests, repeat them, or write what nobody reads.
 _DROPPED = {
     "count", "cover", "covermode", "coverpkg", "coverprofile", "failfast", "json", "timeout", "v",
@@ -86,18 +92,46 @@ def _quoted(level: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", lambda found: f"\\x{ord(found[0]):02x}", level)
 
 
+def workspace_modules(tree: Tree, folder: str) -> list[str]:
+    """The patterns for the modules of the nearest go.work, as seen from a folder.
+
+    `./...` stops at the edge of a module, and is an error where the folder is in none.
+    """
+    start = PurePosixPath(folder)
+    for top in (start, *start.parents):
+        if (file := str(top / "go.work")) in tree:
+            uses = _USE.findall(re.sub(r"//.*", "", tree.text(file)))
+            words = (word for use in uses for word in _WORD.findall("".join(use)))
+            used = (posixpath.normpath(top / word.strip('"`')) for word in words)
+            inner = (m for m in used if str(PurePosixPath(m, "go.mod")) in tree)
+            paths = sorted({posixpath.relpath(module, folder) for module in inner})
+            return [f"{'' if re.match(r'[.][.]?(/|$)', p) else './'}{p}/..." for p in paths]
+    return []
+
+
 def offline(workspace: Workspace) -> tuple[dict[str, str], list[Path]]:
     """The variables and the read-only folders with which Go builds from downloaded modules."""
     modules = workspace.in_home("go/pkg/mod")
     if not workspace.installed:
-        gopath = os.environ.get("GOPATH", "").partition(os.pathsep)[0]
-        modules = Path(os.environ.get("GOMODCACHE") or (gopath and f"{gopath}/pkg/mod") or modules)
+        gopath = _setting("GOPATH").partition(os.pathsep)[0]
+        modules = Path(_setting("GOMODCACHE") or (gopath and f"{gopath}/pkg/mod") or modules)
     env = {
         # Keyed by content, so one cache serves every version.
         "GOCACHE": str(workspace.files.exchange / "go-build"),
         "GOMODCACHE": str(modules),
         "GOPROXY": "off",
         # That cache holds results too, and a rerun must never be answered from it.
-        "GOFLAGS": f"{os.environ.get('GOFLAGS', '')} -count=1".strip(),
+        "GOFLAGS": f"{_setting('GOFLAGS')} -count=1".strip(),
     }
     return env, [*toolchain_of("go"), modules]
+
+
+def _setting(name: str) -> str:
+    """The value in the caller's environment, or else the one that `go env -w` has saved."""
+    usual = user_config_path("go") / "env"
+    try:
+        saved = Path(os.environ.get("GOENV") or usual).read_text("utf-8", "replace")
+    except OSError:
+        saved = ""
+    values = dict(line.partition("=")[::2] for line in saved.splitlines())
+    return os.environ.get(name) or values.get(name, "")

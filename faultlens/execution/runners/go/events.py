@@ -16,13 +16,14 @@ from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases
+from faultlens.execution.runners.build_errors import diagnosed
 from faultlens.execution.supervise import Exit
 from faultlens.ingest.resolve import Resolver
 from faultlens.store.redaction.redactor import Redactor
 
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
-_COMPILER = re.compile(r"^(?:vet: )?(\S+\.go):(\d+):(?:\d+:)? (.*)", re.MULTILINE)
+_NO_COLUMN = re.compile(r"^(\S+\.go:\d+): ", re.MULTILINE)
 # What JUnit reporters write for the message of a test that printed none.
 _NO_MESSAGE = "Failed"
 
@@ -66,6 +67,9 @@ class Events:
         test = package.tests[name]
         if action == "output":
             test.output.append(event["Output"])
+            return
+        # Others, such as `attr`, come while a test goes on.
+        if action not in ("run", "cont", "pause", *_OUTCOMES):
             return
         package.since = time.monotonic()
         if name in package.active:
@@ -167,11 +171,10 @@ class ResultReader:
     def _package_error(self, path: str, output: str, build: str) -> TestResult:
         is_built = bool(output) and not re.search(r"\[(build|setup) failed\]", output)
         text = output if is_built else build
-        if not is_built and (error := _COMPILER.search(text)):
-            frame = Frame(self._under(self._folder, error[1]), int(error[2]))
-            stack = self._stacks.stack(Stack([Raised(None, error[3], [frame])], "go"))
-        else:
-            stack = self._stack(path, text, None)
+        # Some errors have no column, and only in a build's output are those not a test's messages.
+        placed = "" if is_built else _NO_COLUMN.sub(r"\1:1: ", text)
+        stack = diagnosed(placed, self._tree, self._redactor, self._folder)
+        stack = stack or self._stack(path, text, None)
         return TestResult(
             test=path,
             outcome="errored",

@@ -15,7 +15,7 @@ from faultlens.execution.clone import Version
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import budget, phrases, reports
 from faultlens.execution.runners.folders import folder_with
-from faultlens.execution.runners.go.command import GoTest, offline, pattern
+from faultlens.execution.runners.go.command import GoTest, offline, pattern, workspace_modules
 from faultlens.execution.runners.go.events import Events, ResultReader
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.watchdog import Watchdog
@@ -36,7 +36,7 @@ class GoRunner:
     def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
         self._workspace, self._redactor = workspace, redactor
         self._folder = folder_with(workspace, "go.mod", "go.work")
-        self.command = workspace.project.command or "go test ./..."
+        self.command = workspace.project.command or self._default(workspace.project.commit)
         typed, relocated = map(GoTest.parse, (self.command, workspace.relocated(self.command)))
         assert typed
         self._typed, self._go = typed, relocated or typed
@@ -71,12 +71,22 @@ class GoRunner:
             return "a module that go.mod requires is not downloaded; run `go mod download`"
         return phrases.refused_by_sandbox(self._workspace, stack)
 
+    def _default(self, tree: str) -> str:
+        modules = workspace_modules(self._workspace.clone.tree(tree), self._folder)
+        within = [module for module in modules if not module.startswith("../")]
+        return shlex.join(["go", "test", *(within or ["./..."])])
+
+    def _covering(self, version: Version) -> GoTest:
+        """The command for a version, whose go.work may list other modules than today's."""
+        found = not self._workspace.project.command and GoTest.parse(self._default(version.tree))
+        return found or self._go
+
     def _packages(self, version: Version) -> dict[str, str]:
         """The import paths that the command covers, each with its folder in the repository."""
         if version.tree not in self._listings:
             with self._scratch() as scratch:
                 file = Path(scratch, "packages")
-                listing = self._go.listing("{{.ImportPath}} {{.Dir}}")
+                listing = self._covering(version).listing("{{.ImportPath}} {{.Dir}}")
                 script = f"{{ go env GOVERSION && {listing}; }} > {shlex.quote(str(file))}"
                 exit_ = self._workspace.run(version, self._job([script]))
                 if exit_.status != 0:
@@ -165,10 +175,12 @@ class GoRunner:
                     "-test.gocoverdir=",
                 ]
                 scripts[result.classname or ""] += f'"$@" {shlex.join(flags)} >/dev/null 2>&1\n'
-            lines = []
+            lines, tree = [], self._workspace.clone.tree(version.tree)
+            # A test's fault may lie in another module of the workspace.
+            modules = workspace_modules(tree, self._folder)
+            covered = ",".join(dict.fromkeys([*(modules or ["./..."]), *self._go.packages]))
             for number, (path, script) in enumerate(scripts.items()):
                 (file := Path(scratch, f"{number}.sh")).write_text(script)
-                covered = ",".join(dict.fromkeys(["./...", *self._go.packages]))
                 lines.append(
                     self._go.line([path], coverpkg=covered, exec=f"sh '{file}'", vet="off")
                 )

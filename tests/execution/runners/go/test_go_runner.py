@@ -3,11 +3,14 @@
 import os
 import subprocess
 
+from pathlib import Path
+
 import pytest
 
 from faultlens.core.home import Home
 from faultlens.core.stacks.signature import TIMEOUT
-from faultlens.execution.runners.go.command import GoTest
+from faultlens.execution.runners.go.command import GoTest, offline
+from faultlens.execution.runners.go.events import Events
 from faultlens.execution.runners.protocol import RunSpec
 from support.executors import executor_on, outcomes
 from support.projects import configure
@@ -172,6 +175,44 @@ def test_a_module_that_is_not_downloaded_is_no_failure(executor):
     suite = executor.run(version, {PACKAGE: "file"})
 
     assert "go mod download" in executor.runner.missing_dependency(suite.results[PACKAGE].stack)
+
+
+def test_a_workspace_runs_the_modules_of_each_version_and_sees_lines_across_them(executor):
+    test = """
+        package till
+        import ("testing"; "example.com/tax")
+        func TestRate(t *testing.T) { if tax.Rate() != 20 { t.Fail() } }
+    """
+    files = {
+        "server/go.work": 'go 1.21\nuse (\n\t./till // The shop.\n\t"../tax"\n)\n',
+        "server/till/go.mod": "module example.com/till\ngo 1.21\n",
+        "server/till/till_test.go": test,
+        "tax/go.mod": "module example.com/tax\ngo 1.21\n",
+        "tax/tax.go": "package tax\nfunc Rate() int { return 2 }\n",
+    }
+
+    [result] = executor.run(changed(executor, files), None, trace=True).results.values()
+
+    assert (result.test, result.lines) == ("example.com/till::TestRate", {"tax/tax.go": [2]})
+
+
+def test_an_attribute_does_not_end_a_test(executor):
+    events = Events(executor.runner._redactor)
+    for action in ("run", "attr", "artifacts"):
+        events.follow(Path(), {"Action": action, "Package": "p", "Test": "TestA"})
+
+    assert list(events.running()) == ["p::TestA"]
+
+
+def test_what_go_env_has_saved_is_kept(executor, tmp_path, monkeypatch):
+    (tmp_path / "env").write_text("GOFLAGS=-tags=fast\nGOMODCACHE=/modules\n")
+    monkeypatch.setenv("GOENV", str(tmp_path / "env"))
+    for name in ("GOFLAGS", "GOMODCACHE"):
+        monkeypatch.delenv(name, raising=False)
+
+    env, _ = offline(executor.workspace)
+
+    assert (env["GOFLAGS"], env["GOMODCACHE"]) == ("-tags=fast -count=1", "/modules")
 
 
 def test_a_hang_or_an_exit_does_not_hide_the_tests_after_it(executor):
