@@ -1,4 +1,4 @@
-"""Python imports this at start-up. It is how a unittest run, which has no plugins, is observed."""
+"""Python imports this at start-up. It is how unittest and a test's subprocesses are observed."""
 
 import importlib
 import os
@@ -21,4 +21,6 @@ def _run_the_one_we_hide() -> None:
 if "FAULTLENS_PLAN" in os.environ and sys.version_info[:2] >= (3, 7):
     importlib.import_module("faultlens_collector.startup").begin()
     importlib.import_module("faultlens_collector.unittest_hook").install()
+elif "FAULTLENS_LINES" in os.environ and sys.version_info[:2] >= (3, 7):
+    importlib.import_module("faultlens_collector.children").record(os.environ["FAULTLENS_LINES"])
 _run_the_one_we_hide()

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from faultlens_collector import startup
+from faultlens_collector.children import Children
 from faultlens_collector.exceptions import describe
 from faultlens_collector.following import Follower
 from faultlens_collector.tracing import best_tracer
@@ -61,6 +62,8 @@ class Observer:
         self.locate = functools.lru_cache(maxsize=None)(self._locate)
         tracer = Follower if plan["follow"] else best_tracer
         self.tracer = tracer(self.locate) if plan["trace"] else None
+        has_lines = plan["trace"] and not plan["follow"]
+        self._children = Children(plan["journal"], plan["root"]) if has_lines else None
         self._started = self._limit = 0.0
         if self.tracer:
             printing = types.SimpleNamespace(**vars(pprint))
@@ -92,6 +95,8 @@ class Observer:
         if self.tracer:
             self.tracer.take()
             self.tracer.take_visits()
+        if self._children:
+            self._children.begin()
 
     def resume(self) -> None:
         """The project's code is about to run."""
@@ -132,7 +137,7 @@ class Observer:
             exceptions=describe(error, self.locate) if error else [],
             summary=summary and summary[:_MAX_DETAILS],
             details=details and details[-_MAX_DETAILS:],
-            lines=self.tracer.take() if self.tracer else {},
+            lines=self._lines(),
             visits=self.tracer.take_visits(path) if self.tracer else [],
         )
 
@@ -159,6 +164,15 @@ class Observer:
         if _getpid() == self._pid:
             line = _encode({"event": event, **fields}) + "\n"
             _write(self._journal, line.encode(errors="replace"))
+
+    def _lines(self) -> dict[str, list[int]]:
+        lines = self.tracer.take() if self.tracer else {}
+        further: dict[str, set[int]] = {}
+        for file, line in self._children.take() if self._children else ():
+            path = self.locate(file)
+            if path and line:
+                further.setdefault(path, set(lines.get(path, ()))).add(line)
+        return {**lines, **{path: sorted(numbers) for path, numbers in further.items()}}
 
     def _on_alarm(self, *_: Any) -> None:
         # A slow test goes on untraced, so that tracing is never what makes it miss the limit.

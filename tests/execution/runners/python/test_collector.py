@@ -101,6 +101,42 @@ def test_outcomes_stacks_and_lines_per_test(home, repo, command):
     assert result.lines == {}
 
 
+CHILDREN = """
+    import multiprocessing, os, subprocess, sys
+    from box import Box
+
+    def test_started():
+        code = "import box, os; box.Box(1).grow(1); os._exit(0)"
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+    def test_with_its_own_variables():
+        code = "import box; repr(box.Box(1))"
+        subprocess.run([sys.executable, "-c", code], env={"PYTHONPATH": "."}, check=True)
+
+    def test_forked():
+        child = multiprocessing.get_context("fork").Process(target=Box, args=[1])
+        child.start()
+        child.join()
+
+    def test_alone():
+        pass
+"""
+
+
+def test_lines_in_a_subprocess_count_for_its_test(home, repo):
+    repo.commit("Start", {"box.py": BOX, "test_box.py": CHILDREN})
+
+    suite = run_suite(home, repo, trace=True)
+
+    assert set(outcomes(suite).values()) == {"passed"}
+    assert {result.name: result.lines.get("box.py") for result in suite.results.values()} == {
+        "test_started": [3, 9, 10, 11],
+        "test_with_its_own_variables": [3, 6],
+        "test_forked": [3],
+        "test_alone": None,
+    }
+
+
 UNITTEST = """
     import unittest
     from box import Box
