@@ -12,6 +12,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.ingest.git_history.log import HistoryReceipt, ingest_history
 from faultlens.ingest.intake import Delivery, Receipt, ingest
 from faultlens.reproduce.collect import Collected, collect
+from faultlens.reproduce.inheriting import executor_as_in_the_shell
 from faultlens.service.forges.fetching import FETCHES, fetch
 from faultlens.service.intake.inbox import Inbox
 from faultlens.store.problems import report_problem
@@ -94,7 +95,7 @@ def test_run(
         )
         ctx.progress.doing("Running the tests")
         try:
-            return collect(ctx.store, ctx.executor(subject, {}))
+            return collect(ctx.store, executor_as_in_the_shell(ctx, subject))
         except CannotRunError as error:
             return Collected(uuid.uuid4().hex[:16], {}, ctx.store.redactor.text(str(error)))
 

@@ -1,8 +1,9 @@
 """What every stage works with: the store, the settings and the scratch clones."""
 
+import copy
 import json
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -15,7 +16,7 @@ from faultlens.core.progress import Progress
 from faultlens.core.settings import Settings
 from faultlens.core.settings.files import settings_for
 from faultlens.execution.executor import TestExecutor
-from faultlens.execution.fork_policy import refuse_exposure
+from faultlens.execution.fork_policy import is_a_strangers, refuse_exposure
 from faultlens.execution.grants import Grant, grant_of
 from faultlens.execution.plans.models import Plan, Step, Tests
 from faultlens.execution.plans.replay_runner import ReplayRunner
@@ -26,6 +27,7 @@ from faultlens.execution.variables import Variables, admissible, flag_variables
 from faultlens.execution.workspace import Project
 from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX
 from faultlens.store.registry import Registry
+from faultlens.store.remembered import Memory, Remembered
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.store import Store
 
@@ -48,6 +50,7 @@ class Context(ExitStack):
         self.settings = settings or settings_for(home, checkout)
         self.store = Store(home, self.settings.redaction)
         self.registry = Registry(home)
+        self.memory = Memory(home)
         self.cases = CaseStore(self.store)
         self.progress = progress or Progress()
         # As the user gave them. A case keeps only redacted copies.
@@ -61,6 +64,7 @@ class Context(ExitStack):
         self._typed: dict[str, str] = {}
         self._repositories: dict[str, Repository] = {}
         self._executors: dict[tuple[object, ...], TestExecutor] = {}
+        self._inherits = checkout is not None
 
     @classmethod
     def of_case(
@@ -81,6 +85,12 @@ class Context(ExitStack):
 
     def __enter__(self) -> Self:
         return self
+
+    def sealed(self) -> Self:
+        """The same, for running a model's code: its tests inherit nothing of the user's shell."""
+        other = copy.copy(self)
+        other._inherits = False
+        return other
 
     def repository(self, subject: Subject) -> Repository:
         if subject.repo not in self._repositories:
@@ -162,29 +172,36 @@ class Context(ExitStack):
         self, subject: Subject, variables: Variables | None = None, failing: Sequence[str] = ()
     ) -> TestExecutor:
         languages = frozenset(PurePosixPath(path).suffix for path in failing)
-        allowed = frozenset([*subject.allow, *self.allow])
-        key = (subject.repo, subject.commit, subject.folder, languages, allowed)
+        remembered = self._remembered(subject)
+        allowed = frozenset([*subject.allow, *self.allow, *remembered.allowed])
+        needs = tuple(remembered.inherited) if self._inherits and not subject.unattended else None
+        key = (subject.repo, subject.commit, subject.folder, languages, allowed, needs)
         if key not in self._executors:
             plan = self.plan_for(subject)
-            workspace = self.workspace(subject, plan.setup if plan else [])
+            workspace = self.workspace(subject, plan.setup if plan else [], needs)
             self._executors[key] = TestExecutor(
                 workspace, self.store.redactor, self.progress.counted, failing=failing
             )
         return self._executors[key].with_env(variables or {})
 
-    def workspace(self, subject: Subject, before_tests: Sequence[Step]) -> PlanWorkspace:
+    def workspace(
+        self, subject: Subject, before_tests: Sequence[Step], needs: Sequence[str] | None = None
+    ) -> PlanWorkspace:
         """A new scratch clone, in the sandbox that the settings choose."""
         if subject.plan_is_redacted and not self.plan:
             raise CannotRunError("the plan held a secret, which was not stored; give --plan")
         plan, settings = self.plan_for(subject), self.settings
         repository = self.repository(subject)
+        is_a_forks = self.is_a_forks(subject)
         project = Project(
             repository,
             repository.resolve(subject.commit),
             subject.folder,
             self.command_of(subject),
             plan.variables if plan else {},
-            self._grants(subject),
+            self._grants(subject, () if is_a_forks else self._remembered(subject).allowed),
+            None if is_a_forks else needs,
+            is_a_forks,
         )
         sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
         if (entry := self.registry.all().get(subject.repo)) and entry.mirrored:
@@ -201,15 +218,28 @@ class Context(ExitStack):
         self.callback(workspace.close)
         return workspace
 
-    def _grants(self, subject: Subject) -> list[Grant]:
+    def is_a_forks(self, subject: Subject) -> bool:
+        return not subject.unattended and is_a_strangers(self.repository(subject), subject.commit)
+
+    def _remembered(self, subject: Subject) -> Remembered:
+        is_attended = self.checkout and not subject.unattended
+        return self.memory.of(subject.repo) if is_attended else Remembered()
+
+    def _grants(self, subject: Subject, remembered: Sequence[str]) -> list[Grant]:
         root = self.repository(subject).root
         try:
             wanted = dict.fromkeys([*self.settings.sandbox.allow, *subject.allow, *self.allow])
             grants = [grant_of(what, root) for what in wanted]
         except FaultlensError as error:
             raise CannotRunError(str(error)) from None
+        for what in remembered:
+            # Today's shell may lack the variable or the file.
+            with suppress(FaultlensError):
+                grants.append(grant_of(what, root))
         for grant in grants:
-            self.store.redactor.learn(grant.text)
+            # A path would be removed from every stack trace below it.
+            is_private = grant.kind == "variable" and not grant.value.startswith("/")
+            self.store.redactor.learn(grant.text, grant.value if is_private else "")
         return grants
 
     def command_of(self, subject: Subject) -> str | None:

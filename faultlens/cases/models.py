@@ -336,6 +336,12 @@ class Case(FrozenModel):
         return [*leads, *(c for c in voted if all(c.commit != lead.commit for lead in leads))]
 
     @property
+    def withheld(self) -> list[Lack]:
+        """What kept the reruns or the bisection from an answer."""
+        parts = (self.reproduction, self.bisection)
+        return [lack for part in parts if part for lack in part.withheld]
+
+    @property
     def other_culprits(self) -> list[Culprit]:
         return self.repair.other_culprits if self.repair and self.culprit else []
 

@@ -48,6 +48,12 @@ def listed(lacks: Sequence[Lack]) -> str:
     return some(list(map(str, lacks)), 4)
 
 
+def grantable(lacks: Sequence[Lack]) -> list[Lack]:
+    """Those for which `--allow` is the remedy."""
+    others = ("network", "unstated", "package")
+    return [lack for lack in lacks if lack.kind not in others and not lack.is_build_output]
+
+
 def remedy(lacks: Sequence[Lack], *, unattended: bool = False) -> str:
     """How to give the tests these things, as an instruction."""
     steps = []
@@ -57,8 +63,7 @@ def remedy(lacks: Sequence[Lack], *, unattended: bool = False) -> str:
         steps.append(f"state {some(unstated)} under `variables` in a run file among the evidence")
     if any(lack.kind == "package" for lack in lacks):
         steps.append("install the package, or name the right environment with `--test-command`")
-    grantable = (lack for lack in lacks if lack.kind not in ("network", "unstated", "package"))
-    if names := [lack.name for lack in grantable if not lack.is_build_output]:
+    if names := [lack.name for lack in grantable(lacks)]:
         option = " ".join(f"--allow {shlex.quote(name)}" for name in names)
         setting = f"list {some(names, 4)} as `allow` under [sandbox] in the service's settings"
         steps.append(setting if unattended else f"grant that with `{option}`")

@@ -54,6 +54,10 @@ class Home:
         return self.root / "repositories.json"
 
     @property
+    def grants(self) -> Path:
+        return self.root / "grants.json"
+
+    @property
     def redaction_key(self) -> Path:
         return self.root / "redaction.key"
 

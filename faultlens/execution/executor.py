@@ -14,6 +14,7 @@ from faultlens.execution.builds.builder import Builder
 from faultlens.execution.changing_ids import as_selected, folded, unfolded
 from faultlens.execution.clone import Version
 from faultlens.execution.grants import Grant
+from faultlens.execution.inheritance import inheritance, name_of
 from faultlens.execution.results import RunResult
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.protocol import Runner, RunSpec, Selection
@@ -38,12 +39,13 @@ class TestExecutor:
         """`failing` holds files that the evidence names, which choose the runner if need be."""
         self.workspace = workspace
         self.clone = workspace.clone
+        self.withheld = Withheld(workspace, redactor)
+        self.withheld.inherited = workspace.inherited = inheritance(workspace, self.withheld)
         self.runner = runner or choose_runner(workspace, redactor, failing)
         self.builder = Builder(workspace)
         workspace.build = self.builder.output
         self.head = self.clone.version(workspace.project.commit)
         self._on_count = on_count
-        self.withheld = Withheld(workspace, redactor)
         self._trial_grants: tuple[Grant, ...] | None = None
         self._own_notes: set[str] = set()
         self._accesses: dict[object, Accesses] = {}
@@ -61,6 +63,17 @@ class TestExecutor:
     def notes(self) -> list[str]:
         """What the user should know about how their tests are built and run."""
         return [*self.runner.notes, *self.builder.notes, *self._own_notes]
+
+    @property
+    def inherited(self) -> dict[str, Grant]:
+        """What these runs have of the user's shell, by the names that `with_env` unsets it by."""
+        checkout = self.workspace.files.checkout
+        named = {name_of(grant, checkout): grant for grant in self.withheld.inherited}
+        return {name: grant for name, grant in named.items() if name not in self._stated}
+
+    def set_conditions(self) -> None:
+        """Gives the workspace's next jobs this executor's variables and inherited files."""
+        self.workspace.pinned, self.workspace.inherited = self.pinned, [*self.inherited.values()]
 
     def with_env(self, variables: Variables) -> "TestExecutor":
         """The same clone, runner and memory of runs, with these variables set or unset."""
@@ -83,7 +96,7 @@ class TestExecutor:
         return self._accesses[self._key(self.head, tests)]
 
     def command_for(self, tests: Collection[str]) -> str:
-        self.workspace.pinned = self.pinned
+        self.set_conditions()
         return self.runner.command_for(list(map(as_selected, tests)))
 
     def runs(
@@ -112,9 +125,13 @@ class TestExecutor:
         """Runs tests with the full time limit, even those that are known to hang."""
         return self._run(version, RunSpec(tests))
 
+    def run_until_a_test_ends(self) -> RunResult:
+        self.set_conditions()
+        return self._ask(self.head, RunSpec(is_a_sample=True))
+
     def follow(self, tests: Selection) -> RunResult:
         """A test that is too slow for this is not thereby known to hang."""
-        self.workspace.pinned = self.pinned
+        self.set_conditions()
         return self._ask(self.head, RunSpec(tests, trace=True, follow=True))
 
     def run_with_short_timeout(
@@ -124,7 +141,7 @@ class TestExecutor:
 
         The `quick` ones get the short time limit.
         """
-        self.workspace.pinned = self.pinned
+        self.set_conditions()
         return self._ask(version, RunSpec(tests, hung={*self._hung, *quick}))
 
     def screen(self, screening: Screening) -> list[Screened]:
@@ -132,7 +149,7 @@ class TestExecutor:
 
         Empty if it cannot after all.
         """
-        self.workspace.pinned = self.pinned
+        self.set_conditions()
         spec = RunSpec(dict.fromkeys(screening.tests, "test"), screen=screening)
         return self.runner.run(self.head, spec).screened
 
@@ -149,7 +166,7 @@ class TestExecutor:
 
     def _key(self, version: Version, tests: Selection) -> object:
         chosen = None if tests is None else frozenset(tests)
-        conditions = frozenset(self.pinned.items()), self._trial_grants
+        conditions = frozenset(self.pinned.items()), frozenset(self.inherited), self._trial_grants
         return version.tree, version.overlay, chosen, conditions
 
     def _hanging(self, version: Version) -> set[str]:
@@ -166,7 +183,7 @@ class TestExecutor:
 
     def _run(self, version: Version, spec: RunSpec) -> RunResult:
         workspace = self.workspace
-        workspace.pinned = self.pinned
+        self.set_conditions()
         if self._trial_grants is not None:
             workspace.trial_grants, workspace.accesses = self._trial_grants, Accesses()
             self._accesses.setdefault(self._key(version, spec.tests), workspace.accesses)

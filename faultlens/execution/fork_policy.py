@@ -5,6 +5,7 @@ can put one on a branch or a tag, so git says whose a commit is, and no payload 
 """
 
 from faultlens.core.errors import CannotRunError
+from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Repository
 from faultlens.core.settings import Settings
 from faultlens.core.text import short
@@ -27,6 +28,15 @@ def is_from_fork(repository: Repository, commit: str) -> bool:
     return not is_trial or not all(
         is_on_a_branch(repository, p) for p in repository.parents(commit)
     )
+
+
+def is_a_strangers(repository: Repository, commit: str) -> bool:
+    """Whether a commit was fetched into a checkout, and is neither checked out nor on a branch."""
+    # A snapshot is kept apart from the user's objects.
+    is_fetched = Git(repository.root).attempt("cat-file", "-e", commit).returncode == 0
+    head = None if repository.is_bare else repository.find("HEAD")
+    is_checked_out = is_fetched and head and repository.is_ancestor(commit, head)
+    return is_fetched and not is_checked_out and is_from_fork(repository, commit)
 
 
 def refuse_exposure(

@@ -34,6 +34,12 @@ class Grant:
     value: str
 
     @property
+    def option(self) -> str:
+        """The value of `--allow` that gives it."""
+        host = f"[{self.name}]" if ":" in self.name else self.name
+        return f"{host}:{self.value}" if self.kind == "address" else self.name
+
+    @property
     def text(self) -> str:
         """What of it may hold a secret: a variable, or the start of a settings file."""
         if self.kind == "path" and Path(self.value).is_file():

@@ -6,14 +6,69 @@ import os
 import re
 import shutil
 import string
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from faultlens.execution.grants import Grant
 from faultlens.execution.sensitive import is_sensitive
+from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
 
 _ALPHABETS = ("0123456789", "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
 _KEY = re.compile(r"""\s*(?:export )?["']?([A-Za-z_][\w.-]*)["']?\s*[:=]""")
-_SCANNED_BYTES, _COPIED_BYTES, _COPIED_FILES = 1 << 18, 1 << 26, 200
+# Such as `sk_test_`, which says what kind of token follows, and which code often checks.
+_TOKEN_PREFIX = re.compile(r"([a-z]{2,6}[_-]((test|live)_)?(?=[A-Za-z\d]{16}))?")
+SCANNED_BYTES, _COPIED_BYTES, _COPIED_FILES = 1 << 18, 1 << 26, 200
+
+
+class StandIns:
+    """The user's variables and paths, as grants in which no secret is real."""
+
+    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        self._paths: dict[Path, Grant] = {}
+        # The variables and the files in which a secret was replaced, the files with their keys.
+        self.secret_variables: set[str] = set()
+        self.secret_files: dict[Path, list[str]] = {}
+
+    def variable(self, name: str) -> Grant:
+        value = self._workspace.relocated(os.environ[name])
+        other = variable_stand_in(name, value, self._redactor)
+        self.secret_variables |= {name} if other != value else set()
+        return Grant("variable", name, other)
+
+    def path(self, path: Path) -> Grant | None:
+        if path not in self._paths:
+            copy, checkout = self._new_copy(path), self._workspace.files.checkout
+            # What cannot be read cannot be read from the user's shell either.
+            with suppress(OSError):
+                is_tool = is_installation(path) and not path.is_relative_to(checkout)
+                secret = None if is_tool else copy_stand_in(path, copy, self._redactor)
+                # Without a sandbox nothing would keep the tests from writing to the original.
+                if secret is None and not self._workspace.sandbox.isolates:
+                    return None
+                self.secret_files |= secret or {}
+                self._paths[path] = Grant("path", str(path), str(path if secret is None else copy))
+        return self._paths.get(path)
+
+    def other(self, grant: Grant) -> Grant:
+        """The same with other stand-ins, which shows whether a result depends on their values."""
+        if grant.kind == "variable":
+            value = variable_stand_in(grant.name, grant.value, self._redactor)
+            return Grant("variable", grant.name, value)
+        if not any(file.is_relative_to(grant.name) for file in self.secret_files):
+            return grant
+        copy_stand_in(Path(grant.value), copy := self._new_copy(Path(grant.name)), self._redactor)
+        return Grant("path", grant.name, str(copy))
+
+    def _new_copy(self, path: Path) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._workspace.scratch), path.name)
+
+
+def is_installation(path: Path) -> bool:
+    """Whether it is a program, or a folder that programs were installed to."""
+    return os.access(path / "bin" if path.is_dir() else path, os.X_OK)
 
 
 def variable_stand_in(name: str, value: str, redactor: Redactor) -> str:
@@ -24,7 +79,8 @@ def text_stand_in(text: str, redactor: Redactor) -> str:
     for secret in sorted(redactor.credentials_in(text), key=len, reverse=True):
         # Seeded by the keyed placeholder, so that it is the same each time and tells nothing.
         noise = hashlib.shake_128(redactor.placeholder(secret).encode()).digest(len(secret))
-        text = text.replace(secret, "".join(map(_like, secret, noise)))
+        kept = prefix[0] if (prefix := _TOKEN_PREFIX.match(secret)) else ""
+        text = text.replace(secret, kept + "".join(map(_like, secret[len(kept) :], noise)))
     return text
 
 
@@ -43,19 +99,19 @@ def copy_stand_in(source: Path, copy: Path, redactor: Redactor) -> dict[Path, li
     return {file: keys for file, keys in copied.items() if keys is not None}
 
 
-def _is_dotenv(path: Path) -> bool:
+def is_dotenv(path: Path) -> bool:
     return "env" in path.name.split(".") or path.name == ".envrc"
 
 
 def _copy(file: Path, copy: Path, redactor: Redactor) -> list[str] | None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     # Nothing of the form of a key or a credentials file would do in its place.
-    if is_sensitive(file.name) and not _is_dotenv(file):
+    if is_sensitive(file.name) and not is_dotenv(file):
         copy.touch()
         return []
     shutil.copy(file, copy)
     copy.chmod(copy.stat().st_mode | 0o600)
-    if file.stat().st_size > _SCANNED_BYTES or b"\0" in (content := file.read_bytes()):
+    if file.stat().st_size > SCANNED_BYTES or b"\0" in (content := file.read_bytes()):
         return None
     text = os.fsdecode(content)
     other = text_stand_in(text, redactor)

@@ -3,9 +3,7 @@
 import os
 import re
 import socket
-import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from functools import cached_property
 from itertools import islice
@@ -17,7 +15,7 @@ from faultlens.execution.recorder import listening_ports
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.reports import is_report
 from faultlens.execution.sensitive import is_sensitive, is_tool_secret
-from faultlens.execution.stand_ins import copy_stand_in, variable_stand_in
+from faultlens.execution.stand_ins import StandIns
 from faultlens.execution.variables import PINNED
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
@@ -33,7 +31,7 @@ _OF_THE_SESSION = re.compile(
 # Made again by the tools that use them, or of no concern to a test.
 _CACHES = ("__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage*", ".git")
 # Folders that all programs share. What a program wants within them, it asks for by its own path.
-_SHARED = (".cache", ".config", ".local", ".local/share", ".local/lib", ".local/state")
+SHARED_FOLDERS = (".cache", ".config", ".local", ".local/share", ".local/lib", ".local/state")
 # The C library tries these on every look-up, and does as well without.
 _SYSTEM_SOCKETS = re.compile(r"/(var/)?run/(nscd|systemd|avahi-daemon|dbus)/|/var/lib/sss/")
 # These resolve for nobody (RFC 6761), or only name this machine.
@@ -46,27 +44,24 @@ class Withheld:
     """The grants that would bring a run closest to one in the user's shell, secrets apart."""
 
     def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
-        self._workspace, self._redactor = workspace, redactor
-        self._checkout = workspace.files.checkout
-        self._paths: dict[Path, Grant] = {}
+        self._workspace, self._checkout = workspace, workspace.files.checkout
+        self.stand_ins = StandIns(workspace, redactor)
+        # What the tests get unasked, and so is not withheld.
+        self.inherited: Sequence[Grant] = ()
         # The grants that the latest failure was found to rest on.
         self.last_needed: list[Grant] = []
-        # The variables and the files whose grants have stand-ins for secrets.
-        self.secret_variables: set[str] = set()
-        self.secret_files: dict[Path, list[str]] = {}
 
     @cached_property
-    def variables(self) -> list[Grant]:
-        settings, grants = self._workspace.settings, []
+    def _variables(self) -> list[Grant]:
+        settings = self._workspace.settings
         settled = {*PINNED, *settings.sandbox.pass_env, settings.model.key_env}
         settled |= {grant.name for grant in self._workspace.project.allowed}
-        for name, value in sorted(os.environ.items()):
-            if name not in settled and not _OF_THE_SESSION.fullmatch(name):
-                grants.append(
-                    Grant("variable", name, variable_stand_in(name, value, self._redactor))
-                )
-                self.secret_variables |= {name} if grants[-1].value != value else set()
-        return grants
+        names = (name for name in sorted(os.environ) if not _OF_THE_SESSION.fullmatch(name))
+        return [self.stand_ins.variable(name) for name in names if name not in settled]
+
+    @property
+    def variables(self) -> list[Grant]:
+        return [grant for grant in self._variables if grant not in self.inherited]
 
     def paths(self, accesses: Accesses) -> list[Grant]:
         """The withheld paths that the run asked for.
@@ -80,7 +75,7 @@ class Withheld:
             path
             for path in made & asked
             if path.is_file()
-            and (path in self._untracked or not path.is_relative_to(self._checkout))
+            and (path in self.untracked or not path.is_relative_to(self._checkout))
         }
         asked -= made - replaced
         asked = {
@@ -94,7 +89,7 @@ class Withheld:
         listed = {self.on_this_machine(path) for path in accesses.got("list")}
         unseen = (
             path
-            for path in self._untracked
+            for path in self.untracked
             if (path.parent in listed or not accesses.were_recorded)
             and not (path.suffix == ".xml" and is_report(path))
         )
@@ -107,11 +102,12 @@ class Withheld:
             *self._unlike_their_blobs(accesses),
             *self._outside(asked - inside, accesses),
         }
-        allowed = [Path(g.name) for g in self._workspace.project.allowed if g.kind == "path"]
+        given = (*self.inherited, *self._workspace.project.allowed)
+        allowed = [Path(grant.name) for grant in given if grant.kind == "path"]
         chosen = {path for path in wanted - holding_output if path}
         chosen = {path for path in chosen if not any(map(path.is_relative_to, allowed))}
         outermost = sorted(path for path in chosen if not chosen.intersection(path.parents))
-        return [grant for path in outermost[:_MOST_PATHS] if (grant := self._grant(path))]
+        return list(filter(None, map(self.stand_ins.path, outermost[:_MOST_PATHS])))
 
     def on_this_machine(self, path: str) -> Path:
         """The user's own path for one that the run asked for.
@@ -126,7 +122,7 @@ class Withheld:
         return seen
 
     @cached_property
-    def _untracked(self) -> list[Path]:
+    def untracked(self) -> list[Path]:
         repository, mounted = self._workspace.project.repository, self._workspace.files.mounted
         names = [] if repository.is_bare else repository.git.names("ls-files", "-zo", "--directory")
         in_clone = self._workspace.clone.tree(self._workspace.project.commit).entries
@@ -154,14 +150,14 @@ class Withheld:
 
     def _entry_of(self, path: Path, holding_output: set[Path]) -> Path | None:
         """The whole of the untracked folder that a path is in, unless the run writes there."""
-        entry = next(filter(path.is_relative_to, self._untracked), None)
+        entry = next(filter(path.is_relative_to, self.untracked), None)
         if entry and entry not in holding_output:
             return entry
         mounted = (self._checkout / name for name in self._workspace.files.mounted)
         return None if not path.is_file() or any(map(path.is_relative_to, mounted)) else path
 
     def _outside(self, asked: set[Path], accesses: Accesses) -> Iterator[Path]:
-        shared = {Path.home() / name for name in _SHARED}
+        shared = {Path.home() / name for name in SHARED_FOLDERS}
         programs = {Path(path) for path in accesses.lacked("run", "look")}
         for path in asked - shared:
             # Of a folder of credentials, only single files are tried, and as stand-ins.
@@ -174,28 +170,13 @@ class Withheld:
             elif path.is_file() or (path.is_dir() and len(path.parts) > 2):
                 yield path
 
-    def _grant(self, path: Path) -> Grant | None:
-        if path not in self._paths:
-            copy = Path(tempfile.mkdtemp(dir=self._workspace.scratch), path.name)
-            # What cannot be read cannot be read from the user's shell either.
-            with suppress(OSError):
-                is_program = os.access(path / "bin" if path.is_dir() else path, os.X_OK)
-                is_tool = is_program and not path.is_relative_to(self._checkout)
-                secret = None if is_tool else copy_stand_in(path, copy, self._redactor)
-                # Without a sandbox nothing would keep the tests from writing to the original.
-                if secret is None and not self._workspace.sandbox.isolates:
-                    return None
-                self.secret_files |= secret or {}
-                self._paths[path] = Grant("path", str(path), str(path if secret is None else copy))
-        return self._paths.get(path)
-
 
 def folder_of_tool(path: Path, checkout: Path) -> Path:
     """Such as `~/.rustup`, for any file in it: a user grants that once, and not file by file."""
     home = Path.home()
     tops = (folder for folder in path.parents if folder.parent == home)
     top = next(tops, path) if not path.is_relative_to(checkout) else path
-    return top if top.name.startswith(".") and top.name not in _SHARED else path
+    return top if top.name.startswith(".") and top.name not in SHARED_FOLDERS else path
 
 
 def refused_addresses(accesses: Accesses, *, served_here_only: bool) -> list[str]:

@@ -26,6 +26,8 @@ from faultlens.execution.variables import Variables, effective
 
 _LOG = "accesses.log"
 _LONG_AGO_S = 10**9
+# A runner loads its collector through these, beside whatever the user has in them.
+_OPTION_LISTS = {"NODE_OPTIONS", "JAVA_TOOL_OPTIONS"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Project:
     variables: Variables = field(default_factory=dict)
     # What the user or the operator has granted its tests.
     allowed: Sequence[Grant] = ()
+    # What of the user's shell its tests were seen to need before. None if they inherit nothing.
+    needs: Sequence[str] | None = None
+    # A stranger's code is given nothing of the user's, even on trial.
+    is_a_forks: bool = False
 
 
 class Workspace:
@@ -97,7 +103,10 @@ class Workspace:
         checkout = self.files.checkout
         grants = [g for g in grants if g.kind != "path" or not built.replaces(g.name, checkout)]
         variables = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
-        env = {**variables, **self.pinned, **built.env, **job.env}
+        variables |= self.pinned
+        env = {**variables, **built.env, **job.env}
+        for name in _OPTION_LISTS & variables.keys():
+            env[name] = f"{variables[name]} " * (variables[name] not in env[name]) + env[name]
         job = dataclasses.replace(job, env=env, toolchain=toolchain)
         mounted = list(filter(self._has_room, self.files.mounted))
         mounted = [path for path in mounted if not built.replaces(path, checkout)]

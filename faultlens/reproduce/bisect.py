@@ -162,6 +162,10 @@ class _Search:
                     f"no commit that was tried passes, but {doubt.reason}",
                     [doubt.lead],
                 )
+            elif is_everywhere and (stale := self._dependencies.stale_since(self._oldest_bad)):
+                reason = (
+                    f"no commit that was tried passes, but {stale}; build that in --test-command"
+                )
             elif is_everywhere and (doubt := self._date_doubt(None, self._oldest_bad)):
                 reason = f"no commit that was tried passes, but {doubt.reason}"
         return Bisection(reason=reason, leads=self._leads, steps=self.steps, notes=self.notes)

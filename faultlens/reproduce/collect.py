@@ -42,9 +42,9 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
     suite = executor.run(executor.head, None, trace=True)
     variables = json.dumps(executor.pinned, sort_keys=True) if executor.pinned else None
     project = executor.workspace.project
-    terms = sorted(grant.name for grant in project.allowed) + [project.folder] * (
-        project.folder != "."
-    )
+    terms = sorted(grant.name for grant in project.allowed)
+    terms += [project.folder] * (project.folder != ".")
+    terms += (store.redactor.placeholder(grant.text) for grant in executor.inherited.values())
     # As `env` too, so that two outcomes under different settings are not taken for a flake.
     about = RunMetadata(
         job=OWN_JOB,

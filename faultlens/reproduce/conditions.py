@@ -24,6 +24,9 @@ _UTF8: Variables = {**_NO_LOCALE, "LC_ALL": "C.UTF-8"}
 # Left to itself, Python turns the C locale into UTF-8.
 _ASCII: Variables = {**_NO_LOCALE, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 _SEEDS = 6
+_ONE_BY_ONE, _LONGEST_VALUE = 8, 80
+# The value of a condition that a file or a variable is there, or is not.
+PRESENT, ABSENT = "(present)", "(absent)"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Conditions:
 
     def explain(self) -> None:
         """Finds the setting that, changed, makes a test that always fails always pass."""
-        for factor in (*self._factors(), *self._variables()):
+        for factor in (*self._factors(), *self._variables(), *self._of_the_shell()):
             change = next(
                 (c for c in factor.alternatives if self._always(c, TestOutcome.PASSED)), None
             )
@@ -81,6 +84,12 @@ class Conditions:
                     return change
             # The run that failed may have had yet another value.
             self._record(factor, factor.alternatives, "it does not fail as reported", "open")
+        # The run that failed may have lacked something that the user's shell has.
+        for factor in self._of_the_shell(TestOutcome.FAILED):
+            if self._always(change := factor.alternatives[0], TestOutcome.FAILED):
+                self.needed |= dict.fromkeys(change, ABSENT)
+                self._record(factor, [change], f"it failed as reported {self._times}", "supported")
+                return change
         return None
 
     def steadying_seed(self) -> Variables | None:
@@ -141,6 +150,31 @@ class Conditions:
         yield _Factor(
             "set of variables", {name: stated[name] for name in names}, [dict.fromkeys(names)]
         )
+
+    def _of_the_shell(self, wanted: TestOutcome = TestOutcome.PASSED) -> Iterator[_Factor]:
+        """The least of what the tests inherit without which this one comes out as `wanted`."""
+        inherited = self.executor.inherited
+
+        def outcome_without(names: list[str]) -> TestOutcome:
+            return outcome_of(next(self._runs(dict.fromkeys(names))), self.target)
+
+        def suffices(names: list[str]) -> bool:
+            return outcome_without(names) == wanted
+
+        names = sorted(inherited)
+        if names and outcome_without(names) not in (TestOutcome.PASSED, TestOutcome.FAILED):
+            # It cannot do without some of them, which hides what the others do.
+            names = next(([name] for name in names[:_ONE_BY_ONE] if suffices([name])), [])
+        if names and suffices(names):
+            secret = self.executor.withheld.stand_ins.secret_variables
+            now = {
+                name: grant.value if grant.kind == "variable" and name not in secret else PRESENT
+                for name in minimize(names, suffices)
+                for grant in [inherited[name]]
+            }
+            redact = self.ctx.store.redactor.text
+            now = {name: redact(value)[:_LONGEST_VALUE] or PRESENT for name, value in now.items()}
+            yield _Factor("setting of your shell", now, [dict.fromkeys(now)])
 
     @property
     def _tests(self) -> dict[str, Scope]:

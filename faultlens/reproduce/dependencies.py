@@ -62,6 +62,11 @@ class Dependencies:
                     )
         return None
 
+    def stale_since(self, failing: str) -> str | None:
+        """Why the commits since then may all have run the same code."""
+        changed = self._git.changed_paths(failing, self._head)
+        return stale_output(self._executor, self._check, changed)
+
     def _doubts(self, good: str, bad: str) -> Iterator[CulpritDoubt]:
         yield from self._ran_without_its_own(good, bad)
         for package in self._loaded:

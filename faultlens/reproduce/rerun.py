@@ -18,8 +18,9 @@ from faultlens.execution.variables import Variables
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.collect import collect
 from faultlens.reproduce.conditions import Conditions, spell
+from faultlens.reproduce.inheriting import ROUNDS, inherit
 from faultlens.reproduce.order import find_polluters
-from faultlens.reproduce.ruling_out import checked
+from faultlens.reproduce.ruling_out import check_of, checked
 from faultlens.reproduce.targets import as_seen_here, find_targets, however_worded
 from faultlens.reproduce.test_outcomes import (
     TestOutcome,
@@ -39,14 +40,24 @@ def reproduce(ctx: Context, case: Case) -> Reproduction:
     try:
         if not case.tests:
             raise CannotRunError("the evidence names no failing test, so there is nothing to rerun")
-        executor = ctx.executor_for(case)
-        try:
-            found = _Reruns(ctx, case, executor).conclude()
-        except CannotRunError as error:
-            found = Reproduction(outcome="inconclusive", reason=str(error))
-        return checked(ctx, case, found)
+        found = _checked_reruns(ctx, case)
+        # A run of our own has inherited what it needs, and with more would be another run.
+        for _ in range(0 if ctx.is_own_run(case.run_id) else ROUNDS):
+            if not inherit(ctx, case.subject, check_of(ctx, case), found.withheld):
+                break
+            found = _checked_reruns(ctx, case)
+        return found
     except (CannotRunError, GitError, InputError) as error:
         return Reproduction(outcome="inconclusive", reason=str(error))
+
+
+def _checked_reruns(ctx: Context, case: Case) -> Reproduction:
+    executor = ctx.executor_for(case)
+    try:
+        found = _Reruns(ctx, case, executor).conclude()
+    except CannotRunError as error:
+        found = Reproduction(outcome="inconclusive", reason=str(error))
+    return checked(ctx, case, found, before_bisection=True)
 
 
 def with_more_reruns(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
@@ -302,5 +313,7 @@ class _Reruns:
                 "where the code names a variable for them."
             )
         if workspace.sandbox.isolates:
-            found.append("The sandbox has no network, an empty home and none of your variables.")
+            found.append("The sandbox has no network, and an empty home.")
+        inherited = some(list(self._executor.inherited), 6) or "none of your variables and files"
+        found.append(f"Of your shell, these runs had {inherited}.")
         return found

@@ -8,17 +8,21 @@ from faultlens.cases.base import Hypothesis, HypothesisStatus
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Reproduction, Subject
 from faultlens.cases.withheld import Lack, listed
+from faultlens.core.decoding import decode
 from faultlens.core.errors import CannotRunError
+from faultlens.core.git.patches import parse_patch
 from faultlens.core.stacks.models import Stack
 from faultlens.core.text import count, quoted, some
 from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, Scope
 from faultlens.reproduce.sandbox_check import SandboxCheck
+from faultlens.reproduce.secret_use import SecretUse
 from faultlens.reproduce.test_outcomes import describe, selection
 from faultlens.store.rows.tests import FAILING
 
 _HYPOTHESIS = "The sandbox makes it fail"
-_OBSERVATION = "The sandbox has no network, an empty home and none of your variables"
+_OBSERVATION = "The sandbox has no network, an empty home, and not all of your variables and files"
+_LOGIN = re.compile(r"PASS|PWD|UR[LI]|DSN|CONN", re.IGNORECASE)
 _VALUE = re.compile(r"""(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^']*'|"[^"]*\"""")
 
 
@@ -32,14 +36,16 @@ def check_of(ctx: Context, case: Case) -> SandboxCheck:
     return SandboxCheck(case.subject, ctx.executor_for(case), tests)
 
 
-def checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
+def checked(
+    ctx: Context, case: Case, found: Reproduction, *, before_bisection: bool = False
+) -> Reproduction:
     """The reproduction, unless the failure here may rest on something that was withheld."""
     if found.outcome == "flaky" or case.replay or not case.tests:
         return found
     ctx.progress.doing("Checking that the sandbox is not the cause")
     case = case.model_copy(update={"reproduction": found})
     try:
-        return _checked(ctx, case, found)
+        return _checked(ctx, case, found, before_bisection)
     except CannotRunError as error:
         is_settled = found.outcome == "inconclusive"
         return found if is_settled else Reproduction(outcome="inconclusive", reason=str(error))
@@ -54,12 +60,21 @@ def settled(ctx: Context, case: Case) -> Reproduction:
     assert found and bisection
     doubts = [*found.doubts, *found.cleared]
     if doubts and bisection.good and bisection.bad:
-        git = ctx.repository(case.subject).git
-        change = git.text("diff-tree", "-p", "-U0", bisection.good, bisection.bad).lower()
-        doubts = [lack for lack in doubts if any(key.lower() in change for key in lack.keys)]
+        doubts = _left_open(ctx, case, doubts, bisection.good, bisection.bad)
     if not doubts:
         return found.model_copy(update={"doubts": [], "cleared": [*found.cleared, *found.doubts]})
     return _inconclusive(found, doubts, f"{found.reason}, but it ran without {listed(doubts)}")
+
+
+def _left_open(ctx: Context, case: Case, doubts: list[Lack], good: str, bad: str) -> list[Lack]:
+    repository = ctx.repository(case.subject)
+    change = decode(repository.git.run("diff-tree", "-p", "-U0", good, bad))
+    named = [lack for lack in doubts if any(key.lower() in change.lower() for key in lack.keys)]
+    # The user's own run failed in the same way, and had the real secrets.
+    if not ctx.is_own_run(case.run_id) or not any(lack.keys for lack in doubts):
+        return named
+    use = SecretUse(repository.tree(bad), check_of(ctx, case).loaded, parse_patch(change))
+    return [d for d in doubts if d in named or (d.keys and use.is_near_the_change(d.keys))]
 
 
 def of_own_run(ctx: Context, case: Case) -> Reproduction | None:
@@ -69,7 +84,8 @@ def of_own_run(ctx: Context, case: Case) -> Reproduction | None:
     failed = {row["test_name"]: row["scope"] for row in rows("run_failures", run_id=case.run_id)}
     with suppress(CannotRunError):
         whole = SandboxCheck(case.subject, ctx.executor_for(case), failed)
-        if not whole.cause(failed) and not whole.unreachable() and not whole.secrets():
+        lacks = whole.cause(failed) or whole.kept_from_a_fork()
+        if not lacks and not whole.unreachable() and not whole.secrets():
             return None
     found = checked(ctx, case, Reproduction(outcome="reproduced", reason="it fails here"))
     return found if found.outcome == "inconclusive" else None
@@ -85,7 +101,7 @@ def of_run_without_failures(
         executor = ctx.executor(subject)
         check = SandboxCheck(subject, executor, None)
         if unrunnable:
-            lacks = check.cause(()) or check.unreachable()
+            lacks = check.cause(()) or check.kept_from_a_fork() or servers_and_logins(check)
             reason = f"the tests could not be run without {listed(lacks)}: {run_error}"
             return _inconclusive(unrunnable, lacks, reason) if lacks else unrunnable, []
         control = check.control.run(executor.head, None)
@@ -96,7 +112,7 @@ def of_run_without_failures(
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if red:
             return None, [f"{some(red)} failed in a second run of the suite, and may be flaky"]
-        lacks, skipped = check.unreachable(), control.having("skipped")
+        lacks, skipped = servers_and_logins(check), control.having("skipped")
         # Many tools try the network in passing. A server of the user's own is there for the tests.
         if lacks and (skipped or lacks[0].kind == "address"):
             reason = f"no test fails in the sandbox, but they asked for {listed(lacks)} in vain"
@@ -111,7 +127,7 @@ def of_run_without_failures(
     return None, []
 
 
-def _checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
+def _checked(ctx: Context, case: Case, found: Reproduction, before_bisection: bool) -> Reproduction:
     executor, check = ctx.executor_for(case), check_of(ctx, case)
     watched = [target.test for target in found.targets] or case.tests
     if lacks := check.cause(watched):
@@ -127,7 +143,10 @@ def _checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
     reported, here = _first_line(case.failures[0].stack), _message_here(case, found, suite)
     is_as_reported = not is_own and found.outcome != "not_reproduced" and bool(reported)
     has_other_values = is_as_reported and _has_other_values(reported, here)
-    lacks = check.unreachable(anywhere=not is_own)
+    if (is_own or found.outcome != "reproduced") and (lacks := check.kept_from_a_fork()):
+        reason = f"this commit is on no branch of yours, so it ran without {listed(lacks)}"
+        return _inconclusive(found, lacks, reason)
+    lacks = servers_and_logins(check, anywhere=not is_own)
     if lacks and (has_other_values or not is_as_reported or found.outcome == "inconclusive"):
         seen = describe(suite, found.targets[0]) if found.targets else found.reason
         reason = f"it asked for {listed(lacks)}, which the sandbox withheld; without that, {seen}"
@@ -138,17 +157,35 @@ def _checked(ctx: Context, case: Case, found: Reproduction) -> Reproduction:
             f"it ran without {listed(unset)}"
         )
         return _inconclusive(found, unset, reason)
-    if found.outcome != "reproduced":
+    if found.outcome == "inconclusive":
         return found
     secrets = check.secrets()
-    if (is_own or has_other_values) and (read := check.surely_read(secrets)):
+    # Only a bisection can show that stand-ins will do, and only if their values do not show.
+    will_be_bisected = before_bisection and found.outcome == "reproduced"
+    is_in_doubt = has_other_values or found.outcome == "not_reproduced"
+    if secrets and is_own and not is_in_doubt:
+        is_in_doubt = not will_be_bisected or check.depends_on_stand_ins(watched)
+    if is_in_doubt and (read := check.surely_read(secrets)):
         reason = f"it fails here, but its code reads {listed(read)}, which the sandbox withheld"
         return _inconclusive(found, read, reason)
-    doubts = [*lacks, *secrets]
+    if found.outcome != "reproduced":
+        return found
+    doubts = list({str(lack): lack for lack in (*lacks, *secrets)}.values())
     if is_own:
         doubts += [*check.interfaces(), *_missing_package(ctx, case, here)]
     entry = _entry(check, doubts)
     return found.model_copy(update={"doubts": doubts, "ledger": [*found.ledger, entry]})
+
+
+def servers_and_logins(check: SandboxCheck, *, anywhere: bool = False) -> list[Lack]:
+    """What could not be reached, with the secrets that may log in there: one grant does for all."""
+    lacks = check.unreachable(anywhere=anywhere)
+    has_server = any(lack.kind == "address" for lack in lacks)
+    return [*lacks, *(filter(_may_log_in, check.secrets()) if has_server else ())]
+
+
+def _may_log_in(secret: Lack) -> bool:
+    return any(map(_LOGIN.search, secret.keys))
 
 
 def _inconclusive(
@@ -175,7 +212,7 @@ def _entry(check: SandboxCheck, doubts: Sequence[Lack]) -> Hypothesis:
         hypothesis=_HYPOTHESIS,
         observation=_OBSERVATION,
         check="Record the files and addresses that it asks for"
-        + f", and rerun it with {given} of yours" * bool(check.grants),
+        + f", and rerun it with {given} more of yours" * bool(check.grants),
         result=f"it never had {listed(doubts)}"
         if doubts
         else "it fails the same way, and reaches for no address"

@@ -89,9 +89,7 @@ class Registry:
         names = (
             name
             for name, entry in self.all().items()
-            if entry.path.is_relative_to(root)
-            and entry.path.is_dir()
-            and _root_of(entry) == root
+            if entry.path.is_relative_to(root) and entry.path.is_dir() and _root_of(entry) == root
         )
         return Repository(root, next(names, str(root)), self._home.snapshots)
 

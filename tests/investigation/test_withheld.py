@@ -1,8 +1,6 @@
 """A failure that the sandbox may have made is never claimed, and what was withheld is named."""
 
 import json
-import socket
-import threading
 
 import pytest
 
@@ -11,50 +9,19 @@ from faultlens.cases.report.as_json import case_json
 from faultlens.core.errors import CannotRunError
 from faultlens.repair.verify import verify
 from faultlens.reproduce.sandbox_check import SandboxCheck
+from support.limits import SECRET, falling_back, serving
 from support.projects import PYTEST, investigate
-from support.repos import Repo
 from support.shop import FILES, break_discount
 
 pytestmark = pytest.mark.slow
 
-SECRET = "Zq7" + "xKp4vTm2Lw9Rb"
 LISTS = "import os\nos.listdir()\n"
-TESTS = "from limits import limit\ndef test_limit():\n    assert limit() == 10\n"
 
 
 @pytest.fixture
 def server():
-    """A port on this machine's loopback that answers 10."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-
-        def serve():
-            while True:
-                try:
-                    connection, _ = listener.accept()
-                except OSError:
-                    return
-                with connection:
-                    connection.sendall(b"10")
-
-        threading.Thread(target=serve, daemon=True).start()
-        yield listener.getsockname()[1]
-        listener.shutdown(socket.SHUT_RDWR)
-
-
-def falling_back(repo, expression):
-    """The default changes from 10 to 100, which only a run without the real thing notices."""
-    code = f"""
-        import os, pathlib, socket, subprocess
-
-        def limit():
-            try:
-                return int({expression})
-            except (OSError, KeyError):
-                return 10
-    """
-    repo.commit("Start", {".gitignore": "local/\n", "limits.py": code, "test_limits.py": TESTS})
-    repo.edit("limits.py", "return 10", "return 100")
-    repo.commit("Raise the default")
+    with serving() as port:
+        yield port
 
 
 def withheld(home, repo, **options):
@@ -68,46 +35,11 @@ def withheld(home, repo, **options):
 
 
 @pytest.mark.parametrize("until", ["localize", "verify"])
-def test_a_variable_is_named_even_where_the_code_never_spells_it(home, repo, monkeypatch, until):
-    monkeypatch.setenv("SHOP_LIMIT", "10")
-    falling_back(repo, 'os.environ["_".join(["shop", "limit"]).upper()]')
+def test_a_file_outside_the_checkout_is_named(home, repo, tmp_path, until):
+    (file := tmp_path / "limit").write_text("10")
+    falling_back(repo, f"pathlib.Path({str(file)!r}).read_text()")
     kind, name, reason = withheld(home, repo, until=until)
-    assert (kind, name) == ("variable", "SHOP_LIMIT")
-    assert "--allow SHOP_LIMIT" in reason
-
-
-def test_an_ignored_file_is_named(home, tmp_path):
-    repo = Repo(tmp_path / ".my_cache" / "project")
-    falling_back(repo, 'pathlib.Path("local/limit").read_text()')
-    repo.write({"local/limit": "10"})
-    assert withheld(home, repo)[:2] == ("file", "local")
-
-
-def test_build_output_behind_a_link_of_an_installed_package_is_named(home, repo):
-    repo.write({"money/README": "", "money/.gitignore": "dist\n"})
-    falling_back(repo, 'pathlib.Path("node_modules/money/dist/limit").read_text()')
-    repo.write({"money/dist/limit": "10", "node_modules/.gitignore": "*\n"})
-    (repo.path / "node_modules/money").symlink_to("../money")
-    kind, name, reason = withheld(home, repo)
-    assert (kind, name, "Build money/dist in" in reason) == ("file", "money/dist", True)
-
-
-def test_a_file_whose_edits_git_overlooks_is_named(home, repo):
-    repo.write({"limit.txt": "100"})
-    falling_back(repo, 'pathlib.Path("limit.txt").read_text()')
-    repo.git("update-index", "--skip-worktree", "limit.txt")
-    repo.write({"limit.txt": "10"})
-    assert withheld(home, repo)[:2] == ("file", "limit.txt")
-
-
-def test_a_program_on_the_path_is_named(home, repo, tmp_path, monkeypatch):
-    program = tmp_path / "tool" / "bin" / "shop-limit"
-    program.parent.mkdir(parents=True)
-    program.write_text("#!/bin/sh\necho 10\n")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
-    falling_back(repo, 'subprocess.check_output("shop-limit")')
-    assert withheld(home, repo)[:2] == ("path", str(tmp_path / "tool"))
+    assert (kind, name, f"--allow {file}" in reason) == ("path", str(file), True)
 
 
 def test_a_server_is_named_and_can_be_granted(home, repo, server):
@@ -120,17 +52,28 @@ def test_a_server_is_named_and_can_be_granted(home, repo, server):
     assert (outcome.cases, outcome.tests, outcome.warnings) == ([], {"passed": 1}, [])
 
 
-def test_a_suite_that_is_red_only_in_the_shell_is_not_called_green(home, repo, monkeypatch):
-    monkeypatch.setenv("SHOP_LIMIT", "5")
-    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+def test_a_suite_that_is_red_only_with_a_withheld_file_is_not_called_green(home, repo, tmp_path):
+    (file := tmp_path / "limit").write_text("5")
+    falling_back(repo, f"pathlib.Path({str(file)!r}).read_text()")
     repo.edit("limits.py", "return 100", "return 10")
-    assert withheld(home, repo)[:2] == ("variable", "SHOP_LIMIT")
+    assert withheld(home, repo)[:2] == ("path", str(file))
 
 
-def test_a_secret_is_tried_only_as_a_stand_in(home, repo, monkeypatch):
+def test_a_forks_commit_gets_nothing_of_the_shell(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_LIMIT", "10")
+    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+    theirs = repo.git("rev-parse", "HEAD")
+    repo.git("update-ref", "refs/pull/1/head", theirs)
+    repo.git("reset", "--hard", "HEAD^")
+    kind, name, reason = withheld(home, repo, commit=theirs)
+    assert (kind, name, "no branch of yours" in reason) == ("variable", "SHOP_LIMIT", True)
+
+
+@pytest.mark.parametrize("until", ["localize", "reproduce"])
+def test_a_secret_is_tried_only_as_a_stand_in(home, repo, monkeypatch, until):
     monkeypatch.setenv("SHOP_API_TOKEN", SECRET)
     falling_back(repo, f'{{{SECRET[::-1]!r}: 10}}[os.environ["SHOP_API_TOKEN"][::-1]]')
-    assert withheld(home, repo)[:2] == ("secret", "SHOP_API_TOKEN")
+    assert withheld(home, repo, until=until)[:2] == ("secret", "SHOP_API_TOKEN")
 
 
 def test_what_is_withheld_and_does_not_matter_keeps_no_culprit_back(home, repo, monkeypatch):
@@ -157,26 +100,32 @@ def test_other_values_than_reported_are_not_the_users_failure(home, repo, tmp_pa
     assert withheld(home, repo, evidence=[report])[:2] == ("unstated", "SHOP_LIMIT")
 
 
-def test_a_granted_secret_reaches_the_tests_and_not_the_store(home, repo, cli):
-    tests = 'def test_it():\n    assert not open(".env").read().partition("=")[2].strip()\n'
+def test_a_granted_secret_reaches_the_tests_and_not_the_store(home, repo, cli, monkeypatch):
+    monkeypatch.setenv("SHOP_MOTTO", "correct horse")
+    tests = """
+        import os
+        def test_it():
+            raise ValueError(open(".env").read().split("=")[1].strip(), os.environ["SHOP_MOTTO"])
+    """
     repo.commit("Start", {".gitignore": ".env\n", "test_it.py": tests, "conftest.py": LISTS})
     repo.write({".env": f"DB_PASSWORD={SECRET}\n"})
-    options = ["--until", "localize", "--test-command", PYTEST, "--json"]
+    options = ["--allow", "SHOP_MOTTO", "--until", "localize", "--test-command", PYTEST, "--json"]
     [case] = cli("investigate", "--allow", ".env", *options, cwd=repo.path).json["cases"]
     assert (case["verdict"], "[REDACTED:" in case["error"]) == ("localized", True)
-    assert SECRET not in json.dumps([case, cli("sql", "FROM test_records", "--json").json])
+    kept = json.dumps([case, cli("sql", "FROM test_records", "--json").json])
+    assert (SECRET in kept, "correct horse" in kept) == (False, False)
     refused = cli("investigate", "--allow", "10.0.0.1:5432", cwd=repo.path, status=2)
     assert "only a port on loopback" in refused.stderr
 
 
-def test_a_patch_for_a_failure_of_the_sandboxs_making_is_undecided(home, repo, monkeypatch):
-    monkeypatch.setenv("SHOP_LIMIT", "10")
-    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+def test_a_patch_for_a_failure_of_the_sandboxs_making_is_undecided(home, repo, tmp_path):
+    (file := tmp_path / "limit").write_text("10")
+    falling_back(repo, f"pathlib.Path({str(file)!r}).read_text()")
     [case] = investigate(home, repo.path, until="localize").cases
     with Context(home) as ctx:
         found = verify(ctx, case, f"{repo.git('diff', 'HEAD', 'HEAD^')}\n".encode())
     assert (found.outcome, found.stopped_at.name) == ("undecided", "fails_before")
-    assert "--allow SHOP_LIMIT" in found.stopped_at.detail
+    assert f"--allow {file}" in found.stopped_at.detail
 
 
 def test_a_patch_that_breaks_a_test_only_in_the_shell_is_undecided(home, repo, monkeypatch):

@@ -30,6 +30,8 @@ class RunSpec:
     follow: bool = False
     # In place of running the tests as they are, try these edits on them.
     screen: Screening | None = None
+    # End the run as soon as a test has ended, where the runner can.
+    is_a_sample: bool = False
 
     def chosen(self, results: dict[str, TestResult]) -> dict[str, TestResult]:
         """The results that were asked for, of a tool that ran more tests than that.

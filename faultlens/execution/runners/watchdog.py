@@ -110,7 +110,9 @@ class Watchdog:
             self._spec.on_progress(finished)
         late = {test for test, since in running.items() if now - since > self._limit_s(test)}
         self.overdue |= late
-        if now > self._deadline:
+        if self._spec.is_a_sample and finished:
+            self.error = "was ended after its first test"
+        elif now > self._deadline:
             self.error = "ran past `suite_timeout_s` (under [tests] in faultlens.toml)"
         elif len(self.overdue) > _MOST_HANGS:
             self.error = f"was ended after {len(self.overdue)} tests had hung"

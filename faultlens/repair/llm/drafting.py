@@ -99,7 +99,7 @@ class _Judge:
 
     def _test(self, file: replies.NewFile) -> None:
         ctx, case = self._ctx, self._case
-        executor = ctx.executor(case.subject, ctx.variables(case), [file.path])
+        executor = ctx.sealed().executor(case.subject, ctx.variables(case), [file.path])
         version = edited(executor.clone, executor.head, [], file)
         diff = storable_diff(executor.clone, executor.head, version, ctx.store.redactor)
         results = _new_tests(executor, version, file.path)

@@ -57,7 +57,7 @@ class LlmTools:
         return result
 
     def probe(self, asked: replies.Probe) -> Values:
-        executor = self._ctx.executor_for(self._case)
+        executor = self._ctx.sealed().executor_for(self._case)
         return probe(executor, self._case.targets, asked.path, asked.line, asked.expression)
 
     def spell(self, expression: str, values: Values) -> str:
@@ -101,7 +101,7 @@ class LlmTools:
     def _run_tests(self, asked: replies.RunTests) -> str:
         if any(not test or test.startswith("-") or not test.isprintable() for test in asked.tests):
             raise DeclinedError("give the ids of tests, as the failing ones are given")
-        executor = self._ctx.executor_for(self._case)
+        executor = self._ctx.sealed().executor_for(self._case)
         named: dict[str, Scope] = dict.fromkeys(asked.tests, "test")
         version = edited(executor.clone, executor.head, asked.edits)
         suite = executor.run(version, named or selection(self._case.targets))

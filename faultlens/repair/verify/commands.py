@@ -51,7 +51,7 @@ def run_command(
     """
     workspace, shown = executor.workspace, shown or command
     assert isinstance(workspace, PlanWorkspace)
-    workspace.pinned = executor.pinned
+    executor.set_conditions()
     with tempfile.TemporaryDirectory(
         dir=workspace.files.exchange, ignore_cleanup_errors=True
     ) as made:

@@ -24,7 +24,8 @@ from faultlens.reproduce.test_outcomes import selection
 
 class GateContext:
     def __init__(self, ctx: Context, case: Case, diff: bytes, source: str) -> None:
-        self.ctx, self.case, self._diff, self._source = ctx, case, diff, source
+        self.case, self._diff, self._source = case, diff, source
+        self.ctx = ctx.sealed() if self.is_a_models else ctx
         self.policy = ctx.settings.policy
         self.times = ctx.settings.repeats.verify
         # What the gates have found so far.

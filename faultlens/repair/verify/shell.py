@@ -21,6 +21,15 @@ def require_users_failure(context: GateContext) -> None:
             raise _undecided(context, found.reason, found.withheld)
 
 
+def require_no_inheritance(context: GateContext) -> None:
+    """A model's patch runs without what the case's tests inherited, so they must not need it."""
+    if context.is_a_models and not context.case.replay:
+        tests = [target.test for target in context.targets]
+        if lacks := _check(context).cause(tests):
+            why = f"a model's patch gets only what was granted, and the tests need {listed(lacks)}"
+            raise _undecided(context, why, lacks)
+
+
 def require_fresh_build(context: GateContext) -> None:
     if stale := stale_output(context.executor, _check(context), context.changed):
         raise CannotRunError(f"{stale}; build that in --test-command")

@@ -30,6 +30,7 @@ PLACEHOLDER_PREFIX = "[REDACTED:"
 PLACEHOLDER = re.compile(r"(\[REDACTED:[a-z_]+:[0-9a-f]{12}\])")
 
 _KEY_BYTES = 32
+_LONGER_THAN_A_WORD = 12
 # A placeholder ends a word, which can lay bare a secret that was glued to the one before.
 _PASSES = 4
 
@@ -75,11 +76,17 @@ class Redactor:
             raise StoreError(f"{path}: this key is damaged; restore it, or delete it for a new one")
         return cls(key, settings)
 
-    def learn(self, text: str) -> None:
-        """From now on removes the secrets of this text wherever they stand, even with no name."""
+    def learn(self, text: str, value: str = "") -> None:
+        """From now on removes the secrets of this text wherever they stand, even with no name.
+
+        `value` is removed as well, whatever it looks like, unless it could be an everyday word.
+        """
         words = filter(looks_random, re.split(r"""[\s="']+""", text))
-        secrets = {*self.credentials_in(text), *words} - self._learnt
-        for rule in known_rules({s for s in secrets if s.isprintable() and is_distinctive(s)}):
+        secrets = set(filter(is_distinctive, {*self.credentials_in(text), *words, value}))
+        secrets = (
+            secrets | {value} if len(value) >= _LONGER_THAN_A_WORD else secrets
+        ) - self._learnt
+        for rule in known_rules(set(filter(str.isprintable, secrets))):
             self._anywhere.append(rule)
             self._rules.append(rule)
             self.hints.append(rule.hint or "")

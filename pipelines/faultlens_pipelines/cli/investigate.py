@@ -105,6 +105,29 @@ def resume(
 
 
 @app.command()
+def grants(
+    repo: Folder = Path(),
+    forget: Annotated[bool, typer.Option("--forget", help="Drop all of it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what is remembered of what a repository's tests need and may have."""
+    from faultlens.store.registry import Registry
+    from faultlens.store.remembered import Memory
+
+    home = open_store().home
+    memory, name = Memory(home), Registry(home).at(repo).name
+    if forget:
+        memory.forget(name)
+    known = memory.of(name).model_dump()
+    if as_json:
+        print_json(known)
+    elif rows := [(what, how) for how, names in known.items() for what in names]:
+        print_table(("what", "state"), rows)
+    else:
+        out.print(plain(f"Nothing is remembered for {name}."), soft_wrap=True)
+
+
+@app.command()
 def demo(
     name: Annotated[str, typer.Argument(help="The example.")] = "shop",
     list_: Annotated[bool, typer.Option("--list", help="List the examples.")] = False,
@@ -148,6 +171,7 @@ def _investigate(
         from faultlens.cases.subject import subject_of_checkout
         from faultlens.core.home import Home
         from faultlens.localize.triage.issues import read_issue
+        from faultlens_pipelines.cli.asking import is_granted_more
         from faultlens_pipelines.cli.summaries import print_case
 
         issue = read_issue(issue_file) if issue_file else None
@@ -173,6 +197,10 @@ def _investigate(
                     if issue
                     else jobs.investigate(subject, evidence)
                 )
+                with progress.paused():
+                    is_repeated = not as_json and is_granted_more(ctx, outcome.cases)
+                if is_repeated:
+                    outcome = jobs.investigate(subject, evidence)
 
     if (
         not outcome.cases

@@ -11,7 +11,7 @@ from faultlens.core.progress import Progress
 from faultlens_pipelines.cli.terminal import err, plain
 
 
-class _Live(Progress):
+class Live(Progress):
     def __init__(self, status: Status | None) -> None:
         self._status = status
         self._doing = ""
@@ -31,15 +31,24 @@ class _Live(Progress):
     def found(self, text: str) -> None:
         self._print(text)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Without the spinner, which would write over a question."""
+        if self._status:
+            self._status.stop()
+        yield
+        if self._status:
+            self._status.start()
+
     def _print(self, text: str) -> None:
         elapsed = f"{time.monotonic() - self._started:5.1f} s  "
         err.print(Text.assemble((elapsed, "dim"), plain(text)), soft_wrap=True)
 
 
 @contextmanager
-def live_progress() -> Iterator[Progress]:
+def live_progress() -> Iterator[Live]:
     if not err.is_terminal:
-        yield _Live(None)
+        yield Live(None)
         return
     with err.status("Starting") as status:
-        yield _Live(status)
+        yield Live(status)

@@ -22,7 +22,9 @@ Command = Annotated[
 Allow = Annotated[
     list[str] | None,
     typer.Option(
-        "--allow", metavar="WHAT", help="Grant the tests a variable, a path or a loopback address."
+        "--allow",
+        metavar="WHAT",
+        help="Grant the tests a variable, a path or a loopback address, or grant `install`.",
     ),
 ]
 

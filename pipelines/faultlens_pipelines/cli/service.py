@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from faultlens_pipelines.cli.options import AsJson, Command, Folder, open_store
+from faultlens_pipelines.cli.options import Allow, AsJson, Command, Folder, open_store
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json
 
 app = typer.Typer()
@@ -70,12 +70,17 @@ def worker(
 
 
 @app.command()
-def doctor(repo: Folder = Path(), test_command: Command = None, as_json: AsJson = False) -> None:
+def doctor(
+    repo: Folder = Path(),
+    test_command: Command = None,
+    allow: Allow = None,
+    as_json: AsJson = False,
+) -> None:
     """Say what is missing here, and how to fix it. Exits with 2 if something must be fixed."""
     from faultlens.core.home import Home
     from faultlens_pipelines.cli.doctor import examine
 
-    findings = list(examine(Home.locate(), repo, test_command))
+    findings = list(examine(Home.locate(), repo, test_command, allow or ()))
     if as_json:
         print_json([dataclasses.asdict(finding) for finding in findings])
     for finding in () if as_json else findings:

@@ -12,7 +12,7 @@ from typing import Any
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.symbols import outline
-from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases

@@ -10,12 +10,17 @@ from faultlens.execution.clone import Version
 from faultlens.execution.results import RunResult
 from faultlens.repair.verify.context import GateContext, and_without_the_setting
 from faultlens.repair.verify.errors import RejectedError, UndecidedError
-from faultlens.repair.verify.shell import require_fresh_build, require_users_failure
+from faultlens.repair.verify.shell import (
+    require_fresh_build,
+    require_no_inheritance,
+    require_users_failure,
+)
 from faultlens.reproduce.targets import failing_members
 from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of
 
 
 def fails_before(context: GateContext) -> str:
+    require_no_inheritance(context)
     for number, suite, target in _outcomes(context, context.executor.head, "without the patch"):
         result = suite.results.get(target.test)
         if result and result.stack and (lack := context.executor.missing_dependency(result.stack)):

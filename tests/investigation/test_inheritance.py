@@ -1,0 +1,156 @@
+"""On the command line the tests get what they have in the user's shell, and never a secret."""
+
+import hashlib
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from faultlens.cases.context import Context
+from faultlens.repair.verify import verify
+from faultlens.store.remembered import Memory
+from faultlens_pipelines.cli.doctor import examine
+from support.limits import SECRET, falling_back, serving
+from support.projects import PYTEST, configure, investigate
+from support.shop import FILES, break_discount
+
+pytestmark = pytest.mark.slow
+
+DOTENV = """
+    import os
+    os.environ.update(line.strip().split("=") for line in open(".env"))
+    KEY = os.environ["SECRET_KEY"]
+"""
+
+
+def assert_green(home, repo):
+    outcome = investigate(home, repo.path)
+    assert (outcome.cases, outcome.tests, outcome.warnings) == ([], {"passed": 1}, [])
+
+
+def stored(home):
+    """The text of every file in the store, with the compressed ones unpacked."""
+    files = [file for file in home.root.rglob("*") if file.is_file()]
+    tables = (duckdb.read_parquet(str(f)).fetchall() for f in files if f.suffix == ".parquet")
+    return "\n".join([*map(repr, tables), *(f.read_text(errors="replace") for f in files)])
+
+
+def test_a_variable_that_the_code_never_spells_is_found_and_remembered(home, repo, monkeypatch):
+    monkeypatch.setenv("SHOP_LIMIT", "10")
+    falling_back(repo, 'os.environ["_".join(["shop", "limit"]).upper()]')
+    assert_green(home, repo)
+    assert Memory(home).of(str(repo.path)).inherited == ["SHOP_LIMIT"]
+
+
+def test_ignored_files_and_programs_on_the_path_are_there(home, repo, tmp_path, monkeypatch):
+    program = tmp_path / "tool" / "bin" / "shop-limit"
+    program.parent.mkdir(parents=True)
+    program.write_text("#!/bin/sh\necho $(($(cat local/limit) + $(cat limit.txt)))\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
+    repo.write({"limit.txt": "100"})
+    falling_back(repo, 'subprocess.check_output("shop-limit")')
+    repo.git("update-index", "--skip-worktree", "limit.txt")
+    repo.write({"local/limit": "7", "limit.txt": "3"})
+    assert_green(home, repo)
+
+
+def test_build_output_that_cannot_be_made_again_gives_no_culprit(home, repo):
+    files = {"money/.gitignore": "dist\n", "money/package.json": "{}", "money/limit.js": "10"}
+    repo.write(files)
+    falling_back(repo, 'pathlib.Path("money/dist/limit.js").read_text()')
+    repo.commit("Raise it", {"money/limit.js": "11"})
+    repo.write({"money/dist/limit.js": "11"})
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    assert ("11 == 10" in case.failures[0].headline, case.culprit) == (True, None)
+    assert "money/dist as built in your checkout" in case.bisection.reason
+
+
+def test_an_application_with_a_dotenv_file_gets_its_culprit(home, repo):
+    repo.commit("Start", {**FILES, ".gitignore": ".env\n", "conftest.py": DOTENV})
+    repo.write({".env": f"SECRET_KEY={SECRET}\n"})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    [case] = investigate(home, repo.path).cases
+    assert (case.verdict, case.culprit.commit) == ("patch_verified", culprit)
+
+    with Context(home, checkout=repo.path) as ctx:
+        found = verify(ctx, case, case.verified.patch.diff.encode(), "model")
+    assert found.outcome == "undecided"
+    assert "--allow .env" in found.stopped_at.detail
+
+
+def test_secrets_reach_neither_the_tests_nor_the_store(home, repo, monkeypatch):
+    secrets = {"SHOP_API_TOKEN": SECRET[::-1], "SECRET_KEY": SECRET}
+    monkeypatch.setenv("SHOP_API_TOKEN", secrets["SHOP_API_TOKEN"])
+    monkeypatch.setenv("NOT_THE_PROJECTS", "plain-words")
+    hashes = {hashlib.sha256(value.encode()).hexdigest() for value in secrets.values()}
+    tests = f"""
+        import hashlib, os
+
+        def test_they_have_the_form_and_not_the_value():
+            for value in os.environ["SHOP_API_TOKEN"], os.environ["SECRET_KEY"]:
+                assert len(value) == {len(SECRET)} and value.isalnum()
+                assert hashlib.sha256(value.encode()).hexdigest() not in {hashes}
+
+        def test_that_prints_all():
+            raise ValueError(dict(os.environ), open(".env").read())
+    """
+    repo.commit("Start", {".gitignore": ".env\n", "conftest.py": DOTENV, "test_it.py": tests})
+    repo.write({".env": f"SECRET_KEY={SECRET}\n"})
+    outcome = investigate(home, repo.path, until="reproduce")
+    assert outcome.tests == {"passed": 1, "failed": 1}
+    text = stored(home)
+    assert ("SHOP_API_TOKEN" in text, Memory(home).of(str(repo.path)).inherited) == (True, [])
+    assert [value for value in (*secrets.values(), "plain-words") if value in text] == []
+
+
+def test_an_ignored_file_that_makes_it_red_is_the_condition(home, repo):
+    falling_back(repo, 'pathlib.Path("local/limit").read_text()')
+    repo.edit("limits.py", "return 100", "return 10")
+    repo.write({"local/limit": "5"})
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    assert (case.verdict, list(case.reproduction.conditions)) == ("environment", ["local"])
+
+
+def test_a_build_that_lacked_a_variable_of_the_shell_is_reproduced(home, repo, monkeypatch):
+    falling_back(repo, 'os.environ["SHOP_LIMIT"]')
+    report = repo.path.parent / "junit.xml"
+    subprocess.run(f"{PYTEST} --junitxml={report}", shell=True, cwd=repo.path, check=False)
+    monkeypatch.setenv("SHOP_LIMIT", "10")
+    [case] = investigate(home, repo.path, until="reproduce", evidence=[report]).cases
+    assert (case.verdict, case.reproduction.variables) == ("environment", {"SHOP_LIMIT": None})
+    assert case.culprit.subject == "Raise the default"
+
+
+def test_the_terminal_asks_once_and_only_that_address_is_opened(home, repo, cli):
+    def answering(answer):
+        ours, theirs = pty.openpty()
+        os.write(ours, answer)
+        command = [sys.executable, "-m", "faultlens_pipelines.cli", "investigate"]
+        env = {**os.environ, "FAULTLENS_HOME": str(home.root), "TERM": "dumb", "CI": ""}
+        options = {"stdin": theirs, "stderr": theirs, "cwd": repo.path, "env": env, "text": True}
+        ended = subprocess.check_output([*command, "--test-command", PYTEST], **options)
+        shown = os.read(ours, 1 << 16).decode()
+        os.close(ours), os.close(theirs)
+        return shown, ended
+
+    configure(home)
+    with serving() as port, serving() as other:
+        falling_back(repo, f'socket.create_connection(("127.0.0.1", {port})).recv(9)')
+        assert {f.name: f.status for f in examine(home, repo.path, PYTEST)}["grants"] == "problem"
+        shown, ended = answering(b"y\n")
+        assert shown.count(f"(--allow 127.0.0.1:{port})") == 1
+        assert "No test failed (1 passed)" in ended
+        remembered = cli("grants", "--json", cwd=repo.path).json
+        assert remembered["allowed"] == [f"127.0.0.1:{port}"]
+
+        repo.edit("limits.py", str(port), str(other))
+        found = {f.name: f.detail for f in examine(home, repo.path, PYTEST)}
+        assert "100 == 10" in found["one test"]
+        assert f"--allow 127.0.0.1:{other}" in found["grants"]
+    assert "127" not in json.dumps(cli("grants", "--forget", "--json", cwd=repo.path).json)
