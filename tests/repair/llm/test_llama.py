@@ -18,7 +18,9 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def url(tmp_path):
     port = free_port()
-    options = ["--port", str(port), "--ctx-size", "6000", "--parallel", "1", "--threads", "1"]
+    options = ["--port", str(port), "--ctx-size", "8192", "--parallel", "1", "--threads", "1"]
+    # So small a model otherwise repeats itself until each field is full.
+    options += ["--repeat-penalty", "1.3"]
     command = [need("llama-server"), "--model", need("./smollm2.gguf"), "--temp", "0", *options]
     with (tmp_path / "log").open("w") as log, subprocess.Popen(command, stderr=log) as server:
         try:
@@ -36,7 +38,7 @@ def is_ready(port):
 
 
 def test_the_server_holds_the_model_to_our_schema(home, repo, url):
-    limits = "context_tokens = 200\nreply_tokens = 900\nmax_steps = 1\n"
+    limits = "context_tokens = 200\nreply_tokens = 4800\ntimeout_s = 1200\nmax_steps = 1\n"
     model = f'[model]\nname = "SmolLM2"\nurl = "{url}"\n{limits}'
     configure(home, f"{FEW_REPEATS}[patch]\ntemplates = false\n{model}")
     repo.write(FILES)
