@@ -16,7 +16,9 @@ from faultlens.cases.withheld import listed, remedy
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
 from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, every_time, short, some
+from faultlens.execution.packages.history import recorded_versions
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.clock import date_doubt
@@ -33,8 +35,9 @@ from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
 
 
-def bisect(ctx: Context, case: Case) -> Bisection:
-    search = _Search(ctx, case)
+def bisect(ctx: Context, case: Case, *, with_runner: bool = False) -> Bisection:
+    """Each commit gets its own test runner only once the installed one may be to blame."""
+    search = _Search(ctx, case, with_runner=with_runner)
     try:
         found = search.with_new_tests(search.run())
     except (NoCulpritError, CannotRunError) as why:
@@ -42,9 +45,11 @@ def bisect(ctx: Context, case: Case) -> Bisection:
         others = [target for target in case.targets if target.test in search.passed]
         if others and case.targets[0] not in others and case.reproduction:
             reproduction = case.reproduction.model_copy(update={"targets": others})
-            found = bisect(ctx, case.model_copy(update={"reproduction": reproduction}))
-            return search.with_new_tests(found)
+            older = case.model_copy(update={"reproduction": reproduction})
+            return search.with_new_tests(bisect(ctx, older, with_runner=with_runner))
         found = search.without_culprit(str(why))
+    if search.may_rest_on_the_runner(found):
+        return bisect(ctx, case, with_runner=True)
     found = with_what_to_grant(found, case.subject, search.packages.unmet.values())
     green = search.fails_where_green or _hint(case) or search.passed_before
     weighed = hypotheses.of_bisection(found, green, fails_there=bool(search.fails_where_green))
@@ -56,19 +61,20 @@ def _hint(case: Case) -> str | None:
 
 
 class _Search:
-    def __init__(self, ctx: Context, case: Case) -> None:
+    def __init__(self, ctx: Context, case: Case, *, with_runner: bool) -> None:
         self._ctx, self._case, self._progress = ctx, case, ctx.progress
         self._settings = ctx.settings
         self._executor = ctx.executor_for(case)
         self._repository = ctx.repository(case.subject)
         self._check = check_of(ctx, case)
-        self.packages = OwnPackages(ctx, case, self._check)
+        self.packages = OwnPackages(ctx, case, self._check, with_runner=with_runner)
         self._dependencies = Dependencies(ctx, case, self._check, self.packages)
         self._leads: list[SuspectCommit] = []
         self.steps: list[Step] = []
         self.notes: list[str] = []
         self.passed: set[str] = set()
         self.fails_where_green: str | None = None
+        self._is_the_tests_fault = False
         passes = ctx.store.warehouse.rows(
             "earlier_passes", run_id=case.run_id, test=case.targets[0].reported_as
         )
@@ -145,6 +151,27 @@ class _Search:
         tests = [target.test for target in new]
         notes = [f"{some(tests)} came with the culprit, and was never seen to pass."] * bool(tests)
         return found.model_copy(update={"tests": found.tests + tests, "notes": found.notes + notes})
+
+    def may_rest_on_the_runner(self, found: Bisection) -> bool:
+        """Whether no change to the product explains it, and the runner has had other versions.
+
+        A test that a newer runner rejects fails from the commit that wrote it.
+        """
+        if found.dependency:
+            return False
+        if found.good and found.bad and not self._is_the_tests_fault:
+            changed = self._repository.git.changed_paths(found.good, found.bad)
+            if any(is_source(p) and not is_test_path(p) and ".config." not in p for p in changed):
+                return False
+        failing = [found.bad] if found.bad else [self._oldest_bad, self._case.subject.commit]
+        with suppress(CannotRunError):
+            then = recorded_versions(self._ctx.store.home, self._green_run)
+            return any(
+                any(self.packages.does_not_fit(commit, package) for commit in failing)
+                or (bool(self.fails_where_green) and package.version not in then.of(package))
+                for package in self.packages.left_as_installed
+            )
+        return False
 
     def _with_log(self, found: Bisection) -> Bisection:
         return found.model_copy(update={"steps": self.steps, "notes": self.notes})
@@ -302,6 +329,7 @@ class _Search:
         try:
             older = self._find(prober, found.good, _hint(self._case), of_suspects(self._case))
         except NoCulpritError:
+            self._is_the_tests_fault = True
             self.notes.append(
                 f"The test was changed ({exposed}), and as changed it passes on no older "
                 "commit that was tried."

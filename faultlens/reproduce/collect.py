@@ -42,7 +42,8 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
     suite = executor.run(executor.head, None, trace=True)
     variables = json.dumps(executor.pinned, sort_keys=True) if executor.pinned else None
     project = executor.workspace.project
-    terms = sorted(grant.name for grant in project.allowed)
+    # Leave to install is not the tests', and must not part a run from the green one before it.
+    terms = sorted(grant.name for grant in project.allowed if grant.kind != "install")
     terms += [project.folder] * (project.folder != ".")
     terms += (store.redactor.placeholder(grant.text) for grant in executor.inherited.values())
     # As `env` too, so that two outcomes under different settings are not taken for a flake.

@@ -9,18 +9,22 @@ from faultlens.execution.packages.installed import Package, normal_name, package
 
 _IN_PYTHON = re.compile(r"(.*/(?:site|dist)-packages)/(\w+)(?:/.*)?(?:\.[\w-]+)?\.(?:pyc?|so)")
 _IN_NODE = re.compile(r"(.*/node_modules/(?:@[^/]+/)?[^/.][^/]*)/.*\.(?:[cm]?[jt]s|node|wasm)")
+_YARNS_ARCHIVE = re.compile(r".*-npm-\d[^/]*\.zip")
 _IMPORT = re.compile(r"""\b(?:import|from|require\()\s*["']?((?:@[\w.-]+/)?\w[\w-]*)""")
-_RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha"}
+_RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha", "jest-cli"}
 # These load a module of theirs whenever Python starts.
 _AT_START = {"setuptools", "coverage", "virtualenv"}
 
 
-def loaded_packages(files: Iterable[Path], checkout: Path, sources: list[str]) -> list[Package]:
-    """The packages that a run loaded, without those that only the test runner needs."""
+def loaded_packages(
+    files: Iterable[Path], checkout: Path, sources: list[str], *, with_runner: bool = False
+) -> list[Package]:
+    """The packages that a run loaded. The runner's own are many, and seldom matter."""
     paths = list(map(str, files))
-    packages = {*_of_python(paths), *_of_node(p for p in paths if p.startswith(f"{checkout}/"))}
+    packages = {*_of_python(paths), *_of_node(paths, checkout)}
     imported = {name for text in sources for name in _IMPORT.findall(text)}
-    named = {package.name for package in packages if package.modules & imported} - _RUNNERS
+    named = {package.name for package in packages if package.modules & imported}
+    named = named | _RUNNERS if with_runner else named - _RUNNERS
     runners = _with_needs(_RUNNERS | _AT_START, packages) - _with_needs(named, packages)
     return sorted((p for p in packages if p.name not in runners), key=lambda p: (p.name, p.folder))
 
@@ -48,10 +52,13 @@ def _of_python(paths: Iterable[str]) -> Iterator[Package]:
                 )
 
 
-def _of_node(paths: Iterable[str]) -> Iterator[Package]:
-    for folder in {Path(found[1]).resolve() for found in map(_IN_NODE.fullmatch, paths) if found}:
-        # A link that leads out of `node_modules` leads to a package of the project's own.
-        if "node_modules" in folder.parts and (about := package_json(folder)):
+def _of_node(paths: list[str], checkout: Path) -> Iterator[Package]:
+    inside = (_IN_NODE.fullmatch(path) for path in paths if path.startswith(f"{checkout}/"))
+    linked = {Path(found[1]).resolve() for found in inside if found}
+    # A link that leads out of `node_modules` leads to a package of the project's own.
+    folders = {folder for folder in linked if "node_modules" in folder.parts}
+    for folder in folders | set(map(Path, filter(_YARNS_ARCHIVE.fullmatch, paths))):
+        if about := package_json(folder):
             name, kinds = about["name"], ("dependencies", "optionalDependencies")
             needs = frozenset(need for kind in kinds for need in about.get(kind) or ())
             yield Package("node", name, about["version"], folder, frozenset([name]), needs)

@@ -4,7 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import or_
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
@@ -39,8 +40,10 @@ _ROUNDS = 8
 class OwnPackages:
     """Of Python and Node packages, only those that the failing tests load are ever replaced."""
 
-    def __init__(self, ctx: Context, case: Case, check: SandboxCheck) -> None:
-        self._executor, self._check = ctx.executor_for(case), check
+    def __init__(
+        self, ctx: Context, case: Case, check: SandboxCheck, *, with_runner: bool = False
+    ) -> None:
+        self._executor, self._check, self._with_runner = ctx.executor_for(case), check, with_runner
         self._tests = selection(case.targets)
         self._installer = Installer(
             self._executor.workspace,
@@ -56,14 +59,25 @@ class OwnPackages:
         self.manifests = Manifests(
             self._executor.clone.tree, self._executor.workspace.files.mount_source
         )
+        # By build tool, the latest download. Nearby commits mostly need no other.
+        self._downloads: dict[str, Overlay] = {}
         # By commit, why it could not run with its own.
         self.unmet: dict[str, NotInstalledError] = {}
 
     @cached_property
     def loaded(self) -> list[Package]:
-        workspace = self._executor.workspace
+        return self._loaded(with_runner=self._with_runner)
+
+    @cached_property
+    def left_as_installed(self) -> list[Package]:
+        """The test runner's packages, unless those are replaced too."""
+        return [p for p in self._loaded(with_runner=True) if p not in self.loaded]
+
+    def _loaded(self, *, with_runner: bool) -> list[Package]:
+        workspace, sources = self._executor.workspace, self._check.sources
         opened = (on_this_machine(workspace, path) for path in self._check.opened)
-        return loaded_packages(opened, workspace.files.mount_source, self._check.sources)
+        top = workspace.files.mount_source
+        return loaded_packages(opened, top, sources, with_runner=with_runner)
 
     @cached_property
     def head(self) -> Version:
@@ -85,13 +99,16 @@ class OwnPackages:
 
     def run_with(self, files: Version, wanted: Wanted) -> tuple[Version, RunResult]:
         """Runs the tests with these, and with what a run shows the version to name and lack."""
-        wanted, caches, tools = dict(wanted), Overlay(), list(BUILD_TOOLS)
+        wanted, tree = dict(wanted), self._executor.clone.tree(files.tree)
+        # Any test may say that it "failed to download" something.
+        tools = [tool for tool in BUILD_TOOLS if tool.manifests_in(tree)]
         for _ in range(_ROUNDS):
-            version = dataclasses.replace(files, overlay=self.placed(files, wanted)[0] | caches)
+            overlay = reduce(or_, self._downloads.values(), self.placed(files, wanted)[0])
+            version = dataclasses.replace(files, overlay=overlay)
             suite = self._attempt(version)
             said = "\n".join(suite.complaints)
             if tool := next((t for t in tools if re.search(t.not_downloaded, said)), None):
-                caches |= downloaded(self._installer, tool, files)
+                self._downloads[tool.programs[0]] = downloaded(self._installer, tool, files)
                 tools.remove(tool)
             elif removed := dict(self._removed(files.tree, said)).items() - wanted.items():
                 wanted.update(removed)

@@ -129,10 +129,19 @@ def test_an_upgrade_since_the_last_green_run_is_a_culprit_without_a_commit(
         patch.setenv("PYTHONPATH", str(repo.path / SITE))
         assert not bisected(home, repo, command=PYTEST)
         install(repo, "2.0", 21)
-        case = bisected(home, repo, command=PYTEST)
+        # Leave to install changes nothing for the tests, so the runs are still comparable.
+        case = bisected(home, repo, "install", command=PYTEST)
     shown = case_json(case, tmp_path)["culprit"]
     assert (shown["commit"], case.suspect_commits) == (None, [])
     assert shown["dependency"] == {"name": "rates", "good": "1.0", "bad": "2.0"}
+
+
+def test_a_test_that_speaks_of_a_download_needs_no_install(home, repo):
+    test = "import shop\ndef test_it():\n    assert shop.WORKS, 'failed to download'\n"
+    repo.commit("Start", {"shop.py": "WORKS = True\n", "test_shop.py": test})
+    culprit = repo.commit("Break it", {"shop.py": "WORKS = False\n"})
+    repo.commit("Docs", {"README.md": "Shop\n"})
+    assert bisected(home, repo, command=PYTEST).culprit.commit == culprit
 
 
 @pytest.mark.slow("node", "npm")

@@ -1,6 +1,7 @@
 """Which of the packages that a run loads could have changed how its tests come out."""
 
 from faultlens.reproduce.loaded_packages import loaded_packages
+from support.registry import node_files, zipped
 
 
 def test_what_only_the_runner_needs_is_left_out_unless_the_project_imports_it(tmp_path):
@@ -18,3 +19,13 @@ def test_what_only_the_runner_needs_is_left_out_unless_the_project_imports_it(tm
 
     found = loaded_packages(files, tmp_path, ["import pytest, os\nfrom packaging import version"])
     assert [package.name for package in found] == ["jinja2", "markupsafe", "packaging"]
+    found = loaded_packages(files, tmp_path, [], with_runner=True)
+    assert [p.name for p in found] == ["jinja2", "markupsafe", "packaging", "pluggy", "pytest"]
+
+
+def test_under_plug_n_play_a_package_is_its_archive(tmp_path):
+    files = node_files("@shop/rates", "1.0.0", "")
+    archive = tmp_path / "@shop-rates-npm-1.0.0-0123456789-10c0.zip"
+    archive.write_bytes(zipped({f"node_modules/@shop/rates/{p}": files[p] for p in files}))
+    [found] = loaded_packages([archive], tmp_path / "checkout", [])
+    assert (found.name, found.version, found.folder) == ("@shop/rates", "1.0.0", archive)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faultlens.core.git.repository import Tree
 from faultlens.core.hashing import digest
 from faultlens.core.text import short
 from faultlens.execution.clone import Version
@@ -34,6 +35,9 @@ class BuildTool:
     settings: Sequence[str]
     # A pattern for an error after which the download is still of use.
     harmless: str = ""
+
+    def manifests_in(self, tree: Tree) -> list[str]:
+        return list(filter(re.compile(rf"(^|/)({self.manifests})$").search, tree.entries))
 
 
 BUILD_TOOLS = (
@@ -74,9 +78,8 @@ BUILD_TOOLS = (
 def downloaded(installer: Installer, tool: BuildTool, version: Version) -> Overlay:
     """The user's cache, together with all that this version's manifests ask for."""
     workspace = installer.workspace
-    entries = workspace.clone.tree(version.tree).entries
-    is_manifest = re.compile(rf"(^|/)({tool.manifests})$").search
-    key = (workspace.project.folder, [(p, entries[p]) for p in entries if is_manifest(p)])
+    tree = workspace.clone.tree(version.tree)
+    key = (workspace.project.folder, [(p, tree.entries[p]) for p in tool.manifests_in(tree)])
     cache, elsewhere = tool.cache(workspace), workspace.scratch / "cached" / tool.programs[0]
     users = {elsewhere: cache} if cache.is_dir() else {}
 

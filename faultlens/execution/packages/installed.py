@@ -1,6 +1,7 @@
 """The Python and Node packages that are installed for a project's tests."""
 
 import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +16,8 @@ from faultlens.execution.runners.python.inside import python_of
 from faultlens.execution.workspace import Workspace
 
 Ecosystem = Literal["python", "node"]
+_IN_ARCHIVE = re.compile(r"node_modules/(@[^/]+/)?[^/]+/package\.json")
+_ARCHIVED = re.compile(r'-npm-(\d[^/]*)-[0-9a-f]{10}-\w+\.zip/node_modules/([^"]+)/"')
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Package:
     # Empty if it is not installed.
     version: str
     # On this machine: the `site-packages` that holds a Python package, or a Node package's own.
+    # Under Yarn's Plug'n'Play, that is an archive.
     folder: Path
     # The names that code imports it by, and the packages that it needs.
     modules: frozenset[str] = frozenset()
@@ -39,8 +43,8 @@ def normal_name(name: str) -> str:
 
 def package_json(folder: Path) -> dict[str, Any]:
     """Empty where there is no Node package."""
-    with suppress(OSError, ValueError):
-        about = orjson.loads((folder / "package.json").read_bytes())
+    with suppress(OSError, ValueError, zipfile.BadZipFile):
+        about = orjson.loads(_manifest_in(folder))
         if isinstance(about, dict) and {type(about.get(k)) for k in ("name", "version")} == {str}:
             return about
     return {}
@@ -76,7 +80,18 @@ def installed_versions(workspace: Workspace) -> dict[str, dict[str, list[str]]]:
     for mounted in (path for path in files.mounted if Path(path).name == "node_modules"):
         for found in filter(None, map(package_json, _node_folders(files.mount_source / mounted))):
             node[found["name"]].add(found["version"])
+    for mounted in (path for path in files.mounted if Path(path).name == ".pnp.cjs"):
+        listing = (files.mount_source / mounted).read_text(errors="replace")
+        for version, name in _ARCHIVED.findall(listing):
+            node[name].add(version)
     return {"python": python, "node": {name: sorted(found) for name, found in node.items()}}
+
+
+def _manifest_in(folder: Path) -> bytes:
+    if not folder.is_file():
+        return (folder / "package.json").read_bytes()
+    with zipfile.ZipFile(folder) as archive:
+        return b"".join(map(archive.read, filter(_IN_ARCHIVE.fullmatch, archive.namelist())))
 
 
 def _node_folders(modules: Path) -> Iterator[Path]:

@@ -6,11 +6,13 @@ Each is mounted on the folder of the installed copy, so the layout may be npm's,
 import re
 import shlex
 import shutil
+import zipfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from faultlens.core.hashing import digest
+from faultlens.core.text import some
 from faultlens.execution.packages import node_caches
 from faultlens.execution.packages.installed import Package, in_sandbox, package_json
 from faultlens.execution.packages.installer import Installer, NotInstalledError, Tool
@@ -41,7 +43,11 @@ class NodePackages:
         Also returns the version of each that was taken. `pins` gives the project's for a package.
         """
         placed = {p.folder: self._fetched(p.name, spec) for p, spec in wanted.items()}
-        tops, waiting = list(placed), list(placed)
+        archives = {
+            p.folder: self._zipped(p, placed[p.folder]) for p in wanted if p.folder.is_file()
+        }
+        waiting = [place for place in placed if place not in archives]
+        tops = list(waiting)
         while waiting:
             about = package_json(placed[place := waiting.pop()])
             optional = about.get("optionalDependencies") or {}
@@ -53,9 +59,25 @@ class NodePackages:
                 own = [pin for pin in pins(name) if admits(spec, pin)]
                 placed[place / _NESTED / name] = self._fetched(name, next(iter(own), spec))
                 waiting.append(place / _NESTED / name)
-        mounts = ((in_sandbox(self._workspace, top), self._whole(top, placed)) for top in tops)
+        shown = archives | {top: self._whole(top, placed) for top in tops}
+        mounts = ((in_sandbox(self._workspace, place), source) for place, source in shown.items())
         versions = {about["name"]: about["version"] for about in map(package_json, placed.values())}
         return Overlay(frozenset(mounts)), versions
+
+    def _zipped(self, installed: Package, folder: Path) -> Path:
+        """For Plug'n'Play, which lets it load only what the installed version depends on."""
+        about = package_json(folder)
+        if others := sorted((about.get("dependencies") or {}).keys() - installed.needs):
+            raise NotInstalledError(
+                f"{installed.name} {about['version']} needs {some(others)}, which cannot be added "
+                "under Plug'n'Play"
+            )
+        archive = self._workspace.scratch / f"{digest(folder)}.zip"
+        if not archive.exists():
+            with zipfile.ZipFile(archive, "w", strict_timestamps=False) as written:
+                for path in sorted(folder.rglob("*")):
+                    written.write(path, Path(_NESTED, installed.name, path.relative_to(folder)))
+        return archive
 
     def _found_from(self, place: Path, name: str, placed: Mapping[Path, Path]) -> str | None:
         """The version that Node would load for a package at this place."""

@@ -1,11 +1,15 @@
 """Lets npm, pnpm, Yarn and Corepack work offline, from what the user has downloaded."""
 
+import dataclasses
 import os
 import re
 import shutil
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from faultlens.core.hashing import digest
+from faultlens.execution.clone import Version
+from faultlens.execution.packages.overlay import Overlay
 from faultlens.execution.runners.programs import corepack_home, toolchain_of
 from faultlens.execution.workspace import Workspace
 
@@ -30,6 +34,7 @@ NOT_DOWNLOADED = re.compile(
 )
 # Yarn's packages under Plug'n'Play, and the other versions of itself that pnpm switches to.
 _DOWNLOADED = (".yarn/berry/cache", ".local/share/pnpm/.tools")
+_PINNED = re.compile(rb'"packageManager"\s*:\s*"[^"]*"')
 
 
 def offline(workspace: Workspace) -> tuple[dict[str, str], list[Path]]:
@@ -43,6 +48,32 @@ def offline(workspace: Workspace) -> tuple[dict[str, str], list[Path]]:
     toolchain += [corepack, *map(workspace.in_home, _DOWNLOADED)]
     toolchain += [Path(env["YARN_GLOBAL_FOLDER"], "cache")] if "YARN_GLOBAL_FOLDER" in env else []
     return env, toolchain
+
+
+def as_installed(workspace: Workspace, version: Version) -> Version:
+    """The version, with the package manager's own records as the last install left them.
+
+    It would not start a script otherwise: Corepack has only the release that is pinned now, and
+    Yarn 2 and later resolves a lock file that has changed. Packages are replaced behind its back.
+    """
+    tree, mounts = workspace.clone.tree(version.tree), dict[Path, Path]()
+    start = PurePosixPath(workspace.project.folder)
+    for place in (start, *start.parents) if workspace.sandbox.isolates else ():
+        for name in ("package.json", "yarn.lock"):
+            users = workspace.files.mount_source / (path := str(place / name))
+            if path not in tree or users.is_symlink() or not users.is_file():
+                continue
+            shown = own = tree.read(path) or b""
+            today = users.read_bytes()
+            if name == "package.json" and (pin := _PINNED.search(today)):
+                shown = pin[0].join(_PINNED.split(own))
+            elif b"\n__metadata:" in today and str(place / ".pnp.cjs") not in tree:
+                shown = today
+            if shown != own:
+                (file := workspace.scratch / f"{digest(shown)}-{name}").write_bytes(shown)
+                mounts[workspace.root / path] = file
+    overlay = version.overlay | Overlay(frozenset(mounts.items()))
+    return dataclasses.replace(version, overlay=overlay)
 
 
 def links(workspace: Workspace) -> Path:

@@ -91,6 +91,7 @@ class NodeRunner:
     def _run(
         self, version: Version, spec: RunSpec, *, trace: bool
     ) -> tuple[RunResult, dict[str, dict[str, list[int]]]]:
+        version = managers.as_installed(self._workspace, version)
         journal = NodeJournal(self._workspace.clone.tree(version.tree), self._redactor)
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
         for folder in watchdog.attempts():

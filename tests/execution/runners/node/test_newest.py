@@ -83,3 +83,23 @@ def test_corepack_starts_what_it_has_downloaded(home, repo, monkeypatch, is_down
         else:
             with pytest.raises(CannotRunError, match="corepack install"):
                 executor.run(executor.head, None)
+
+
+def test_an_old_commit_starts_with_the_manager_and_the_yarn_lock_that_are_installed(
+    home, repo, monkeypatch
+):
+    shims = Path(need("node-next/node_modules/corepack")).resolve().parent / ".bin"
+    monkeypatch.setenv("PATH", str(shims), prepend=":")
+    monkeypatch.setenv("COREPACK_HOME", need("corepack/v1").removesuffix("/v1"))
+    repo.write({"yarn.lock": "# Yarn\n__metadata: old"})
+    script = "grep -q new yarn.lock && node --test"
+    start(repo, script, NODE_TEST + TESTS, packageManager="pnpm@9.0.0")
+    repo.edit("package.json", "9.0.0", "10.34.10")
+    repo.commit("Upgrade", {"yarn.lock": "# Yarn\n__metadata: new"})
+
+    with executor_on(home, repo, None) as executor:
+        old = executor.clone.version(
+            executor.clone.git.text("rev-parse", f"{executor.head.commit}^")
+        )
+        suite = executor.run(old, None)
+        assert (suite.error, outcomes(suite)) == (None, {"is free": "passed", "costs": "failed"})
