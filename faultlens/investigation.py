@@ -20,6 +20,7 @@ from faultlens.localize.triage.service_triage import with_late_failures
 from faultlens.repair.attempts import more_candidates, verify_candidates
 from faultlens.repair.llm.drafting import draft_if_needed
 from faultlens.reproduce.bisect import bisect
+from faultlens.reproduce.clock import Clock
 from faultlens.reproduce.regroup import regroup
 from faultlens.reproduce.replay.minimizer import RequestMinimizer, with_test_tried
 from faultlens.reproduce.replay.reproducing import reproduce_replay
@@ -70,7 +71,10 @@ def find_culprit(ctx: Context, case: Case) -> Case:
     bisection = bisect(ctx, case)
     case = case.model_copy(update={"bisection": bisection})
     found = settled(ctx, case)
-    is_explained = bisection.good or bisection.leads or bisection.dependency
+    if found.outcome == "reproduced":
+        with suppress(CannotRunError):
+            found, bisection = Clock(ctx, case.model_copy(update={"reproduction": found})).explain()
+    is_explained = bisection.good or bisection.leads or bisection.dependency or bisection.dates
     if found.outcome == "reproduced" and not is_explained:
         with suppress(CannotRunError):
             found = with_more_reruns(ctx, case, found)

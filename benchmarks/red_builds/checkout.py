@@ -22,6 +22,7 @@ GIT = {
     "GIT_COMMITTER_NAME": "Dev",
     "GIT_COMMITTER_EMAIL": "dev@example.com",
 }
+DAY_S = 86400
 TIMEOUT_S = 900
 SERVER_START_S = 90
 
@@ -135,6 +136,9 @@ class Checkout:
         if build.home:
             self._write(self.scratch / "home", build.home)
             variables["HOME"] = str(self.scratch / "home")
+        if build.age_days:
+            made = f"{int(time.time()) - build.age_days * DAY_S} +0000"
+            variables |= {"GIT_AUTHOR_DATE": made, "GIT_COMMITTER_DATE": made}
         for name, value in build.variables.items():
             variables[name] = Template(value).safe_substitute(variables)
 

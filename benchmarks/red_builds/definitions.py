@@ -83,6 +83,8 @@ class Build(Table):
     files: dict[str, str] = {}
     """The first commit, whose subject is `Start`."""
     commits: list[Commit] = []
+    age_days: int = 0
+    """How long ago the commits were made."""
     uncommitted: Change = Change()
     ignored: dict[str, str] = {}
     """Files that git ignores. One that starts with `#!` is executable, as anywhere here."""

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from faultlens.cases.base import FrozenModel, Hypothesis
+from faultlens.cases.dates import Dates
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
 from faultlens.cases.repair import Culprit, Dependency, Patch, Repair
@@ -202,6 +203,8 @@ class Bisection(FrozenModel):
     culprit: Culprit | None = None
     # The package that the culprit changed. Without a culprit, it changed outside of git.
     dependency: Dependency | None = None
+    # Where the date decides whether it fails.
+    dates: Dates | None = None
     reason: str
     # The tightest pair found. With commits between them that cannot be tested, there is no culprit.
     good: str | None = None
@@ -324,9 +327,15 @@ class Case(FrozenModel):
         return self.bisection.dependency if self.bisection else None
 
     @property
+    def dates(self) -> Dates | None:
+        return self.bisection.dates if self.bisection else None
+
+    @property
     def suspect_commits(self) -> list[SuspectCommit]:
         """None once runs have shown where the failure began."""
         is_shown = (self.bisection and self.bisection.good) or self.dependency
+        if self.bisection and self.dates and not is_shown:
+            return self.bisection.leads
         return [] if is_shown else self.ranked_commits
 
     @property

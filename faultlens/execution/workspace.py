@@ -13,7 +13,7 @@ from faultlens.core.git.repository import Repository
 from faultlens.core.home import Home
 from faultlens.core.scratch import Scratch
 from faultlens.core.settings import Settings
-from faultlens.execution import untracked
+from faultlens.execution import clock, untracked
 from faultlens.execution.accesses import Accesses, recorded
 from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import ScratchClone, Version
@@ -84,6 +84,8 @@ class Workspace:
         # Grants that the next runs have on trial, and where to record what those runs ask for.
         self.trial_grants: Sequence[Grant] = ()
         self.accesses: Accesses | None = None
+        # The ways of reading the clock that some job was seen to have moved.
+        self.clock_readers: set[str] = set()
         # Makes a version's own build output, which takes the place of the user's.
         self.build: Callable[[Version], BuildOutput] = lambda _: BuildOutput()
 
@@ -113,15 +115,16 @@ class Workspace:
         files = dataclasses.replace(self.files, mounted=mounted, granted=self._place(grants))
         if self._home:
             record_job(self._home, self.sandbox, job, self.project.repository.name, version)
-        with ExitStack() as relays:
+        with ExitStack() as stack:
             for address in (g for g in grants if g.kind == "address" and self.sandbox.isolates):
-                start = relays.enter_context(relayed(address, files.exchange))
+                start = stack.enter_context(relayed(address, files.exchange))
                 job = dataclasses.replace(
                     job,
                     command=f"{start} || exit\n{job.command}",
                     toolchain=[*job.toolchain, *RELAY_TOOLCHAIN],
                 )
             job, files = version.overlay.applied(job, files)
+            job = stack.enter_context(clock.moved(job, files.exchange, self.clock_readers))
             exit_ = run_job(self.sandbox, job, files, self.settings, give_up, self._recorded)
         if self.accesses:
             self.accesses.read_log(self.scratch / _LOG)

@@ -18,10 +18,11 @@ from faultlens.core.git.repository import Repository
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, every_time, short, some
+from faultlens.execution.clone import Version
 from faultlens.execution.packages.history import recorded_versions
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
-from faultlens.reproduce.clock import date_doubt
+from faultlens.reproduce.clock import Clock
 from faultlens.reproduce.confirming import Boundary, confirmed
 from faultlens.reproduce.dependencies import CulpritDoubt, Dependencies
 from faultlens.reproduce.drift import Drift
@@ -30,7 +31,7 @@ from faultlens.reproduce.narrowing import Narrowing
 from faultlens.reproduce.no_culprit import NoCulpritError, why_none_passes, with_what_to_grant
 from faultlens.reproduce.own_packages import OwnPackages
 from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
-from faultlens.reproduce.prober import Prober, files_of_tests, with_tests_of
+from faultlens.reproduce.prober import Prober, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
 
@@ -193,7 +194,9 @@ class _Search:
                 reason = (
                     f"no commit that was tried passes, but {stale}; build that in --test-command"
                 )
-            elif is_everywhere and (doubt := self._date_doubt(None, self._oldest_bad)):
+            elif is_everywhere and (
+                doubt := self._date_doubt(None, self._executor.clone.version(self._oldest_bad))
+            ):
                 reason = f"no commit that was tried passes, but {doubt.reason}"
         return Bisection(reason=reason, leads=self._leads, steps=self.steps, notes=self.notes)
 
@@ -342,7 +345,7 @@ class _Search:
         """The two commits must differ in the user's shell too, each with its own packages."""
         subject, lead = self._case.subject, self._case.targets[0].test
         if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(
-            found.good, found.bad
+            found.good, found.prober.versions[found.bad]
         ):
             raise self._only_a_lead(found.bad, doubt)
         for commit in () if self._case.replay else (found.good, found.bad):
@@ -363,13 +366,8 @@ class _Search:
         self._leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
         return NoCulpritError(f"{short(bad)} is the first commit to fail, but {doubt.reason}")
 
-    def _date_doubt(self, good: str | None, bad: str) -> CulpritDoubt | None:
-        """An error from production is recent, whatever the age of its commit."""
-        if self._case.replay:
-            return None
-        clone, code = self._executor.clone, self._check.sources
-        tests = list(map(clone.tree(self._executor.head.tree).text, files_of_tests(self._case)))
-        reason = date_doubt(clone.git, good, bad, code, tests)
+    def _date_doubt(self, good: str | None, bad: Version) -> CulpritDoubt | None:
+        reason = Clock(self._ctx, self._case).doubt(good, bad)
         return CulpritDoubt(reason) if reason else None
 
 

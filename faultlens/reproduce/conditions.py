@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from faultlens.cases.base import Hypothesis, HypothesisStatus
 from faultlens.cases.context import Context
+from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import Target
 from faultlens.core.ddmin import minimize
 from faultlens.core.errors import CannotRunError
@@ -221,3 +222,10 @@ class Conditions:
 def spell(variables: Variables) -> str:
     given = [f"{name}={value}" for name, value in variables.items() if value]
     return some(given, 4) if given else f"{some(list(variables), 4)} unset"
+
+
+def only(needed: Mapping[str, str]) -> str:
+    """The end of a sentence that says that it fails, for a failure with these conditions."""
+    variables = {name: value for name, value in needed.items() if name != CONDITION}
+    parts = [f"with {spell(variables)}" if variables else None, needed.get(CONDITION)]
+    return f", but only {' and '.join(filter(None, parts))}" if needed else ""

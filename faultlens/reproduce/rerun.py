@@ -16,8 +16,9 @@ from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult
 from faultlens.execution.variables import Variables
 from faultlens.reproduce import hypotheses
+from faultlens.reproduce.clock import Clock
 from faultlens.reproduce.collect import collect
-from faultlens.reproduce.conditions import Conditions, spell
+from faultlens.reproduce.conditions import Conditions, only, spell
 from faultlens.reproduce.inheriting import ROUNDS, inherit
 from faultlens.reproduce.order import find_polluters
 from faultlens.reproduce.ruling_out import check_of, checked
@@ -150,6 +151,12 @@ class _Reruns:
         failing = self._always(TestOutcome.FAILED)
         return self._reproduced(failing) if failing else None
 
+    def _provoke(self, conditions: Conditions) -> Variables | None:
+        """The evidence's time is known, and so comes before settings that can only be guessed."""
+        found = Reproduction(outcome="not_reproduced", reason="", targets=[conditions.target])
+        clock = Clock(self._ctx, self._case.model_copy(update={"reproduction": found}))
+        return clock.provoke(conditions, self._run["ts"]) or conditions.provoke()
+
     def _rerun(self, times: int) -> None:
         runs = self._executor.runs(self._executor.head, selection(self._targets))
         for suite in islice(runs, len(self._alone), times):
@@ -200,8 +207,7 @@ class _Reruns:
                 f"it did not finish within {limits.test_timeout_s:g} s, "
                 f"nor within {limits.hang_timeout_s:g} s in {times} of {times} reruns"
             )
-        if self._conditions:
-            reason += f", but only with {spell(self._conditions)}"
+        reason += only(self._conditions)
         traced_run, store = None, self._ctx.store
         if not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
             self._ctx.progress.doing("Tracing the suite, for lines that the evidence lacks")
@@ -220,9 +226,7 @@ class _Reruns:
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
         lead = self._targets[0]
-        if self._run["job"] != OWN_JOB and (
-            provoked := self._try_settings(lead, Conditions.provoke)
-        ):
+        if self._run["job"] != OWN_JOB and (provoked := self._try_settings(lead, self._provoke)):
             return provoked
         seen = tally(self._alone, lead)
         if seen.passed < seen.runs:

@@ -111,14 +111,22 @@ def test_a_commit_is_not_blamed_for_a_later_upgrade_of_a_package_that_it_loads(h
         assert case.culprit.commit == first
 
 
+@pytest.mark.slow("cc")
 def test_a_commit_is_not_blamed_for_a_date_that_has_passed_since(home, repo):
-    tests = "from offers import is_open\ndef test_open():\n    assert is_open('2025-12-31')\n"
+    tests = "from offers import is_open\ndef test_open():\n    assert is_open('2025-06-30')\n"
     repo.commit("Start", {"offers.py": "def is_open(until):\n    return 1\n", "test_it.py": tests})
-    code = "from datetime import date\ndef is_open(until):\n    return str(date.today()) < until\n"
+    code = (
+        "from datetime import date\ndef stamp():\n    return date.today()\n"
+        "def is_open(until):\n    return str(date.today()) < until\n"
+    )
     lead = repo.commit("Let offers expire", {"offers.py": code})
-    case = only_case(home, repo)
-    assert (case.culprit, case.suspect_commits[0].commit) == (None, lead)
-    assert "2025-12-31 has passed" in case.bisection.reason
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    assert (case.verdict, case.culprit) == ("environment", None)
+    assert case.reproduction.conditions == {"clock": "from 2025-06-30 on"}
+    assert [commit.commit for commit in case.suspect_commits] == [lead]
+    assert [(read.path, read.line) for read in case.dates.reads] == [("offers.py", 5)]
+    assert (case.ranking.suspects[0].symbol, case.ranking.suspects[0].line) == ("is_open", 5)
+    assert "faultlens at 2025-06-29T" in case.dates.command
 
 
 def test_one_failure_of_a_command_is_not_paired_with_the_culprit_of_another(home, repo):

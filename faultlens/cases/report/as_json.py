@@ -45,6 +45,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         ],
         "polluters": reproduction.polluters if reproduction else [],
         "conditions": reproduction.conditions if reproduction else {},
+        "clock": case.dates and case.dates.model_dump(),
         "culprit": _culprit_json(case),
         "other_culprits": [culprit.model_dump() for culprit in case.other_culprits],
         "bisection": bisection

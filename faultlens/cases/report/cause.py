@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import UNCOMMITTED, Case
 from faultlens.core.source.diff_size import hunks_of
 from faultlens.core.source.roles import is_test_path
@@ -40,8 +41,13 @@ def _symptom(case: Case) -> Iterator[Claim]:
 
 def _needs(case: Case) -> Iterator[Claim]:
     found = case.reproduction
-    if found and found.conditions:
-        settings = some([quoted(f"{name}={value}") for name, value in found.conditions.items()])
+    needed = dict(found.conditions) if found else {}
+    if days := needed.pop(CONDITION, None):
+        yield Claim(f"It fails only {days}.", "ledger")
+    for read in case.dates.reads[:1] if case.dates else ():
+        yield Claim(f"The clock is read at {quoted(f'{read.path}:{read.line}')}.", "culprit")
+    if needed:
+        settings = some([quoted(f"{name}={value}") for name, value in needed.items()])
         yield Claim(f"It needs {settings} in order to fail.", "ledger")
     if found and found.polluters:
         yield Claim(f"It fails only after {some(list(map(quoted, found.polluters)))}.", "ledger")
@@ -79,6 +85,6 @@ def _place(case: Case) -> Iterator[Claim]:
         swap = f"{quoted(sides[1])} in place of {quoted(sides[0])}"
         change = swap if is_short and len(hunks) == 1 else "a change"
         yield Claim(f"It passes with {change} at {places}.", "patch")
-    elif suspects and not case.dependency:
+    elif suspects and not case.dependency and not case.dates:
         top = f"{quoted(suspects[0].symbol)} at {quoted(f'{suspects[0].path}:{suspects[0].line}')}"
         yield Claim(f"The evidence points most at {top}, which no run has proved.", "suspects")

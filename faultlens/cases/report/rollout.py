@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import Case
 from faultlens.core.text import quoted, some
 
@@ -14,6 +15,8 @@ def rollout_of(case: Case) -> list[str]:
 def _of_flags(case: Case) -> Iterator[str]:
     found = case.reproduction
     needed = (found.conditions if found else {}) | (case.minimal.flags if case.minimal else {})
+    # Nobody can do without the date.
+    needed.pop(CONDITION, None)
     if needed:
         settings = some([quoted(f"{name}={value}") for name, value in needed.items()])
         yield (

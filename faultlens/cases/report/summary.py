@@ -38,6 +38,8 @@ def summarize(case: Case) -> Summary:
     title, tone = TITLES[case.verdict]
     if case.verdict == "reproduced" and not case.repair:
         title = "Reproduced"
+    if case.verdict == "environment" and case.dates:
+        title = "Fails only at some dates"
     parts = (case.reproduction, case.bisection, case.minimal, case.repair)
     notes = [note for part in parts if part for note in part.notes]
     if case.merged_into:
@@ -137,10 +139,7 @@ def _next_step(case: Case) -> str:
         case "inconclusive":
             return _after_inconclusive(case)
         case "environment" if not culprit:
-            return (
-                "Make the top suspect independent of that setting, and check the fix "
-                f"with {verify}."
-            )
+            return _after_environment(case, verify)
         case _ if step := _about_packages(case):
             return step
         case _ if culprit:
@@ -153,6 +152,15 @@ def _next_step(case: Case) -> str:
         case _:
             start = "the top suspect" if case.ranking and case.ranking.suspects else "the error"
             return f"Start from {start}, write a fix, and check it with {verify}."
+
+
+def _after_environment(case: Case, verify: str) -> str:
+    if not case.dates:
+        return f"Make the top suspect independent of that setting, and check the fix with {verify}."
+    return (
+        f"See it pass with `{case.dates.command}`. If the code is right, give the test a fixed "
+        f"clock or newer data; if not, check a fix with {verify}."
+    )
 
 
 def _about_packages(case: Case) -> str | None:

@@ -8,6 +8,7 @@ from signal import Signals
 from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.native import death
 from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.execution.clock import CLOCK
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
 
@@ -32,11 +33,15 @@ def error(command: str, what: str, exit_: Exit) -> str:
 
 def as_typed(workspace: Workspace, folder: str, command: str) -> str:
     """The command as a user would type it, with the folder and the variables that it ran under."""
-    variables = [f"{name}={shlex.quote(value)}" for name, value in workspace.pinned.items()]
-    if variables and re.search(r"[;&|]\s", command):
+    pinned = dict(workspace.pinned)
+    at = ["faultlens at", shlex.quote(pinned.pop(CLOCK))] if CLOCK in pinned else []
+    variables = [f"{name}={shlex.quote(value)}" for name, value in pinned.items()]
+    if (variables or at) and re.search(r"[;&|]\s", command):
         command = f"sh -c {shlex.quote(command)}"
+    elif at and re.match(r"\w+=", command):
+        at.append("env")
     place = "" if folder == "." else f"cd {shlex.quote(folder)} && "
-    return place + " ".join([*variables, command])
+    return place + " ".join([*variables, *at, command])
 
 
 def refused_by_sandbox(workspace: Workspace, stack: Stack) -> str | None:

@@ -12,7 +12,7 @@ from faultlens.core.text import count, short, some
 from faultlens.localize.ranking.candidates import candidates
 from faultlens.localize.ranking.commits import suspect_commits
 from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.patched import led_by_patch
+from faultlens.localize.ranking.patched import led_by_runs
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.signals.base import SYMBOL, Measure
 from faultlens.localize.ranking.weights import ignored_weights, weights_in
@@ -50,7 +50,7 @@ class Ranker:
         is_alike &= inputs.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
         # Where no older commit passes either, the fault may be in no line at all.
         is_alike &= not inputs.case.bisection
-        suspects = led_by_patch(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
+        suspects = led_by_runs(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
         churn = dict(inputs.churn.select("path", pl.col("churn").round(2)).iter_rows())
         return Ranking(
             suspects=[s.model_copy(update={"churn": churn.get(s.path)}) for s in suspects],

@@ -13,6 +13,7 @@ from faultlens_pipelines.cli import (
     agents,
     bundle,
     cases,
+    clock,
     evaluate,
     evidence,
     forges,
@@ -40,7 +41,7 @@ app = typer.Typer(
 )
 for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub, history, service):
     app.add_typer(module.app)
-for module in (search, agents, tokens, forges, publish, upkeep):
+for module in (search, agents, tokens, forges, publish, clock, upkeep):
     app.add_typer(module.app)
 app.add_typer(evaluate.app, name="eval")
 

@@ -83,13 +83,16 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
             also = Text.assemble((short(other.commit), "cyan"), " ", plain(other.subject))
             rows.append(("and", also))
     elif case.bisection:
-        none = "No commit" if case.dependency else "None"
+        none = "No commit" if case.dependency or case.dates else "None"
         rows.append(("Culprit", plain(f"{none}: {case.bisection.reason}.")))
     if package := case.dependency:
         rows.append(("Package", plain(package.move)))
         if call := package.call:
             place = plain(f"{call.path}:{call.line}", "cyan")
             rows.append(("Called at", Text.assemble(place, "  ", plain(call.source[:240]))))
+    for read in case.dates.reads if case.dates else ():
+        place = plain(f"{read.path}:{read.line}", "cyan")
+        rows.append(("Clock read", Text.assemble(place, "  ", plain(read.source[:240]))))
     for similar in case.similar[:1]:
         rows.append(
             ("Similar", plain(f"Case {similar.case}: {similar.likeness}. {similar.mending}"))
