@@ -13,6 +13,7 @@ from faultlens_assets.arrivals import Arrivals
 from faultlens_assets.batches import evidence_batches, forge_batches, git_history, test_run
 from faultlens_assets.checks import EVIDENCE_CHECKS, check_evidence
 from faultlens_assets.resources import AssetContext, ContextParam
+from faultlens_assets.step_errors import redacting_errors
 
 GROUP = "warehouse"
 
@@ -54,6 +55,7 @@ _TABLES = {
     ],
     can_subset=True,
 )
+@redacting_errors
 def evidence_tables(context: AssetContext, ctx: ContextParam) -> Results:
     """One step, because a batch is loaded into all of its tables in one transaction."""
     record_services(ctx.store, ctx.settings.services)
@@ -69,6 +71,7 @@ def evidence_tables(context: AssetContext, ctx: ContextParam) -> Results:
     kinds={"duckdb"},
     check_specs=EVIDENCE_CHECKS,
 )
+@redacting_errors
 def debug_facts(context: AssetContext, ctx: ContextParam) -> Results:
     """One row per observed event at a place, joined to its test, request and trace."""
     warehouse, arrivals = ctx.store.warehouse, Arrivals(context.instance, ctx.store, "debug_facts")

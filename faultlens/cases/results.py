@@ -217,8 +217,12 @@ class GivenUp(StageResult):
 
 
 def _as_earlier(result: Reproduction | Bisection, why: str) -> FrozenModel:
+    return result.model_copy(update={"notes": noted_as_earlier(result.notes, why)})
+
+
+def noted_as_earlier(notes: list[str], why: str) -> list[str]:
     note = f"This is an earlier result. The tests could not be run again: {why}"
-    return result.model_copy(update={"notes": list(dict.fromkeys([*result.notes, note]))})
+    return list(dict.fromkeys([*notes, note]))
 
 
 def _submitted(case: Case) -> list[Attempt]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.cases.repair import Patch, Repair
-from faultlens.cases.results import Reranked, Submitted, Verified
+from faultlens.cases.results import Reranked, Submitted, Verified, noted_as_earlier
 from faultlens.cases.verification import Attempt, Verification
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.localize.ranking.ranker import rank
@@ -61,8 +61,7 @@ class _Verifier:
         attempt = _attempt(self._ctx, self.case, patch, patch.diff.encode())
         earlier = next((a for a in self.standing if a.patch.diff == patch.diff), None)
         if earlier and (why := _could_not_run(attempt.verification)):
-            note = f"This is an earlier result. The tests could not be run again: {why}"
-            untested = list(dict.fromkeys([*earlier.verification.untested, note]))
+            untested = noted_as_earlier(earlier.verification.untested, why)
             verification = earlier.verification.model_copy(update={"untested": untested})
             attempt = earlier.model_copy(update={"verification": verification})
         self._attempts.append(attempt)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from faultlens.cases.base import Hypothesis, HypothesisStatus
+from faultlens.cases.conditions import ABSENT, PRESENT, setting
 from faultlens.cases.context import Context
 from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import Target
@@ -26,8 +27,6 @@ _UTF8: Variables = {**_NO_LOCALE, "LC_ALL": "C.UTF-8"}
 _ASCII: Variables = {**_NO_LOCALE, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 _SEEDS = 6
 _ONE_BY_ONE, _LONGEST_VALUE = 8, 80
-# The value of a condition that a file or a variable is there, or is not.
-PRESENT, ABSENT = "(present)", "(absent)"
 
 
 @dataclass(frozen=True)
@@ -220,7 +219,7 @@ class Conditions:
 
 
 def spell(variables: Variables) -> str:
-    given = [f"{name}={value}" for name, value in variables.items() if value]
+    given = [setting(name, value) for name, value in variables.items() if value]
     return some(given, 4) if given else f"{some(list(variables), 4)} unset"
 
 

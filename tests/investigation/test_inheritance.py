@@ -7,7 +7,6 @@ import pty
 import subprocess
 import sys
 
-import duckdb
 import pytest
 
 from faultlens.cases.context import Context
@@ -16,6 +15,7 @@ from faultlens.store.remembered import Memory
 from faultlens_pipelines.cli.doctor import examine
 from support.limits import SECRET, falling_back, serving
 from support.projects import PYTEST, configure, investigate
+from support.secrets import stored_text
 from support.shop import FILES, break_discount
 
 pytestmark = pytest.mark.slow
@@ -30,13 +30,6 @@ DOTENV = """
 def assert_green(home, repo):
     outcome = investigate(home, repo.path)
     assert (outcome.cases, outcome.tests, outcome.warnings) == ([], {"passed": 1}, [])
-
-
-def stored(home):
-    """The text of every file in the store, with the compressed ones unpacked."""
-    files = [file for file in home.root.rglob("*") if file.is_file()]
-    tables = (duckdb.read_parquet(str(f)).fetchall() for f in files if f.suffix == ".parquet")
-    return "\n".join([*map(repr, tables), *(f.read_text(errors="replace") for f in files)])
 
 
 def test_a_variable_that_the_code_never_spells_is_found_and_remembered(home, repo, monkeypatch):
@@ -104,7 +97,7 @@ def test_secrets_reach_neither_the_tests_nor_the_store(home, repo, monkeypatch):
     repo.write({".env": f"SECRET_KEY={SECRET}\n"})
     outcome = investigate(home, repo.path, until="reproduce")
     assert outcome.tests == {"passed": 1, "failed": 1}
-    text = stored(home)
+    text = stored_text(home)
     assert ("SHOP_API_TOKEN" in text, Memory(home).of(str(repo.path)).inherited) == (True, [])
     assert [value for value in (*secrets.values(), "plain-words") if value in text] == []
 

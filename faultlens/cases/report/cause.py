@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from faultlens.cases.conditions import setting
 from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import UNCOMMITTED, Case
 from faultlens.core.source.diff_size import hunks_of
@@ -47,7 +48,7 @@ def _needs(case: Case) -> Iterator[Claim]:
     for read in case.dates.reads[:1] if case.dates else ():
         yield Claim(f"The clock is read at {quoted(f'{read.path}:{read.line}')}.", "culprit")
     if needed:
-        settings = some([quoted(f"{name}={value}") for name, value in needed.items()])
+        settings = some([quoted(setting(*each)) for each in needed.items()])
         yield Claim(f"It needs {settings} in order to fail.", "ledger")
     if found and found.polluters:
         yield Claim(f"It fails only after {some(list(map(quoted, found.polluters)))}.", "ledger")

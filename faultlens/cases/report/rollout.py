@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from faultlens.cases.conditions import setting
 from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import Case
 from faultlens.core.text import quoted, some
@@ -18,7 +19,7 @@ def _of_flags(case: Case) -> Iterator[str]:
     # Nobody can do without the date.
     needed.pop(CONDITION, None)
     if needed:
-        settings = some([quoted(f"{name}={value}") for name, value in needed.items()])
+        settings = some([quoted(setting(*each)) for each in needed.items()])
         yield (
             f"Here it failed only with {settings}. Until the patch is out, doing without that may "
             "stop the failure; afterwards, bring it back for a small share first."

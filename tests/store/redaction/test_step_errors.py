@@ -3,6 +3,7 @@
 import pytest
 
 from faultlens import investigation
+from faultlens_assets import tables
 from support.projects import investigate
 from support.secrets import stored_text
 from support.shop import FILES
@@ -12,11 +13,12 @@ pytestmark = pytest.mark.slow
 SECRET = "Zq7" + "xKp4vTm2Lw9Rb"
 
 
-def test_a_failed_step_is_stored_without_its_secrets(home, repo, tmp_path, monkeypatch):
+@pytest.mark.parametrize("work", [(investigation, "rank"), (tables, "check_evidence")])
+def test_a_failed_step_is_stored_without_its_secrets(home, repo, tmp_path, monkeypatch, work):
     def fail(*_):
         raise ValueError(f"cannot read postgres://app:{SECRET}@db/shop")
 
-    monkeypatch.setattr(investigation, "rank", fail)
+    monkeypatch.setattr(*work, fail)
     repo.commit("Start", FILES)
     report = tmp_path / "junit.xml"
     report.write_text(
