@@ -9,7 +9,7 @@ from faultlens.core.errors import FaultlensError
 from faultlens.core.git.repository import Repository, Tree
 from faultlens.core.text import short
 from faultlens.execution.plans.files import redacted
-from faultlens.execution.runners.languages import PROJECT_FILES
+from faultlens.execution.runners.languages import is_project_top
 from faultlens.execution.runners.monorepo import suite_folders
 from faultlens.execution.runners.node.manifest import PackageJson
 from faultlens.execution.snapshot import snapshot
@@ -93,7 +93,7 @@ def _project_folder(repository: Repository, start: Path) -> str:
     start = start.resolve()
     for folder in (start, *start.parents):
         inside = folder.is_relative_to(repository.root)
-        if inside and any((folder / name).exists() for name in PROJECT_FILES):
+        if inside and is_project_top(folder):
             return folder.relative_to(repository.root).as_posix()
     return "."
 

@@ -10,6 +10,7 @@ from faultlens.core.stacks.signature import Signature
 from faultlens.execution.changing_ids import all_rows_of, as_selected
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, TestResult
+from faultlens.ingest.formats.events.build_output import BUILD
 from faultlens.ingest.resolve import Resolver
 from faultlens.reproduce.test_outcomes import selection
 from faultlens.store.redaction.redactor import PLACEHOLDER, Redactor
@@ -94,6 +95,10 @@ def however_worded(target: Target, suites: Sequence[RunResult]) -> Target:
 def _runners_id(failure: Failure, suite: RunResult) -> str | None:
     if failure.test in suite.results:
         return failure.test
+    if failure.test == BUILD:
+        # Each runner has its own name for a build that fails.
+        seen = ((test, result.signature) for test, result in suite.results.items())
+        return next((test for test, it in seen if it and it.matches(failure.signature)), None)
     # Evidence from a bundle was redacted with another key, so its placeholders differ from ours.
     shape = PLACEHOLDER.sub("", failure.test or "")
     alike = [t for t, r in suite.results.items() if r.failed and PLACEHOLDER.sub("", t) == shape]

@@ -132,10 +132,13 @@ def test_a_commit_is_not_blamed_for_a_date_that_has_passed_since(home, repo):
 def test_one_failure_of_a_command_is_not_paired_with_the_culprit_of_another(home, repo):
     script = 'for n in a b; do grep -q good $n || { echo "FAILED: case $n"; s=1; }; done; exit $s\n'
     repo.commit("Start", {"tests/all.sh": script, "a": "good\n", "b": "good\n"})
-    repo.commit("Break a", {"a": "bad\n"})
+    first = repo.commit("Break a", {"a": "bad\n"})
     second = repo.commit("Break b", {"b": "bad\n"})
-    case = only_case(home, repo, command="sh tests/all.sh")
-    assert (case.culprit, case.bisection.bad) == (None, second)
+    cases = investigate(home, repo.path, command="sh tests/all.sh", until="reproduce").cases
+    assert {case.tests[0]: case.culprit.commit for case in cases} == {
+        "sh tests/all.sh[case a]": first,
+        "sh tests/all.sh[case b]": second,
+    }
 
 
 def test_a_second_culprit_is_found_where_undoing_the_first_is_not_enough(home, repo):

@@ -9,6 +9,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.makefile import Makefile
 from faultlens.core.source.roles import is_test_path
+from faultlens.execution.runners.checked import TestsOrChecks, names_a_checker
 from faultlens.execution.runners.command import CommandRunner
 from faultlens.execution.runners.fallback import FirstThatFits
 from faultlens.execution.runners.languages import LANGUAGES, NODE, Language
@@ -34,7 +35,7 @@ def choose_runner(
     if command := project.command:
         named = [language for language in LANGUAGES if language.is_named_in(command)]
         if runner := _first_runner(named, workspace, redactor):
-            return runner
+            return _with_checks(runner, workspace, redactor)
         script = manifest.spelled_out(spelled_out(tree, project.folder, command))
         seeing = [language for language in present if language.sees_through_scripts]
         seeing = [language for language in seeing if language.is_named_in(script)] or seeing
@@ -47,13 +48,25 @@ def choose_runner(
         watchers = [partial(NodeRunner, workspace, redactor, command)] if is_nodes else []
     elif runner := _first_runner(present, workspace, redactor):
         return runner
+    elif command := _make_command(tree, project.folder, []):
+        watchers = []
     else:
         raise CannotRunError(
-            "this is not a Python, Node, Go, Maven or Gradle project; "
+            "this is not a Python, Node, Go, Maven, Gradle, Cargo or CTest project; "
             "say how its tests are run with --test-command"
         )
     last = partial(CommandRunner, workspace, redactor, command)
-    return FirstThatFits(workspace.clone.version(project.commit), [*watchers, last])
+    runner = FirstThatFits(workspace.clone.version(project.commit), [*watchers, last])
+    return _with_checks(runner, workspace, redactor) if watchers else runner
+
+
+def _with_checks(runner: Runner, workspace: Workspace, redactor: Redactor) -> Runner:
+    project, tree = workspace.project, workspace.clone.tree(workspace.project.commit)
+    script = spelled_out(tree, project.folder, runner.command)
+    if not names_a_checker(node.PackageJson.of(tree, project.folder).spelled_out(script)):
+        return runner
+    whole = partial(CommandRunner, workspace, redactor, runner.command)
+    return TestsOrChecks(workspace.clone.version(project.commit), runner, whole)
 
 
 def _make_command(tree: Tree, folder: str, present: list[Language]) -> str | None:

@@ -1,27 +1,32 @@
 """Runs any command. Its tests are those of the JUnit XML that it writes, or else it is the test."""
 
+import dataclasses
 import os
 import posixpath
 import re
 import shlex
+import tempfile
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
 from faultlens.core.errors import CannotRunError, InputError
 from faultlens.core.git.repository import Tree
-from faultlens.core.source.roles import is_test_path
-from faultlens.core.stacks.models import Raised, Stack
+from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import find_stacks
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
 from faultlens.execution.missing_modules import missing_modules
 from faultlens.execution.results import RunResult, TestResult
-from faultlens.execution.runners import phrases, reports
+from faultlens.execution.runners import phrases, printed, reports
+from faultlens.execution.runners.build_errors import diagnosed
+from faultlens.execution.runners.crashes import Backtraces, with_frames
 from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.node import managers as node
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.protocol import RunSpec
+from faultlens.execution.runners.recipes import spelled_out
+from faultlens.execution.runners.script_checks import ScriptChecks
 from faultlens.execution.sandboxes.job import Job
 from faultlens.execution.supervise import Exit
 from faultlens.execution.untracked import is_virtualenv
@@ -35,17 +40,7 @@ _LIKELY_PROGRAMS = ("python3", "java", *node.PROGRAMS)
 # The shell's statuses for a program that is not executable or not there, and make's word of them.
 _NOT_STARTED = (126, 127)
 _MAKE_NOT_STARTED = re.compile(r"^g?make\S*: \*\*\* (.*Error 12[67]$|No (rule|targets))", re.M)
-_ERROR = re.compile(r"error|fail|fatal|panic|assert|exception|expected|not ok|differ", re.I)
-# Lines that are the same whatever went wrong: a wrapper's last words, and totals.
-_SAYS_NOTHING = re.compile(
-    r"g?make\S*: |npm (ERR!|error|notice)|.*\b(ELIFECYCLE|exit (code|status))\b|\W*FAIL(ED)?\W*$"
-    r"|.*(\b\d+ (\w+ )?(fail|error|pass)|\b(fail|error|pass)\w*[:=]? ?\d+(\W*$|[,;)]))",
-    re.IGNORECASE,
-)
-_FAILURE = re.compile(
-    r"\b(FAIL(ED|URE)?|Failed|not ok|panicked|(Assertion|[A-Z]\w+)(Error|Exception)|error\b)|[✗✖✘]"
-)
-_PASS = re.compile(r"[✓✔]|^ok\b|\bok$|\bPASS(ED)?\b|\bPassed\b")
+_CRASHES = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL", "SIGBUS")
 _DETAILS_KEPT = 8000
 
 
@@ -60,8 +55,9 @@ class CommandRunner:
         # Whether it writes no report at the commit under investigation. None until that has run.
         self._is_the_test: bool | None = None
         # What it printed of its failures in every run at that commit.
-        self._signature = Signature("", "", None, None, None)
+        self._signature: Signature | None = None
         self._symptoms: Counter[str] | None = None
+        self._checks: ScriptChecks | None = None
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
         if self._is_the_test is None and version != self._head:
@@ -75,15 +71,20 @@ class CommandRunner:
             return RunResult({}, self._error(exit_.limit or "was ended", exit_), _RUNTIME)
         tree, run_error = self._workspace.clone.tree(version.tree), None
         files = reports.written_reports(self._workspace.clone)
-        self._settle(is_the_test=not files)
         try:
             results = reports.read_reports(files, tree, self._redactor)
         except InputError as error:
+            self._settle(is_the_test=False)
             return RunResult({}, self._error(f"wrote a broken report, {error}", exit_), _RUNTIME)
+        output = phrases.plain(exit_.output)
+        is_unexplained = exit_.status and not any(result.failed for result in results.values())
+        errors = self._diagnosed(output, tree) if is_unexplained else None
+        self._settle(is_the_test=not files or bool(errors))
         spec.on_progress(len(results))
         if self._is_the_test:
-            reports.add(results, self._as_a_test(exit_, version, tree))
-        elif exit_.status and not any(result.failed for result in results.values()):
+            for result in self._as_tests(exit_.status, output, errors, version):
+                reports.add(results, result)
+        elif is_unexplained:
             what = f"ended with status {exit_.status}, though no report shows a failure"
             run_error = self._error(what, exit_)
         elif not results:
@@ -117,34 +118,79 @@ class CommandRunner:
             else f"`{command}` cannot be asked for single tests, so every rerun ran all of them."
         )
 
-    def _as_a_test(self, exit_: Exit, version: Version, tree: Tree) -> TestResult:
-        output, folder = phrases.plain(exit_.output), self._workspace.project.folder
+    def _diagnosed(self, output: str, tree: Tree) -> Stack | None:
+        """A compiler's or a checker's errors in the repository, unless a test has failed too."""
+        errors = diagnosed(output, tree, self._redactor, self._workspace.project.folder)
+        if not errors or not errors.exceptions[0].frames[0].in_repo or find_stacks(output):
+            return None
+        # The error that the case is about leads, whichever others an older commit has.
+        each = [Raised(r.type, r.message, r.frames) for r in errors.exceptions]
+        same = [r for r in each if self._signature and Signature.of(Stack([r])) == self._signature]
+        return errors if not same or same[0] == each[0] else Stack(same[:1])
+
+    def _as_tests(
+        self, status: int, output: str, errors: Stack | None, version: Version
+    ) -> list[TestResult]:
+        tree, folder = self._workspace.clone.tree(version.tree), self._workspace.project.folder
         named = (posixpath.normpath(posixpath.join(folder, word)) for word in self._words)
-        test = self._redactor.text(self.command)
-        script = next(filter(tree.__contains__, named), None)
-        if not exit_.status:
-            return TestResult(test, "passed", name=test, path=script)
-        told = Stack([Raised(f"ExitStatus{exit_.status}", _last_error(output))])
-        resolve = Resolver(tree, self._redactor).stacks.stack
-        stacks = list(map(resolve, [told, *find_stacks(output)]))
-        stack, symptoms = stacks[-1], _symptoms(output, stacks, tree)
-        # One command can hold many failures. An older commit fails the same way only with all.
-        is_alike = version != self._head and Signature.of(stack).matches(self._signature)
-        if is_alike and self._symptoms and (absent := self._symptoms - symptoms):
-            message = f"it fails, but without {self._redactor.text(min(absent))}"
-            stack = Stack([Raised("OtherFailure", message)])
-        elif version == self._head and not self._workspace.accesses:
+        test, script = (
+            self._redactor.text(self.command),
+            next(filter(tree.__contains__, named), None),
+        )
+        details = self._redactor.text(output)
+        stack = (errors or self._failure(status, output, version)) if status else None
+        if version == self._head and stack and not self._workspace.accesses:
             self._signature = Signature.of(stack)
-            self._symptoms = symptoms & (symptoms if self._symptoms is None else self._symptoms)
-        return TestResult(
+        if not self._checks:
+            is_plain = stack and version == self._head and not stack.exceptions[0].frames
+            self._checks = ScriptChecks(test, script, status, details if is_plain else "")
+            if self._checks.are_several:
+                self.notes[:] = [
+                    f"`{test}` wrote no JUnit XML, so each failure that it names counts as a test."
+                ]
+        checks = []
+        if self._checks.are_several:
+            checks = self._checks.results(status, details, spelled_out(tree, folder, self.command))
+        if checks and (not stack or printed.named_failures(details)):
+            return checks
+        whole = TestResult(
             test,
-            "failed",
+            "failed" if stack else "passed",
             name=test,
             path=script,
             stack=stack,
-            summary=(stack.exceptions[0].message or "").partition("\n")[0],
-            details=self._redactor.text(output)[-_DETAILS_KEPT:],
+            summary=phrases.summary(stack),
+            details=details[-_DETAILS_KEPT:] if stack else None,
         )
+        return [*checks, whole]
+
+    def _failure(self, status: int, output: str, version: Version) -> Stack:
+        tree = self._workspace.clone.tree(version.tree)
+        resolver = Resolver(tree, self._redactor).stacks
+        stacks = list(map(resolver.stack, find_stacks(output)))
+        signal = phrases.signal_of(status)
+        signal = signal if signal in _CRASHES else printed.crash_signal(output)
+        if signal and not stacks:
+            backtrace = resolver.frames(self._backtrace(version))
+            stacks = [with_frames(phrases.died(signal=signal), backtrace)]
+        stack = stacks[-1] if stacks else resolver.stack(printed.exit_failure(status, output))
+        symptoms, known = printed.symptoms(output, stacks, tree), self._symptoms
+        # One command can hold many failures. An older commit fails the same way only with all.
+        is_alike = self._signature and Signature.of(stack).matches(self._signature)
+        if version != self._head and is_alike and known and (absent := known - symptoms):
+            message = f"it fails, but without {self._redactor.text(min(absent))}"
+            return Stack([Raised("OtherFailure", message)])
+        if version == self._head and not self._workspace.accesses:
+            self._symptoms = symptoms & (symptoms if known is None else known)
+        return stack
+
+    def _backtrace(self, version: Version) -> list[Frame]:
+        with tempfile.TemporaryDirectory(dir=self._workspace.files.exchange) as scratch:
+            backtraces = Backtraces(Path(scratch))
+            again = backtraces.around(0, shlex.join(["sh", "-c", self._job.command]))
+            script = "\n".join([backtraces.set_up, backtraces.debug_builds, again])
+            self._workspace.run(version, dataclasses.replace(self._job, command=script))
+            return backtraces.frames(0)
 
     def _make_job(self) -> Job:
         workspace, files = self._workspace, self._workspace.files
@@ -169,22 +215,3 @@ class CommandRunner:
 
     def _error(self, what: str, exit_: Exit) -> str:
         return self._redactor.text(phrases.error(self.command, what, exit_))
-
-
-def _symptoms(output: str, stacks: list[Stack], tree: Tree) -> Counter[str]:
-    """The lines that tell of a failure, without numbers, and the statements that failed."""
-    lines = (line.strip() for line in output.splitlines())
-    told = (line for line in lines if _FAILURE.search(line) and not _PASS.search(line))
-    masked = (Signature.of(Stack([Raised(None, line)])).message for line in told)
-    frames = (frame for stack in stacks for frame in stack.exceptions[0].frames)
-    # Of the tests only: the product's statements change from commit to commit.
-    places = ((f.path, f.line) for f in frames if f.in_repo and f.line and is_test_path(f.path))
-    statements = ("".join(tree.lines(path)[line - 1 : line]).strip() for path, line in places)
-    return Counter([*(line for line in masked if not _SAYS_NOTHING.match(line)), *statements])
-
-
-def _last_error(output: str) -> str:
-    lines = [line.strip()[:1000] for line in output.splitlines() if line.strip()]
-    telling = [line for line in lines if not _SAYS_NOTHING.match(line) and not _PASS.search(line)]
-    errors = list(filter(_ERROR.search, telling))
-    return (errors or telling or lines or ["it printed nothing"])[-1]

@@ -32,6 +32,17 @@ class Backtraces:
         )
         return f"cc -shared -fPIC -o {library} {source} -ldl >/dev/null 2>&1"
 
+    @property
+    def debug_builds(self) -> str:
+        """Makes the compilers on the path add the debug information that names a frame's line."""
+        folder = shlex.quote(str(self._folder / "bin"))
+        return (
+            f"mkdir {folder}; for name in cc c++ gcc g++ clang clang++; do\n"
+            f"  real=$(command -v $name) || continue\n"
+            f"""  printf '#!/bin/sh\\nexec "%s" "$@" -g\\n' "$real" > {folder}/$name\n"""
+            f'  chmod +x {folder}/$name\ndone; PATH={folder}:"$PATH"'
+        )
+
     def around(self, number: int, command: str) -> str:
         """The lines that run a simple command with the handler."""
         raw, library = (
@@ -39,6 +50,7 @@ class Backtraces:
         )
         return (
             f"( [ -f {library} ] && export LD_PRELOAD={library}${{LD_PRELOAD:+:$LD_PRELOAD}}\n"
+            "  export ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS\n"
             f"  FAULTLENS_BACKTRACE={raw} {command} )\n"
             f"[ ! -f {raw} ] || while read -r module && read -r addresses; do\n"
             f'  addr2line -Cfie "$module" $addresses\ndone < {raw} > {raw}.frames 2>/dev/null'

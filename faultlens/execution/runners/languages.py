@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from faultlens.execution.runners import jvm
 from faultlens.execution.runners.cargo import manifests as cargo
 from faultlens.execution.runners.cargo.command import CargoTest
 from faultlens.execution.runners.cargo.runner import cargo_runner
+from faultlens.execution.runners.ctest.command import CTestCommand
+from faultlens.execution.runners.ctest.runner import DECLARES_PROJECT, LISTS, ctest_runner
 from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.go.runner import GoRunner
 from faultlens.execution.runners.node import manifest as node
@@ -54,5 +57,14 @@ LANGUAGES = (
         jvm.jvm_runner, jvm.PROJECT_FILES, (".java", ".kt", ".groovy"), _naming("mvnw?|gradlew?")
     ),
     Language(cargo_runner, cargo.PROJECT_FILES, (".rs",), CargoTest.parse),
+    Language(ctest_runner, (LISTS,), (".c", ".cc", ".cpp", ".cxx"), CTestCommand.parse),
 )
-PROJECT_FILES = tuple(name for language in LANGUAGES for name in language.project_files)
+
+
+def is_project_top(folder: Path) -> bool:
+    """CMake's file is in every folder of a project, so it counts only if it declares one."""
+    files = (folder / name for language in LANGUAGES for name in language.project_files)
+    return any(
+        file.name != LISTS or DECLARES_PROJECT.search(file.read_text(errors="replace"))
+        for file in filter(Path.is_file, files)
+    )

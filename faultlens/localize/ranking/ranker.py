@@ -8,11 +8,12 @@ import polars as pl
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Ranking, Suspect
+from faultlens.core.stacks.diagnostics import is_diagnostic
 from faultlens.core.text import count, short, some
 from faultlens.localize.ranking.candidates import candidates
 from faultlens.localize.ranking.commits import suspect_commits
 from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.patched import led_by_runs
+from faultlens.localize.ranking.leaders import with_leaders
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.signals.base import SYMBOL, Measure
 from faultlens.localize.ranking.weights import ignored_weights, weights_in
@@ -48,9 +49,10 @@ class Ranker:
         # It was calibrated on failing tests that fail for the user too, and on nothing else.
         is_alike = bool(inputs.case.tests) and not inputs.case.replay and not inputs.case.verified
         is_alike &= inputs.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
+        is_alike &= not any(is_diagnostic(f.stack.exceptions[0]) for f in inputs.case.failures)
         # Where no older commit passes either, the fault may be in no line at all.
         is_alike &= not inputs.case.bisection
-        suspects = led_by_runs(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
+        suspects = with_leaders(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
         churn = dict(inputs.churn.select("path", pl.col("churn").round(2)).iter_rows())
         return Ranking(
             suspects=[s.model_copy(update={"churn": churn.get(s.path)}) for s in suspects],

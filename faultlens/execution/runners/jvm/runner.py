@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from faultlens.core.errors import CannotRunError, InputError
@@ -116,7 +116,7 @@ class JvmRunner:
         env = {
             "JAVA_HOME": str(tool.java_home),
             "PATH": os.pathsep.join([str(tool.java_home / "bin"), os.environ.get("PATH", "")]),
-            **invocation.env,
+            **_after_the_users(workspace, invocation.env),
         }
         toolchain = [*tool.toolchain(), *self._observer.libraries]
         return Job(command, workspace.project.folder, env, toolchain)
@@ -205,3 +205,11 @@ class JvmRunner:
         if start is not None:
             exit_ = dataclasses.replace(exit_, output="\n".join(lines[start : start + 12]))
         return self._redactor.text(error(self.command, what, exit_))
+
+
+def _after_the_users(workspace: Workspace, env: Mapping[str, str]) -> dict[str, str]:
+    """Our variables, with the JVM options that the tests have been given before ours."""
+    grants = (*workspace.inherited, *workspace.project.allowed)
+    given = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
+    listed = (name for name in env if name.endswith(("_OPTS", "_OPTIONS")) and name in given)
+    return {**env, **{name: f"{given[name]} {env[name]}" for name in listed}}

@@ -5,7 +5,7 @@ from typing import Any
 
 from faultlens.core.stacks.parse import find_stacks
 from faultlens.ingest.evidence import Evidence, Format
-from faultlens.ingest.formats.events import pytest_output, text_records
+from faultlens.ingest.formats.events import build_output, pytest_output, text_records
 from faultlens.ingest.formats.events.log_lines import NumberedLine, read_lines
 from faultlens.ingest.formats.telemetry import log_records
 from faultlens.ingest.formats.telemetry.conventions import flatten
@@ -63,7 +63,7 @@ def _recognizes_text(source: Source) -> bool:
         # A program or a manual may quote a log.
         if _SOURCE.match(text) and not text_records.has_header(starts[0]):
             return False
-    if headers and headers >= _HEADER_SHARE * len(starts):
+    if (headers and headers >= _HEADER_SHARE * len(starts)) or build_output.is_failed_build(lines):
         return True
     return bool(find_stacks("\n".join(line.text for line in lines[:_TRACE_WITHIN_LINES])))
 
@@ -87,6 +87,8 @@ def _document(value: Any, signals: Signals) -> None:
 def _lines(source: Source, signals: Signals, *, is_json: bool) -> None:
     lines, resource = read_lines(source.text()), Resource({})
     explained = pytest_output.read_failures(lines, signals.evidence)
+    if not explained and not is_json:
+        build_output.read_errors(lines, signals.evidence)
 
     def read(record: text_records.Record) -> None:
         line = record.first
@@ -114,4 +116,4 @@ def _structured(
 
 
 JSON = Format("json-log", 1, _recognizes_json, _read_json)
-TEXT = Format("text-log", 1, _recognizes_text, _read_text)
+TEXT = Format("text-log", 2, _recognizes_text, _read_text)

@@ -13,15 +13,13 @@ from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, some
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.gates.policy import matches
+from faultlens.repair.verify.oracle.checks import SILENCER
 
 _SENSITIVE = re.compile(
     r"\b(auth([nz]|entic\w+|ori[sz]\w+)?|oauth\d?|login|passwords?|permissions?|acl|rbac|crypto\w*"
     r"|secrets?|credentials?|security|payments?|billing|migrations?)\b"
 )
-_SILENCER = re.compile(
-    r"\b(noqa|nosec|nolint|NOSONAR|NOPMD)\b|type: *ignore|pylint: *disable|eslint-disable"
-    r"|@ts-(ignore|nocheck|expect-error)|@SuppressWarnings|pragma: no cover|istanbul ignore"
-)
+_SILENCER = re.compile(rf"{SILENCER.pattern}|pragma: no cover|istanbul ignore")
 _CONDITIONAL = (*nodes.CHOICES, "while_statement", "do_statement", "for_statement", "for_clause")
 _MOST_NAMES = 50
 

@@ -9,11 +9,13 @@ from faultlens.core.decoding import decode
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
+from faultlens.core.stacks.diagnostics import is_diagnostic
 from faultlens.execution.results import TestResult
 from faultlens.repair.verify.additions import can_compare, weakenings
 from faultlens.repair.verify.additions.lines import only_adds_lines
 from faultlens.repair.verify.additions.python import changed_doctests
 from faultlens.repair.verify.changes import ChangedFile
+from faultlens.repair.verify.oracle.checks import changes_checks, silences
 from faultlens.repair.verify.oracle.inline import inline_tests, inline_weakenings
 from faultlens.repair.verify.oracle.runner_settings import (
     changes_settings,
@@ -35,6 +37,9 @@ class Oracle:
         self, tree: Tree, results: Collection[TestResult], command: str, folder: str
     ) -> None:
         self._tree, self._scripts = tree, Scripts(tree, command, folder)
+        errors = (result.stack.exceptions[0] for result in results if result.stack)
+        # A build that is red from a diagnostic has the checker for its test.
+        self._is_checked = any(map(is_diagnostic, errors))
         self._documented = {result.path for result in results if result.is_doctest}
         if "doctest" in self._scripts.text:
             self._documented |= self._scripts.named
@@ -89,6 +94,8 @@ class Oracle:
         governs_tests = old is not None or not is_manifest(path) or self._has_tests_below(path)
         if governs_tests and changes_settings(path, old, new, self._scripts.goals):
             yield "it changes how the tests are run"
+        elif self._is_checked and old is not None and silences(old, new):
+            yield "it silences the checker that fails"
         elif old is None:
             yield from self._new_file(path, new or b"")
         elif not self.is_test(path):
@@ -106,6 +113,8 @@ class Oracle:
     def doubts(self, change: ChangedFile) -> Iterator[OracleDoubt]:
         """What is doubtful about a change that there is no objection to."""
         path, old = change.path, change.old
+        if self._is_checked and changes_checks(path, old, change.new):
+            yield OracleDoubt(Weight.LIKELY, "it changes what the compiler or a checker looks for")
         if self.is_test(path):
             if old is not None and not self._can_compare(path):
                 yield OracleDoubt(

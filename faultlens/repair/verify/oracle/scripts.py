@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_test_path
+from faultlens.execution.runners.checked import CHECKERS
 from faultlens.repair.verify.oracle.build_files import (
     CMAKE_FILE,
     MAKEFILE,
@@ -20,6 +21,8 @@ _CONFIGURES = re.compile(
     r"\b(?:pytest|jest|vitest|mocha|ava|tox|nox|phpunit|rspec|node)\b[^;&|\n]*?"
     r"\s(?:-c|-r|--config|--require|--import|--file)[= ](\S+)"
 )
+# The files that a checker is given are not run.
+_ONLY_READS = re.compile(rf"(?<![\w./-])({CHECKERS})( +[\w./=*-]+)+")
 _NAMED_AS_A_TEST = re.compile(r"(?i)(?<![a-z])((run)?tests?|checks?|spec|smoke|ci)(?![a-z])|^t/")
 _READS_AS_A_TEST = re.compile(
     rb"(?i)assert|expect|\bFAIL\b|\bnot ok\b|\b(diff|cmp|pytest|unittest|jest|vitest|mocha|ctest)\b"
@@ -67,7 +70,7 @@ class Scripts:
                     self._texts.append(recipe)
 
     def _files(self, script: str, *places: str) -> Iterator[str]:
-        for word in _words(script):
+        for word in _words(_ONLY_READS.sub("", script)):
             # A script often finds its neighbours through a variable.
             relative = re.sub(r"^(\$\{?\w+\}?)?/|^[@-]+", "", word)
             paths = (posixpath.normpath(posixpath.join(place, relative)) for place in places)

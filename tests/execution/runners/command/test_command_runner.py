@@ -1,10 +1,15 @@
+import subprocess
 import sys
 
 import pytest
 
 from faultlens.core.errors import CannotRunError
+from faultlens.execution.runners.script_checks import ScriptChecks
+from faultlens.repair.verify.changes import ChangedFile
+from faultlens.repair.verify.oracle import Oracle
 from support.executors import executor_on, outcomes, run_suite
-from support.projects import configure, investigate
+from support.projects import PYTEST, configure, investigate
+from support.tools import need
 from support.versions import changed
 
 pytestmark = pytest.mark.slow
@@ -96,3 +101,68 @@ def test_a_regression_is_traced_by_exit_status_alone(home, repo):
     [case] = investigate(home, repo.path, command="sh tests/check.sh").cases
 
     assert (case.verdict, case.culprit.commit) == ("patch_verified", culprit)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("exit 0", ["passed", "passed"]),
+        ("echo 'FAIL edge: no'; exit 1", ["passed", "failed"]),
+        ("echo 'FAIL small: got 8'; echo Done; exit 1", ["failed", "passed"]),
+        # It ended early, or in a way that it never has.
+        ("echo 'FAIL small: got 8'; exit 1", ["failed", "failed"]),
+        ("echo 'FAIL set-up: no'; echo Done; exit 1", ["failed", "failed"]),
+    ],
+)
+def test_a_scripts_check_has_passed_only_if_the_script_got_past_it(script, expected):
+    checks = ScriptChecks(CHECK, None, 1, "FAIL small: got 7\nFAIL edge: no\nDone\n")
+    run = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+
+    seen = {r.test: r.outcome for r in checks.results(run.returncode, run.stdout, script)}
+
+    assert [seen[f"{CHECK}[{name}]"] for name in ("small", "edge")] == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome"),
+    [("exit $status", "passed"), ("set -e; exit $status", "failed"), ("a || exit; exit", "failed")],
+)
+def test_a_silent_end_counts_only_for_a_script_with_one_way_out(source, outcome):
+    checks = ScriptChecks(CHECK, None, 1, "Testing\nFAIL small: got 7\nFAIL edge: no\n")
+
+    _, edge = checks.results(1, "Testing\nFAIL small: got 7\n", source)
+
+    assert edge.outcome == outcome
+
+
+def test_a_crash_has_its_signal_and_backtrace(home, repo):
+    need("cc"), need("addr2line")
+    source = "void poke(int *place) {\n  *place = 1;\n}\nint main(void) { poke(0); }\n"
+    repo.commit("Start", {"poke.c": source, "Makefile": "test:\n\tcc poke.c\n\t./a.out\n"})
+
+    [result] = run_suite(home, repo, None).results.values()
+
+    assert "SIGSEGV" in result.summary
+    assert [(f.function, f.line) for f in result.stack.exceptions[0].frames] == [
+        ("poke", 2),
+        ("main", 4),
+    ]
+
+
+def test_a_checker_before_the_tests_is_placed_bisected_and_may_not_be_silenced(home, repo):
+    linter = "! grep -Hn 'import os$' *.py | sed 's/:import.*/:1: F401 os is unused/' | grep ."
+    repo.commit("Start", {"ruff": linter, "shop.py": "X = 1\n", "test_a.py": "def test_a(): pass"})
+    culprit = repo.commit("Import", {"shop.py": "X = 1\nimport os\n"})
+    repo.commit("Add notes", {"NOTES": "none\n"})
+    command = f"sh ruff shop.py && {PYTEST}"
+
+    [case] = investigate(home, repo.path, command=command).cases
+
+    first = case.ranking.suspects[0]
+    assert (case.culprit.commit, first.path, first.line) == (culprit, "shop.py", 2)
+    assert case.verdict == "patch_verified"
+    with executor_on(home, repo, command) as executor:
+        results = executor.run(executor.head, None).results.values()
+        oracle = Oracle(executor.clone.tree(executor.head.tree), results, command, ".")
+        assert list(oracle.objections("shop.py", b"X = 1\nimport os  # noqa\n"))
+        assert list(oracle.doubts(ChangedFile("ruff.toml", None, b"lint.ignore = ['F401']")))

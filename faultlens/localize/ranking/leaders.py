@@ -1,27 +1,41 @@
-"""Puts the functions that runs have singled out before all other suspects."""
+"""Puts first the suspects that a tool or a run has pointed at, which no signal can outweigh."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from faultlens.cases.models import Suspect
 from faultlens.core.source.diff_size import hunks_of
+from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import MODULE, Symbol
+from faultlens.core.stacks.diagnostics import is_diagnostic
 from faultlens.localize.ranking.inputs import RankingInputs
 
 _PATCHED = "the verified patch changes this line"
 _READS_THE_CLOCK = "it reads the clock, and the date decides the test"
+_Place = tuple[str, int, Symbol]
+_Reasons = Callable[[str, int], list[str]]
 
 
-def led_by_runs(
-    inputs: RankingInputs, suspects: list[Suspect], reasons_at: Callable[[str, int], list[str]]
+def with_leaders(
+    inputs: RankingInputs, suspects: list[Suspect], reasons_at: _Reasons
 ) -> list[Suspect]:
-    """The suspects, with the functions that the verified patch changes first.
+    """The suspects, led by a diagnostic's place and then by what the verified patch changes.
 
-    A run has shown that changing them fixes the failure, which no signal can. Without a patch
-    or a culprit, the line that reads the clock leads a failure that depends on the date.
+    Without a patch or a culprit, the line that reads the clock leads a failure that depends on the
+    date.
     """
-    leaders: list[Suspect] = []
     reason, lines = (_PATCHED, _changed) if inputs.case.verified else (_READS_THE_CLOCK, _clock)
-    for path, line, symbol in lines(inputs):
+    suspects = _led_by(lines(inputs), reason, suspects, reasons_at)
+    for place, message in islice(_diagnosed(inputs), 1):
+        suspects = _led_by([place], f"the build reports: {message}", suspects, reasons_at)
+    return suspects
+
+
+def _led_by(
+    places: Iterable[_Place], reason: str, suspects: list[Suspect], reasons_at: _Reasons
+) -> list[Suspect]:
+    leaders: list[Suspect] = []
+    for path, line, symbol in places:
         if not any(_holds(leader, path, line) for leader in leaders):
             blank = Suspect(
                 path=path,
@@ -37,7 +51,8 @@ def led_by_runs(
             same = (s for s in suspects if s.symbol == symbol.name and _holds(s, path, line))
             known = next(same, blank)
             suspects = [suspect for suspect in suspects if suspect is not known]
-            reasons = reasons_at(path, line)
+            is_led = known.score == 1 and known.line == line and _PATCHED in known.reasons
+            reasons = known.reasons if is_led else reasons_at(path, line)
             reasons = [*reasons[:1], reason, *reasons[1:]]
             leaders.append(known.model_copy(update={"line": line, "reasons": reasons}))
     leaders.sort(key=lambda leader: -leader.score)
@@ -45,7 +60,17 @@ def led_by_runs(
     return [*lifted, *suspects]
 
 
-def _changed(inputs: RankingInputs) -> Iterator[tuple[str, int, Symbol]]:
+def _diagnosed(inputs: RankingInputs) -> Iterator[tuple[_Place, str]]:
+    """The errors that a compiler, type checker or linter found outside the tests."""
+    errors = (raised for failure in inputs.case.failures for raised in failure.stack.exceptions)
+    for raised in filter(is_diagnostic, errors):
+        for path, line in ((f.path, f.line) for f in raised.frames if f.in_repo and f.line):
+            symbol = inputs.outline(path).at(line) or Symbol(MODULE, line, line)
+            if not is_test_path(path) and not symbol.is_test:
+                yield (path, line, symbol), (raised.message or "").partition("\n")[0][:200]
+
+
+def _changed(inputs: RankingInputs) -> Iterator[_Place]:
     verified = inputs.case.verified
     for hunk in hunks_of(verified.patch.diff) if verified else ():
         if hunk.path in inputs.tree and (inputs.is_product(hunk.path) or hunk.old):
@@ -57,7 +82,7 @@ def _changed(inputs: RankingInputs) -> Iterator[tuple[str, int, Symbol]]:
                 yield hunk.path, line, at(line) or Symbol(MODULE, line, line)
 
 
-def _clock(inputs: RankingInputs) -> Iterator[tuple[str, int, Symbol]]:
+def _clock(inputs: RankingInputs) -> Iterator[_Place]:
     dates = None if inputs.case.culprit else inputs.case.dates
     for read in dates.reads[:1] if dates else ():
         if inputs.is_product(read.path):

@@ -1,0 +1,1 @@
+"""CMake projects, built for each version and tested through CTest."""
