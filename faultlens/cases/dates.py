@@ -12,6 +12,8 @@ class Dates(FrozenModel):
 
     passes_at: str
     fails_at: str
+    # Where the search began: a time at which it passed too, mostly far from that boundary.
+    green_at: str
     # The project's lines that read the clock, the likeliest first. None if only a library does.
     reads: list[CallSite] = []
     # Runs the tests at `passes_at`.

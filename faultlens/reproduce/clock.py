@@ -102,7 +102,7 @@ class Clock:
         ):
             result = f"it passes at {_spell(passing)}, but {obstacle}"
         else:
-            return self._with_conditions(found, days), self._with_dates(bisection, days)
+            return self._with_conditions(found, days), self._with_dates(bisection, days, passing)
         ledger = [self._entry(result, "open")] if self._tried else []
         return found, bisection.model_copy(update={"ledger": [*ledger, *bisection.ledger]})
 
@@ -152,11 +152,12 @@ class Clock:
         }
         return found.model_copy(update=update)
 
-    def _with_dates(self, bisection: Bisection, days: FailingDays) -> Bisection:
+    def _with_dates(self, bisection: Bisection, days: FailingDays, green: datetime) -> Bisection:
         tests = [target.test for target in self._always(days.passes_at, TestOutcome.PASSED)]
         dates = Dates(
             passes_at=days.passes_at.isoformat(),
             fails_at=days.fails_at.isoformat(),
+            green_at=green.isoformat(),
             reads=self._reads(),
             command=self._at(days.passes_at).command_for(tests),
         )

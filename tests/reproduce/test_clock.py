@@ -7,6 +7,7 @@ import pytest
 
 from faultlens.execution.clock import CLOCK, LIBC
 from faultlens.execution.workspace import Workspace
+from faultlens.repair.verify.context import GateContext
 from support.scripted import History, check, code, id_of
 
 EXPIRY = datetime(2025, 7, 1, tzinfo=UTC)
@@ -38,6 +39,14 @@ def test_a_date_that_has_passed_is_found_and_a_patch_must_hold_today(investigate
     assert (case.verdict, case.culprit) == ("environment", None)
     assert case.reproduction.conditions == {"clock": "from 2025-07-01 on"}
     assert (case.reproduction.variables, case.reproduction.control) == ({}, None)
+
+
+def test_a_generated_patch_must_also_hold_before_the_date(investigate, scripted):
+    case, _ = investigate(history("wrong"), ["fee"], expiring)
+    control = GateContext(scripted, case, b"", "model").control
+    assert control.executor.pinned[CLOCK].startswith("2025-06-15T")
+    assert control.control is None
+    assert GateContext(scripted, case, b"", "user").control is None
 
 
 def test_a_test_that_fails_at_any_date_does_not_share_the_verdict(investigate):

@@ -8,6 +8,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Target
 from faultlens.cases.verification import Gate, Hazard, Risk
 from faultlens.core.errors import CannotRunError, GitError
+from faultlens.execution.clock import CLOCK
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, Scope
@@ -143,9 +144,16 @@ class GateContext:
     def control(self) -> "GateContext | None":
         """The same patch without the setting that makes it fail, which it must not have swapped."""
         found = self.case.reproduction
-        if not found or found.control is None:
+        if not found:
             return None
-        other = found.model_copy(update={"variables": found.control, "control": None})
+        control, dates = found.control, self.case.dates
+        # A person may replace expired data with what was not valid then. A generated patch that
+        # fails then has most likely turned a comparison round.
+        if control is None and dates and self.is_generated and CLOCK not in found.variables:
+            control = found.variables | {CLOCK: dates.green_at}
+        if control is None:
+            return None
+        other = found.model_copy(update={"variables": control, "control": None})
         case = self.case.model_copy(update={"reproduction": other})
         return GateContext(self.ctx, case, self._diff, self._source)
 
