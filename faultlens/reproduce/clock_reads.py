@@ -21,6 +21,7 @@ _READS_THE_DATE = re.compile(
     r"(?:\.|::)(?:[nN]ow(?:_utc|_local)?|today|utcnow|localdate|Since|Until)\b"
     r"|\bnew (?:Date|GregorianCalendar)\(\)|\bCalendar\.getInstance\(|\btime\((?:NULL|nullptr|0)\)"
     r"|\b(?:moment|dayjs|time\.(?:time(?:_ns)?|localtime|gmtime)|currentTimeMillis)\(\)"
+    r"|\bUNIX_EPOCH\.elapsed\(\)"
     r"|\btime\.strftime\([^,]*\)|(?:\$\(|`)date(?: -u)?(?: ['\"]?\+|[)`])"
 )
 # These mostly measure how long something took, or stamp a record.
@@ -41,7 +42,7 @@ _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_nam
 
 
 def may_depend_on_the_date(code: Iterable[str]) -> bool:
-    return any(map(_OF_TIME.search, code))
+    return any(_OF_TIME.search(text) or _READS_THE_DATE.search(text) for text in code)
 
 
 def reads_the_date(code: Iterable[str]) -> bool:

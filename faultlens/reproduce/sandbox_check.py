@@ -14,7 +14,7 @@ from faultlens.cases.models import Subject
 from faultlens.cases.withheld import Lack
 from faultlens.core.ddmin import minimize
 from faultlens.core.errors import CannotRunError
-from faultlens.core.source.symbols import is_source, language_of, outline
+from faultlens.core.source.symbols import is_source, outline
 from faultlens.execution.accesses import Accesses
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
@@ -27,6 +27,7 @@ from faultlens.execution.withheld import folder_of_tool, outside_hosts, refused_
 _ROUNDS = 6
 # Runs on each side that must agree before a difference is believed.
 _CONFIRMATIONS = 3
+_COMPILED = (".go", ".java", ".kt", ".rs", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp")
 _LISTS_INTERFACES = re.compile(
     r"[nN]etworkInterfaces\b|\bnet\.Interface(s|Addrs)\b|\b(getifaddrs|net_if_addrs|netifaces)\b"
 )
@@ -229,7 +230,7 @@ class SandboxCheck:
 
     @cached_property
     def loaded(self) -> list[str]:
-        """All Go and Java counts, since a compiler may have had it cached."""
+        """All compiled code counts, since a compiler may have had it cached."""
         executor, checkout = self.executor, self.executor.workspace.files.checkout
         tree = executor.clone.tree(executor.head.tree)
         paths = [
@@ -237,7 +238,7 @@ class SandboxCheck:
             for path in tree.entries
             if checkout / path in self.opened
             or (is_source(path) and not self.accesses.were_recorded)
-            or (is_source(path) and language_of(path) in ("go", "java"))
+            or path.endswith(_COMPILED)
         ]
         return [path for path in paths if not path.endswith((".md", ".rst"))]
 
