@@ -58,8 +58,10 @@ def as_seen_here(
     details, summary = (text and redactor.text(text) for text in (result.details, result.summary))
     printed = Signature.of(stacks.stack(read_failure(details, None, summary)))
     says_something = printed.type or printed.message
-    if result.signature.matches(target.signature) or (
-        says_something and printed.matches(target.signature)
+    if (
+        target.signature.is_blank
+        or result.signature.matches(target.signature)
+        or (says_something and printed.matches(target.signature))
     ):
         return target.model_copy(update={"signature": result.signature})
     return target

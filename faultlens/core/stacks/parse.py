@@ -6,6 +6,7 @@ from faultlens.core.stacks import go, java, native, node, python, rust
 from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace, outermost
 from faultlens.core.stacks.headline import guess_headline, read_headline, short_name
 from faultlens.core.stacks.models import Stack
+from faultlens.core.stacks.signature import TIMEOUT
 
 _LANGUAGES = (python.find, java.find, node.find, go.find, rust.find, native.find)
 
@@ -87,6 +88,8 @@ def _reported(type_: str | None, message: str | None) -> ExceptionDraft:
     # CTest says only how the process ended.
     if not type_ and (signal := native.signal_named(message)):
         return native.death(signal)
+    if not type_ and message == "Timeout":
+        return ExceptionDraft(TIMEOUT, message)
     # Go's reporters say only "Failed".
     if not type_ and message not in ("Failed", "Failure", "Error"):
         return guess_headline(message) or ExceptionDraft(None, message)

@@ -79,6 +79,11 @@ class Signature:
         return bool(_ASSERTION.search(self.type))
 
     @property
+    def is_blank(self) -> bool:
+        """Whether it says only that a test failed, as CTest's reports often do."""
+        return not (self.type or self.path) and self.message in ("", "Failed")
+
+    @property
     def id(self) -> str:
         what = self.statement if self.is_assertion and self.statement else self.message
         return digest(self.type, what, self.path, self.function)

@@ -2,10 +2,13 @@
 
 import pytest
 
+from faultlens.cases.models import Target
 from faultlens.core.home import Home
-from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.core.stacks.parse import read_failure
+from faultlens.core.stacks.signature import TIMEOUT, Signature
 from faultlens.execution.runners.ctest.command import CTestCommand
 from faultlens.execution.runners.protocol import RunSpec
+from faultlens.reproduce.targets import as_seen_here
 from support.executors import executor_on
 from support.projects import configure
 from support.repos import Repo
@@ -106,6 +109,21 @@ def test_a_compiler_error_and_a_hang_are_failures(executor):
 
     assert (error.scope, places(error)) == ("file", [("src/shop.c", 4)])
     assert hang.signature.type == TIMEOUT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("message", "is_the_same"),
+    [("", True), ("Failed", True), ("SEGFAULT", True), ("Timeout", False)],
+)
+def test_a_rerun_is_matched_to_the_little_that_ctest_reports(executor, message, is_the_same):
+    reported = Signature.of(read_failure("", None, message))
+    target = Target(test="poke", scope="test", reported_as="poke::poke", signature=reported)
+    suite = executor.run(executor.head, {"poke": "test"})
+
+    seen = as_seen_here(target, suite, executor, executor.runner._redactor)
+
+    assert (seen.signature == suite.results["poke"].signature) == is_the_same
 
 
 @pytest.mark.parametrize(
