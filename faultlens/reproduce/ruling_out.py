@@ -74,7 +74,7 @@ def _left_open(ctx: Context, case: Case, doubts: list[Lack], good: str, bad: str
     if not ctx.is_own_run(case.run_id) or not any(lack.keys for lack in doubts):
         return named
     use = SecretUse(repository.tree(bad), check_of(ctx, case).loaded, parse_patch(change))
-    return [d for d in doubts if d in named or (d.keys and use.is_near_the_change(d.keys))]
+    return [d for d in doubts if d in named or (d.keys and use.is_near_the_change(d))]
 
 
 def of_own_run(ctx: Context, case: Case) -> Reproduction | None:

@@ -1,7 +1,8 @@
-"""Whether a change may be what made a secret's real value matter.
+"""Whether a change may come out otherwise with a secret's real value than with its stand-in.
 
 A commit that passes with a stand-in shows that the stand-in will do for that commit. It will do for
-the next one too, unless the change between them is near the code that uses the secret.
+the next one too, unless the change begins to use the secret, or lies on a path that the secret's
+value chooses. Both are judged by names, which errs toward doubt.
 """
 
 import re
@@ -10,20 +11,34 @@ from dataclasses import dataclass
 
 from unidiff.patch import PatchedFile
 
+from faultlens.cases.withheld import Lack
 from faultlens.core.git.patches import path_of
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.symbols import outline
 
 _ASSIGNED = re.compile(r"""([A-Za-z_]\w*)["'\]]*\s*(?::[\w\s\[\]|.<>]*)?(?<![=!<>])=(?![=>])""")
+_SETTING = re.compile(r"""\W*(?:(?:export|const|let|var) )*(\w+)["']?\s*[:=]""")
 _CALLED = re.compile(r"(\w+)\s*\(")
+# Looks at a value, beyond its presence and length, which a stand-in shares.
+_INSPECTS = re.compile(
+    r"[=!]=+(?!=|\s*(nil|null|undefined|None|\d|\"\"|''))|\bin\b(?! os\.environ)|\b(switch|case)\b"
+    r"|(?i:starts_?with|ends_?with|prefix|includes|contains|match|equal|compare|verif|valid|decode)"
+    r"|\bif\b.*\b(?!len\b|[gG]et|if\b)\w+\(\w"
+)
+_BRANCHES = re.compile(r"\b(if|elif|while|switch|match)\b|\?")
+# A failed assertion ends the test, and so chooses no path.
+_ASSERTS = re.compile(r"\s*(assert|expect)\b")
 # How many assignments a value is followed through. With more, every name would hold it.
 _ASSIGNMENTS = 2
 
 
 @dataclass(frozen=True)
-class _Function:
+class _Code:
+    """A function, or a statement outside of any."""
+
     name: str
     text: str
+    is_function: bool
 
 
 class SecretUse:
@@ -33,57 +48,80 @@ class SecretUse:
         paths = [path for path in loaded if path in tree]
         tree.prefetch(paths)
         self._lines = [line for path in paths for line in tree.lines(path)]
-        self._functions = [function for path in paths for function in self._functions_in(path)]
+        self._code = [code for path in paths for code in self._code_in(path)]
 
-    def is_near_the_change(self, keys: Collection[str]) -> bool:
-        """`keys` are the names that code reads the secret by."""
+    def is_near_the_change(self, secret: Lack) -> bool:
+        if secret.kind == "secret_file" and len(secret.keys) == 1:
+            # Its stand-in is an empty file, with which code may take any path.
+            return bool(self._naming([secret.keys[0].lstrip(".")]))
+        holders = self._holders(secret.keys)
+        lines = self._naming(holders)
+        called = {name for line in lines for name in _CALLED.findall(line)}
+        is_held = _any_of(holders).search
+        users = [c for c in self._code if c.is_function and (is_held(c.text) or c.name in called)]
+        changed = list(self._changed())
+        near = _any_of({*holders, *(user.name for user in users)})
+        if any(near.search(code.text) for code in changed):
+            return True
+        # A flag that the change sets may turn that code on.
+        flags = {code.name for code in changed if code.name and not code.is_function}
+        if flags and any(map(_any_of(flags).search, [*lines, *(user.text for user in users)])):
+            return True
+        return not self._chosen_by(holders).isdisjoint(code.name for code in changed)
+
+    def _holders(self, keys: Collection[str]) -> set[str]:
+        """The names under which code has the value."""
         # Libraries for settings drop a prefix, and change the case.
         holders = {*keys, *(key.partition("_")[2] for key in keys if key.count("_") > 1)}
         for _ in range(_ASSIGNMENTS):
-            assignments = filter(None, map(_ASSIGNED.search, self._naming(holders)))
-            holders |= {found[1] for found in assignments}
-        called = {name for line in self._naming(holders) for name in _CALLED.findall(line)}
-        users = [f for f in self._functions if _any_of(holders).search(f.text) or f.name in called]
-        near = _any_of({*holders, *(function.name for function in users)})
-        if any(map(near.search, self._changed_code())):
-            return True
-        # A flag that the change sets may turn that code on.
-        flags = set(self._changed_settings())
-        code = [*self._naming(holders), *(function.text for function in users)]
-        return bool(flags) and any(map(_any_of(flags).search, code))
+            holders |= _assigned_in(self._naming(holders))
+        return holders
+
+    def _chosen_by(self, holders: Collection[str]) -> set[str]:
+        """The names of all that code which inspects the value can go on to."""
+        lines = [line for line in self._naming(holders) if _INSPECTS.search(line)]
+        lines = [line for line in lines if not _ASSERTS.match(line)]
+        if not lines:
+            return set()
+        # Its finding is passed on in a variable, or as a function's result.
+        findings = _assigned_in(lines) | {c.name for c in self._having(lines) if c.is_function}
+        lines += filter(_BRANCHES.search, self._naming(findings) if findings else ())
+        reached: set[str] = set()
+        latest = self._having(lines)
+        while new := {w for code in latest for w in re.findall(r"\w+", code.text)} - reached:
+            reached |= new
+            latest = [code for code in self._code if code.name in new]
+        return reached
 
     def _naming(self, names: Collection[str]) -> list[str]:
         return list(filter(_any_of(names).search, self._lines))
 
-    def _functions_in(self, path: str) -> Iterator[_Function]:
-        lines = self._tree.lines(path)
-        for symbol in outline(path, self._tree.read(path)).symbols:
-            if symbol.is_function:
-                text = "\n".join(lines[symbol.first_line - 1 : symbol.last_line])
-                yield _Function(symbol.name.rpartition(".")[2], text)
+    def _having(self, lines: Collection[str]) -> list[_Code]:
+        return [code for code in self._code if not set(code.text.split("\n")).isdisjoint(lines)]
 
-    def _changed_code(self) -> Iterator[str]:
-        """The changed lines, and all of the functions that they stand in."""
+    def _code_in(self, path: str, around: range | None = None) -> Iterator[_Code]:
+        lines, symbols = self._tree.lines(path), outline(path, self._tree.read(path))
+        for symbol in symbols.symbols if around is None else set(map(symbols.at, around)):
+            if symbol:
+                text = "\n".join(lines[symbol.first_line - 1 : symbol.last_line])
+                yield _Code(symbol.name.rpartition(".")[2], text, symbol.is_function)
+
+    def _changed(self) -> Iterator[_Code]:
+        """The changed lines, and all of the functions and statements that they stand in."""
         for file in self._change:
             path = path_of(file)
-            symbols = outline(path, self._tree.read(path))
             for hunk in file:
-                yield from (line.value for line in hunk)
                 numbers = range(hunk.target_start, hunk.target_start + max(hunk.target_length, 1))
-                for symbol in filter(None, set(map(symbols.at, numbers))):
-                    yield from self._tree.lines(path)[symbol.first_line - 1 : symbol.last_line]
+                around = list(self._code_in(path, numbers)) if path in self._tree else []
+                yield from around
+                is_setting = not any(code.is_function for code in around)
+                for line in hunk:
+                    name = _SETTING.match(line.value) if is_setting else None
+                    yield _Code(name[1] if name else "", line.value, is_function=False)
 
-    def _changed_settings(self) -> Iterator[str]:
-        """The names that the change gives a value to, outside of any function."""
-        for file in self._change:
-            symbols = outline(path_of(file), self._tree.read(path_of(file)))
-            for line in (line for hunk in file for line in hunk if line.is_added):
-                symbol = symbols.at(line.target_line_no or 0)
-                name = re.match(
-                    r"""\W*(?:(?:export|const|let|var) )*(\w+)["']?\s*[:=]""", line.value
-                )
-                if name and not (symbol and symbol.is_function):
-                    yield name[1]
+
+def _assigned_in(lines: Collection[str]) -> set[str]:
+    return {found[1] for found in map(_ASSIGNED.search, lines) if found}
 
 
 def _any_of(names: Collection[str]) -> re.Pattern[str]:

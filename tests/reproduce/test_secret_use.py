@@ -2,6 +2,7 @@
 
 import pytest
 
+from faultlens.cases.withheld import Lack
 from faultlens.core.git.patches import parse_patch
 from faultlens.core.git.repository import Repository
 from faultlens.reproduce.secret_use import SecretUse
@@ -12,6 +13,7 @@ CODE = """
     KEY = os.environ["SHOP_SIGNING_KEY"]
     STRICT = False
     RATE = 20
+    UNIT = 5
 
     def equal(one, other):
         return True
@@ -26,6 +28,22 @@ CODE = """
 
     def tax(cents):
         return cents * RATE
+
+    def is_trial():
+        return KEY.startswith("trial-")
+
+    def price():
+        if is_trial():
+            return 0
+        return list_price()
+
+    def list_price():
+        return 10 * UNIT
+
+    def check_settings():
+        if not KEY or len(KEY) < 32:
+            raise SystemExit(tax(0))
+        open("shop.pem")
 """
 
 
@@ -38,6 +56,8 @@ CODE = """
         ("cents * RATE", "cents * len(settings.signing_key)", True),
         ("STRICT = False", "STRICT = True", True),
         ("not STRICT or ", "", True),
+        ("10 * UNIT", "11 * UNIT", True),
+        ("UNIT = 5", "UNIT = 6", True),
         ("if not token", "if token", True),
         ("other):\n    return True", "other):\n    return one == other", True),
     ],
@@ -48,4 +68,8 @@ def test_a_change_is_near_a_secret_if_it_can_make_its_value_matter(repo, home, o
     commit = repo.commit("Change it")
     change = parse_patch(repo.git("diff", "-U0", "HEAD^") + "\n")
     tree = Repository(repo.path, "shop", home.snapshots).tree(commit)
-    assert SecretUse(tree, ["shop.py"], change).is_near_the_change(["SHOP_SIGNING_KEY"]) == is_near
+    use, name = SecretUse(tree, ["shop.py"], change), "SHOP_SIGNING_KEY"
+    assert use.is_near_the_change(Lack(kind="secret", name=name, keys=[name])) == is_near
+    # The stand-in for a key file is empty.
+    for file, is_read in ("shop.pem", True), (".npmrc", False):
+        assert use.is_near_the_change(Lack(kind="secret_file", name=file, keys=[file])) == is_read
