@@ -8,7 +8,10 @@ from pathlib import Path
 from faultlens.execution.packages.installed import Package, normal_name, package_json
 
 _IN_PYTHON = re.compile(r"(.*/(?:site|dist)-packages)/(\w+)(?:/.*)?(?:\.[\w-]+)?\.(?:pyc?|so)")
-_IN_NODE = re.compile(r"(.*/node_modules/(?:@[^/]+/)?[^/.][^/]*)/.*\.(?:[cm]?[jt]s|node|wasm)")
+# A package may be all data. Its package.json is also read by whatever only looks for another.
+_IN_NODE = re.compile(
+    r"(.*/node_modules/(?:@[^/]+/)?[^/.][^/]*)/.*(?:\.(?:[cm]?[jt]s|node|wasm)|(?<!/package)\.json)"
+)
 _YARNS_ARCHIVE = re.compile(r".*-npm-\d[^/]*\.zip")
 _IMPORT = re.compile(r"""\b(?:import|from|require\()\s*["']?((?:@[\w.-]+/)?\w[\w-]*)""")
 _RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha", "jest-cli"}

@@ -29,3 +29,11 @@ def test_under_plug_n_play_a_package_is_its_archive(tmp_path):
     archive.write_bytes(zipped({f"node_modules/@shop/rates/{p}": files[p] for p in files}))
     [found] = loaded_packages([archive], tmp_path / "checkout", [])
     assert (found.name, found.version, found.folder) == ("@shop/rates", "1.0.0", archive)
+
+
+def test_a_node_package_counts_for_its_data_but_not_for_its_manifest(tmp_path):
+    for name in ("zones", "idle"):
+        (folder := tmp_path / "node_modules" / name).mkdir(parents=True)
+        (folder / "package.json").write_text(node_files(name, "1.0.0", "")["package.json"])
+    files = [tmp_path / "node_modules" / path for path in ("zones/all.json", "idle/package.json")]
+    assert [package.name for package in loaded_packages(files, tmp_path, [])] == ["zones"]
