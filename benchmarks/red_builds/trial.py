@@ -1,5 +1,6 @@
 """One build from start to score: make it, check its truth, ask Faultlens, judge the answer."""
 
+import fcntl
 import json
 import re
 import shlex
@@ -29,12 +30,19 @@ class Trial:
     repeats: int
 
     def run(self, build: Build, *, truth_only: bool = False) -> Score:
-        checkout = Checkout(build, self.scratch / "builds" / build.name, self.scratch / "installs")
+        """Waits for any other run of the same build, which has the same folder."""
+        (folder := self.scratch / "builds").mkdir(parents=True, exist_ok=True)
+        with (folder / f"{build.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            checkout = Checkout(build, folder / build.name, self.scratch / "installs")
+            return self._run(checkout, truth_only=truth_only)
+
+    def _run(self, checkout: Checkout, *, truth_only: bool) -> Score:
         try:
             checkout.create()
             self._configure(checkout)
             with checkout.serving():
-                checkout.must(build.setup)
+                checkout.must(checkout.build.setup)
                 _check_plain_run(checkout)
                 diff = _checked_patch(checkout)
                 return Score("right") if truth_only else self._score(checkout, diff)
