@@ -158,7 +158,7 @@ class _Search:
 
         A test that a newer runner rejects fails from the commit that wrote it.
         """
-        if found.dependency:
+        if found.dependency or (self.packages.unmet and not found.culprit):
             return False
         if found.good and found.bad and not self._is_the_tests_fault:
             changed = self._repository.git.changed_paths(found.good, found.bad)

@@ -47,14 +47,14 @@ def why_none_passes(
 def with_what_to_grant(
     found: Bisection, subject: Subject, unmet: Iterable[NotInstalledError]
 ) -> Bisection:
-    """Names the option, where nothing is blamed and a commit lacked its own packages."""
-    lacking = next((str(error) for error in unmet if error.needs_grant), None)
-    if found.culprit or found.dependency or not lacking:
+    """Where nothing is blamed, says why a commit lacked its own packages, and what would help."""
+    first = min(unmet, key=lambda error: not error.needs_grant, default=None)
+    if found.culprit or found.dependency or not first:
         return found
-    lacks = [Lack(kind="install", name="install")]
-    said = [found.reason, *[lacking] * (lacking not in found.reason)]
-    how = f"to install it, {remedy(lacks, unattended=subject.unattended)}"
-    return found.model_copy(update={"reason": "; ".join([*said, how]), "withheld": lacks})
+    said = [found.reason, *[str(first)] * (str(first) not in found.reason)]
+    lacks = [Lack(kind="install", name="install")] * first.needs_grant
+    said += [f"to install it, {remedy(lacks, unattended=subject.unattended)}"] if lacks else []
+    return found.model_copy(update={"reason": "; ".join(said), "withheld": lacks})
 
 
 def _first_obstacle(steps: Sequence[Step]) -> str:

@@ -136,6 +136,15 @@ def test_an_upgrade_since_the_last_green_run_is_a_culprit_without_a_commit(
     assert shown["dependency"] == {"name": "rates", "good": "1.0", "bad": "2.0"}
 
 
+def test_an_install_that_fails_is_the_reason_and_nothing_more_is_asked_for(home, repo, registry):
+    repo.commit("Start", {**PROJECT, "requirements.txt": "rates==1.0\n"})
+    repo.commit("Upgrade", {"requirements.txt": "rates==2.0\n"})
+    install(repo, "2.0", 21)
+    case = bisected(home, repo, "install")
+    assert (case.culprit, case.bisection.withheld) == (None, [])
+    assert "rates==1.0 could not be installed (ERROR" in case.bisection.reason
+
+
 def test_a_test_that_speaks_of_a_download_needs_no_install(home, repo):
     test = "import shop\ndef test_it():\n    assert shop.WORKS, 'failed to download'\n"
     repo.commit("Start", {"shop.py": "WORKS = True\n", "test_shop.py": test})

@@ -134,7 +134,9 @@ class PythonPackages:
             shown += toolchain_of(found)
         elif found := shutil.which("pip3"):
             program = f"{shlex.quote(found)} --python {python} install"
+            # In a virtual environment, its Python is a link to another installation.
             shown += toolchain_of(found)
+            shown += toolchain_of(str(Path(found).resolve().with_name("python3")))
         else:
             raise NotInstalledError("neither pip nor uv is installed")
         return program, Tool(shown, _VARIABLES, _SETTINGS, _FIXED)
