@@ -291,7 +291,12 @@ class _Search:
         if 0 < since_hint < len(older):
             chain.mark(len(newer) + since_hint, is_check=True)
         later = LaterCommits(
-            self._executor.clone, commits, prober.versions[commits[0]], prober.passes, self._read
+            self._executor.clone,
+            commits,
+            prober.versions[commits[0]],
+            prober.passes,
+            self._read,
+            self.packages.pins_anew,
         )
         is_newest = chain.search(later.to_try, limits.max_steps)
         first_bad, next_older = commits[chain.bad], commits[chain.bad + 1 : chain.bad + 2]

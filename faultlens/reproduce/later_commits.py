@@ -7,6 +7,7 @@ from faultlens.core.git.diffs import diff
 from faultlens.core.source.roles import is_prose, is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.execution.clone import ScratchClone, Version
+from faultlens.reproduce.manifests import may_pin
 
 # So many are simply all tried.
 _FEW = 16
@@ -31,12 +32,15 @@ class LaterCommits:
     passes: Callable[[Version], bool]
     # The project's files that the failing run read, if that was recorded.
     read: Collection[str] | None = None
+    # Whether the second commit pins a package that the first one left open, to another version.
+    pins_anew: Callable[[str, str], bool] = lambda _then, _later: False
 
     def to_try(self, good: int, bad: int) -> list[int]:
         """The positions, newer than `bad`, at which the test may have passed again.
 
         Those are all that change something it depends on. Of many, fewer will do once a run shows
-        that the break still causes the failure: only those that lack some of its lines.
+        that the break still causes the failure: only those that lack some of its lines, or that pin
+        a package with which those lines may work.
         """
         changes = {at: self._changed(at) for at in range(1, bad)}
         relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
@@ -50,8 +54,14 @@ class LaterCommits:
         return [
             at
             for at in relevant
-            if touched.intersection(changes[at])
-            and not all(self._stands(hunk, self.commits[at]) for hunk in hunks)
+            if (
+                touched.intersection(changes[at])
+                and not all(self._stands(hunk, self.commits[at]) for hunk in hunks)
+            )
+            or (
+                any(map(may_pin, changes[at]))
+                and self.pins_anew(self.commits[bad], self.commits[at])
+            )
         ]
 
     def _changed(self, position: int) -> list[str]:

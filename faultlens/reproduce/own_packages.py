@@ -129,6 +129,12 @@ class OwnPackages:
         asked = self.manifests.asked(tree, package)
         return bool(asked) and not any(admits(specifier, package.version) for specifier in asked)
 
+    def pins_anew(self, then: str, later: str) -> bool:
+        """Whether the later files reject an installed version that the earlier ones left open."""
+        asked = self.manifests.asked
+        loose = (p for p in self.loaded if not any(map(is_exact, asked(then, p))))
+        return any(self.does_not_fit(later, p) and not self.does_not_fit(then, p) for p in loose)
+
     def placed(self, files: Version, wanted: Wanted) -> tuple[Overlay, dict[str, str]]:
         """What shows a run these packages, and the version of each package that it shows."""
         for package, specifier in wanted.items():

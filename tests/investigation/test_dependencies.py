@@ -136,6 +136,21 @@ def test_an_upgrade_since_the_last_green_run_is_a_culprit_without_a_commit(
     assert shown["dependency"] == {"name": "rates", "good": "1.0", "bad": "2.0"}
 
 
+def test_code_that_a_later_pin_mended_is_not_blamed_for_the_next_bump(home, repo, registry):
+    registry.add_python("rates", "1.0", rates(20))
+    repo.commit("Start", {**PROJECT, "prices.py": "def gross(net):\n    return 120\n"})
+    repo.commit("Use rates", {"prices.py": CODE})
+    for subject, files in [
+        *(("Other work", {"other.py": f"STEP = {step}\n"}) for step in range(16)),
+        ("Pin", {"requirements.txt": "rates==1.0\n"}),
+        ("Upgrade", {"requirements.txt": "rates==2.0\n"}),
+        *(("More work", {"other.py": f"MORE = {step}\n"}) for step in range(4)),
+    ]:
+        repo.commit(subject, files)
+    install(repo, "2.0", 21)
+    assert bisected(home, repo, "install").culprit.subject == "Upgrade"
+
+
 def test_an_install_that_fails_is_the_reason_and_nothing_more_is_asked_for(home, repo, registry):
     repo.commit("Start", {**PROJECT, "requirements.txt": "rates==1.0\n"})
     repo.commit("Upgrade", {"requirements.txt": "rates==2.0\n"})
