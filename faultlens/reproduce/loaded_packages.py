@@ -32,6 +32,17 @@ def loaded_packages(
     return sorted((p for p in packages if p.name not in runners), key=lambda p: (p.name, p.folder))
 
 
+def started_by(recipes: str, packages: list[Package]) -> list[Package]:
+    """Less the Node packages whose programs the recipes do not name: a bundler loads hundreds."""
+    words = set(re.findall(r"[\w-]+", recipes))
+
+    def is_named(package: Package) -> bool:
+        programs = (package_json(package.folder) or {}).get("bin")
+        return not words.isdisjoint(programs if isinstance(programs, dict) else [package.name])
+
+    return [package for package in packages if package.ecosystem != "node" or is_named(package)]
+
+
 def _of_python(paths: Iterable[str]) -> Iterator[Package]:
     loaded = {found.groups() for found in map(_IN_PYTHON.fullmatch, paths) if found}
     for folder in {folder for folder, _ in loaded}:

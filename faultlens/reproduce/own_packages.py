@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial, reduce
 from operator import or_
+from pathlib import Path
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
@@ -26,7 +27,7 @@ from faultlens.execution.packages.overlay import Overlay
 from faultlens.execution.packages.python import PythonPackages
 from faultlens.execution.packages.specifiers import admits, is_exact, release
 from faultlens.execution.results import RunResult
-from faultlens.reproduce.loaded_packages import loaded_packages
+from faultlens.reproduce.loaded_packages import loaded_packages, started_by
 from faultlens.reproduce.manifests import Manifests
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.test_outcomes import selection
@@ -77,7 +78,17 @@ class OwnPackages:
         workspace, sources = self._executor.workspace, self._check.sources
         opened = (on_this_machine(workspace, path) for path in self._check.opened)
         top = workspace.files.mount_source
-        return loaded_packages(opened, top, sources, with_runner=with_runner)
+        loaded = loaded_packages(opened, top, sources, with_runner=with_runner)
+        return [*loaded, *(package for package in self._compilers if package not in loaded)]
+
+    @cached_property
+    def _compilers(self) -> list[Package]:
+        """The packages that make the build output which the tests run."""
+        workspace, builder = self._executor.workspace, self._executor.builder
+        recipes = " ".join(f"{step.command} {step.recipe}" for step in builder.steps)
+        asked = map(Path, builder.accesses.got("read", "run"))
+        opened = (on_this_machine(workspace, path) for path in asked)
+        return started_by(recipes, loaded_packages(opened, workspace.files.mount_source, []))
 
     @cached_property
     def head(self) -> Version:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.hashing import digest
+from faultlens.execution.accesses import Accesses
 from faultlens.execution.builds.node import node_steps
 from faultlens.execution.builds.output import BuildOutput, copy_within
 from faultlens.execution.builds.python import extension_steps, make_steps, own_setuptools
@@ -45,6 +46,8 @@ class Builder:
         self._built: dict[str, _Built] = {}
         self._outputs: dict[Version, BuildOutput] = {}
         self.notes: list[str] = []
+        # What the first build of each step asked for, which shows the compilers that it ran.
+        self.accesses = Accesses()
 
     def output(self, version: Version) -> BuildOutput:
         if version not in self._outputs:
@@ -90,6 +93,7 @@ class Builder:
                 # The package is younger than this version.
                 return _Built(step, folder, [], Exit(0, ""))
             bare = self._bare(lambda _: self._joined(earlier, hidden))
+            bare.accesses = None if step in self._jobs else self.accesses
             exit_ = Workspace.run(bare, version, self._job(step))
             given = {file for built in earlier for file in built.files}
             files = [file for file in self._written(step) if file not in given]

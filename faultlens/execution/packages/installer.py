@@ -59,22 +59,28 @@ class Installer:
         self.is_granted = INSTALL in workspace.project.allowed
         # A stranger's commit could name a private package that the operator's cache holds.
         self.may_read_caches = self.is_granted or not unattended
+        # Most commits of a range ask for the same versions.
+        self._failures: dict[str, NotInstalledError] = {}
 
     def kept(self, what: str, key: Sequence[object], fill: Callable[[Path], None]) -> Path:
         """The folder that `fill` has filled for this key, now or in an earlier investigation."""
         name = digest(str(self.workspace.project.repository.root), *key, length=32)
         entry = self._home.environments / name
+        if name in self._failures:
+            raise self._failures[name]
         with locked(self._home.locks, f"environment-{name}"):
             if not (entry / LISTING).exists():
-                self._on_start(f"Installing {what}")
+                self._on_start(f"{'Installing' if self.is_granted else 'Looking for'} {what}")
                 remove(entry)
                 entry.mkdir(mode=0o700, parents=True)
                 try:
                     (entry / "made").mkdir()
                     fill(entry / "made")
                     _remove_links(entry / "made")
-                except BaseException:
+                except BaseException as error:
                     remove(entry)
+                    if isinstance(error, NotInstalledError):
+                        self._failures[name] = error
                     raise
             # Retention counts from the last use.
             (entry / LISTING).touch()

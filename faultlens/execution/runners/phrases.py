@@ -50,6 +50,8 @@ def refused_by_sandbox(workspace: Workspace, stack: Stack) -> str | None:
         return "it needs the network, which the sandbox does not have"
     if workspace.sandbox.isolates and "read-only file system" in messages.lower():
         return "it writes to installed packages or tools, which are read-only in the sandbox"
+    if workspace.sandbox.isolates and re.search(r"(?i)cross-device link|\bEXDEV\b", messages):
+        return "it moves or links a file between folders that are separate mounts in the sandbox"
     return None
 
 
