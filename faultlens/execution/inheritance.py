@@ -22,10 +22,11 @@ _NOT_CODE = (
     "*.md", "*.rst", ".github", ".gitlab-ci.yml", "*.gitignore", "*.dockerignore", "*.lock",
     "*-lock.*",
 )  # fmt: skip
-# Where version managers keep the user's choice of a version, apart from what they installed.
-_CHOOSES_A_VERSION = re.compile(
+# Apart from what they installed, version managers keep the user's choice of a version here, and git
+# the name that it commits under.
+_TOOL_SETTINGS = re.compile(
     r"/(\.tool-versions|\.[a-z]+-version|\.nvmrc|\.sdkmanrc|\.?mise(\.local)?\.toml"
-    r"|\.config/mise(/.*)?|rust-toolchain(\.toml)?)$"
+    r"|\.config/mise(/.*)?|rust-toolchain(\.toml)?|\.?gitconfig|\.config/git/config)$"
 )
 _MOST_FILES = 50
 
@@ -67,7 +68,7 @@ def is_of_a_toolchain(path: Path, asked_for: Iterable[Grant], checkout: Path) ->
     tops |= {folder_of_tool(top, checkout) for top in tops}
     wide = [checkout, *(Path.home() / name for name in SHARED_FOLDERS)]
     narrow = (top for top in tops if not any(folder.is_relative_to(top) for folder in wide))
-    is_tools = any(map(path.is_relative_to, narrow)) or _CHOOSES_A_VERSION.search(str(path))
+    is_tools = any(map(path.is_relative_to, narrow)) or _TOOL_SETTINGS.search(str(path))
     return bool(is_tools) and not is_sensitive(str(path))
 
 

@@ -43,7 +43,8 @@ def environment(repository: Repository, also: Sequence[str]) -> list[str]:
     # Only the environments within: the tools write their logs and locks beside them.
     for folder in (path for path in found if PurePosixPath(path).name in MANAGED):
         inner = filter(is_virtualenv, (root / folder).glob("*"))
-        needed += (f"{folder}/{path.name}" for path in inner)
+        # tox builds the project's package in this one, and locks it even to read its settings.
+        needed += (f"{folder}/{path.name}" for path in inner if not path.name.startswith(".pkg"))
     for pattern in also:
         matches = (match.relative_to(root).as_posix() for match in root.glob(pattern.rstrip("/")))
         needed += (

@@ -68,6 +68,7 @@ class _Repository:
                 f"{package_manager(self._head, folder)} run {name}",
                 tuple(outputs[folder, name]),
                 partial(self._inputs, folder),
+                recipe=self._packages[folder].spelled_out(f"npm run {name}"),
                 script=name if is_plain else None,
             )
             for folder in dict.fromkeys([*order, *self._packages])

@@ -24,6 +24,7 @@ from faultlens.execution.workspace import Workspace
 TOOLS = "tox|nox|hatch|uv|poetry|pdm|pipenv"
 _NAMED = re.compile(rf"(?<![\w.-])({TOOLS})(?![\w./-])")
 _SHIMMED = ("tox", "nox", "uv", "poetry", "pdm")
+_TOX_SETTINGS = ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg")
 _BYPASSES_PATH = re.compile(r"(?<!\S)(\S*python\S* -m |\S+/)(?=(tox|nox)(\s|$))")
 _RUNS_TESTS = re.compile(r"\b(py\.?test|unittest|tox|nox|(hatch|manage\.py|django\S*) test)\b")
 # These would fail or slow each rerun, and a run of the tests alone does without them.
@@ -74,6 +75,14 @@ class Launchers:
             yield shlex.join(["nox", "-s", *sessions])
         elif any(name.startswith("hatch-test") for name in names):
             yield "hatch test"
+
+    @property
+    def tox_sets_variables(self) -> bool:
+        """Then its environment's pytest, started without tox, may fail where tox would not."""
+        names = (str(Path(self._workspace.project.folder, name)) for name in _TOX_SETTINGS)
+        settings = "\n".join(self._tree.text(name) for name in names if name in self._tree)
+        is_toxs = any(path in self._made["tox"] for path in self.environments)
+        return is_toxs and bool(re.search(r"(?m)^\s*set_?env\b", settings))
 
     def through_shims(self, command: str) -> str:
         return _BYPASSES_PATH.sub("", command)

@@ -46,10 +46,12 @@ def python_runner(workspace: Workspace, redactor: Redactor) -> Runner | None:
     project = workspace.project
     if not any(path.endswith(".py") for path in workspace.clone.tree(project.commit).entries):
         return None
-    usual = [] if project.command else list(Launchers(workspace, None).usual_commands())
+    launchers = Launchers(workspace, None)
+    usual: list[str | None] = [] if project.command else list(launchers.usual_commands())
     if not usual:
         return PythonRunner(workspace, redactor, project.command)
-    runners = [partial(PythonRunner, workspace, redactor, command) for command in (*usual, None)]
+    usual += [None] * (not launchers.tox_sets_variables)
+    runners = [partial(PythonRunner, workspace, redactor, command) for command in usual]
     return FirstThatFits(workspace.clone.version(project.commit), runners)
 
 

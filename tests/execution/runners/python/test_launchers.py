@@ -74,7 +74,7 @@ def install(repo, folder):
 @pytest.mark.parametrize(
     ("made", "recipe", "given", "shown"),
     [
-        (".tox/py", None, None, "tox -e py"),
+        (".tox/py .tox/.pkg", None, None, "tox -e py"),
         (".tox/py .tox/lint", "tox -q -p auto", None, "make test"),
         (".nox/tests", None, None, "nox -s tests"),
         ("hatch", None, "hatch run test", None),
