@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
 from faultlens.execution.runners.jvm.selection import NOTHING, Pick
-from faultlens.execution.runners.jvm.tool import QUICK_START, BuildTool, Invocation
+from faultlens.execution.runners.jvm.tool import BUILD_OPTIONS, BuildTool, Invocation
 
 _HERE = Path(__file__).parent
 # The build cache is keyed by content, so it spares compiling and never serves another version.
@@ -43,13 +43,13 @@ class Gradle(BuildTool):
         env = {
             "GRADLE_USER_HOME": str(self.workspace.files.exchange / "gradle"),
             "GRADLE_RO_DEP_CACHE": str(self.workspace.in_home(self.CACHE).parent),
-            "GRADLE_OPTS": QUICK_START,
+            "GRADLE_OPTS": BUILD_OPTIONS,
             "FAULTLENS_PLAN": str(plan),
             "FAULTLENS_AGENT": agent,
         }
         arguments = [*_OPTIONS, "--init-script", str(plan / "init.gradle")]
         if "org.gradle.jvmargs" not in self._properties():
-            arguments.append(f"-Dorg.gradle.jvmargs={QUICK_START} -XX:+UseSerialGC")
+            arguments.append(f"-Dorg.gradle.jvmargs={BUILD_OPTIONS} -XX:+UseSerialGC")
         return Invocation(arguments, env)
 
     def installation(self) -> Iterable[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from xml.sax.saxutils import escape
 
 from faultlens.execution.runners.jvm.selection import NOTHING, Pick
-from faultlens.execution.runners.jvm.tool import QUICK_START, BuildTool, Invocation
+from faultlens.execution.runners.jvm.tool import BUILD_OPTIONS, BuildTool, Invocation
 
 _OPTIONS = (
     "--batch-mode", "--offline", "--fail-at-end", "-Dstyle.color=never",
@@ -71,7 +71,7 @@ class Maven(BuildTool):
         if picks is not None:
             arguments += [*self.selecting(picks), *(f"-D{check}=true" for check in _CHECKS)]
         # Java finds the home folder without HOME, and Maven would read the settings there.
-        env = {"MAVEN_OPTS": f"{QUICK_START} -Duser.home={plan}", "MAVEN_SKIP_RC": "1"}
+        env = {"MAVEN_OPTS": f"{BUILD_OPTIONS} -Duser.home={plan}", "MAVEN_SKIP_RC": "1"}
         # A POM's own argLine overrides one on the command line.
         return Invocation(arguments, env | ({"JAVA_TOOL_OPTIONS": f'"{agent}"'} if agent else {}))
 

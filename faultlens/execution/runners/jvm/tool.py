@@ -19,6 +19,8 @@ from faultlens.execution.workspace import Workspace
 
 # A build tool runs for seconds, which is too short for the optimizing compiler to pay.
 QUICK_START = "-XX:TieredStopAtLevel=1"
+# Code that is not optimized needs more stack, and javac recurses once for each link of a chain.
+BUILD_OPTIONS = f"{QUICK_START} -Xss64m"
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,12 @@ def test_a_failing_test_is_followed_in_the_same_run(traced):
     assert {test for test, result in traced.results.items() if result.visits} == FAILING
 
 
+def test_the_compiler_has_stack_enough_for_a_long_chain_of_calls(shared_shop, executor):
+    chain = f"package shop;\nclass Chain {{ Object text = \"\"{'.trim()' * 2000}; }}\n"
+    version = shared_shop.edited(executor, (PRICE, "package shop;\n", chain))
+    assert executor.run(version, {LABELS: "test"}).having("passed") == [LABELS]
+
+
 def test_a_rerun_fails_alike(traced, executor, broken):
     again = executor.run(broken, dict.fromkeys(FAILING, "test"))
     assert {test: result.signature for test, result in again.results.items()} == {
