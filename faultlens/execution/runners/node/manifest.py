@@ -58,7 +58,7 @@ class PackageJson:
     def test_command(self, manager: str) -> str:
         if self.has_test_script:
             return f"{manager} test"
-        tools = [tool for tool in ("vitest", "jest", "mocha") if tool in self.dependencies]
+        tools = [tool for tool in ("vitest", "jest", "mocha", "ava") if tool in self.dependencies]
         start = manager if manager.endswith("yarn") else "npx"
         return f"{start} {tools[0]}" if tools else "node --test"
 

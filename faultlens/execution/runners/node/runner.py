@@ -75,8 +75,10 @@ class NodeRunner:
             is_makes = self.command.startswith("make ")
             command = f"npx {self._tool}" if is_makes and self._tool else self.command
             command += " --" if re.match(r"npm (?!.* --( |$))", command) else ""
-            option = "-g" if self._tool == "mocha" else "-t"
-            words = [*files, *([option, pattern] if all(titles) else [])]
+            filters = ["-g" if self._tool == "mocha" else "-t", pattern]
+            if self._tool == "ava":
+                filters = [f"--match={title}*" for title in titles]
+            words = [*files, *(filters if all(titles) else [])]
         return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")
 
     def missing_dependency(self, stack: Stack) -> str | None:
@@ -199,7 +201,7 @@ class NodeRunner:
 def _fault(journal: NodeJournal, exit_: Exit) -> str | None:
     ended = f"ended with status {exit_.status}"
     if not journal.tool:
-        return f"{ended} without running Jest, Vitest, Mocha or node:test"
+        return f"{ended} without running Jest, Vitest, Mocha, AVA or node:test"
     if not journal.is_complete:
         return f"{ended} before all tests had run"
     # The collector ends a tool with status 0 once its failures are on record.

@@ -63,7 +63,7 @@ def test_a_failing_test_is_followed_in_the_same_run(traced):
 
 
 def test_the_compiler_has_stack_enough_for_a_long_chain_of_calls(shared_shop, executor):
-    chain = f"package shop;\nclass Chain {{ Object text = \"\"{'.trim()' * 2000}; }}\n"
+    chain = f'package shop;\nclass Chain {{ Object text = ""{".trim()" * 2000}; }}\n'
     version = shared_shop.edited(executor, (PRICE, "package shop;\n", chain))
     assert executor.run(version, {LABELS: "test"}).having("passed") == [LABELS]
 

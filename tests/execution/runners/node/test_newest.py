@@ -51,6 +51,44 @@ def test_each_test_has_its_outcome_and_its_lines(home, repo, script, head):
     }
 
 
+def test_typescript_that_node_runs_by_itself_has_lines(home, repo):
+    repo.write({"fee.ts": FEE.replace("(total) {", "(total?: number): number {")})
+    start(repo, "node --test", NODE_TEST + TESTS.replace("fee.js", "fee.ts"))
+
+    suite = run_suite(home, repo, None, trace=True)
+
+    assert [result.lines["fee.ts"] for result in suite.results.values()] == [[1, 2, 3], [1, 2, 4]]
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_ava_runs_all_tests_or_the_chosen_ones(home, repo, threads):
+    need("node-next/node_modules/ava")
+    tests = """import test from "ava"; import { fee } from "../fee.js";
+    test.serial("costs", (t) => t.is(fee(), 5));
+    test("is free", (t) => t.is(fee(1), 0));
+    test("is dear", (t) => t.is(fee(1), 9));
+    test.skip("later", () => {});"""
+    repo.write({"test/broken.test.js": 'import "ava"; null.x;'})
+    start(repo, "ava", tests, ava={"failFast": True, "workerThreads": threads})
+
+    with executor_on(home, repo, None) as executor:
+        suite = executor.run(executor.head, None, trace=True)
+        chosen = executor.run(executor.head, {"test/fee.test.js::is free": "test"})
+
+    assert (suite.error, chosen.error, outcomes(chosen)) == (None, None, {"is free": "passed"})
+    assert {test.split("::")[-1]: r.outcome for test, r in suite.results.items()} == {
+        "test/broken.test.js": "errored",
+        "costs": "failed",
+        "is free": "passed",
+        "is dear": "failed",
+        "later": "skipped",
+    }
+    costs, dear = (suite.results[f"test/fee.test.js::{name}"] for name in ("costs", "is dear"))
+    assert (costs.lines["fee.js"], dear.lines["fee.js"]) == ([1, 2, 4], [1, 2, 3])
+    assert (costs.signature.type, costs.signature.path) == ("TypeError", "fee.js")
+    assert (dear.signature.type, dear.signature.path) == ("AssertionError", "test/fee.test.js")
+
+
 def test_an_expected_failure_passes_and_a_run_without_lines_says_so(home, repo):
     tests = """import { describe } from "node:test";
     describe("all", { concurrency: true }, () => {

@@ -78,10 +78,20 @@ function originsIn(code, file) {
     if (url) return mapped(url, file);
     // Code that was transformed and has no map would give wrong lines.
     const written = readFileSync(file, "utf8").replace(/^\uFEFF?(#!.*)?/, "");
-    return code.includes(written) ? (row) => [file, row + 1] : () => null;
+    return code.includes(written) || isStripped(code, written) ? (row) => [file, row + 1] : () => null;
   } catch {
     return () => null;
   }
+}
+
+// Node runs TypeScript by blanking out its types, which leaves every other word on its line.
+function isStripped(code, written) {
+  const lines = written.split("\n");
+  return code
+    .replace(/^\uFEFF?(#!.*)?/, "")
+    .replace(/^\/\/# sourceURL=.*/m, "")
+    .split("\n")
+    .every((text, row) => (text.match(/[\w$]+/g) ?? []).every((word) => lines[row]?.includes(word)));
 }
 
 function mapped(url, file) {
