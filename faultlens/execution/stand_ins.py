@@ -7,18 +7,26 @@ import re
 import shutil
 import string
 import tempfile
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from faultlens.execution.grants import Grant
 from faultlens.execution.sensitive import is_sensitive
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
+from faultlens.store.redaction.values import looks_secret
 
 _ALPHABETS = ("0123456789", "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
 _KEY = re.compile(r"""\s*(?:export )?["']?([A-Za-z_][\w.-]*)["']?\s*[:=]""")
-# Such as `sk_test_`, which says what kind of token follows, and which code often checks.
-_TOKEN_PREFIX = re.compile(r"([a-z]{2,6}[_-]((test|live)_)?(?=[A-Za-z\d]{16}))?")
+# What says which kind of secret it is, and which code checks or parses: a prefix such as `sk_test_`,
+# a URL's scheme, the first and last line of a key, and an escaped line break.
+_FORM = re.compile(
+    r"^[a-z]{2,6}[_-]((test|live)_)?(?=[A-Za-z\d]{16})|^[a-z]+://|^base64:"
+    r"|-----(BEGIN|END) [A-Z ]+-----|\\[nr]"
+)
+_CODE = (".py", ".js", ".cjs", ".mjs", ".ts")
 SCANNED_BYTES, _COPIED_BYTES, _COPIED_FILES = 1 << 18, 1 << 26, 200
 
 
@@ -44,7 +52,7 @@ class StandIns:
             # What cannot be read cannot be read from the user's shell either.
             with suppress(OSError):
                 is_tool = is_installation(path) and not path.is_relative_to(checkout)
-                secret = None if is_tool else copy_stand_in(path, copy, self._redactor)
+                secret = None if is_tool else self._copy(path, copy)
                 # Without a sandbox nothing would keep the tests from writing to the original.
                 if secret is None and not self._workspace.sandbox.isolates:
                     return None
@@ -59,8 +67,18 @@ class StandIns:
             return Grant("variable", grant.name, value)
         if not any(file.is_relative_to(grant.name) for file in self.secret_files):
             return grant
-        copy_stand_in(Path(grant.value), copy := self._new_copy(Path(grant.name)), self._redactor)
+        self._copy(Path(grant.value), copy := self._new_copy(Path(grant.name)))
         return Grant("path", grant.name, str(copy))
+
+    def _copy(self, source: Path, copy: Path) -> dict[Path, list[str]] | None:
+        return copy_stand_in(source, copy, self._redactor, self._examples)
+
+    @cached_property
+    def _examples(self) -> set[str]:
+        """The lines of files such as `.env.example`, which the tests can read in any case."""
+        tree = self._workspace.clone.tree(self._workspace.project.commit)
+        paths = (path for path in tree.entries if is_dotenv(Path(path)))
+        return {line.strip() for path in paths for line in tree.lines(path)}
 
     def _new_copy(self, path: Path) -> Path:
         return Path(tempfile.mkdtemp(dir=self._workspace.scratch), path.name)
@@ -72,22 +90,27 @@ def is_installation(path: Path) -> bool:
 
 
 def variable_stand_in(name: str, value: str, redactor: Redactor) -> str:
-    return text_stand_in(f"{name}={value}", redactor)[len(name) + 1 :]
+    return text_stand_in(f"{name}={value}", redactor, is_dotenv=True)[len(name) + 1 :]
 
 
-def text_stand_in(text: str, redactor: Redactor) -> str:
-    for secret in sorted(redactor.credentials_in(text), key=len, reverse=True):
-        # Seeded by the keyed placeholder, so that it is the same each time and tells nothing.
-        noise = hashlib.shake_128(redactor.placeholder(secret).encode()).digest(len(secret))
-        kept = prefix[0] if (prefix := _TOKEN_PREFIX.match(secret)) else ""
-        text = text.replace(secret, kept + "".join(map(_like, secret[len(kept) :], noise)))
+def text_stand_in(text: str, redactor: Redactor, *, is_dotenv: bool) -> str:
+    spans = redactor.credential_spans(text, is_dotenv=is_dotenv)
+    secrets = {span: text[slice(*span)] for span in spans}
+    for (start, end), secret in secrets.items():
+        text = text[:start] + _stand_in(secret, redactor) + text[end:]
+    # A password such as `postgres` is also the name of a user, a scheme or a database.
+    for secret in sorted(filter(looks_secret, secrets.values()), key=len, reverse=True):
+        text = text.replace(secret, _stand_in(secret, redactor))
     return text
 
 
-def copy_stand_in(source: Path, copy: Path, redactor: Redactor) -> dict[Path, list[str]] | None:
+def copy_stand_in(
+    source: Path, copy: Path, redactor: Redactor, committed: Collection[str] = ()
+) -> dict[Path, list[str]] | None:
     """Copies a file or folder with stand-ins for its secrets.
 
-    Returns the files that held secrets, with their keys. None for what is too large to copy.
+    The `committed` lines stay as they are. Returns the files that held secrets, with their keys.
+    None for what is too large to copy.
     """
     walk = (Path(top, name) for top, _, names in os.walk(source) for name in names)
     files = [source] if source.is_file() else list(itertools.islice(walk, _COPIED_FILES + 1))
@@ -95,7 +118,7 @@ def copy_stand_in(source: Path, copy: Path, redactor: Redactor) -> dict[Path, li
     if len(files) > _COPIED_FILES or sum(file.stat().st_size for file in files) > _COPIED_BYTES:
         return None
     (copy if source.is_dir() else copy.parent).mkdir(parents=True, exist_ok=True)
-    copied = {file: _copy(file, copy / file.relative_to(source), redactor) for file in files}
+    copied = {f: _copy(f, copy / f.relative_to(source), redactor, committed) for f in files}
     return {file: keys for file, keys in copied.items() if keys is not None}
 
 
@@ -103,7 +126,9 @@ def is_dotenv(path: Path) -> bool:
     return "env" in path.name.split(".") or path.name == ".envrc"
 
 
-def _copy(file: Path, copy: Path, redactor: Redactor) -> list[str] | None:
+def _copy(
+    file: Path, copy: Path, redactor: Redactor, committed: Collection[str]
+) -> list[str] | None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     # Nothing of the form of a key or a credentials file would do in its place.
     if is_sensitive(file.name) and not is_dotenv(file):
@@ -114,10 +139,21 @@ def _copy(file: Path, copy: Path, redactor: Redactor) -> list[str] | None:
     if file.stat().st_size > SCANNED_BYTES or b"\0" in (content := file.read_bytes()):
         return None
     text = os.fsdecode(content)
-    other = text_stand_in(text, redactor)
+    other = text_stand_in(text, redactor, is_dotenv=is_dotenv(file) and file.suffix not in _CODE)
+    lines = zip(text.split("\n"), other.split("\n"), strict=True)
+    other = "\n".join(old if old.strip() in committed else new for old, new in lines)
     copy.write_bytes(os.fsencode(other))
     changed = set(other.split("\n")) - set(text.split("\n"))
     return sorted({key[1] for key in map(_KEY.match, changed) if key}) if changed else None
+
+
+def _stand_in(secret: str, redactor: Redactor) -> str:
+    # Seeded by the keyed placeholder, so that it is the same each time and tells nothing.
+    noise = hashlib.shake_128(redactor.placeholder(secret).encode()).digest(len(secret))
+    other = "".join(map(_like, secret, noise))
+    for kept in _FORM.finditer(secret):
+        other = other[: kept.start()] + kept[0] + other[kept.end() :]
+    return other
 
 
 def _like(character: str, noise: int) -> str:

@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator, Mapping
 
 from faultlens.store.redaction.names import Names, Sense
 from faultlens.store.redaction.rule import WORD_START, Rule, TextRange
-from faultlens.store.redaction.values import is_secret, looks_random, looks_secret
+from faultlens.store.redaction.values import is_secret, looks_random, looks_secret, scheme_length
 
 _PREFIX = 6
 _LONG = 16
 _STARTS = re.compile(rf"{WORD_START}(?=(.{{{_PREFIX}}}))", re.DOTALL)
+_ASSIGNMENT = re.compile(
+    r"""(?m)^[# \t]*(?:export )?(\w+)[ \t]*=[ \t]*"""
+    r"""(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|(\S++(?:[ \t]++(?!#)\S++)*+))"""
+)
 _NAME = re.compile(r"[a-z]{1,12}(?:[_.-][a-z]{1,12})?")
 
 
@@ -36,6 +40,15 @@ def environment_rules(names: Names, variables: Mapping[str, str]) -> list[Rule]:
         and (looks_random(value) or len(value) >= _LONG)
     }
     return known_rules(secrets)
+
+
+def assigned_secrets(names: Names, text: str) -> Iterator[TextRange]:
+    """The whole values of the lines `NAME=value` whose names mark them as secrets."""
+    for line in _ASSIGNMENT.finditer(text):
+        name, value = line[1], line.lastindex or 0
+        sense = names.sense(name)
+        if sense and sense is not Sense.PERSONAL and is_secret(name, sense, line[value]):
+            yield line.start(value) + scheme_length(line[value]), line.end(value)
 
 
 def known_rules(secrets: set[str]) -> list[Rule]:

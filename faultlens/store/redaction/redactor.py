@@ -16,6 +16,7 @@ from faultlens.store.redaction.catalog import CATALOG_RULE
 from faultlens.store.redaction.contexts import context_rules, field_rule
 from faultlens.store.redaction.diffs import edits
 from faultlens.store.redaction.known import (
+    assigned_secrets,
     environment_rules,
     is_distinctive,
     known_rules,
@@ -82,7 +83,8 @@ class Redactor:
         `value` is removed as well, whatever it looks like, unless it could be an everyday word.
         """
         words = filter(looks_random, re.split(r"""[\s="']+""", text))
-        secrets = set(filter(is_distinctive, {*self.credentials_in(text), *words, value}))
+        named = (text[slice(*span)] for span in self.credential_spans(text, is_dotenv=True))
+        secrets = set(filter(is_distinctive, {*self.credentials_in(text), *named, *words, value}))
         secrets = (
             secrets | {value} if len(value) >= _LONGER_THAN_A_WORD else secrets
         ) - self._learnt
@@ -111,8 +113,13 @@ class Redactor:
 
     def credentials_in(self, text: str) -> set[str]:
         """All that redaction would remove, but for personal data."""
-        rules = (rule for rule in self._rules if rule.is_credential)
-        return {text[slice(*span)] for rule in rules for span in rule.find(text)}
+        return {text[slice(*span)] for span, _ in self._spans(text, credentials_only=True)}
+
+    def credential_spans(self, text: str, *, is_dotenv: bool) -> list[TextRange]:
+        """Where they stand, in order. In a .env file a value is never code, and ends its line."""
+        spans = list(self._spans(text, credentials_only=True))
+        spans += ((span, "field") for span in assigned_secrets(self.names, text) if is_dotenv)
+        return [span for span, _ in _merged(spans)]
 
     def holds_secret(self, source: str) -> bool:
         """Whether source code has a literal credential in it."""
@@ -143,9 +150,11 @@ class Redactor:
         code = hmac.digest(self._key, value.encode(errors="backslashreplace"), "sha256")
         return f"{PLACEHOLDER_PREFIX}{kind}:{code.hex()[:12]}]"
 
-    def _spans(self, text: str) -> Iterator[tuple[TextRange, str]]:
+    def _spans(
+        self, text: str, *, credentials_only: bool = False
+    ) -> Iterator[tuple[TextRange, str]]:
         for rule in self._rules:
-            for span in rule.find(text):
+            for span in rule.find(text) if rule.is_credential or not credentials_only else ():
                 yield span, rule.name
 
     def _replace(
