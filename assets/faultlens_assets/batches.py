@@ -40,6 +40,7 @@ class Delivered(dg.Config):
 
 class Tested(Revisions):
     folder: str = "."
+    language: str | None = None
     unattended: bool = True
 
 
@@ -90,6 +91,7 @@ def test_run(
             repo=revision.repo,
             commit=ctx.registry.named(revision.repo).resolve(revision.commit),
             folder=config.folder,
+            language=config.language,
             unattended=config.unattended,
             command=ctx.command(revision.repo),
         )

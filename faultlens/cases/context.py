@@ -175,7 +175,7 @@ class Context(ExitStack):
         remembered = self._remembered(subject)
         allowed = frozenset([*subject.allow, *self.allow, *remembered.allowed])
         needs = tuple(remembered.inherited) if self._inherits and not subject.unattended else None
-        key = (subject.repo, subject.commit, subject.folder, languages, allowed, needs)
+        key = (subject.repo, subject.commit, subject.suite, languages, allowed, needs)
         if key not in self._executors:
             plan = self.plan_for(subject)
             workspace = self.workspace(subject, plan.setup if plan else [], needs)
@@ -202,6 +202,7 @@ class Context(ExitStack):
             self._grants(subject, () if is_a_forks else self._remembered(subject).allowed),
             None if is_a_forks else needs,
             is_a_forks,
+            subject.language,
         )
         sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
         if (entry := self.registry.all().get(subject.repo)) and entry.mirrored:

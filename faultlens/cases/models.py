@@ -44,6 +44,8 @@ class Subject(FrozenModel):
     commit: str
     uncommitted: bool = False
     folder: str = "."
+    # Whose tests to run, in a folder that has those of several languages.
+    language: str | None = None
     command: str | None = None
     # The operator's plan. If redaction changed it, it must be given again in order to run.
     plan: Plan | None = None
@@ -55,6 +57,11 @@ class Subject(FrozenModel):
     until: Until = "verify"
     # Opened by the service, whose sensors take it further.
     unattended: bool = False
+
+    @property
+    def suite(self) -> str:
+        """Tells its tests from the others of a monorepo."""
+        return f"{self.folder} ({self.language})" if self.language else self.folder
 
     def public(self, commit: str) -> str:
         """A commit as users know it."""

@@ -10,7 +10,7 @@ from faultlens.core.git.repository import Repository, Tree
 from faultlens.core.text import short
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.runners.languages import is_project_top
-from faultlens.execution.runners.monorepo import suite_folders
+from faultlens.execution.runners.monorepo import languages_side_by_side, suite_folders
 from faultlens.execution.runners.node.manifest import PackageJson
 from faultlens.execution.snapshot import snapshot
 from faultlens.ingest.bundle.reading import bundled_commit
@@ -65,7 +65,15 @@ def by_suite(ctx: Context, subject: Subject, warn: Callable[[str], object]) -> l
     for folder in folders if ready else ():
         if folder not in ready:
             warn(f"the tests in {folder} were not run, since its packages are not installed")
-    return [subject.model_copy(update={"folder": folder}) for folder in ready or folders]
+    subjects = []
+    for folder in ready or folders:
+        languages = languages_side_by_side(tree, folder)
+        if languages and not _is_installed(repository, tree, folder):
+            warn(f"the Node tests in {folder} were not run, since their packages are not installed")
+            languages.remove("node")
+        for language in languages or (None,):
+            subjects.append(subject.model_copy(update={"folder": folder, "language": language}))
+    return subjects
 
 
 def subject_of_run(ctx: Context, run_id: str) -> Subject:

@@ -5,12 +5,14 @@ import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.accesses import Accesses
 from faultlens.execution.builds.builder import Builder
+from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.changing_ids import as_selected, folded, unfolded
 from faultlens.execution.clone import Version
 from faultlens.execution.grants import Grant
@@ -124,6 +126,17 @@ class TestExecutor:
     def run_with_full_timeout(self, version: Version, tests: Selection) -> RunResult:
         """Runs tests with the full time limit, even those that are known to hang."""
         return self._run(version, RunSpec(tests))
+
+    def run_with_users_output(self) -> RunResult:
+        """The suite with the build output in the user's checkout, and none of its own."""
+        checkout = self.workspace.files.checkout
+        paths = [checkout / output for step in self.builder.steps for output in step.outputs]
+        grants = filter(None, map(self.withheld.stand_ins.path, filter(Path.exists, paths)))
+        self.workspace.build = lambda _: BuildOutput()
+        try:
+            return self.given(list(grants))._run(self.head, RunSpec())
+        finally:
+            self.workspace.build = self.builder.output
 
     def run_until_a_test_ends(self) -> RunResult:
         self.set_conditions()

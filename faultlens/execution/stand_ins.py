@@ -20,7 +20,7 @@ from faultlens.store.redaction.values import looks_secret
 
 _ALPHABETS = ("0123456789", "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
 _KEY = re.compile(r"""\s*(?:export )?["']?([A-Za-z_][\w.-]*)["']?\s*[:=]""")
-# What says which kind of secret it is, and which code checks or parses: a prefix such as `sk_test_`,
+# What says the kind of secret, and what code checks or parses: a prefix such as `sk_test_`,
 # a URL's scheme, the first and last line of a key, and an escaped line break.
 _FORM = re.compile(
     r"^[a-z]{2,6}[_-]((test|live)_)?(?=[A-Za-z\d]{16})|^[a-z]+://|^base64:"

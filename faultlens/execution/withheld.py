@@ -85,7 +85,8 @@ class Withheld:
         }
         # A tool's own output is left to it, or the tool would find the folder read-only.
         holding_output = {folder for path in made for folder in (path, *path.parents)}
-        holding_output -= replaced
+        written_into = set(self._written_into(made))
+        holding_output -= replaced | written_into
         listed = {self.on_this_machine(path) for path in accesses.got("list")}
         unseen = (
             path
@@ -98,6 +99,7 @@ class Withheld:
         inside = {path for path in asked if path.is_relative_to(self._checkout)}
         wanted = {
             *(self._entry_of(path, holding_output) for path in inside),
+            *written_into,
             *islice(unseen, _MOST_PATHS),
             *self._unlike_their_blobs(accesses),
             *self._outside(asked - inside, accesses),
@@ -130,6 +132,16 @@ class Withheld:
         known |= {folder for path in known for folder in path.parents}
         paths = [self._checkout / name for name in names if Path(name) not in known]
         return [path for path in paths if not _is_cache(path, self._checkout)]
+
+    def _written_into(self, made: set[Path]) -> Iterator[Path]:
+        """Untracked folders, such as `logs`, that the run writes to and counts on being there.
+
+        One with programs in it is a build folder, which may have been made by other means.
+        """
+        for folder in self.untracked:
+            if folder not in made and folder.is_dir() and any(folder in p.parents for p in made):
+                files = filter(Path.is_file, islice(folder.rglob("*"), _MOST_PATHS))
+                yield from () if any(os.access(file, os.X_OK) for file in files) else [folder]
 
     def _unlike_their_blobs(self, accesses: Accesses) -> Iterator[Path]:
         """Tracked files that a filter such as Git LFS rewrites, or whose edits git overlooks."""

@@ -46,6 +46,8 @@ class Project:
     needs: Sequence[str] | None = None
     # A stranger's code is given nothing of the user's, even on trial.
     is_a_forks: bool = False
+    # Whose tests to run. None leaves it to the files of the folder.
+    language: str | None = None
 
 
 class Workspace:

@@ -45,6 +45,7 @@ def collect(store: Store, executor: TestExecutor) -> Collected:
     # Leave to install is not the tests', and must not part a run from the green one before it.
     terms = sorted(grant.name for grant in project.allowed if grant.kind != "install")
     terms += [project.folder] * (project.folder != ".")
+    terms += filter(None, [project.language])
     terms += (store.redactor.placeholder(grant.text) for grant in executor.inherited.values())
     # As `env` too, so that two outcomes under different settings are not taken for a flake.
     about = RunMetadata(

@@ -112,6 +112,15 @@ def of_run_without_failures(
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
         if red:
             return None, [f"{some(red)} failed in a second run of the suite, and may be flaky"]
+        steps = [] if subject.unattended else executor.builder.outdated(executor.head)
+        if steps and (red := executor.run_with_users_output().having(*FAILING)):
+            builds = [f"`cd {s.folder} && {s.command}`".replace("cd . && ", "") for s in steps]
+            reason = (
+                f"no test fails after a fresh build, but {some(red)} does with "
+                f"{some([path for step in steps for path in step.outputs])} as you last built it; "
+                f"run {some(builds)}"
+            )
+            return Reproduction(outcome="inconclusive", reason=reason), []
         lacks, skipped = servers_and_logins(check), control.having("skipped")
         # Many tools try the network in passing. A server of the user's own is there for the tests.
         if lacks and (skipped or lacks[0].kind == "address"):

@@ -1,13 +1,17 @@
 """Whether the tests ran build output that was not made from the version under test."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from faultlens.core.git.repository import Tree
+from faultlens.core.source.makefile import Makefile
 from faultlens.core.source.roles import is_prose, is_test_path
+from faultlens.core.source.symbols import is_source
 from faultlens.core.text import some
 from faultlens.execution.executor import TestExecutor
+from faultlens.execution.stand_ins import is_dotenv
 from faultlens.execution.untracked import is_virtualenv
 from faultlens.reproduce.sandbox_check import SandboxCheck
 
@@ -34,6 +38,7 @@ def stale_output(executor: TestExecutor, check: SandboxCheck, changed: list[str]
             # A package's own tests may read a script, while other code loads what it became.
             unread = {s for s in sources if checkout / s not in check.opened or _SCRIPT.search(s)}
             sources = unread if is_loaded else set()
+        sources |= _sources_of_data(executor, check, output, changed)
         if sources:
             listed = some(sorted(sources))
             return f"it ran with {output} as built in your checkout, and {listed} changed"
@@ -52,6 +57,28 @@ def _users_output(executor: TestExecutor) -> Iterator[str]:
             name = str(path.relative_to(checkout))
             is_environment = is_virtualenv(workspace.files.mount_source / name)
             yield from () if is_environment or _INSTALLED.search(name) else [name]
+
+
+def _sources_of_data(
+    executor: TestExecutor, check: SandboxCheck, output: str, changed: list[str]
+) -> set[str]:
+    """The changed files that the tests do not read, and that data which they do read is made from.
+
+    A Makefile says so, or a name that differs only in its ending, as with `de.po` and `de.mo`.
+    """
+    checkout, folder = executor.workspace.files.checkout, executor.workspace.project.folder
+    makefile = Makefile.of(executor.clone.tree(executor.head.tree), folder)
+    read = set(map(executor.withheld.on_this_machine, check.accesses.got("read")))
+    unread = [path for path in changed if checkout / path not in read]
+    seen = read if check.accesses.were_recorded else [checkout / output]
+    found: set[str] = set()
+    for file in (f for f in seen if f.is_relative_to(checkout / output) and not is_dotenv(f)):
+        found.update(p for p in unread if not is_source(p) and Path(p).stem == file.stem)
+        if (target := os.path.relpath(file, checkout / folder)) in makefile.recipes:
+            words = [*makefile.prerequisites[target], *makefile.commands([target])]
+            named = makefile.expanded(" ".join(words)).split()
+            found.update(p for p in unread if os.path.relpath(p, folder) in named)
+    return found
 
 
 def _code_in(path: Path) -> list[Path]:

@@ -72,7 +72,7 @@ class LocalJobs(ExitStack):
         subjects = [subject] if evidence else by_suite(self._ctx, subject, outcome.warnings.append)
         for each in subjects:
             if each.folder != subject.folder or len(subjects) > 1:
-                self._ctx.progress.found(f"The tests in {each.folder}")
+                self._ctx.progress.found(f"The tests in {each.suite}")
             self._investigate(each, evidence, outcome)
         if len(subjects) > 1:
             outcome.cases.sort(key=lambda case: -len(case.tests))
@@ -165,7 +165,12 @@ class LocalJobs(ExitStack):
         self._run(job.name, case.id, jobs.keys_of(stages))
 
     def _run_tests(self, subject: Subject, history: Revisions, outcome: Investigated) -> str:
-        tested = Tested(revisions=history.revisions, folder=subject.folder, unattended=False)
+        tested = Tested(
+            revisions=history.revisions,
+            folder=subject.folder,
+            language=subject.language,
+            unattended=False,
+        )
         result = self._run(
             jobs.run_tests.name, test_run=tested, git_history=history, churn_scores=history
         )

@@ -63,6 +63,27 @@ def test_build_output_that_cannot_be_made_again_gives_no_culprit(home, repo):
     assert "money/dist as built in your checkout" in case.bisection.reason
 
 
+def test_a_folder_that_the_tests_write_to_is_there(home, repo):
+    falling_back(repo, 'open("local/app.log", "a").write("0123456789")')
+    (repo.path / "local").mkdir()
+    assert_green(home, repo)
+    assert list((repo.path / "local").iterdir()) == []
+
+
+@pytest.mark.slow("npm", "bwrap")
+def test_a_suite_that_only_an_old_build_makes_red_is_not_called_green(home, repo):
+    scripts = {"build": "mkdir -p dist && cp fee.js dist", "test": "node --test"}
+    test = 'require("node:test")("fee", () => require("assert").equal(require("./dist/fee"), 5))'
+    files = {"package.json": json.dumps({"scripts": scripts}), "fee.js": "module.exports = 5"}
+    repo.commit("Start", files | {".gitignore": "dist\n", "fee.test.js": test})
+    repo.write({"dist/fee.js": "module.exports = 4"})
+    [case] = investigate(home, repo.path, command=None, until="localize").cases
+    assert (case.verdict, "run `npm run build`" in case.reproduction.reason) == (
+        "inconclusive",
+        True,
+    )
+
+
 def test_an_application_with_a_dotenv_file_gets_its_culprit(home, repo):
     repo.commit("Start", {**FILES, ".gitignore": ".env\n", "conftest.py": DOTENV})
     repo.write({".env": f"SECRET_KEY={SECRET}\n"})

@@ -48,6 +48,13 @@ class Makefile:
     def test_target(self) -> str | None:
         return next((name for name in ("test", "tests", "check") if name in self.recipes), None)
 
+    @property
+    def exported(self) -> dict[str, str]:
+        """The variables that every recipe gets, of those whose values are plain text."""
+        names = (name for name, lines in self.assignments.items() if lines[0].startswith("export"))
+        values = {name: self.expanded(f"$({name})") for name in names}
+        return {name: value for name, value in values.items() if "$" not in value}
+
     def made_for(self, goals: Collection[str]) -> list[str]:
         """The targets that making these goals leads to. With no known goal, the first is made."""
         known = self.prerequisites

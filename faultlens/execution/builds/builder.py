@@ -1,6 +1,7 @@
 """Runs a project's build steps in the sandbox, once for each content of their inputs."""
 
 import copy
+import filecmp
 import os
 import shutil
 import tempfile
@@ -59,6 +60,19 @@ class Builder:
                 done.append(version_built)
             self._outputs[version] = self._joined(done, self.steps)
         return self._outputs[version]
+
+    def outdated(self, head: Version) -> list[BuildStep]:
+        """The steps whose output in the user's checkout is not what they make of this version."""
+        checkout, made = self._workspace.files.mount_source, self.output(head).made
+        return [
+            step
+            for step, folder in zip(self.steps, made, strict=False)
+            if any(
+                not users.is_file() or not filecmp.cmp(file, users, shallow=False)
+                for file in filter(Path.is_file, folder.rglob("*"))
+                for users in [checkout / file.relative_to(folder)]
+            )
+        ]
 
     @cached_property
     def steps(self) -> list[BuildStep]:

@@ -108,4 +108,5 @@ def _present(workspace: Workspace, failing: Collection[str]) -> list[Language]:
 
     likelihoods = {language: likelihood(language) for language in LANGUAGES}
     present = [language for language in LANGUAGES if any(likelihoods[language])]
+    present = [each for each in present if workspace.project.language in (None, each.ecosystem)]
     return sorted(present, key=likelihoods.__getitem__, reverse=True)

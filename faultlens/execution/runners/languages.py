@@ -30,6 +30,8 @@ class Language:
     is_named_in: Callable[[str], object]
     # The runner watches through the environment, and so sees its tool behind any script.
     sees_through_scripts: bool = False
+    # As a `Package` names it.
+    ecosystem: str | None = None
 
 
 def _naming(tools: str) -> Callable[[str], object]:
@@ -42,6 +44,7 @@ NODE = Language(
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
     _naming(r"jest|vitest|_?mocha|(node|tsx) (\S+ )*?--test"),
     sees_through_scripts=True,
+    ecosystem="node",
 )
 LANGUAGES = (
     Language(
@@ -50,13 +53,18 @@ LANGUAGES = (
         (".py",),
         _naming(r"pytest|py\.test|unittest|tox|nox|hatch test"),
         sees_through_scripts=True,
+        ecosystem="python",
     ),
     NODE,
-    Language(GoRunner, go.PROJECT_FILES, (".go",), go.GoTest.parse),
+    Language(GoRunner, go.PROJECT_FILES, (".go",), go.GoTest.parse, ecosystem="go"),
     Language(
-        jvm.jvm_runner, jvm.PROJECT_FILES, (".java", ".kt", ".groovy"), _naming("mvnw?|gradlew?")
+        jvm.jvm_runner,
+        jvm.PROJECT_FILES,
+        (".java", ".kt", ".groovy"),
+        _naming("mvnw?|gradlew?"),
+        ecosystem="jvm",
     ),
-    Language(cargo_runner, cargo.PROJECT_FILES, (".rs",), CargoTest.parse),
+    Language(cargo_runner, cargo.PROJECT_FILES, (".rs",), CargoTest.parse, ecosystem="rust"),
     Language(ctest_runner, (LISTS,), (".c", ".cc", ".cpp", ".cxx"), CTestCommand.parse),
 )
 

@@ -39,6 +39,19 @@ def suite_folders(tree: Tree, top: str) -> list[str]:
     return sorted(folders) or [top]
 
 
+def languages_side_by_side(tree: Tree, folder: str) -> list[str]:
+    """Those of a folder that has the tests of a Node front end beside those of its back end."""
+    packages = Packages(tree)
+    found = [
+        package.ecosystem
+        for package in packages
+        if package.folder == folder and package in packages.around(folder, package.ecosystem)
+        if packages.test_files(package)
+    ]
+    has_both = "node" in found and len(found) > 1 and PackageJson.of(tree, folder).has_test_script
+    return found if has_both else []
+
+
 def _suites(tree: Tree, packages: Packages, here: Package, within: list[Package]) -> Iterator[str]:
     below = [p for p in within if p.ecosystem == here.ecosystem and p != here]
     below = [package for package in below if here.holds(package.folder)]

@@ -28,7 +28,7 @@ def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
             cases += [_asked_again(ctx, old, subject, run_id, again)] if again else []
     asked_again = len(cases)
     # Two packages of a monorepo can fail alike.
-    taken = {old.id for old in ctx.cases.at(subject) if old.subject.folder != subject.folder}
+    taken = {old.id for old in ctx.cases.at(subject) if old.subject.suite != subject.suite}
     for members in group(failures, Spectra.of_run(warehouse, run_id)) if failures else ():
         cases.append(new_case(ctx, subject, run_id, members, taken | {case.id for case in cases}))
     ctx.cases.open(*cases[asked_again:])
@@ -106,7 +106,7 @@ def new_case(
 def open_unrunnable(ctx: Context, subject: Subject, run_id: str, why: Reproduction) -> Case:
     """That the tests cannot be run is a result too, and must never look like a green suite."""
     case = Case(
-        id=digest(subject.repo, subject.commit, "cannot run", *{subject.folder} - {"."}),
+        id=digest(subject.repo, subject.commit, "cannot run", *{subject.suite} - {"."}),
         subject=subject,
         run_id=run_id,
         failures=[],

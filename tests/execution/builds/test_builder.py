@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from faultlens.cases.context import Context
 from faultlens.cases.models import Subject
+from faultlens.cases.subject import subject_of_checkout
 from faultlens.execution.builds.node import node_steps
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.stale_output import stale_output
@@ -137,3 +139,20 @@ def test_a_compiled_extension_follows_its_source(home, repo):
 
         assert stale(executor, "fast.c") is None
     assert "6 == 5" in suite.results["test_fee.py::test_fee"].summary
+
+
+def test_no_claim_rests_on_ignored_data_whose_source_has_changed(home, repo):
+    need("bwrap")
+    files = {".gitignore": "*.json\n", "Makefile": "table.json: make.py\n\tpython make.py"}
+    test = 'def test_it():\n    open("table.json"), open("rates.json")'
+    repo.commit("Start", files | {"test_it.py": test, "make.py": "", "rates.csv": ""})
+    repo.write({"table.json": "{}", "rates.json": "{}"})
+
+    with Context(home, checkout=repo.path) as ctx:
+        top = subject_of_checkout(
+            ctx, repo.path, commit=None, good=None, until="localize", evidence=()
+        )
+        executor = ctx.executor(top)
+        assert "table.json as built" in stale(executor, "make.py")
+        assert "rates.json as built" in stale(executor, "rates.csv")
+        assert stale(executor, "rates.py", "other.csv") is None

@@ -32,6 +32,10 @@ _OTHER_WORK = re.compile(
     r"\b(docker|podman|pip3?|venv |virtualenv|coverage|pre-commit|ruff|flake8|pylint|black|isort"
     r"|mypy|pyright|pycodestyle|pyflakes|bandit|sphinx\S*|npm|yarn|pnpm)\b"
 )
+_COVERAGE_RUN = re.compile(
+    r"(\S*python\S* -m )?\S*coverage run( (--(source|rcfile|include|omit) \S+|-(?!m )\S+))* "
+)
+_BARE = re.compile(r"(python3? -m )?pytest( -[qv]+)*")
 
 
 class Launchers:
@@ -66,6 +70,8 @@ class Launchers:
             recipe = "\n".join(makefile.commands([target]))
             if _RUNS_TESTS.search(recipe) and not _OTHER_WORK.search(recipe):
                 yield f"make {target}"
+            elif steps := _test_steps(makefile, target):
+                yield steps
         environments = list(filter(_has_pytest, self.environments)) or self.environments
         names = sorted(path.name for path in environments)
         if environments and environments[0] in self._made["tox"]:
@@ -173,6 +179,18 @@ class Launchers:
             key = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(place)).digest())[:8]
             made["hatch"] += _hatch_data().glob(f"env/virtual/*/{key.decode()}/*")
         return {tool: list(filter(_is_for_tests, paths)) for tool, paths in made.items()}
+
+
+def _test_steps(makefile: Makefile, target: str) -> str | None:
+    """A target's tests without its other work, if it gives them variables or arguments."""
+    steps = [step.strip() for line in makefile.commands([target]) for step in line.split("&&")]
+    tests = [step for step in steps if _RUNS_TESTS.search(step) and "install" not in step.split()]
+    if not tests or any(step.startswith("cd ") for step in steps):
+        return None
+    exports = (f"export {name}={shlex.quote(it)}" for name, it in makefile.exported.items())
+    command = _COVERAGE_RUN.sub("python ", " && ".join([*exports, *tests]))
+    is_plain = "$" not in command and not _OTHER_WORK.search(command)
+    return command if is_plain and not _BARE.fullmatch(command) else None
 
 
 def _hatch_data() -> Path:

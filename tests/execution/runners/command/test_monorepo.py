@@ -1,7 +1,7 @@
 import pytest
 
 from faultlens.cases.context import Context
-from faultlens.cases.subject import subject_of_checkout
+from faultlens.cases.subject import by_suite, subject_of_checkout
 from faultlens.core.git.repository import Repository
 from faultlens.execution.runners.monorepo import suite_folders
 from faultlens_pipelines.local import LocalJobs
@@ -34,6 +34,19 @@ def test_each_suite_is_run_once(repo, layout, folders):
     tree = Repository(repo.path, "shop").tree(repo.commit("Start", files))
 
     assert suite_folders(tree, ".") == folders.split()
+
+
+@pytest.mark.slow("node")
+def test_node_tests_beside_those_of_another_language_are_run_too(home, repo):
+    repo.commit("Start", PYTHON | NODE | {"tests/test_b.py": ""})
+
+    with Context(home, checkout=repo.path) as ctx:
+        top = subject_of_checkout(
+            ctx, repo.path, commit=None, good=None, until="localize", evidence=()
+        )
+        commands = [ctx.executor(each).runner.command for each in by_suite(ctx, top, print)]
+
+    assert [command.split()[-1] for command in commands] == ["test", "pytest"]
 
 
 @pytest.mark.slow

@@ -123,6 +123,14 @@ def test_a_test_that_fails_in_one_environment_is_not_flaky(home, repo):
     ("files", "command"),
     [
         ({"main.c": "", "tools/release.py": "", "Makefile": "check:\n\ttrue"}, "make check"),
+        (
+            {"test_a.py": "", "Makefile": "test:\n\truff check\n\tA=1 coverage run -m pytest unit"},
+            "A=1 python -m pytest unit",
+        ),
+        (
+            {"test_a.py": "", "Makefile": "export A = 1\ntest:\n\tpip install pytest && pytest"},
+            "export A=1 && pytest",
+        ),
         ({"manage.py": "import django", "shop/tests.py": ""}, "manage.py test"),
         ({"manage.py": "import django", "pytest.ini": "[pytest]"}, "-m pytest"),
     ],
