@@ -119,13 +119,16 @@ class Dependencies:
         removed, added = self._changed_specifiers(commit, package)
         if not removed:
             return None
-        change = f"from {min(removed)} to {min(added, default='any version')}"
+        left = added or self._specifiers(commit, package)
+        change = f"from {min(removed)} to {min(left, default='any version')}"
         return self._suspect(commit, f"changed {package.name} {change}")
 
     def _moves_to(self, commit: str, package: Package) -> bool:
         """Node installs several copies of a package, and a commit may have changed another."""
         _, added = self._changed_specifiers(commit, package)
-        return not added or any(admits(specifier, package.version) for specifier in added)
+        if not added:
+            return not any(map(is_exact, self._specifiers(commit, package)))
+        return any(admits(specifier, package.version) for specifier in added)
 
     def _changed_specifiers(self, commit: str, package: Package) -> tuple[set[str], set[str]]:
         """Those that the commit removed, and those that it added."""

@@ -204,6 +204,23 @@ def test_the_node_package_that_drifted_from_its_pin_is_named_and_no_script_runs(
     assert (case.dependency.call.path, case.dependency.call.line) == ("tax.js", 2)
 
 
+@pytest.mark.slow("node")
+def test_a_commit_that_drops_another_copy_of_a_package_is_no_lead(home, repo):
+    kept = "packages:\n\n  rates@2.0.0:\n    resolution: {}\n\n"
+    files = {
+        ".gitignore": "node_modules\n",
+        "package.json": "{}",
+        "pnpm-lock.yaml": f"{kept}  rates@1.0.0:\n    resolution: {{}}\n\n",
+        "tax.test.js": 'require("node:test")("tax", () => require("rates").tax());',
+    }
+    repo.commit("Start", files)
+    repo.commit("Remove a tool", {"pnpm-lock.yaml": kept})
+    installed = node_files("rates", "2.0.0", "")
+    repo.write({f"node_modules/rates/{path}": text for path, text in installed.items()})
+    bisection = bisected(home, repo, command="node --test").bisection
+    assert (bisection.leads, bisection.reason[:30]) == ([], "it fails in every commit tried")
+
+
 @pytest.mark.slow("go")
 def test_a_go_module_that_the_cache_lacks_is_downloaded_apart(home, repo, registry, tmp_path):
     def go(*words):
