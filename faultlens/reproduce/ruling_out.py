@@ -127,6 +127,9 @@ def of_run_without_failures(
             reason = f"no test fails in the sandbox, but they asked for {listed(lacks)} in vain"
             reason += f", and {some(skipped)} did not run" * bool(skipped)
             return Reproduction(outcome="inconclusive", reason=reason, withheld=lacks), []
+        if secrets := [] if lacks else check.secrets():
+            use = SecretUse(executor.clone.tree(executor.head.tree), check.loaded, [])
+            lacks = list(filter(use.is_inspected, secrets))
         if lacks:
             return None, [f"the tests ran without {listed(lacks)}, and may fare otherwise with it"]
     except CannotRunError as error:

@@ -69,6 +69,10 @@ class SecretUse:
             return True
         return not self._chosen_by(holders).isdisjoint(code.name for code in changed)
 
+    def is_inspected(self, secret: Lack) -> bool:
+        """Whether the code looks at its value, or asserts something of it."""
+        return any(map(_INSPECTS.search, self._naming(self._holders(secret.keys))))
+
     def _holders(self, keys: Collection[str]) -> set[str]:
         """The names under which code has the value."""
         # Libraries for settings drop a prefix, and change the case.

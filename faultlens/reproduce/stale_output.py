@@ -11,6 +11,7 @@ from faultlens.core.source.roles import is_prose, is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.core.text import some
 from faultlens.execution.executor import TestExecutor
+from faultlens.execution.runners.node.manifest import packages_in
 from faultlens.execution.stand_ins import is_dotenv
 from faultlens.execution.untracked import is_virtualenv
 from faultlens.reproduce.sandbox_check import SandboxCheck
@@ -30,6 +31,9 @@ def stale_output(executor: TestExecutor, check: SandboxCheck, changed: list[str]
     compiled = [path for path in changed if path.endswith(_COMPILED)]
     if compiled and (library := next(_installed_extensions(tree, check), None)):
         return f"it ran with {library} as you installed it, and {some(compiled)} changed"
+    for folder in _installed_packages(tree, check) if changed else ():
+        if edited := [path for path in changed if path.startswith(f"{folder}/")]:
+            return f"it ran with the copy of {folder} in node_modules, and {some(edited)} changed"
     for output in _users_output(executor) if changed else ():
         files = _code_in(executor.workspace.files.mount_source / output)
         sources = {s for file in files for s in _sources(file, output, tree, changed)}
@@ -104,6 +108,17 @@ def _sources(file: Path, output: str, tree: Tree, changed: list[str]) -> list[st
         return [path for path in scripts if PurePosixPath(path).stem == file.stem]
     package = next((p for p in place.parents if str(p / "package.json") in tree), PurePosixPath())
     return [path for path in scripts if PurePosixPath(path).is_relative_to(package)]
+
+
+def _installed_packages(tree: Tree, check: SandboxCheck) -> Iterator[str]:
+    """The folders of the project's own Node packages that the tests load a copy of.
+
+    Yarn and pnpm install a `file:` dependency so, and not as a link.
+    """
+    loaded = [str(file.resolve()) for file in check.opened if "node_modules" in file.parts]
+    for folder, package in packages_in(tree).items() if loaded else ():
+        if package.name and any(f"/node_modules/{package.name}/" in file for file in loaded):
+            yield folder
 
 
 def _installed_extensions(tree: Tree, check: SandboxCheck) -> Iterator[str]:

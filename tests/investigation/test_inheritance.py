@@ -84,6 +84,14 @@ def test_a_suite_that_only_an_old_build_makes_red_is_not_called_green(home, repo
     )
 
 
+def test_a_suite_that_looks_at_a_stand_in_is_not_called_green(home, repo):
+    test = 'from conftest import KEY\ndef test_key():\n    assert "changeme" not in KEY'
+    repo.commit("Start", {".gitignore": ".env\n", "conftest.py": DOTENV, "test_it.py": test})
+    repo.write({".env": "SECRET_KEY=changeme\n"})
+    [warning] = investigate(home, repo.path).warnings
+    assert "without the secrets in .env" in warning
+
+
 def test_an_application_with_a_dotenv_file_gets_its_culprit(home, repo):
     repo.commit("Start", {**FILES, ".gitignore": ".env\n", "conftest.py": DOTENV})
     repo.write({".env": f"SECRET_KEY={SECRET}\n"})

@@ -156,3 +156,15 @@ def test_no_claim_rests_on_ignored_data_whose_source_has_changed(home, repo):
         assert "table.json as built" in stale(executor, "make.py")
         assert "rates.json as built" in stale(executor, "rates.csv")
         assert stale(executor, "rates.py", "other.csv") is None
+
+
+def test_no_claim_rests_on_a_copy_of_a_package_in_node_modules(home, repo):
+    need("node"), need("bwrap")
+    money = {"money/package.json": '{"name": "money"}', "money/index.js": ""}
+    test = 'require("node:test")("fee", () => { require("money"); });'
+    repo.commit("Start", money | {".gitignore": "node_modules", "fee.test.js": test})
+    repo.write({f"node_modules/{path}": text for path, text in money.items()})
+
+    with executor_on(home, repo, "node --test") as executor:
+        assert "the copy of money in node_modules" in stale(executor, "money/index.js")
+        assert stale(executor, "other.js") is None

@@ -16,6 +16,8 @@ SILENCER = re.compile(
 _OWN_FILE = re.compile(
     r"\.?(ruff\.toml|mypy\.ini|pylintrc|flake8|shellcheckrc|clippy\.toml|eslint(rc.*|ignore))"
     r"|eslint\.config\.\w+|(ts|js|pyright)config(\..+)?\.json|\.golangci\.\w+"
+    # Linters skip the files that these list.
+    r"|\.(git)?ignore"
 )
 _TOOLS = ("ruff", "mypy", "pyright", "pylint", "flake8")
 _WARNINGS = re.compile(r"(?<![\w-])(-W[\w=-]+|-w\b|-Xlint\S*)|WARNING_AS_ERROR|#!\[(deny|forbid).*")

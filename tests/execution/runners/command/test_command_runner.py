@@ -166,3 +166,4 @@ def test_a_checker_before_the_tests_is_placed_bisected_and_may_not_be_silenced(h
         oracle = Oracle(executor.clone.tree(executor.head.tree), results, command, ".")
         assert list(oracle.objections("shop.py", b"X = 1\nimport os  # noqa\n"))
         assert list(oracle.doubts(ChangedFile("ruff.toml", None, b"lint.ignore = ['F401']")))
+        assert list(oracle.doubts(ChangedFile(".gitignore", None, b"shop.py")))
