@@ -24,6 +24,8 @@ _LOOPS = ("for_statement", "for_in_statement", "enhanced_for_statement", "while_
 
 
 def coverage(context: GateContext) -> str:
+    if not context.code:
+        raise InapplicableError("it changes no product code in a language that Faultlens reads")
     if not any(change.function_lines or any(_statements(change)) for change in context.code):
         raise InapplicableError("it changes no function, and what runs on loading is not traced")
     reach, executor = context.reach, context.executor
