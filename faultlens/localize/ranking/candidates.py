@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
+from faultlens.core.source.packages import Packages
 from faultlens.core.source.symbols import MODULE, language_of
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.retrieved import channels_of, retrieved_lines
@@ -139,7 +140,19 @@ def _related_files(inputs: RankingInputs) -> list[str]:
     by_name = [path for path in product if words(stem(path)) and words(stem(path)) <= named]
     by_mention = [path for path in product if stem(path) in mentioned]
     beside = [f.path for f in inputs.case.failures if f.path and inputs.is_product(f.path)]
-    return list(dict.fromkeys(beside + by_name + by_mention))[:_MAX_RELATED_FILES]
+    related = beside + by_name + by_mention + _of_the_same_crate(inputs, product)
+    return list(dict.fromkeys(related))[:_MAX_RELATED_FILES]
+
+
+def _of_the_same_crate(inputs: RankingInputs, product: list[str]) -> list[str]:
+    """A Rust test imports its crate or its parent module, and so names no file."""
+    named = inputs.test_files | {failure.path or "" for failure in inputs.case.failures}
+    tests = [path for path in named if path.endswith(".rs")]
+    if not tests:
+        return []
+    packages = Packages(inputs.tree)
+    crates = set(map(packages.owner, tests))
+    return [path for path in product if path.endswith(".rs") and packages.owner(path) in crates]
 
 
 def _without_lines_per_test(inputs: RankingInputs, related: list[str]) -> pl.DataFrame:

@@ -94,6 +94,17 @@ def test_a_constant_changed_since_green_is_reached_though_no_test_runs_its_line(
     assert "changed since the last green commit" in suspects[0].reasons
 
 
+def test_a_rust_test_without_lines_leads_to_its_own_crate(rankings, repo):
+    files = {"shop/tests/all.rs": "use shop::*;\n#[test]\nfn fee_is_two() {}\n"}
+    for crate in ("shop", "bank"):
+        files[f"{crate}/Cargo.toml"] = f'[package]\nname = "{crate}"\n'
+        files[f"{crate}/src/money.rs"] = "pub fn fee() -> u8 {\n    1\n}\n"
+    repo.commit("Add crates", files)
+    test = {"name": "shop/tests/all.rs::fee_is_two", "outcome": "failed", "message": "1 != 2"}
+    [(_, suspects)] = rankings(test)
+    assert [(s.path, s.symbol) for s in suspects] == [("shop/src/money.rs", "fee")]
+
+
 def test_of_two_equal_lines_the_more_recent_comes_first(rankings, repo, home):
     configure(home, "[ranking]\nhalf_life_days = 1\n")
     repo.edit("lib.py", "return 3", "return 30")
