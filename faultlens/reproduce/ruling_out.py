@@ -69,7 +69,9 @@ def settled(ctx: Context, case: Case) -> Reproduction:
 def _left_open(ctx: Context, case: Case, doubts: list[Lack], good: str, bad: str) -> list[Lack]:
     repository = ctx.repository(case.subject)
     change = decode(repository.git.run("diff-tree", "-p", "-U0", good, bad))
-    named = [lack for lack in doubts if any(key.lower() in change.lower() for key in lack.keys)]
+    # `process.env` and `os.environ` do not name the file `.env`.
+    words = re.sub(r"(?<=\w)\.env(?=\.[A-Z]|\[|iron)", " ", change).lower()
+    named = [lack for lack in doubts if any(key.lower() in words for key in lack.keys)]
     # The user's own run failed in the same way, and had the real secrets.
     if not ctx.is_own_run(case.run_id) or not any(lack.keys for lack in doubts):
         return named

@@ -96,7 +96,7 @@ def test_an_application_with_a_dotenv_file_gets_its_culprit(home, repo):
     repo.commit("Start", {**FILES, ".gitignore": ".env\n", "conftest.py": DOTENV})
     repo.write({".env": f"SECRET_KEY={SECRET}\n"})
     break_discount(repo)
-    culprit = repo.commit("Break it")
+    culprit = repo.commit("Break it", {"debug.py": 'import os\nDEBUG = os.environ.get("DEBUG")\n'})
     [case] = investigate(home, repo.path).cases
     assert (case.verdict, case.culprit.commit) == ("patch_verified", culprit)
 
