@@ -7,7 +7,7 @@ import re
 import shutil
 import string
 import tempfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -71,7 +71,13 @@ class StandIns:
         return Grant("path", grant.name, str(copy))
 
     def _copy(self, source: Path, copy: Path) -> dict[Path, list[str]] | None:
-        return copy_stand_in(source, copy, self._redactor, self._examples)
+        return copy_stand_in(source, copy, self._redactor, self._examples, self._is_committed)
+
+    def _is_committed(self, file: Path) -> bool:
+        """Whether it is a copy of a committed file, such as a build makes of the tests' data."""
+        tree = self._workspace.clone.tree(self._workspace.project.commit)
+        namesakes = (path for path in tree.entries if f"/{path}".endswith(f"/{file.name}"))
+        return any(tree.read(path) == file.read_bytes() for path in namesakes)
 
     @cached_property
     def _examples(self) -> set[str]:
@@ -105,12 +111,16 @@ def text_stand_in(text: str, redactor: Redactor, *, is_dotenv: bool) -> str:
 
 
 def copy_stand_in(
-    source: Path, copy: Path, redactor: Redactor, committed: Collection[str] = ()
+    source: Path,
+    copy: Path,
+    redactor: Redactor,
+    committed: Collection[str] = (),
+    is_committed: Callable[[Path], bool] = lambda _: False,
 ) -> dict[Path, list[str]] | None:
     """Copies a file or folder with stand-ins for its secrets.
 
-    The `committed` lines stay as they are. Returns the files that held secrets, with their keys.
-    None for what is too large to copy.
+    Committed lines and files stay as they are. Returns the files that held secrets, with their
+    keys. None for what is too large to copy.
     """
     walk = (Path(top, name) for top, _, names in os.walk(source) for name in names)
     files = [source] if source.is_file() else list(itertools.islice(walk, _COPIED_FILES + 1))
@@ -118,8 +128,15 @@ def copy_stand_in(
     if len(files) > _COPIED_FILES or sum(file.stat().st_size for file in files) > _COPIED_BYTES:
         return None
     (copy if source.is_dir() else copy.parent).mkdir(parents=True, exist_ok=True)
-    copied = {f: _copy(f, copy / f.relative_to(source), redactor, committed) for f in files}
-    return {file: keys for file, keys in copied.items() if keys is not None}
+    secret = {}
+    for file in files:
+        target = copy / file.relative_to(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if is_committed(file):
+            shutil.copy(file, target)
+        elif (keys := _copy(file, target, redactor, committed)) is not None:
+            secret[file] = keys
+    return secret
 
 
 def is_dotenv(path: Path) -> bool:
@@ -129,7 +146,6 @@ def is_dotenv(path: Path) -> bool:
 def _copy(
     file: Path, copy: Path, redactor: Redactor, committed: Collection[str]
 ) -> list[str] | None:
-    copy.parent.mkdir(parents=True, exist_ok=True)
     # Nothing of the form of a key or a credentials file would do in its place.
     if is_sensitive(file.name) and not is_dotenv(file):
         copy.touch()

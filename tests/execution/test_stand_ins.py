@@ -7,6 +7,7 @@ import pytest
 from faultlens.core.settings import Redaction
 from faultlens.execution.stand_ins import copy_stand_in, variable_stand_in
 from faultlens.store.redaction.redactor import Redactor
+from support.executors import executor_on
 
 UNLIKE_A_WORD = [
     "(u&x2!k3$9x!v0q@7zr#m2w^e8(ub5)t_hy6+n1c=pj4",
@@ -65,3 +66,14 @@ def test_a_committed_example_is_no_secret(tmp_path, redactor):
 def test_code_that_fetches_a_secret_stays_as_it_is(tmp_path, redactor):
     code = 'SECRET_KEY = os.environ["SECRET_KEY"]\n'
     assert copied(tmp_path, redactor, code, "env.py") == code
+
+
+def test_a_copy_of_a_committed_file_holds_no_secret(home, repo):
+    data = '{"password": "%s"}'
+    repo.commit("Start", {".gitignore": "target", "data/login.json": data % "kX93mQ7vLp20Zr"})
+    copies = {"same": "kX93mQ7vLp20Zr", "filled": "Tq81nW5cHd64Ys"}
+    repo.write({f"target/{name}/login.json": data % word for name, word in copies.items()})
+    with executor_on(home, repo, "true") as executor:
+        stand_ins = executor.withheld.stand_ins
+        stand_ins.path(repo.path / "target")
+        assert list(stand_ins.secret_files) == [repo.path / "target/filled/login.json"]
