@@ -90,12 +90,12 @@ class TestExecutor:
         other._trial_grants = tuple(grants)
         return other
 
-    def recorded(self, tests: Selection) -> Accesses:
+    def recorded(self, tests: Selection, version: Version | None = None) -> Accesses:
         """What the first run of these tests asked for. Only for an executor from `given`."""
         # A command that cannot start has asked for something too.
         with contextlib.suppress(CannotRunError):
-            self.run(self.head, tests)
-        return self._accesses[self._key(self.head, tests)]
+            self.run(version or self.head, tests)
+        return self._accesses[self._key(version or self.head, tests)]
 
     def command_for(self, tests: Collection[str]) -> str:
         self.set_conditions()

@@ -90,7 +90,7 @@ def _pins(manifests: dict[str, str]) -> Pins:
     return {name: ", ".join(sorted(versions)) for name, versions in found.items()}
 
 
-def _go(texts: list[str]) -> Iterator[tuple[str, str]]:
+def go_pins(texts: list[str]) -> Iterator[tuple[str, str]]:
     for text in texts:
         yield from re.findall(
             r"(?m)^\s*(?:require\s+)?([\w.-]+\.\S+)\s+(v\d\S*)\s*(?://.*)?$", text
@@ -128,7 +128,7 @@ def _cargo_lock(texts: list[str]) -> Iterator[tuple[str, str]]:
 
 
 _READERS: dict[str, Callable[[list[str]], Iterator[tuple[str, str]]]] = {
-    "go.mod": _go,
+    "go.mod": go_pins,
     "pom.xml": _maven,
     "Cargo.toml": _cargo_manifest,
     "Cargo.lock": _cargo_lock,

@@ -69,14 +69,6 @@ class Dependencies:
 
     def _doubts(self, good: str, bad: str) -> Iterator[CulpritDoubt]:
         yield from self._ran_without_its_own(good, bad)
-        for package in self._loaded:
-            if why := self._range_changed(package, bad):
-                leads = (
-                    self._as_lead(c, package)
-                    for c in self._manifest_commits(f"{bad}..{self._head}")
-                )
-                reason = f"it ran with {package.name} {package.version}, and {why}"
-                yield CulpritDoubt(reason, next(filter(None, leads), None))
         changed = self._git.changed_paths(good, self._head)
         is_missing = missing_modules(self._case.failures[0].headline)
         for path in filter(is_manifest, changed):
@@ -98,6 +90,8 @@ class Dependencies:
         unmet = self._packages.unmet
         since = self._git.text("rev-list", self._head, f"^{bad}").split() if unmet else []
         for commit in (c for c in (bad, good, *since) if c in unmet):
+            if self._packages.did_without(commit):
+                continue
             who = {bad: "it", good: "its parent"}.get(
                 commit, short(self._case.subject.public(commit))
             )
@@ -106,14 +100,6 @@ class Dependencies:
             commits = self._manifest_commits(f"{commit}..{self._head}")
             leads = (self._as_lead(later, package) for later in commits for package in unfit)
             yield CulpritDoubt(reason, next(filter(None, leads), None))
-
-    def _range_changed(self, package: Package, commit: str) -> str | None:
-        """The installed version fits a range, and yet may never have been used with the commit."""
-        then, now = (self._specifiers(c, package) for c in (commit, self._head))
-        is_loose = not any(map(is_exact, then)) and not self._packages.does_not_fit(commit, package)
-        if then and then.keys() != now.keys() and is_loose:
-            return f"the version that {min(then.values())} asks for has changed since"
-        return None
 
     def _as_lead(self, commit: str, package: Package) -> SuspectCommit | None:
         removed, added = self._changed_specifiers(commit, package)

@@ -30,9 +30,13 @@ class Narrowing:
         """The package by which `bad` breaks the test, if it does so by one."""
         clone, packages = self._executor.clone, self._packages
         files = Version(bad.commit, bad.tree)
-        new = packages.wanted(bad.tree)
-        if found := self.of_packages(files, packages.wanted(good.tree), new):
-            return found
+        try:
+            new = packages.wanted(bad.tree)
+            if found := self.of_packages(files, packages.wanted(good.tree), new):
+                return found
+        except NotInstalledError:
+            # The commit was blamed without that version, which the tests therefore do not use.
+            return None
         return self._narrow(
             build_pins.bumps(clone, good, bad),
             lambda names: (build_pins.taken_back(clone, good, files, names), new),

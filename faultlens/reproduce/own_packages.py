@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial, reduce
@@ -25,10 +26,12 @@ from faultlens.execution.packages.installer import Installer, NotInstalledError
 from faultlens.execution.packages.node import NodePackages
 from faultlens.execution.packages.overlay import Overlay
 from faultlens.execution.packages.python import PythonPackages
-from faultlens.execution.packages.specifiers import admits, is_exact, release
+from faultlens.execution.packages.specifiers import admits, before_a_raise, is_exact, release
 from faultlens.execution.results import RunResult
+from faultlens.reproduce.go_modules import builds_alike, with_todays_modules
 from faultlens.reproduce.loaded_packages import loaded_packages, started_by
 from faultlens.reproduce.manifests import Manifests
+from faultlens.reproduce.package_use import PackageUse
 from faultlens.reproduce.sandbox_check import SandboxCheck
 from faultlens.reproduce.test_outcomes import selection
 
@@ -62,6 +65,8 @@ class OwnPackages:
         )
         # By build tool, the latest download. Nearby commits mostly need no other.
         self._downloads: dict[str, Overlay] = {}
+        self._paths = [failure.path for failure in case.failures if failure.path]
+        self._uses: dict[str, PackageUse | None] = {}
         # By commit, why it could not run with its own.
         self.unmet: dict[str, NotInstalledError] = {}
 
@@ -106,7 +111,46 @@ class OwnPackages:
             return self.run_with(files, self.wanted(files.tree))
         except NotInstalledError as error:
             self.unmet[files.commit] = error
-            return files, self._attempt(files)
+            installed = self._as_installed(files)
+            return installed, self._attempt(installed)
+
+    def may_matter(self, package: Package, commit: str) -> bool:
+        """Whether the failing tests, at this commit, do more with a package than load it."""
+        if commit not in self._uses:
+            self._uses[commit] = self._use_at(self._executor.clone.version(commit))
+        use = self._uses[commit]
+        return not use or use.may_matter(package, self.loaded)
+
+    def did_without(self, commit: str) -> bool:
+        """Whether all that an `unmet` commit lacked is of no concern to the failing tests."""
+        executor, own = self._executor, self._executor.clone.version(commit)
+        if (installed := self._as_installed(own)) != own:
+            accesses = executor.given(()).recorded(self._tests, installed)
+            then, now = map(executor.clone.tree, (own.tree, executor.head.tree))
+            return accesses.were_recorded and builds_alike(then, now, accesses.got("read"))
+        unfit = [package for package in self.loaded if self.does_not_fit(commit, package)]
+        return bool(unfit) and not any(self.may_matter(package, commit) for package in unfit)
+
+    def _asked(self, tree: str, package: Package) -> list[str]:
+        then, now = (self.manifests.asked(t, package) for t in (tree, self._executor.head.tree))
+        return before_a_raise(then, now, "," if package.ecosystem == "python" else " ")
+
+    def _as_installed(self, files: Version) -> Version:
+        """Go builds nothing with other modules than its go.mod names."""
+        is_go = any(test_path.endswith("_test.go") for test_path in self._paths)
+        executor = self._executor
+        return with_todays_modules(executor.clone, files, executor.head) if is_go else files
+
+    def _use_at(self, version: Version) -> PackageUse | None:
+        """None where it is not known what the tests ran."""
+        executor, ran = self._executor, defaultdict[str, set[int]](set)
+        with suppress(CannotRunError):
+            results = executor.run(version, self._tests, trace=True).results.values()
+            for path, lines in (pair for result in results for pair in result.lines.items()):
+                ran[path].update(lines)
+            if results and all(result.lines and result.scope == "test" for result in results):
+                return PackageUse(executor.clone.tree(version.tree), self._check.loaded, ran)
+        return None
 
     def run_with(self, files: Version, wanted: Wanted) -> tuple[Version, RunResult]:
         """Runs the tests with these, and with what a run shows the version to name and lack."""
@@ -129,7 +173,7 @@ class OwnPackages:
 
     def wanted(self, tree: str) -> dict[Package, str]:
         """The loaded packages of which these files ask for another version than the installed."""
-        asked, today = self.manifests.asked, self._executor.head.tree
+        asked, today = self._asked, self._executor.head.tree
         return {
             package: counterpart(package, asked(tree, package), asked(today, package))
             for package in self.loaded
@@ -137,7 +181,7 @@ class OwnPackages:
         }
 
     def does_not_fit(self, tree: str, package: Package) -> bool:
-        asked = self.manifests.asked(tree, package)
+        asked = self._asked(tree, package)
         return bool(asked) and not any(admits(specifier, package.version) for specifier in asked)
 
     def pins_anew(self, then: str, later: str) -> bool:

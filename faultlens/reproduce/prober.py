@@ -56,7 +56,8 @@ class Prober:
             self._marks[commit], self.versions[commit] = mark, version
             subject = self._executor.clone.git.describe(commit).subject
             detail += "" if files == own else ", with today's tests carried back"
-            detail += ", with its own packages" * (version != files)
+            whose = "today's" if commit in self._packages.unmet else "its own"
+            detail += f", with {whose} packages" * (version != files)
             public = self._subject.public(commit)
             self.steps.append(
                 Step(commit=public, subject=subject, result=mark, detail=detail, is_check=is_check)
@@ -64,7 +65,9 @@ class Prober:
         return self._marks[commit]
 
     def ran_its_own_tests(self, commit: str) -> bool:
-        return self.versions[commit].tree == self._executor.clone.version(commit).tree
+        clone = self._executor.clone
+        changed = clone.changed_paths(clone.version(commit), self.versions[commit])
+        return not any(map(is_test_path, changed))
 
     def passes(self, version: Version) -> bool:
         return self._try(version)[0] == "good"

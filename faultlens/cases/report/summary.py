@@ -172,7 +172,7 @@ def _about_packages(case: Case) -> str | None:
         return f"Each commit needs its own dependencies: {how}, and investigate again."
     if case.bisection and case.bisection.leads:
         lead = short(case.bisection.leads[0].commit)
-        return f"Read `git show {lead}`, and run the test with the dependencies and date of then."
+        return f"Read `git show {lead}`, and run the test there with its own packages and build."
     return None
 
 

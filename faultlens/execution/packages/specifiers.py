@@ -1,6 +1,7 @@
 """Whether a version fits what a Python or Node manifest asks for."""
 
 import re
+from collections.abc import Collection
 
 BOUND = re.compile(r"(===?|~=|[<>!]=?|[=^~])?\s*v?(\d[\w.+*-]*)")
 
@@ -17,6 +18,29 @@ def admits(specifier: str, version: str) -> bool:
     """
     ranges = re.sub(r"(\S+) - (\S+)", r">=\1 <=\2", specifier).split("||")
     return "/" in specifier or any(_within(bounds.strip(), version) for bounds in ranges)
+
+
+def before_a_raise(then: Collection[str], now: Collection[str], joint: str) -> list[str]:
+    """The old ranges, less the versions that a later, higher minimum was written to get.
+
+    Whoever raises a minimum has mostly had an older version until then. `joint` joins two bounds.
+    """
+    old, new = (min(map(_minimum, ranges), key=release, default="") for ranges in (then, now))
+    if any(map(is_exact, [*then, *now])) or _padded(old) >= _padded(new):
+        return list(then)
+    return [
+        " || ".join(joint.join(filter(None, [one.strip(" *"), f"<{new}"])) for one in r.split("||"))
+        for r in then
+    ]
+
+
+def _padded(version: str) -> tuple[int, ...]:
+    return (*release(version), 0, 0, 0)[:3]
+
+
+def _minimum(specifier: str) -> str:
+    lower = (bound for sign, bound in BOUND.findall(specifier) if sign in (">=", "~=", "^", "~"))
+    return min(lower, key=release, default="")
 
 
 def release(version: str) -> tuple[int, ...]:
