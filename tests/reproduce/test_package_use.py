@@ -73,3 +73,5 @@ def test_a_go_build_is_alike_if_it_reads_no_module_that_changed(repo, home, old,
 )
 def test_a_raised_minimum_shows_that_an_older_version_was_in_use(then, now, had):
     assert before_a_raise([then], [now], ",") == [had]
+    # One list of requirements had the higher minimum already.
+    assert before_a_raise([then, now], [now], ",") == [then, now]

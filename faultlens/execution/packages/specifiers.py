@@ -25,7 +25,7 @@ def before_a_raise(then: Collection[str], now: Collection[str], joint: str) -> l
 
     Whoever raises a minimum has mostly had an older version until then. `joint` joins two bounds.
     """
-    old, new = (min(map(_minimum, ranges), key=release, default="") for ranges in (then, now))
+    old, new = (max(map(_minimum, ranges), key=release, default="") for ranges in (then, now))
     if any(map(is_exact, [*then, *now])) or _padded(old) >= _padded(new):
         return list(then)
     return [
