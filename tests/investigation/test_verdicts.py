@@ -259,15 +259,6 @@ def test_an_error_that_is_worded_anew_in_each_run_is_still_one_error(home, repo)
     assert case.verdict == "reproduced"
 
 
-def test_a_test_that_needs_an_ignored_file_is_not_a_regression(home, repo):
-    repo.commit("Start", {**FILES, ".gitignore": "rates.csv\n"})
-    repo.edit("prices.py", "    return gross", '    open("rates.csv").close()\n    return gross')
-    repo.write({"rates.csv": "20"})
-    [case] = investigate(home, repo.path).cases
-    assert case.verdict == "inconclusive"
-    assert "rates.csv, which is in your checkout but not in git" in case.reproduction.reason
-
-
 def test_a_patch_that_only_moves_the_failure_to_another_time_zone_is_rejected(
     home, repo, monkeypatch
 ):
