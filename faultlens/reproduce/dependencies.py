@@ -78,7 +78,9 @@ class Dependencies:
             diff = decode(self._git.run("diff-tree", "-p", "-U0", since, self._head, "--", path))
             has_versions = any(_VERSION.match(line.value) for line in changed_lines(diff))
             is_about_versions = is_missing or not is_readable(path) or has_versions
-            if diff and is_about_versions and (is_missing or not is_seen):
+            # Tools also leave empty files of such names, to lock a folder with.
+            has_changed = changed_lines(diff) or "\nBinary files " in diff
+            if has_changed and is_about_versions and (is_missing or not is_seen):
                 last = self._git.text("rev-list", "-1", self._head, "--", path)
                 reason = f"it ran with what is installed now, and {path} has changed"
                 yield CulpritDoubt(reason, self._suspect(last, f"changed {path}"))

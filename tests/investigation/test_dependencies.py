@@ -160,6 +160,15 @@ def test_an_install_that_fails_is_the_reason_and_nothing_more_is_asked_for(home,
     assert "rates==1.0 could not be installed (ERROR" in case.bisection.reason
 
 
+def test_an_empty_lock_file_pins_nothing(home, repo):
+    repo.commit(
+        "Start", {"test_it.py": "import rate\ndef test(): assert rate.OK", "rate.py": "OK = 1"}
+    )
+    culprit = repo.commit("Break it", {"rate.py": "OK = 0"})
+    repo.commit("Commit a tool's litter", {"work/file.lock": ""})
+    assert bisected(home, repo, command=PYTEST).culprit.commit == culprit
+
+
 def test_a_test_that_speaks_of_a_download_needs_no_install(home, repo):
     test = "import shop\ndef test_it():\n    assert shop.WORKS, 'failed to download'\n"
     repo.commit("Start", {"shop.py": "WORKS = True\n", "test_shop.py": test})
