@@ -147,6 +147,11 @@ class TestExecutor:
         self.set_conditions()
         return self._ask(self.head, RunSpec(tests, trace=True, follow=True))
 
+    def record(self, version: Version, tests: Selection, focus: Collection[str]) -> RunResult:
+        """A fresh run, with the calls and values of each test."""
+        self.set_conditions()
+        return self._ask(version, RunSpec(tests, hung=self._hanging(version), record=focus))
+
     def run_with_short_timeout(
         self, version: Version, tests: Selection, quick: Collection[str]
     ) -> RunResult:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import Signature
+from faultlens.execution.recording import FrameValues, Recording
 from faultlens.execution.screening import Screened
 from faultlens.store.rows.tests import FAILING, Visit
 
@@ -33,6 +34,9 @@ class TestResult:
     lines: dict[str, list[int]] = field(default_factory=dict)
     # From a run that was asked to follow its tests, or from a traced run on the JVM.
     visits: list[Visit] = field(default_factory=list)
+    # From a run that was asked to record, and not yet redacted. The innermost frame is first.
+    recording: Recording | None = None
+    values: list[FrameValues] = field(default_factory=list)
 
     @property
     def failed(self) -> bool:
@@ -56,6 +60,8 @@ class RunResult:
     is_selective: bool = True
     # The runner would heed `RunSpec.follow`.
     can_follow: bool = False
+    # The runner would heed `RunSpec.record`.
+    can_record: bool = False
     # The runner would heed `RunSpec.screen`.
     can_screen: bool = False
     # What became of the edits of `RunSpec.screen`, as far as the run got.

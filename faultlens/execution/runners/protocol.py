@@ -28,6 +28,9 @@ class RunSpec:
     on_progress: Callable[[int], None] = lambda _: None
     # In place of the lines of a trace, record the order in which they ran.
     follow: bool = False
+    # Record each test's calls with their values, and those of a failure's frames. The functions of
+    # these files are recorded however often they are called.
+    record: Collection[str] | None = None
     # In place of running the tests as they are, try these edits on them.
     screen: Screening | None = None
     # End the run as soon as a test has ended, where the runner can.
