@@ -13,13 +13,16 @@ import time
 import types
 import unittest.case
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faultlens_collector import startup
 from faultlens_collector.children import Children
 from faultlens_collector.exceptions import describe
 from faultlens_collector.following import Follower
 from faultlens_collector.tracing import best_tracer
+
+if TYPE_CHECKING:
+    from faultlens_collector.recording import Recorder
 
 PLAN = "FAULTLENS_PLAN"
 PLUGIN = "faultlens_collector.pytest_plugin"
@@ -62,6 +65,11 @@ class Observer:
         self.locate = functools.lru_cache(maxsize=None)(self._locate)
         tracer = Follower if plan["follow"] else best_tracer
         self.tracer = tracer(self.locate) if plan["trace"] else None
+        self._recorder: Recorder | None = None
+        if plan["record"] is not None:
+            from faultlens_collector import recording
+
+            self.tracer = self._recorder = recording.Recorder(self.locate, plan["record"])
         has_lines = plan["trace"] and not plan["follow"]
         self._children = Children(plan["journal"], plan["root"]) if has_lines else None
         self._started = self._limit = 0.0
@@ -97,6 +105,12 @@ class Observer:
             self.tracer.take_visits()
         if self._children:
             self._children.begin()
+        if self._recorder:
+            self._recorder.begin(is_test=scope == "test")
+
+    def see(self, error: BaseException | None) -> list[dict[str, Any]]:
+        """The variables of a failure's frames, to be taken before any teardown changes them."""
+        return self._recorder.frame_values(error) if self._recorder and error is not None else []
 
     def resume(self) -> None:
         """The project's code is about to run."""
@@ -123,6 +137,7 @@ class Observer:
         summary: str | None = None,
         details: str | None = None,
         is_doctest: bool = False,
+        values: list[dict[str, Any]] | None = None,
     ) -> None:
         path = file and self.locate(file)
         self.emit(
@@ -139,6 +154,8 @@ class Observer:
             details=details and details[-_MAX_DETAILS:],
             lines=self._lines(),
             visits=self.tracer.take_visits(path) if self.tracer else [],
+            recording=self._recorder and self._recorder.take_events(),
+            values=values or self.see(error),
         )
 
     def report_imports(self) -> None:

@@ -176,6 +176,7 @@ class Recorder:
                 self._verdict = {
                     "outcome": "failed" if call.when == "call" else "errored",
                     "error": call.excinfo and call.excinfo.value,
+                    "values": self._observer.see(call.excinfo and call.excinfo.value),
                     "summary": crash.message if crash else str(report.longrepr),
                     "details": str(report.longrepr),
                 }

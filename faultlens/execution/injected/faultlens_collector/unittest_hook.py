@@ -94,6 +94,7 @@ class _Listener:
             verdict["details"] = str(caught[1])
         elif caught:
             verdict.update(error=caught[1], details="".join(traceback.format_exception(*caught)))
+            verdict["values"] = self._observer.see(caught[1])
         elif outcome == "failed":
             verdict["summary"] = "unexpected success"
         if self._verdict is None:

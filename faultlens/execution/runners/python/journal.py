@@ -12,6 +12,7 @@ from typing import Any
 from faultlens.core.git.repository import Tree
 from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.recording import FrameValues, Recording
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases
 from faultlens.execution.screening import Screened
@@ -119,6 +120,8 @@ class PythonJournal:
                 Visit(test, *facts, statements=bitmaps.pack(statements))  # type: ignore[misc]
                 for *facts, statements in event.get("visits", ())
             ],
+            recording=Recording(event["recording"]) if event.get("recording") else None,
+            values=[FrameValues(**frame) for frame in event.get("values", ())],
         )
         # A plugin reran it, or two tests share an id. A pass never hides a failure.
         if (earlier := self.results.get(test)) and earlier.stack:

@@ -102,6 +102,7 @@ class PythonRunner:
             None if whole else self._error(journal, exit_, watchdog.error),
             runtime,
             can_follow=True,
+            can_record=True,
             can_screen=True,
         )
 
@@ -260,6 +261,7 @@ class PythonRunner:
             "done": done,
             "trace": spec.trace,
             "follow": spec.follow,
+            "record": None if spec.record is None else list(spec.record),
             "screen": spec.screen and spec.screen.as_json(),
             "timeout": limits.test_timeout_s,
             "hang_timeout": limits.hang_timeout_s,
