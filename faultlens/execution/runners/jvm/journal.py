@@ -30,6 +30,8 @@ class JUnitNode:
     lines: dict[str, list[int]] = field(default_factory=dict)
     # Likewise, for a test that failed: the fields of a `Visit`, from the line on.
     visits: dict[str, list[list[Any]]] = field(default_factory=dict)
+    # From a run that records: its events and unwindings, by the names of the class files.
+    recorded: dict[str, Any] | None = None
 
     def visits_as(self, test: str, matcher: PathMatcher) -> Iterator[Visit]:
         for file, visits in self.visits.items():
@@ -90,6 +92,7 @@ class JvmJournal:
                 process.running[event["key"]] = self._start(event)
             case "result" | "end" if node := process.running.pop(event["key"], None):
                 node.lines, node.visits = event["lines"] or {}, event["visits"] or {}
+                node.recorded = event["recorded"]
                 self.finished += event["event"] == "result"
             case "hang":
                 headline = f"{TIMEOUT}: still running after {event['limit']:g} s"

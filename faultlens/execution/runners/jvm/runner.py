@@ -21,6 +21,7 @@ from faultlens.execution.runners.jvm.command import with_program
 from faultlens.execution.runners.jvm.compiled import Compiled
 from faultlens.execution.runners.jvm.journal import FATAL, JvmJournal
 from faultlens.execution.runners.jvm.observer import JavaAgent
+from faultlens.execution.runners.jvm.recorded import with_recording
 from faultlens.execution.runners.jvm.selection import Selector
 from faultlens.execution.runners.jvm.tool import BuildTool
 from faultlens.execution.runners.phrases import as_typed, error, refused_by_sandbox
@@ -81,7 +82,8 @@ class JvmRunner:
             self._compiled.keep(version)
         if spec.trace:
             self._explain_missing_lines(journal, has_run=bool(reported))
-        return self._suite(spec.chosen(results), exit_, journal, watchdog.error)
+        suite = self._suite(spec.chosen(results), exit_, journal, watchdog.error)
+        return dataclasses.replace(suite, can_record=bool(journal.java))
 
     def command_for(self, tests: Collection[str]) -> str:
         picks = self._selector.picks(tests)
@@ -104,6 +106,8 @@ class JvmRunner:
             "hung": [key for test in spec.hung for key in self._keys[test]],
             "fatal": fatal,
             "trace": ["yes"] if spec.trace else [],
+            "record": [] if spec.record is None else ["yes"],
+            "focus": [path.rpartition("/")[2] for path in spec.record or ()],
         }
         invocation = tool.invocation(plan, picks, self._observer.option(plan, version, parts))
         # Our arguments must follow the user's, wherever in their command the tool is run.
@@ -155,6 +159,8 @@ class JvmRunner:
                 result = dataclasses.replace(
                     result, outcome="errored", stack=stack, summary=summary, details=trace
                 )
+            if len(nodes) == 1 and nodes[0].recorded:
+                result = with_recording(result, nodes[0].recorded, tree, matcher)
             results.append((position, result))
         return {result.test: result for _, result in sorted(results, key=lambda pair: pair[0])}
 

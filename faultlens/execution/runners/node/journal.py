@@ -13,8 +13,10 @@ from urllib.parse import unquote
 from faultlens.core.git.repository import Tree
 from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.recording import FrameValues, Recording
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases, reports
+from faultlens.execution.runners.recordings import Unwinding, failure_values
 from faultlens.execution.supervise import Exit
 from faultlens.ingest.resolve import Resolver
 from faultlens.store.redaction.redactor import Redactor
@@ -44,6 +46,7 @@ class NodeJournal:
         self._processes: defaultdict[Path, _Process] = defaultdict(_Process)
         # Vitest's worker never leaves a file that ran no test. Its main process tells.
         self._over: set[str] = set()
+        self._recorded: dict[str, dict[str, Any]] = {}
         self.results: dict[str, TestResult] = {}
         self.lines: dict[str, dict[str, list[int]]] = {}
         # Ids as the collector knows them, before redaction.
@@ -94,6 +97,8 @@ class NodeJournal:
                 process.within.remove(id_)
                 self.finished += "::" in id_
                 self._add_lines(id_, event.get("lines", {}))
+            case {"event": "recording", "id": id_}:
+                self._recorded[id_] = event
             case {"event": "over", "id": id_}:
                 self._over.add(id_)
             case {"event": "result"}:
@@ -125,6 +130,14 @@ class NodeJournal:
             summary=texts["message"] or (texts["details"] or "").partition("\n")[0] or None,
             details=texts["details"],
         )
+        if recorded := self._recorded.pop(event["id"], None):
+            recording = Recording(recorded["events"])
+            unwindings = [
+                Unwinding(one["error"], [FrameValues(*frame) for frame in one["frames"]])
+                for one in recorded["unwindings"]
+            ]
+            values = failure_values(stack, unwindings, recording)
+            result = dataclasses.replace(result, recording=recording, values=values)
         reports.add(self.results, result)
         self.done.append(event["id"])
 

@@ -1,5 +1,6 @@
 """Runs a Node project's own test command with the collector loaded into it."""
 
+import dataclasses
 import json
 import re
 import shlex
@@ -9,6 +10,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from faultlens.core.errors import CannotRunError
+from faultlens.core.source.roles import is_test_path
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
 from faultlens.execution.missing_modules import NODE_NOT_FOUND, missing_modules
@@ -16,6 +18,7 @@ from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
 from faultlens.execution.runners.folders import folder_with
 from faultlens.execution.runners.node import managers
+from faultlens.execution.runners.node.instrumenting import Function, instrumented
 from faultlens.execution.runners.node.journal import NodeJournal
 from faultlens.execution.runners.node.manifest import PackageJson, package_manager, packages_in
 from faultlens.execution.runners.programs import toolchain_of
@@ -29,6 +32,10 @@ from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 # Test scripts often start with one. It runs with the whole suite, and would only slow a rerun.
 _LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
 _MAX_RESTARTS = 20
+_SCRIPT = re.compile(r"(?<!\.d)(?<!\.min)\.[cm]?[jt]sx?$")
+_TYPED = re.compile(r"\.[cm]?tsx?$|(^|/)[jt]sconfig[^/]*\.json$")
+# A larger file is generated, and would take seconds to rewrite and to compile again.
+_LARGEST_REWRITTEN = 500_000
 
 
 class NodeRunner:
@@ -42,11 +49,15 @@ class NodeRunner:
         self.command = workspace.project.command or found or manifest.test_command(manager)
         self.notes: list[str] = []
         self._tool: str | None = None
+        # By test, the files that it ran when it was first traced.
+        self._files_run: dict[str, set[str]] = {}
         self._exchange = Path(tempfile.mkdtemp(prefix="node-", dir=workspace.files.exchange))
         self._job = self._make_job()
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
         self._refuse_foreign_code()
+        if spec.record is not None:
+            return self._record(version, spec)
         suite, _ = self._run(version, spec, trace=False)
         if not spec.trace or not (chosen := budget.worth_tracing(suite, spec)):
             return suite
@@ -90,15 +101,42 @@ class NodeRunner:
                 return f"the package {package} is required by package.json but not installed"
         return phrases.refused_by_sandbox(self._workspace, stack)
 
+    def _record(self, version: Version, spec: RunSpec) -> RunResult:
+        """Only files that the tests run are rewritten: the others are many, and some are data."""
+        tests = spec.tests or {}
+        if not tests or not tests.keys() <= self._files_run.keys():
+            _, lines = self._run(version, RunSpec(spec.tests, hung=spec.hung), trace=True)
+            for test in tests:
+                within = (own for id_, own in lines.items() if id_.startswith(f"{test}::"))
+                self._files_run.setdefault(test, set()).update(*within)
+        paths = {path for path in spec.record or () if not is_test_path(path)}
+        for test in tests or self._files_run:
+            paths |= {test.partition("::")[0], *self._files_run[test]}
+        clone, functions = self._workspace.clone, list[Function]()
+        tree, files = clone.tree(version.tree), {}
+        is_typed = any(map(_TYPED.search, tree.entries))
+        for path in sorted(filter(_SCRIPT.search, paths)):
+            if (content := tree.read(path)) and len(content) <= _LARGEST_REWRITTEN:
+                files[path] = instrumented(path, content, functions, is_type_checked=is_typed)
+        rewritten = clone.with_contents(version, files)
+        return self._run(version, spec, trace=False, rewritten=(rewritten, functions))[0]
+
     def _run(
-        self, version: Version, spec: RunSpec, *, trace: bool
+        self,
+        version: Version,
+        spec: RunSpec,
+        *,
+        trace: bool,
+        rewritten: tuple[Version, list[Function]] | None = None,
     ) -> tuple[RunResult, dict[str, dict[str, list[int]]]]:
-        version = managers.as_installed(self._workspace, version)
+        """With `rewritten`, that runs in the version's place, and its functions are recorded."""
+        running, functions = rewritten or (version, [])
+        running = managers.as_installed(self._workspace, running)
         journal = NodeJournal(self._workspace.clone.tree(version.tree), self._redactor)
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
         for folder in watchdog.attempts():
-            self._write_plan(version, spec, folder, journal.done, trace=trace)
-            exit_ = watchdog.run(version, self._job, folder, journal)
+            self._write_plan(version, spec, folder, journal.done, functions, trace=trace)
+            exit_ = watchdog.run(running, self._job, folder, journal)
             is_cut_short = journal.conclude(exit_, watchdog.overdue)
             is_answered = spec.tests and spec.tests.keys() <= journal.results.keys()
             if not is_cut_short or is_answered:
@@ -109,15 +147,24 @@ class NodeRunner:
                 "run `corepack install` in the project"
             )
         self._tool = journal.tool or self._tool
+        for test, lines in journal.lines.items() if trace else ():
+            self._files_run.setdefault(test, set(lines))
         runtime = journal.node and f"Node {journal.node}"
         fault = None if is_answered else watchdog.error or _fault(journal, exit_)
         if not fault and not journal.results:
             return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True), {}
         run_error = fault and self._redactor.text(phrases.error(self.command, fault, exit_))
-        return RunResult(journal.results, run_error, runtime), journal.lines
+        return RunResult(journal.results, run_error, runtime, can_record=True), journal.lines
 
     def _write_plan(
-        self, version: Version, spec: RunSpec, journal: Path, done: list[str], *, trace: bool
+        self,
+        version: Version,
+        spec: RunSpec,
+        journal: Path,
+        done: list[str],
+        functions: list[Function],
+        *,
+        trace: bool,
     ) -> None:
         # "." is an error that belongs to no file.
         tests = None if "." in (spec.tests or ()) else spec.tests
@@ -135,6 +182,11 @@ class NodeRunner:
             ],
             "done": done,
             "trace": trace,
+            "record": spec.record is not None
+            and {
+                "functions": list(map(dataclasses.astuple, functions)),
+                "focus": list(spec.record),
+            },
             "linters": () if spec.tests is None else _LINTERS,
         }
         (self._exchange / "plan.json").unlink(missing_ok=True)

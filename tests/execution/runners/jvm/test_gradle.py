@@ -21,5 +21,7 @@ def test_tests_are_traced_selected_and_compiled_afresh(shop):
     assert suite.results["shop.PriceTest::labels in cents, café or not"].lines[PRICE] == [12]
     assert "--tests shop.PriceTest.discounts " in executor.runner.command_for(FAILING[:1])
 
-    mended = executor.run(executor.head, dict.fromkeys(FAILING, "test"))
+    mended = executor.record(executor.head, dict.fromkeys(FAILING, "test"), [PRICE])
     assert set(mended.having("passed")) == set(FAILING)
+    *_, net = mended.results[FAILING[0]].recording.tree().walk()
+    assert (net.symbol, net.arguments["percent"], net.result) == ("Price.net", "10", "180")

@@ -86,7 +86,7 @@ exports.observeWorker = () => {
       }
       this.failFast = false;
       // The lines of tests that run at the same time cannot be told apart.
-      this.serial ||= plan.trace;
+      this.serial ||= plan.trace || Boolean(plan.record);
       // A failing test must not pass by writing its own snapshot.
       if (plan.select) this.snapshots.recordNewSnapshots = false;
       return start.call(this);

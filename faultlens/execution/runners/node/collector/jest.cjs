@@ -79,6 +79,7 @@ function observeTests(circus) {
   return (globalConfig, config, environment, runtime, file, ...rest) => {
     const theirs = environment.handleTestEvent?.bind(environment);
     const ids = new Map();
+    journal.expose(environment.global);
     const idOf = (test) => ids.get(test);
     environment.handleTestEvent = (event, state) => {
       if (event.name === "run_start") {

@@ -8,17 +8,21 @@
 const { openSync, readFileSync, writeSync } = require("fs");
 const { join, relative } = require("path");
 const { threadId } = require("worker_threads");
+const { stringify } = JSON;
 
 const plan = JSON.parse(readFileSync(process.env.FAULTLENS_PLAN, "utf8"));
 const done = new Set(plan.done);
 // The tests that are running, each with whether another has run beside it.
 const running = new Map();
-let descriptor, tracer, takeChildren;
+// For each running test, the number of its first event.
+const firstEvents = new Map();
+const { Recorder } = plan.record ? require("./recorder.cjs") : {};
+let descriptor, tracer, takeChildren, recorder;
 let failures = 0;
 
 function write(event) {
   descriptor ??= openSync(join(plan.journal, `${process.pid}-${threadId}`), "a");
-  writeSync(descriptor, JSON.stringify(event) + "\n");
+  writeSync(descriptor, stringify(event) + "\n");
 }
 
 const idOf = (file, titles = []) => [relative(plan.root, file), ...titles].join("::");
@@ -56,6 +60,32 @@ function startTracer() {
   if (plan.trace) tracer ??= require("./tracer.cjs").start(plan.root);
 }
 
+// Lets the rewritten code that has this global object find the recorder. Mocha sees no leak.
+function expose(global) {
+  const value = (number) => recorder !== undefined && recorder.enter(number);
+  if (plan.record) Object.defineProperty(global, "$fl", { value, configurable: true });
+}
+
+function writeRecording(id) {
+  if (!running.get(id)) write({ event: "recording", id, ...recorder.since(firstEvents.get(id)) });
+}
+
+function startRecording(id) {
+  const { functions, focus } = plan.record;
+  // Written when it is full too, since the test may never end.
+  const onFull = () => [...running.keys()].forEach(writeRecording);
+  if (running.size === 1) recorder = new Recorder(functions, focus, onFull);
+  firstEvents.set(id, recorder.events.length);
+  expose(globalThis);
+}
+
+function stopRecording(id) {
+  writeRecording(id);
+  if (running.size > 1) return;
+  recorder.isOver = true;
+  recorder = undefined;
+}
+
 // Before the file loads.
 function open(file) {
   startTracer();
@@ -75,10 +105,12 @@ function start(id) {
   write({ event: "enter", id });
   tracer?.reset();
   takeChildren?.();
+  if (plan.record) startRecording(id);
 }
 
 function stop(id) {
   if (!running.has(id)) return;
+  if (recorder) stopRecording(id);
   // The lines of tests that ran at the same time cannot be told apart.
   const lines = running.get(id) ? undefined : tracer?.take();
   for (const [path, more] of lines ? (takeChildren?.() ?? []).flatMap(Object.entries) : []) {
@@ -112,5 +144,5 @@ function goOnAfterFailures(isOnRecord = hasFailed) {
 
 module.exports = {
   ...{ plan, idOf, numbering, wants, isDone, isInTest, hasFailed, goOnAfterFailures },
-  ...{ hello, startTracer, open, close, over, start, stop, result, restart, end },
+  ...{ hello, startTracer, expose, open, close, over, start, stop, result, restart, end },
 };

@@ -20,6 +20,7 @@ function choose(suite, titles) {
   }
 }
 
+journal.expose(globalThis);
 journal.open(file);
 // The suite was the first argument until Vitest 4.1, which insists on a pattern in that place.
 beforeAll(function ({}, suite) {

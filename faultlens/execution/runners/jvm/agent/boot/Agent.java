@@ -28,6 +28,7 @@ public final class Agent implements ClassFileTransformer {
     }
 
     static Rewriter tracer;
+    static boolean isRecording;
     private static Path plan;
     private static ClassLoader tools;
 
@@ -42,8 +43,12 @@ public final class Agent implements ClassFileTransformer {
             path.add(new File(entry).toURI().toURL());
         }
         tools = new URLClassLoader(path.toArray(new URL[0]), null);
-        if (!read("trace").isEmpty()) {
-            tracer = tool("Tracer");
+        isRecording = !read("record").isEmpty();
+        if (isRecording) {
+            Printer.prepare(instrumentation);
+        }
+        if (isRecording || !read("trace").isEmpty()) {
+            tracer = tool(isRecording ? "Recorder" : "Tracer");
             // Lines cannot be told apart between tests that run at once.
             System.setProperty("junit.jupiter.execution.parallel.enabled", "false");
         }

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /** One line of JSON for each event, unbuffered, so that it survives the death of the process. */
@@ -43,6 +44,14 @@ final class Journal {
                 separator = ", ";
             }
             out.append('}');
+        } else if (value instanceof List) {
+            String separator = "";
+            out.append('[');
+            for (Object item : (List<?>) value) {
+                append(out.append(separator), item);
+                separator = ", ";
+            }
+            out.append(']');
         } else if (value instanceof String) {
             out.append('"');
             for (char c : ((String) value).toCharArray()) {
@@ -54,7 +63,7 @@ final class Journal {
             }
             out.append('"');
         } else {
-            // Null, numbers, booleans and lists of them print as JSON.
+            // Null, numbers and booleans print as JSON.
             out.append(value);
         }
     }

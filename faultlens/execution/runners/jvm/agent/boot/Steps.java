@@ -88,7 +88,8 @@ public final class Steps {
         Map<String, List<Object>> files = new HashMap<>();
         for (Line line : RUN) {
             if (line.hits > 0) {
-                String statements = Arrays.toString(line.statements.stream().toArray());
+                List<Integer> statements = new ArrayList<>();
+                line.statements.stream().forEach(statements::add);
                 within(files, line).add(Arrays.asList(line.number, line.first, line.last, line.hits,
                         line.depth, line.raised, statements));
             }

@@ -53,7 +53,9 @@ public final class Tests {
         CURRENT.set(node);
         Journal.write("start", "key", node.key, "owner", node.owner, "method", node.method,
                 "name", node.name, "title", node.title);
-        if (Agent.tracer != null && node.isTest) {
+        if (Agent.isRecording && node.isTest) {
+            Recording.start();
+        } else if (Agent.tracer != null && node.isTest) {
             // JUnit 4 counts the parameters in brackets as part of a method's name.
             Steps.follow(String.valueOf(node.method).replaceFirst("(?s)[(\\[].*", ""));
         }
@@ -67,8 +69,10 @@ public final class Tests {
                 CURRENT.set(node.parent);
                 Object visits = node.hasFailed && !node.overlaps ? Steps.visits() : null;
                 Object lines = Steps.harvest();
+                Object recorded = Agent.isRecording && node.isTest ? Recording.stop() : null;
                 Journal.write(node.isTest ? "result" : "end", "key", node.key,
-                        "lines", node.overlaps ? null : lines, "visits", visits);
+                        "lines", node.overlaps ? null : lines, "visits", visits,
+                        "recorded", node.overlaps ? null : recorded);
                 lastEvent = System.nanoTime();
                 return;
             }

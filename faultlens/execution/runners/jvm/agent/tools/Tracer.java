@@ -2,16 +2,11 @@ package faultlens.tools;
 
 import faultlens.boot.Agent;
 import faultlens.boot.Steps;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassVisitor;
 import org.objectweb.asm.ClassWriter;
-import org.objectweb.asm.Handle;
-import org.objectweb.asm.Label;
 import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 
@@ -38,8 +33,7 @@ public final class Tracer implements Agent.Rewriter, Opcodes {
                     int access, String method, String type, String signature, String[] thrown) {
                 MethodVisitor body = super.visitMethod(access, method, type, signature, thrown);
                 Integer slot = survey.locals.get(method + type);
-                // The compiler gives these the line of their class's name.
-                boolean onlyForwards = (access & ACC_BRIDGE) != 0 || method.startsWith("access$");
+                boolean onlyForwards = LineVisitor.onlyForwards(access, method);
                 return slot == null || onlyForwards ? body : new Body(body, file, method, slot);
             }
         }, ClassReader.EXPAND_FRAMES);
@@ -72,19 +66,15 @@ public final class Tracer implements Agent.Rewriter, Opcodes {
         }
     }
 
-    /** Keeps the call's height in one more local variable, after the method's own. */
-    private static final class Body extends MethodVisitor {
+    /** Keeps the call's height in the added variable. */
+    private static final class Body extends LineVisitor {
         private final String file;
         private final String method;
-        private final int slot;
-        // A line's frame must come before any code, so its number waits for the first instruction.
-        private final List<Integer> pending = new ArrayList<>();
 
         Body(MethodVisitor target, String file, String method, int slot) {
-            super(ASM9, target);
+            super(target, slot, INTEGER);
             this.file = file;
             this.method = method;
-            this.slot = slot;
         }
 
         @Override
@@ -96,112 +86,16 @@ public final class Tracer implements Agent.Rewriter, Opcodes {
         }
 
         @Override
-        public void visitLineNumber(int line, Label start) {
-            mv.visitLineNumber(line, start);
-            pending.add(line);
+        void beforeLine(int line) {
+            mv.visitLdcInsn(Steps.register(file, line));
+            mv.visitVarInsn(ILOAD, slot);
+            mv.visitMethodInsn(INVOKESTATIC, STEPS, "line", "(II)V", false);
         }
 
         @Override
-        public void visitFrame(int type, int count, Object[] own, int height, Object[] stack) {
-            List<Object> locals = new ArrayList<>(Arrays.asList(own).subList(0, count));
-            int used = count;
-            for (Object local : locals) {
-                used += LONG.equals(local) || DOUBLE.equals(local) ? 1 : 0;
-            }
-            for (; used < slot; used++) {
-                locals.add(TOP);
-            }
-            locals.add(INTEGER);
-            mv.visitFrame(type, locals.size(), locals.toArray(), height, stack);
-        }
-
-        @Override
-        public void visitMaxs(int stack, int locals) {
-            mv.visitMaxs(stack + 2, locals + 1);
-        }
-
-        @Override
-        public void visitInsn(int opcode) {
-            told();
-            if (opcode >= IRETURN && opcode <= RETURN) {
-                mv.visitVarInsn(ILOAD, slot);
-                mv.visitMethodInsn(INVOKESTATIC, STEPS, "leave", "(I)V", false);
-            }
-            mv.visitInsn(opcode);
-        }
-
-        @Override
-        public void visitTypeInsn(int opcode, String type) {
-            // Frames name a new object by the place of this instruction, so it must not move.
-            (opcode == NEW ? mv : told()).visitTypeInsn(opcode, type);
-            told();
-        }
-
-        @Override
-        public void visitIntInsn(int opcode, int operand) {
-            told().visitIntInsn(opcode, operand);
-        }
-
-        @Override
-        public void visitVarInsn(int opcode, int variable) {
-            told().visitVarInsn(opcode, variable);
-        }
-
-        @Override
-        public void visitFieldInsn(int opcode, String owner, String name, String type) {
-            told().visitFieldInsn(opcode, owner, name, type);
-        }
-
-        @Override
-        public void visitMethodInsn(
-                int opcode, String owner, String name, String type, boolean isInterface) {
-            told().visitMethodInsn(opcode, owner, name, type, isInterface);
-        }
-
-        @Override
-        public void visitInvokeDynamicInsn(String name, String type, Handle link, Object... given) {
-            told().visitInvokeDynamicInsn(name, type, link, given);
-        }
-
-        @Override
-        public void visitJumpInsn(int opcode, Label label) {
-            told().visitJumpInsn(opcode, label);
-        }
-
-        @Override
-        public void visitLdcInsn(Object value) {
-            told().visitLdcInsn(value);
-        }
-
-        @Override
-        public void visitIincInsn(int variable, int increment) {
-            told().visitIincInsn(variable, increment);
-        }
-
-        @Override
-        public void visitTableSwitchInsn(int min, int max, Label otherwise, Label... labels) {
-            told().visitTableSwitchInsn(min, max, otherwise, labels);
-        }
-
-        @Override
-        public void visitLookupSwitchInsn(Label otherwise, int[] keys, Label[] labels) {
-            told().visitLookupSwitchInsn(otherwise, keys, labels);
-        }
-
-        @Override
-        public void visitMultiANewArrayInsn(String type, int dimensions) {
-            told().visitMultiANewArrayInsn(type, dimensions);
-        }
-
-        /** Where to write an instruction, once the lines that start at it are told. */
-        private MethodVisitor told() {
-            for (int line : pending) {
-                mv.visitLdcInsn(Steps.register(file, line));
-                mv.visitVarInsn(ILOAD, slot);
-                mv.visitMethodInsn(INVOKESTATIC, STEPS, "line", "(II)V", false);
-            }
-            pending.clear();
-            return mv;
+        void beforeReturn(int opcode) {
+            mv.visitVarInsn(ILOAD, slot);
+            mv.visitMethodInsn(INVOKESTATIC, STEPS, "leave", "(I)V", false);
         }
     }
 }
