@@ -7,7 +7,7 @@ from typing import get_args
 
 from faultlens.cases import results
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Until
+from faultlens.cases.models import SHOWN, Case, Until
 from faultlens.cases.report.pages import write_report
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.core.text import short
@@ -21,6 +21,7 @@ from faultlens.repair.attempts import more_candidates, verify_candidates
 from faultlens.repair.llm.drafting import draft_if_needed
 from faultlens.reproduce.bisect import bisect
 from faultlens.reproduce.clock import Clock
+from faultlens.reproduce.divergence.explaining import explain
 from faultlens.reproduce.regroup import regroup
 from faultlens.reproduce.replay.minimizer import RequestMinimizer, with_test_tried
 from faultlens.reproduce.replay.reproducing import reproduce_replay
@@ -85,6 +86,11 @@ def find_culprit(ctx: Context, case: Case) -> Case:
     return ctx.cases.record(case, results.Bisected(bisection=bisection, reproduction=found))
 
 
+def find_divergence(ctx: Context, case: Case) -> Case:
+    explanation = explain(ctx, case) if ctx.settings.explain.enabled else None
+    return ctx.cases.record(case, results.Explained(explanation=explanation))
+
+
 def minimize_request(ctx: Context, case: Case) -> Case:
     assert case.replay
     minimal = RequestMinimizer(ctx, case).minimal()
@@ -119,6 +125,10 @@ def conclude(ctx: Context, case: Case) -> Case:
 def report(ctx: Context, case: Case) -> Case:
     write_report(ctx, case := ctx.cases.load(case.id))
     return case
+
+
+def _can_be_explained(case: Case) -> bool:
+    return bool(case.targets) and case.verdict in SHOWN and not case.replay
 
 
 def _can_be_minimized(case: Case) -> bool:
@@ -178,6 +188,15 @@ STAGES = (
         applies=lambda case: case.reproduction and case.reproduction.outcome == "reproduced",
         result=lambda case: case.bisection,
         fills=("bisection",),
+    ),
+    Stage(
+        "divergence",
+        find_divergence,
+        "reproduce",
+        needs="a test whose failure was reproduced",
+        applies=_can_be_explained,
+        result=lambda case: case.explanation,
+        fills=("explanation",),
     ),
     Stage(
         "minimal_request",

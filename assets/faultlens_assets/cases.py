@@ -6,6 +6,7 @@ import dagster as dg
 
 from faultlens import investigation
 from faultlens.cases.models import Case, Subject
+from faultlens.cases.report.divergence import lead
 from faultlens.cases.report.links import report_url
 from faultlens.cases.report.markdown import fenced, markdown
 from faultlens.localize.triage.opening import open_cases
@@ -119,6 +120,20 @@ def culprit(context: AssetContext, ctx: ContextParam) -> Result:
     return _run(context, ctx, "bisection_steps", describe)
 
 
+@dg.asset(
+    deps=[*_TO_RUN, "coverage", reproduction, culprit], partitions_def=PARTITIONS, group_name=GROUP
+)
+def divergence(context: AssetContext, ctx: ContextParam) -> Result:
+    """The values that the test fails with, and the first that differs from a passing run."""
+
+    def describe(case: Case) -> Metadata:
+        reason = case.explanation and case.explanation.reason
+        said = lead(case.divergence) if case.divergence else reason or "nothing was recorded"
+        return {"divergence": said, "frames": len(case.values)}
+
+    return _run(context, ctx, None, describe)
+
+
 @dg.asset(deps=[*_TO_RUN, reproduction, culprit], partitions_def=PARTITIONS, group_name=GROUP)
 def minimal_request(context: AssetContext, ctx: ContextParam) -> Result:
     """For an error from production, the least request that causes it, and a test that sends it."""
@@ -133,7 +148,8 @@ def minimal_request(context: AssetContext, ctx: ContextParam) -> Result:
 
 
 # Fix templates go by the ranking, and a model is shown what a search finds.
-_TO_PATCH = [*_TO_RANK, "spectra", "suspects", "reproduction", "culprit", "search_index"]
+_TO_PATCH = [*_TO_RANK, "spectra", "suspects", "reproduction", "culprit", "divergence"]
+_TO_PATCH += ["search_index"]
 
 
 @dg.asset(deps=_TO_PATCH, partitions_def=PARTITIONS, group_name=GROUP)
@@ -152,7 +168,7 @@ def verification(context: AssetContext, ctx: ContextParam) -> Result:
     return _run(context, ctx, "gate_results", lambda case: {"verified": bool(case.verified)})
 
 
-_RESULTS = [suspects, reproduction, culprit, minimal_request, patch, verification]
+_RESULTS = [suspects, reproduction, culprit, divergence, minimal_request, patch, verification]
 
 
 @dg.asset(

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from faultlens.cases.base import FrozenModel, Hypothesis
 from faultlens.cases.dates import Dates
+from faultlens.cases.explanation import Divergence, Explanation, FrameVariables
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
 from faultlens.cases.repair import Culprit, Dependency, Patch, Repair
@@ -32,6 +33,8 @@ Verdict = Literal[
     "reproduced",
     "not_reproduced",
 ]
+# The verdicts under which runs have shown the failure.
+SHOWN = ("patch_verified", "reproduced", "environment", "order_dependent")
 UNCOMMITTED = "uncommitted"
 _HEADLINE_REST = 100
 
@@ -298,6 +301,7 @@ class Case(FrozenModel):
     # A language model's tries at a reproduction.
     drafting: LlmExchange | None = None
     bisection: Bisection | None = None
+    explanation: Explanation | None = None
     repair: Repair | None = None
     attempts: list[Attempt] = []
     # Its results are to be measured again, on new terms. Each stands until its new one is there.
@@ -336,6 +340,14 @@ class Case(FrozenModel):
     @property
     def dates(self) -> Dates | None:
         return self.bisection.dates if self.bisection else None
+
+    @property
+    def divergence(self) -> Divergence | None:
+        return self.explanation.divergence if self.explanation else None
+
+    @property
+    def values(self) -> list[FrameVariables]:
+        return self.explanation.values if self.explanation else []
 
     @property
     def suspect_commits(self) -> list[SuspectCommit]:

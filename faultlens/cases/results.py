@@ -6,6 +6,7 @@ Each sets some fields of the case, and is never changed. Of a field, the latest 
 from typing import Any, ClassVar
 
 from faultlens.cases.base import FrozenModel
+from faultlens.cases.explanation import Explanation
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.models import (
     Bisection,
@@ -124,7 +125,20 @@ class Bisected(StageResult):
             return dict(self) | _without_later_results(stored)
         # A revert rests on the bisection that it was made from.
         has_revert = any(attempt.patch.source == "revert" for attempt in stored.attempts)
-        return dict(self) | (_without_patches(stored) if has_revert and not found.good else {})
+        withdrawn = _without_patches(stored) if has_revert and not found.good else {}
+        if earlier and (earlier.good, earlier.bad) != (found.good, found.bad):
+            withdrawn["explanation"] = None
+        return dict(self) | withdrawn
+
+
+class Explained(StageResult):
+    stage = "divergence"
+
+    explanation: Explanation | None
+
+    def changes(self, stored: Case) -> Fields:
+        could_not_run = not self.explanation or not self.explanation.values
+        return {} if could_not_run and stored.divergence else dict(self)
 
 
 class Minimized(StageResult):
@@ -239,5 +253,6 @@ def _without_later_results(case: Case) -> Fields:
     return {
         "ranking": ranking and ranking.model_copy(update={"confidence": None}),
         "bisection": None,
+        "explanation": None,
         **_without_patches(case),
     }

@@ -1,5 +1,6 @@
 """Small pieces of English that reasons and reports share."""
 
+import os
 from collections.abc import Sequence
 
 
@@ -24,3 +25,8 @@ def quoted(text: object, longest: int = 240) -> str:
     """Someone's text as code within a sentence of ours, which it cannot break out of."""
     line = " ".join(str(text).replace("`", "'").split()) or "?"
     return f"`{line}`" if len(line) <= longest else f"`{line[: longest - 3]}...`"
+
+
+def shared_start(one: str, other: str) -> int:
+    """How many characters they begin with alike."""
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071

@@ -4,7 +4,7 @@ A recorder gives a list of events, in the order that they happened:
 
     ["call", id, parent, path, symbol, line, {name: value}]   with the arguments, in their order
     ["line", id, line, {name: value}]                         the line is about to run
-    ["return", id, line, {name: value}, value]
+    ["return", id, line, {name: value}, value]                a generator gives "yielded VALUE"
     ["raise", id, line, {name: value}, "Type: message"]       an exception leaves the call
     ["skip", path, symbol]                                    its further calls are left out
     ["cut", id]                                               its further lines are left out

@@ -165,5 +165,5 @@ def test_a_case_that_was_asked_for_again_is_measured_again_after_a_kill(record):
         case = record(results.Reopened(failures=FAILURES, is_stale=is_stale, **kept))
         return [stage.name for stage in remaining(case)]
 
-    assert left(False) == ["minimal_request", "verification", "conclusion", "report"]
+    assert left(False) == ["divergence", "minimal_request", "verification", "conclusion", "report"]
     assert left(True) == [stage.name for stage in STAGES]

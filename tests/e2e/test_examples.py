@@ -3,7 +3,7 @@
 import pytest
 
 from faultlens_pipelines.cli.demo import build, examples
-from support.projects import FEW_REPEATS, configure, investigate
+from support.projects import EXPLAINED, configure, investigate
 from support.tools import need
 
 NO_TEMPLATES = "[patch]\ntemplates = false\n"
@@ -23,7 +23,7 @@ def test_an_example_ends_in_its_verdict(name, home, tmp_path):
         configure(home, once + NO_TEMPLATES)
     if name == "go":
         # Each edit would be compiled, as test_templates.py has it done.
-        configure(home, FEW_REPEATS + NO_TEMPLATES)
+        configure(home, EXPLAINED + NO_TEMPLATES)
     example = build(name, tmp_path / name)
     evidence = [example.folder / file for file in example.evidence]
     [case] = investigate(home, tmp_path / name, command=example.command, evidence=evidence).cases

@@ -15,7 +15,7 @@ from faultlens.service.tokens import Tokens
 from faultlens_pipelines.instance import open_instance
 from support.browser import browser_page
 from support.forges import StandIn
-from support.projects import FEW_REPEATS, PYTEST, configure
+from support.projects import EXPLAINED, PYTEST, configure
 from support.serving import Service, client, junit, upload
 from support.shop import FILES, break_discount, changed_lines, idle
 from support.tools import need
@@ -61,7 +61,7 @@ def follow_the_report_to_its_files(service, printed, case_id):
 
 
 def test_from_an_upload_with_curl_to_a_draft_a_comment_and_green(home, repo, cli, tmp_path, capfd):
-    configure(home, FEW_REPEATS + "[publish]\ncomment = true\npull_request = true\n")
+    configure(home, EXPLAINED + "[publish]\ncomment = true\npull_request = true\n")
     repo.commit("Start", FILES)
     break_discount(repo)
     repo.commit("Break it")

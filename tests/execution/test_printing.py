@@ -6,20 +6,17 @@ import datetime
 import decimal
 import enum
 import os
-import sys
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from unittest import mock
 
 import numpy as np
 import pytest
 
-import faultlens.execution
+from support.collector import collector_module
 
-sys.path.insert(0, str(Path(faultlens.execution.__file__).with_name("injected")))
-try:
-    from faultlens_collector.printing import LONGEST, MISSING, attribute, printed
-finally:
-    del sys.path[0]
+printing = collector_module("printing")
+LONGEST, MISSING = printing.LONGEST, printing.MISSING
+attribute, printed = printing.attribute, printing.printed
 
 
 class Size(enum.IntEnum):

@@ -8,7 +8,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support.projects import FEW_REPEATS, PYTEST, configure, investigate
+from support.projects import EXPLAINED, PYTEST, configure, investigate
 from support.shop import FAILING, FILES, break_discount
 
 pytestmark = pytest.mark.slow
@@ -75,7 +75,7 @@ def test_from_a_list_of_cases_to_a_branch(cli, home, repo):
 
 
 def test_uncommitted_work_goes_on_a_branch_only_when_asked_for(cli, home, repo):
-    configure(home, FEW_REPEATS)
+    configure(home, EXPLAINED)
     start = repo.commit("Start", FILES)
     break_discount(repo)
     repo.edit("prices.py", "TAX = 20", "TAX = 20  # percent")

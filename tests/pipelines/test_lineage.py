@@ -16,7 +16,7 @@ from faultlens_pipelines.instance import open_instance
 from faultlens_pipelines.local import LocalJobs
 from support import blanks, lineage
 from support.models import ScriptedModel
-from support.projects import FEW_REPEATS, PYTEST, configure, investigate
+from support.projects import EXPLAINED, PYTEST, configure, investigate
 from support.sensing import Daemon
 from support.services import BAD, GOOD, KEEP_BODIES, PACKAGE, SERVER, sentry_event
 from support.serving import client, junit, routes, upload
@@ -36,7 +36,7 @@ FOLLOWING = (sensors.received_evidence, sensors.failed_run, sensors.opened_case)
 def daemon(request, home, repo):
     # The service runs nothing unisolated unless it is told to.
     sandbox = "" if request.node.get_closest_marker("slow") else '[sandbox]\nkind = "none"\n'
-    configure(home, FEW_REPEATS + KEEP_BODIES + sandbox + "[service]\nsettle_s = 0\n")
+    configure(home, EXPLAINED + KEEP_BODIES + sandbox + "[service]\nsettle_s = 0\n")
     blanks.add_warehouse(home)
     blanks.add_dagster(home)
     repo.commit("Start", FILES)
@@ -144,7 +144,7 @@ def test_every_edge_into_a_case_is_read(home, repo, daemon, tmp_path, monkeypatc
     investigate(home, service.path, command=None, evidence=[event])
 
     with ScriptedModel({"tool": "give_up", "reason": "I cannot tell"}) as model:
-        configure(home, f'{FEW_REPEATS}[model]\nname = "scripted"\nurl = "{model.url}"\n')
+        configure(home, f'{EXPLAINED}[model]\nname = "scripted"\nurl = "{model.url}"\n')
         # A model drafts the request that an error lacks, and is asked where no revert is found.
         service.commit("Take notes", {"NOTES": "Soon"})
         investigate(home, service.path, command=None, evidence=[sentry_event(event)])

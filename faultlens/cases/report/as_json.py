@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from faultlens.cases.explanation import Divergence
 from faultlens.cases.hypotheses import all_hypotheses
 from faultlens.cases.models import Case
 from faultlens.cases.repair import Culprit
 from faultlens.cases.report.cause import cause_of
+from faultlens.cases.report.divergence import lead
 from faultlens.cases.report.rollout import rollout_of
 from faultlens.cases.report.summary import summarize
 from faultlens.cases.verification import Attempt, Verification
@@ -27,6 +29,11 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "run_id": case.run_id,
         "tests": case.tests,
         "error": case.failures[0].headline if case.failures else None,
+        "values": [
+            frame.model_dump() | {"variables": {one.name: one.value for one in frame.variables}}
+            for frame in case.values
+        ],
+        "divergence": case.divergence and _divergence_json(case.divergence),
         "suspects": [
             suspect.model_dump(include={"path", "symbol", "line", "score", "reasons", "churn"})
             for suspect in (case.ranking.suspects if case.ranking else ())
@@ -75,6 +82,15 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
 
 def verification_json(verification: Verification) -> dict[str, Any]:
     return verification.model_dump(include={"passed", "outcome", "gates", "risk", "untested"})
+
+
+def _divergence_json(divergence: Divergence) -> dict[str, Any]:
+    chain = [
+        link.model_dump() | {"given": {one.name: one.value for one in link.given}}
+        for link in divergence.chain
+    ]
+    own = divergence.model_dump(exclude={"chain"})
+    return {**chain[0], **own, "summary": lead(divergence), "chain": chain}
 
 
 def _culprit_json(case: Case) -> dict[str, Any] | None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from faultlens.cases.conditions import setting
 from faultlens.cases.dates import CONDITION
-from faultlens.cases.models import UNCOMMITTED, Case
+from faultlens.cases.models import SHOWN, UNCOMMITTED, Case
+from faultlens.cases.report.divergence import lead
 from faultlens.core.source.diff_size import hunks_of
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, every_time, quoted, short, some
@@ -21,9 +22,15 @@ class Claim(NamedTuple):
 
 def cause_of(case: Case) -> list[Claim]:
     """Empty until runs have shown the failure: a ranking alone explains nothing."""
-    if case.verdict not in ("patch_verified", "reproduced", "environment", "order_dependent"):
+    if case.verdict not in SHOWN:
         return []
-    return [claim for part in (_symptom, _needs, _onset, _package, _place) for claim in part(case)]
+    parts = (_divergence, _symptom, _needs, _onset, _package, _place)
+    return [claim for part in parts for claim in part(case)]
+
+
+def _divergence(case: Case) -> Iterator[Claim]:
+    if case.divergence:
+        yield Claim(lead(case.divergence), "why")
 
 
 def _symptom(case: Case) -> Iterator[Claim]:

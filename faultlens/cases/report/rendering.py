@@ -8,6 +8,7 @@ import jinja2
 from faultlens.cases.hypotheses import all_hypotheses
 from faultlens.cases.models import Case
 from faultlens.cases.report.cause import cause_of
+from faultlens.cases.report.divergence import caveats, lead, wording
 from faultlens.cases.report.requests import spell_request, spell_test
 from faultlens.cases.report.rollout import rollout_of
 from faultlens.cases.report.summary import sentence, standing, summarize
@@ -20,7 +21,7 @@ def render(
     template: str, filters: Mapping[str, Callable[..., object]], case: Case, **more: object
 ) -> str:
     filters = {"spell_request": spell_request, "spell_test": spell_test, **filters}
-    filters["standing"] = standing
+    filters |= {"standing": standing, "lead": lead, "wording": wording, "caveats": caveats}
     parts = {"summary": summarize(case), "ledger": all_hypotheses(case)}
     parts |= {"cause": cause_of(case), "rollout": rollout_of(case)}
     return fill(TEMPLATES / template, filters, case=case, **parts, **more)

@@ -42,6 +42,10 @@ class Repeats(Section):
     verify: Count = 10
 
 
+class Explaining(Section):
+    enabled: bool = True
+
+
 class RankingSettings(Section):
     formula: Formula = "ochiai"
     half_life_days: Duration = 30
@@ -123,6 +127,7 @@ class Redaction(Section):
 class Settings(Section):
     tests: Testing = Testing()
     repeats: Repeats = Repeats()
+    explain: Explaining = Explaining()
     ranking: RankingSettings = RankingSettings()
     search: Search = Search()
     retrieval: Retrieval = Retrieval()

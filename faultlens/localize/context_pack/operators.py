@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from faultlens.cases.report.divergence import caveats, lead, wording
 from faultlens.core.decoding import decode
 from faultlens.core.git import diffs
 from faultlens.core.source.roles import is_test_path
@@ -32,6 +33,21 @@ def failing_tests(found: Gathering) -> Iterator[Item]:
         yield Item(failure.test or "The error", f"run:{found.case.run_id}", "\n".join(lines))
         if (test := read_test(found.tree, failure)) and test.steps:
             yield from found.code(test.path, test.steps[-1].lines[0], "a failing test")
+
+
+def divergence(found: Gathering) -> Iterator[Item]:
+    if parted := found.case.divergence:
+        steps = (f"{link.path}:{link.line}: {wording(link)}" for link in parted.chain)
+        text = "\n".join([lead(parted), *steps, *caveats(parted)])
+        yield Item("From the first wrong value to the failure", f"case:{found.case.id}", text)
+        yield from found.code(parted.origin.path, parted.origin.line, "where the runs part")
+
+
+def values(found: Gathering) -> Iterator[Item]:
+    for frame in (frame for frame in found.case.values if frame.variables):
+        title = f"Values in {frame.symbol} at {frame.path}:{frame.line}"
+        text = "\n".join(f"{one.name} = {one.value}" for one in frame.variables)
+        yield Item(title, f"case:{found.case.id}", text)
 
 
 def trace_slice(found: Gathering) -> Iterator[Item]:
@@ -128,6 +144,8 @@ OPERATORS: dict[str, Operator] = {
     for operator in (
         issue,
         failing_tests,
+        divergence,
+        values,
         trace_slice,
         suspects,
         frames_to_symbols,

@@ -11,6 +11,7 @@ from faultlens.core.stacks.diagnostics import is_diagnostic
 from faultlens.localize.ranking.inputs import RankingInputs
 
 _PATCHED = "the verified patch changes this line"
+_PARTS = "the failing run first differs here from the last one that passed"
 _READS_THE_CLOCK = "it reads the clock, and the date decides the test"
 _Place = tuple[str, int, Symbol]
 _Reasons = Callable[[str, int], list[str]]
@@ -19,11 +20,12 @@ _Reasons = Callable[[str, int], list[str]]
 def with_leaders(
     inputs: RankingInputs, suspects: list[Suspect], reasons_at: _Reasons
 ) -> list[Suspect]:
-    """The suspects, led by a diagnostic's place and then by what the verified patch changes.
+    """The suspects, led by a diagnostic's place, the verified patch's lines, and the divergence.
 
     Without a patch or a culprit, the line that reads the clock leads a failure that depends on the
     date.
     """
+    suspects = _led_by(_parted(inputs), _PARTS, suspects, reasons_at)
     reason, lines = (_PATCHED, _changed) if inputs.case.verified else (_READS_THE_CLOCK, _clock)
     suspects = _led_by(lines(inputs), reason, suspects, reasons_at)
     for place, message in islice(_diagnosed(inputs), 1):
@@ -52,6 +54,7 @@ def _led_by(
             known = next(same, blank)
             suspects = [suspect for suspect in suspects if suspect is not known]
             is_led = known.score == 1 and known.line == line and _PATCHED in known.reasons
+            is_led |= known.line == line and _PARTS in known.reasons
             reasons = known.reasons if is_led else reasons_at(path, line)
             reasons = [*reasons[:1], reason, *reasons[1:]]
             leaders.append(known.model_copy(update={"line": line, "reasons": reasons}))
@@ -80,6 +83,14 @@ def _changed(inputs: RankingInputs) -> Iterator[_Place]:
                 is_appended = not hunk.old and hunk.new[:1].isspace() and at(start - 1)
                 line = max(start - 1 if is_appended and not at(start) else start, 1)
                 yield hunk.path, line, at(line) or Symbol(MODULE, line, line)
+
+
+def _parted(inputs: RankingInputs) -> Iterator[_Place]:
+    found = inputs.case.divergence
+    if found and found.against == "commit" and found.is_complete:
+        path, line = found.origin.path, found.origin.line
+        if path in inputs.tree and inputs.is_product_line(path, line):
+            yield path, line, inputs.outline(path).at(line) or Symbol(MODULE, line, line)
 
 
 def _clock(inputs: RankingInputs) -> Iterator[_Place]:

@@ -1,7 +1,7 @@
 """Program spectra for SBFL: how many failing and passing tests ran each line."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from operator import or_
 from typing import Self
@@ -11,6 +11,7 @@ import numpy.typing as npt
 import polars as pl
 
 from faultlens.core.source.roles import is_test_path
+from faultlens.core.text import shared_start
 from faultlens.store import bitmaps
 from faultlens.store.rows.tests import FAILING
 from faultlens.store.warehouse import Warehouse
@@ -18,6 +19,8 @@ from faultlens.store.warehouse import Warehouse
 LINE = {"path": pl.String, "line": pl.Int64}
 # Rows unpacked at a time, to bound memory.
 _CHUNK = 1024
+# The least share of their lines that two tests must have in common to be compared.
+_ALIKE = 0.3
 
 
 class Spectra:
@@ -117,6 +120,26 @@ class Spectra:
     def _passed_at(self, path: str, lines: npt.NDArray[np.intp]) -> npt.NDArray[np.int64]:
         counts = self._passed.get(path, np.zeros(0, dtype=np.int64))
         return np.pad(counts, (0, max(0, lines.max(initial=0) + 1 - len(counts))))[lines]
+
+
+def nearest_passing(warehouse: Warehouse, run_id: str, names: Collection[str]) -> str | None:
+    """The passing test whose lines are most like those of the failing one with these names."""
+    coverage = _merged(warehouse.frame("run_coverage", run_id=run_id))
+    ran = defaultdict[str, dict[str, int]](dict)
+    wanted = pl.col("test_name").is_in(list(names)) | (pl.col("outcome") == "passed")
+    for test, path, lines, _ in coverage.filter(wanted).iter_rows():
+        if not is_test_path(path):
+            ran[test][path] = _bits(lines)
+    own = next((ran.pop(name) for name in names if name in ran), {})
+
+    def likeness(test: str) -> tuple[float, int]:
+        pairs = [(own.get(path, 0), ran[test].get(path, 0)) for path in {*own, *ran[test]}]
+        shared = sum((ours & theirs).bit_count() for ours, theirs in pairs)
+        either = sum((ours | theirs).bit_count() for ours, theirs in pairs)
+        return shared / (either or 1), max(shared_start(test, name) for name in names)
+
+    nearest = max(sorted(ran), key=likeness, default=None)
+    return nearest if nearest and likeness(nearest)[0] >= _ALIKE else None
 
 
 def _merged(coverage: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from faultlens.cases.explanation import Divergence, FrameVariables, Link
 from faultlens.cases.models import Case
+from faultlens.cases.report.divergence import caveats, lead, wording
 from faultlens.cases.report.requests import spell_request
 from faultlens.cases.report.summary import sentence, summarize, tally
 from faultlens.cases.verification import Verification
@@ -22,7 +24,7 @@ _MARKS = {
     "advises": ("advises", "yellow"),
     "not run": ("not run", "yellow"),
 }
-_SUSPECTS = 3
+_SUSPECTS, _LINKS, _VARIABLES = 3, 3, 6
 _DIFF_LINES = 24
 
 
@@ -137,6 +139,8 @@ def _verified(case: Case) -> Iterator[tuple[str, RenderableType]]:
 
 def _what_failed(case: Case) -> list[tuple[str, RenderableType]]:
     rows: list[tuple[str, RenderableType]] = []
+    if case.divergence:
+        rows.append(("Why", _why(case.divergence)))
     if case.tests:
         more = [f"and {count(len(case.tests) - 3, 'more test')}"] if len(case.tests) > 3 else []
         rows.append(("Failing", plain("\n".join(case.tests[:3] + more))))
@@ -144,7 +148,34 @@ def _what_failed(case: Case) -> list[tuple[str, RenderableType]]:
         rows.append(("Issue", plain(case.issue_title)))
     if case.failures:
         rows.append(("Error", plain(case.failures[0].headline[:240])))
+    is_explained = case.divergence and case.divergence.against != "test"
+    if case.values and case.values[0].variables and not is_explained:
+        rows.append(("Values", _values(case.values[0])))
     return rows
+
+
+def _why(divergence: Divergence) -> Group:
+    origin, *later = divergence.chain
+    lines = [plain(lead(divergence), "bold"), _at(origin, origin.source)]
+    if origin.given:
+        given = ", ".join(f"{one.name} = {one.value[:60]}" for one in origin.given)
+        lines.append(plain(f"with {given}", "dim"))
+    steps = [link for link in later if link.kind != "failure"]
+    lines += (_at(link, wording(link)) for link in steps[:_LINKS])
+    if more := len(steps[_LINKS:]) + divergence.left_out:
+        lines.append(plain(f"and {count(more, 'more step')} to the failure", "dim"))
+    notes = caveats(divergence.model_copy(update={"left_out": 0}))
+    return Group(*lines, *(plain(note, "dim") for note in notes))
+
+
+def _at(link: Link, text: str) -> Text:
+    return Text.assemble(plain(f"{link.path}:{link.line}", "cyan"), "  ", plain(text))
+
+
+def _values(frame: FrameVariables) -> Group:
+    place = plain(f"{frame.path}:{frame.line}", "cyan")
+    shown = (plain(f"{one.name} = {one.value[:120]}") for one in frame.variables[:_VARIABLES])
+    return Group(Text.assemble(place, "  ", plain(frame.symbol)), *shown)
 
 
 def _suspects(case: Case) -> Group:

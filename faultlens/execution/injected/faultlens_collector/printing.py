@@ -100,7 +100,7 @@ def _choose(kind: type) -> _Printer:
     for base, show in _BUILT_IN:
         if issubclass(kind, base):
             return functools.partial(show, base, "" if kind is base else name)
-    if package in _OPAQUE or package == "builtins":
+    if package in _OPAQUE or package in ("builtins", "_io", "_thread"):
         return lambda *_: f"<{name}>"
     return _by_fields(kind)
 

@@ -17,16 +17,16 @@ from typing import Any, Callable
 from faultlens_collector.printing import LONGEST, MISSING, attribute, is_code, printed
 from faultlens_collector.tracing import Tracer
 
-# In events, of which 30,000 take about a second. Beyond its share a function loses its lines and
-# then its calls. Beyond the soft limit every function that is not in focus is left out.
-_SHARE, _SHARE_IN_FOCUS, _SOFT_LIMIT, _LIMIT = 2_000, 8_000, 12_000, 60_000
+# In events, of which 30,000 take about a second. Beyond its share a function loses its lines, and
+# then its calls. Beyond the soft limit only those in focus go on, if they have had little so far.
+_SHARE, _SHARE_IN_FOCUS, _LAST_SHARE = 2_000, 6_000, 300
+_SOFT_LIMIT, _LIMIT = 15_000, 60_000
 _MAX_FRAMES = 20
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 _CONTROL = (StopIteration, StopAsyncIteration, GeneratorExit)
 # The trace function hears of a return and of an exception that leaves the frame in the same way.
-_ORDERLY = {
-    code for name, code in dis.opmap.items() if name.startswith(("RETURN_", "YIELD_", "RESUME"))
-}
+_RETURNS = {code for name, code in dis.opmap.items() if name.startswith("RETURN_")}
+_ORDERLY = _RETURNS | {c for name, c in dis.opmap.items() if name.startswith(("YIELD_", "RESUME"))}
 # Tests replace these with mocks.
 _source_of, _thread_id = linecache.getline, threading.get_ident
 
@@ -102,8 +102,10 @@ class Recorder(Tracer):
             self.stop()
             return None
         is_in_focus = function.share == _SHARE_IN_FOCUS
-        is_spent = function.events > function.share * (2 if is_in_focus else 1)
-        if is_spent or (len(self._events) > _SOFT_LIMIT and not is_in_focus):
+        share = function.share * (2 if is_in_focus else 1)
+        if len(self._events) > _SOFT_LIMIT:
+            share = _LAST_SHARE if is_in_focus else -1
+        if function.events > share:
             function.is_skipped = True
             self._events.append(["skip", function.path, function.symbol])
             return None
@@ -158,11 +160,19 @@ class Recorder(Tracer):
                 if raised and frame.f_code.co_code[frame.f_lasti] not in _ORDERLY:
                     events.append(["raise", number, raised[1], seen, printed(raised[0])])
                 else:
-                    events.append(["return", number, line, seen, printed(argument)])
-                raised.clear()
+                    events.append(["return", number, line, seen, _result(frame, argument)])
+                # A generator's frame would keep it, and be followed on when it is left out.
+                frame.f_trace = None
+                return None
             return follow
 
         return follow
+
+
+def _result(frame: FrameType, value: Any) -> str:
+    code = frame.f_code
+    is_yield = code.co_flags & inspect.CO_GENERATOR and code.co_code[frame.f_lasti] not in _RETURNS
+    return ("yielded " if is_yield else "") + printed(value)
 
 
 def _values(frame: FrameType, names: list[list[str]]) -> dict[str, str]:

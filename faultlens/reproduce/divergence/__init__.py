@@ -1,0 +1,1 @@
+"""Says why a test fails, by comparing its run with one that passes."""

@@ -1,0 +1,169 @@
+"""Turns the findings of a slice into the links of a divergence."""
+
+from collections.abc import Callable
+
+from faultlens.cases.explanation import Against, Link
+from faultlens.core.git.diffs import FileDiff
+from faultlens.core.git.repository import Tree
+from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import MODULE, Symbol, outline
+from faultlens.reproduce.divergence.findings import Finding
+from faultlens.reproduce.divergence.frames import Frame, Moment
+from faultlens.reproduce.divergence.showing import Display
+from faultlens.reproduce.divergence.slicing import Slicer
+
+_LONGEST_SOURCE = 240
+_MAX_GIVEN = 4
+
+
+def _bindings(tree: Tree, path: str, name: str) -> dict[Symbol, str]:
+    symbols = outline(path, tree.read(path)).symbols
+    return {
+        symbol: " ".join(map(str.strip, tree.lines(path)[symbol.first_line - 1 : symbol.last_line]))
+        for symbol in symbols
+        if symbol.is_binding and symbol.name.rpartition(".")[2] == name
+    }
+
+
+class Chain:
+    def __init__(
+        self, display: Display, trees: tuple[Tree, Tree], changed: list[str], since: list[FileDiff]
+    ) -> None:
+        """`since` leads from the failing version to the tested one, whose lines users see."""
+        self._display, self._trees, self._changed = display, trees, changed
+        self._since = {change.old_path or change.path: change for change in since}
+
+    def back_from(self, slicer: Slicer, against: Against) -> tuple[list[Link], bool]:
+        """The links from the origin on, and whether that lies in changed code.
+
+        Of a loop or a recursion they have the first turn only.
+        """
+        origins: dict[Against, Callable[[Finding], bool]] = {
+            "commit": lambda finding: finding.is_edited or bool(self._definition(finding)),
+            "run": lambda _: False,
+            "test": _is_telling,
+        }
+        found = slicer.back_to(origins[against])
+        if not found.has_origin and (len(found.findings) < 2 or against == "test"):
+            return [], False
+        origin, *later = found.findings
+        first = self._link(origin, is_first=True).model_copy(update=self._definition(origin))
+        links: dict[object, Link] = {}
+        said = set[tuple[str, str, str]]()
+        for link in (first, *(self._link(one) for one in later if not _is_anonymous(one))):
+            if (what := (link.name, link.passing, link.failing)) not in said:
+                links.setdefault((link.kind, link.path, link.line, link.name.split("(")[0]), link)
+            said.add(what)
+        return list(map(self._moved, links.values())), found.has_origin
+
+    def _definition(self, finding: Finding) -> dict[str, object]:
+        """A constant is set before the test begins, so its edit is looked for by its name."""
+        name = finding.name.rpartition(".")[2]
+        for path in self._changed if finding.kind == "input" else ():
+            now, then = (_bindings(tree, path, name) for tree in self._trees)
+            for symbol in (one for one, text in now.items() if text not in then.values()):
+                return {
+                    "kind": "variable",
+                    "path": path,
+                    "line": symbol.first_line,
+                    "symbol": symbol.name,
+                    "name": symbol.name,
+                    "source": now[symbol][:_LONGEST_SOURCE],
+                    "source_before": next(iter(then.values()), "")[:_LONGEST_SOURCE],
+                    "given": [],
+                }
+        return {}
+
+    def _link(self, finding: Finding, *, is_first: bool = False) -> Link:
+        pair, display = finding.pair, self._display
+        frame, line = _place(finding, is_first=is_first)
+        name, label, name_before = finding.name, finding.name, None
+        if finding.callee and (called := finding.callee.failing or finding.callee.passing):
+            symbol = _callee(called)
+            name = f"{name} of {symbol}" if name else display.call(symbol, called.call)
+            label = label or symbol
+        elif not name:
+            name = _spelt(finding, pair.moment)
+            name_before = _spelt(finding, pair.passing) if pair.passing else None
+        passing, failing = display.sides(label, finding.difference)
+        source = before = frame.syntax[line].text if line in frame.syntax else ""
+        is_own = pair.moment.frame.has_lines and frame in (pair.owner.failing, pair.owner.passing)
+        if is_own and not pair.failing:
+            source = before = pair.moment.syntax.text
+        if is_own and pair.is_edited:
+            source, before = (m.syntax.text if m else "" for m in (pair.failing, pair.passing))
+        same, inputs = (pair.passing or pair.moment).inputs, pair.moment.inputs.items()
+        given = [(n, v) for n, v in inputs if same.get(n) == v and v[0] != "<"][:_MAX_GIVEN]
+        return Link(
+            kind=finding.kind,
+            path=frame.call.path,
+            line=line,
+            symbol=_symbol(frame),
+            name=name,
+            name_before=name_before if name_before != name else None,
+            passing=passing,
+            failing=failing,
+            source=source[:_LONGEST_SOURCE],
+            source_before=before[:_LONGEST_SOURCE] if before != source else None,
+            given=display.variables(dict(given)) if is_first and is_own else [],
+        )
+
+    def _moved(self, link: Link) -> Link:
+        change, line = self._since.get(link.path), link.line
+        for hunk in change.hunks if change else ():
+            if link.line >= hunk.old_start + max(hunk.old_count, 1):
+                line += hunk.new_count - hunk.old_count
+            elif hunk.old_count and link.line >= hunk.old_start:
+                line = hunk.new_start + min(link.line - hunk.old_start, max(hunk.new_count - 1, 0))
+        return (
+            link.model_copy(update={"path": change.path, "line": max(line, 1)}) if change else link
+        )
+
+
+def _place(finding: Finding, *, is_first: bool) -> tuple[Frame, int]:
+    """In the failing version, if that made the call."""
+    pair, called = finding.pair, finding.callee and finding.callee.failing
+    frame, line, edit = pair.moment.frame, pair.moment.syntax.line, pair.owner.edit
+    if called and (finding.is_a_new_default or (finding.kind == "call" and not pair.is_edited)):
+        return called, called.call.line
+    if not frame.has_lines:
+        line = frame.call.last_line if finding.kind in ("result", "failure") else line
+        return frame, min(edit.new, default=line) if is_first else line
+    if pair.failing or not pair.owner.failing:
+        return frame, line
+    # Where the statement stands, or else the nearest above it that was kept.
+    kept = (edit.moved(earlier) for earlier in range(line, 0, -1))
+    return pair.owner.failing, next((at for at in kept if at > 0), pair.owner.failing.call.line)
+
+
+def _spelt(finding: Finding, moment: Moment) -> str:
+    condition = moment.syntax.condition if finding.kind == "branch" else None
+    return (condition or moment.syntax.text)[:_LONGEST_SOURCE] or _symbol(moment.frame)
+
+
+def _is_anonymous(finding: Finding) -> bool:
+    """A comprehension or a lambda is part of its statement to a reader."""
+    return finding.kind == "result" and finding.pair.moment.frame.call.symbol.startswith("<")
+
+
+def _callee(frame: Frame) -> str:
+    recorded = frame.call.symbol
+    return f"{_symbol(frame)}.{recorded}" if recorded.startswith("<") else _symbol(frame)
+
+
+def _is_telling(finding: Finding) -> bool:
+    """Two tests differ in most values, so only another way through the product says anything."""
+    if is_test_path(finding.pair.moment.frame.call.path) or not finding.pair.is_in_both:
+        return False
+    is_of_kind = finding.kind == "variable" and finding.difference.is_of_kind
+    return finding.kind == "branch" or is_of_kind
+
+
+def _symbol(frame: Frame) -> str:
+    return symbol_at(frame.tree, frame.call.path, frame.call.line, frame.call.symbol)
+
+
+def symbol_at(tree: Tree, path: str, line: int, recorded: str) -> str:
+    """As suspects are named."""
+    found = outline(path, tree.read(path)).at(line)
+    return found.name if found and recorded != MODULE else recorded

@@ -1,0 +1,182 @@
+"""Records a case's failing test and a passing run of it, and says where they part."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from faultlens.cases.conditions import setting
+from faultlens.cases.context import Context
+from faultlens.cases.dates import CONDITION
+from faultlens.cases.explanation import Against, Divergence, Explanation, FrameVariables
+from faultlens.cases.models import Case
+from faultlens.core.errors import CannotRunError
+from faultlens.core.git import diffs
+from faultlens.core.progress import Progress
+from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.core.text import some
+from faultlens.execution.clone import Version
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.recording import Recording
+from faultlens.execution.results import Scope, TestResult
+from faultlens.localize.ranking.spectra import nearest_passing
+from faultlens.localize.ranking.spectrum import covered_run
+from faultlens.reproduce.divergence.alignment import Alignment
+from faultlens.reproduce.divergence.chain import Chain, symbol_at
+from faultlens.reproduce.divergence.comparison import Comparison
+from faultlens.reproduce.divergence.showing import Display
+from faultlens.reproduce.divergence.slicing import Slicer
+from faultlens.reproduce.own_packages import OwnPackages
+from faultlens.reproduce.prober import Prober
+from faultlens.reproduce.ruling_out import check_of
+from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
+
+# Of a longer chain, the start and the end.
+_FIRST_LINKS, _LAST_LINKS = 7, 5
+
+
+class NoComparisonError(Exception):
+    """Why no divergence can be named."""
+
+
+@dataclass(frozen=True)
+class _Passing:
+    """A run that passes, and the failing version that it is to be compared with."""
+
+    against: Against
+    other: str
+    test: str
+    executor: TestExecutor
+    version: Version
+    failing: Version
+    changed: list[str] = field(default_factory=list)
+
+
+def explain(ctx: Context, case: Case) -> Explanation | None:
+    """None where the runner cannot record. It takes four runs of the test at most."""
+    executor, test = ctx.executor_for(case), case.targets[0].test
+    try:
+        if not executor.run(executor.head, selection(case.targets)).can_record:
+            return None
+        ctx.progress.doing("Recording the test's values")
+        return _Explainer(ctx, case).explanation()
+    except CannotRunError as error:
+        return Explanation(test=test, reason=f"it could not be recorded: {error}")
+
+
+class _Explainer:
+    def __init__(self, ctx: Context, case: Case) -> None:
+        assert case.reproduction
+        self._ctx, self._case, self._found = ctx, case, case.reproduction
+        self._executor, self._target = ctx.executor_for(case), case.targets[0]
+        self._display = Display(ctx.store.redactor)
+        self._failed: dict[Version, TestResult | None] = {}
+
+    def explanation(self) -> Explanation:
+        divergence = reason = None
+        try:
+            divergence = self._divergence(self._passing())
+        except NoComparisonError as why:
+            reason = str(why)
+        head = self._executor.head
+        here, tree = self._failing(head, []), self._executor.clone.tree(head.tree)
+        values = [
+            FrameVariables(
+                path=frame.path,
+                line=frame.line,
+                symbol=symbol_at(tree, frame.path, frame.line, frame.symbol),
+                variables=self._display.variables(frame.variables),
+            )
+            for frame in (here.values if here else ())
+        ]
+        test = self._target.test
+        return Explanation(test=test, values=values, divergence=divergence, reason=reason)
+
+    def _passing(self) -> _Passing:
+        case, executor, found, test = self._case, self._executor, self._found, self._target.test
+        head = executor.head
+        if self._target.scope == "file" or self._target.signature.type == TIMEOUT:
+            raise NoComparisonError("the test does not get to its end")
+        if case.bisection and case.bisection.good and case.bisection.bad:
+            good, bad = self._versions(case.bisection.good, case.bisection.bad)
+            other, changed = (
+                case.subject.public(bad.commit),
+                executor.clone.changed_paths(good, bad),
+            )
+            return _Passing("commit", other, test, executor, good, bad, changed)
+        if found.polluters:
+            other = f"without {some(found.polluters)} before it"
+            return _Passing("run", other, test, executor, head, head)
+        if found.control is not None:
+            control = found.model_copy(update={"variables": found.control})
+            passing = self._ctx.executor_for(case.model_copy(update={"reproduction": control}))
+            return _Passing("run", _without(found.conditions), test, passing, head, head)
+        if case.dependency or case.dates:
+            raise NoComparisonError("the cause lies outside the repository's code")
+        warehouse, names = self._ctx.store.warehouse, (test, self._target.reported_as)
+        if not (nearest := nearest_passing(warehouse, covered_run(case), names)):
+            raise NoComparisonError("no commit was seen to pass, and no passing test is like it")
+        return _Passing("test", nearest, nearest, executor, head, head)
+
+    def _versions(self, good: str, bad: str) -> tuple[Version, Version]:
+        """The two commits as the bisection ran them: with their packages, and perhaps our tests."""
+        case = self._case
+        packages = OwnPackages(self._ctx, case, check_of(self._ctx, case))
+        for only in (False, True):
+            prober = Prober(
+                case, self._executor, packages, Progress(), [], set(), todays_tests_only=only
+            )
+            if (prober.mark(bad), prober.mark(good)) == ("bad", "good"):
+                return prober.versions[good], prober.versions[bad]
+        raise NoComparisonError("the two commits did not come out as in the bisection")
+
+    def _divergence(self, passing: _Passing) -> Divergence:
+        focus = [*passing.changed, *filter(None, (f.path for f in self._case.failures))]
+        first = self._passed(passing, focus)
+        if not (failed := self._failing(passing.failing, focus)):
+            raise NoComparisonError("the test does not fail the same way while it is recorded")
+        recordings = _whole(failed), (first, self._passed(passing, focus))
+        clone = self._executor.clone
+        trees = clone.tree(passing.failing.tree), clone.tree(passing.version.tree)
+        since = diffs.diff(clone.git, passing.failing.tree, self._executor.head.tree)
+        chain = Chain(self._display, trees, passing.changed, since)
+        alignment = Alignment(*trees, is_of_two_tests=passing.against == "test")
+        slicer = Slicer(Comparison(*recordings, alignment), failed.stack)
+        links, has_origin = chain.back_from(slicer, passing.against)
+        if not links:
+            raise NoComparisonError("no recorded value or branch was seen to lead to the failure")
+        left_out = len(links[_FIRST_LINKS:-_LAST_LINKS])
+        del links[_FIRST_LINKS:-_LAST_LINKS]
+        is_of_code = passing.against == "commit" and not self._case.dependency
+        return Divergence(
+            against=passing.against,
+            other=passing.other,
+            chain=links,
+            is_complete=has_origin or not is_of_code,
+            left_out=left_out,
+        )
+
+    def _failing(self, version: Version, focus: list[str]) -> TestResult | None:
+        """None unless it fails as it does unrecorded."""
+        if version not in self._failed:
+            tests = selection([self._target], self._found.polluters)
+            run = self._executor.record(version, tests, focus)
+            is_same = outcome_of(run, self._target) == TestOutcome.FAILED
+            self._failed[version] = run.results[self._target.test] if is_same else None
+        return self._failed[version]
+
+    def _passed(self, passing: _Passing, focus: list[str]) -> Recording:
+        tests: dict[str, Scope] = {passing.test: "test"}
+        run = passing.executor.record(passing.version, tests, focus)
+        if not run.passes(tests):
+            raise NoComparisonError("the run to compare with does not pass while it is recorded")
+        return _whole(run.results[passing.test])
+
+
+def _whole(result: TestResult) -> Recording:
+    if not result.recording or not result.recording.is_whole:
+        raise NoComparisonError("the test could not be recorded to its end")
+    return result.recording
+
+
+def _without(conditions: Mapping[str, str]) -> str:
+    needed = [setting(name, value) for name, value in conditions.items() if name != CONDITION]
+    return f"without {some(needed)}" if needed else "on a day when it passes"

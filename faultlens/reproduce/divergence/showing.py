@@ -1,0 +1,52 @@
+"""Makes recorded values fit to store and to read: redacted first, and then shortened."""
+
+import re
+from collections.abc import Mapping
+
+from faultlens.cases.explanation import Variable
+from faultlens.core.text import shared_start
+from faultlens.execution.recording import Call
+from faultlens.reproduce.divergence.differences import Difference
+from faultlens.store.redaction.redactor import Redactor
+
+_LONGEST, _LONGEST_ARGUMENT, _CONTEXT = 200, 30, 30
+_MAX_VARIABLES, _MAX_ARGUMENTS = 30, 4
+# What is left of a secret that a recorder has cut would not be recognized.
+_CUT_WORD = re.compile(r"""(?<![^\s'"(\[{,])[^\s'"(\[{,…]*…""")
+_RECEIVERS = ("self", "cls", "this")
+
+
+class Display:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+
+    def variables(self, values: Mapping[str, str]) -> list[Variable]:
+        return [
+            Variable(name=name, value=_cut(self._redacted(name, value), _LONGEST))
+            for name, value in list(values.items())[:_MAX_VARIABLES]
+        ]
+
+    def sides(self, name: str, found: Difference) -> tuple[str, str]:
+        """The passing and the failing value. Long ones are shown from where they differ."""
+        passing, failing = (self._redacted(name, text) for text in (found.passing, found.failing))
+        start = shared_start(passing, failing) - _CONTEXT
+        if max(len(passing), len(failing)) > _LONGEST / 2 and start > _CONTEXT / 2:
+            start = passing.rfind(" ", start - _CONTEXT // 2, start + _CONTEXT) + 1 or start
+            passing, failing = (f"…{text[start:]}" for text in (passing, failing))
+        return _cut(passing, _LONGEST // 2), _cut(failing, _LONGEST // 2)
+
+    def call(self, symbol: str, call: Call) -> str:
+        """As in `boxes(42000)`."""
+        given = (self._redacted(n, v) for n, v in call.arguments.items() if n not in _RECEIVERS)
+        shown = [text if len(text) <= _LONGEST_ARGUMENT else "…" for text in given]
+        shown[_MAX_ARGUMENTS:] = ["…"] * (len(shown) > _MAX_ARGUMENTS)
+        return f"{symbol}({', '.join(shown)})"
+
+    def _redacted(self, name: str, value: str) -> str:
+        """Its name may be all that shows it to be a secret."""
+        label = f"{name.rpartition('.')[2]} = "
+        return self._redactor.text(label + _CUT_WORD.sub("…", value)).removeprefix(label)
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
