@@ -50,6 +50,8 @@ class Patch(FrozenModel):
     rationale: str | None = None
     # Passing the gates makes it a suggestion, and not a verified patch.
     is_guess: bool = False
+    # For an edit that a search found: what speaks for it beyond the tests that it was searched by.
+    support: str | None = None
     # When someone last put it through the gates, in nanoseconds since 1970.
     submitted_ns: int | None = None
 

@@ -51,6 +51,8 @@ class Verification(FrozenModel):
     risk: Risk | None = None
     # What the runs leave open, in sentences.
     untested: list[str] = []
+    # Some calls on which it behaves otherwise than the failing or the last good commit.
+    differences: list[str] = []
 
     @property
     def stopped_at(self) -> Gate | None:

@@ -28,8 +28,9 @@ def verify_candidates(ctx: Context, case: Case) -> Case:
     verifier = _Verifier(ctx, case)
     for attempt in verifier.standing:
         # Store format 3 has a template's edit as a verified patch.
-        is_guess = attempt.patch.is_guess or attempt.patch.source == "template"
-        verifier.judge(attempt.patch.model_copy(update={"is_guess": is_guess}))
+        patch = attempt.patch
+        is_guess = patch.is_guess or (patch.source == "template" and not patch.support)
+        verifier.judge(patch.model_copy(update={"is_guess": is_guess}))
     judged = 0
     while judged < len(verifier.repair.candidates):
         for patch in verifier.repair.candidates[judged:]:

@@ -13,7 +13,7 @@ from faultlens.cases.report.rollout import rollout_of
 from faultlens.cases.report.summary import summarize
 from faultlens.cases.verification import Attempt, Verification
 
-_OF_A_PATCH = {"diff", "source", "summary", "caveat", "rationale"}
+_OF_A_PATCH = {"diff", "source", "summary", "caveat", "rationale", "support"}
 
 
 def case_json(case: Case, report: Path) -> dict[str, Any]:
@@ -81,7 +81,9 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
 
 
 def verification_json(verification: Verification) -> dict[str, Any]:
-    return verification.model_dump(include={"passed", "outcome", "gates", "risk", "untested"})
+    return verification.model_dump(
+        include={"passed", "outcome", "gates", "risk", "untested", "differences"}
+    )
 
 
 def _divergence_json(divergence: Divergence) -> dict[str, Any]:

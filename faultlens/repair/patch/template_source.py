@@ -1,4 +1,4 @@
-"""Fix templates on the top suspects, as a source of suggestions."""
+"""Fix templates on the top suspects, as a source of suggestions and of fixes with support."""
 
 import time
 from collections import defaultdict
@@ -20,8 +20,14 @@ from faultlens.repair.patch.candidates import Candidate, candidates_in, symptom_
 from faultlens.repair.patch.covering_tests import LineCoverage
 from faultlens.repair.patch.screening import Tester
 from faultlens.repair.patch.search import EditSearch
+from faultlens.repair.verify.behaviour.support import Support, support_of
+from faultlens.repair.verify.context import GateContext
 
 _CAVEAT = "This is a guess. A search tried edits until the tests passed, which proves nothing."
+_RESTORES = (
+    "This brings back the old behaviour and keeps the new code. If the change of behaviour was "
+    "deliberate, it is the test that is outdated, and the test should change instead."
+)
 _NO_SANDBOX = (
     "Fix templates were not tried, since there is no sandbox to run their edits in. "
     'To run them with your own rights, set `kind = "none"` under [sandbox] in faultlens.toml.'
@@ -79,18 +85,37 @@ def propose_from_templates(ctx: Context, case: Case) -> Repair:
             for c in survivors[:_LISTED]
         ],
     )
+    diffs = [executor.clone.diff(executor.head, tester.version(c)) for c in survivors]
+    found = _support(ctx, case, diffs)
+    supported = [index for index, support in found.items() if support.holds]
+    borne_out = [index for index, c in enumerate(survivors) if _is_borne_out(c, search.seen[c])]
     patches = [
-        Patch(
-            diff=executor.clone.diff(executor.head, tester.version(c)),
-            source="template",
-            summary=f"Supposes {c.family} at {c.path}:{c.line}",
-            caveat=_caveat(c, survivors),
-            is_guess=True,
-        )
-        for c in [c for c in survivors if _is_borne_out(c, search.seen[c])][:_PROPOSED]
+        _patch(survivors[index], diffs[index], survivors, found.get(index))
+        for index in list(dict.fromkeys(supported + borne_out))[:_PROPOSED]
     ]
     notes = [] if patches or revert else [_why_none(record)]
     return Repair(candidates=patches, notes=notes, search=record)
+
+
+def _support(ctx: Context, case: Case, diffs: list[str]) -> dict[int, Support]:
+    if not diffs or not case.culprit:
+        return {}
+    ctx.progress.doing("Comparing the edits with the last good commit")
+    return support_of([GateContext(ctx, case, diff.encode(), "template") for diff in diffs])
+
+
+def _patch(edit: Candidate, diff: str, survivors: list[Candidate], found: Support | None) -> Patch:
+    place = f"{edit.family} at {edit.path}:{edit.line}"
+    if found and found.holds:
+        summary, support = f"Fixes {place}", found.wording
+        return Patch(
+            diff=diff, source="template", summary=summary, caveat=_RESTORES, support=support
+        )
+    lack = f" It was not shown to behave as the last good commit: {found.wording}." if found else ""
+    caveat = _caveat(edit, survivors) + lack
+    return Patch(
+        diff=diff, source="template", summary=f"Supposes {place}", caveat=caveat, is_guess=True
+    )
 
 
 def _generate(ctx: Context, case: Case) -> list[Candidate]:

@@ -52,6 +52,7 @@ def verify(ctx: Context, case: Case, diff: bytes, source: str = "user") -> Verif
         gates=context.gates,
         mended=context.fixed,
         risk=context.risk,
+        differences=context.differences,
         untested=list(map(redact, untested(context))) if context.risk else [],
     )
 

@@ -34,6 +34,7 @@ class GateContext:
         self.fixed: list[str] = []
         self.hazards: list[Hazard] = []
         self.gaps: list[str] = []
+        self.differences: list[str] = []
         self.risk: Risk | None = None
 
     @property
@@ -43,6 +44,11 @@ class GateContext:
     @property
     def is_a_models(self) -> bool:
         return self._source in ("model", "agent")
+
+    @property
+    def is_written_anew(self) -> bool:
+        """By a model or a template, and not put together from code that people wrote."""
+        return self.is_a_models or self._source == "template"
 
     def objection(self, why: str) -> Exception:
         """One that binds a generated patch, and only advises on a person's."""

@@ -11,6 +11,7 @@ _WITHOUT = {
     "builds": "It was not built",
     "checks": "No tool of the project's read it",
     "coverage": "It is not known whether the tests run all that it changes",
+    "behaviour": "What else it changes is not known",
     "performance": "Its speed was not measured",
 }
 

@@ -62,6 +62,8 @@ def print_gates(verification: Verification) -> None:
         rows.add_row(gate.name, mark, plain(gate.detail, "dim" * is_idle))
     out.print(rows)
     out.print()
+    for difference in verification.differences:
+        out.print(Text.assemble(("Differs: ", "bold"), plain(difference)))
     for gap in verification.untested:
         out.print(Text.assemble(("Not tested: ", "bold"), plain(gap)))
     if stopped := verification.stopped_at:
@@ -128,6 +130,8 @@ def _verified(case: Case) -> Iterator[tuple[str, RenderableType]]:
     patch, verification = case.verified.patch, case.verified.verification
     caveat = [plain(patch.caveat, "dim")] if patch.caveat else []
     yield "Patch", Group(plain(patch.summary), *_changed_lines(patch.diff), *caveat)
+    if patch.support:
+        yield "Support", plain(patch.support)
     for gate in verification.advice:
         yield "Advice", plain(f"Gate {gate.name}: {gate.detail}", "yellow")
     if others := len(case.proven) - 1:

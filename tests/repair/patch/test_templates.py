@@ -106,6 +106,26 @@ def test_an_edit_that_keeps_what_a_revert_would_undo_is_suggested_beside_it(home
 
 
 @pytest.mark.slow
+def test_an_edit_that_behaves_as_the_last_good_commit_is_the_patch(home, repo):
+    old = "count = grams // size\n    return count + 1 if grams % size > 0 else count"
+    new = "full, rest = divmod(grams, size)\n    return full + (1 if rest < 0 else 0)"
+    tests = """
+        from ship import boxes
+        def test_even(): assert boxes(5000) == 2
+        def test_odd(): assert boxes(42000) == 17
+    """
+    code = f"def boxes(grams, size=2500):\n    {old}\n"
+    repo.commit("Start", {"ship.py": code, "test_ship.py": tests})
+    repo.commit("Tidy", {"ship.py": code.replace(old, new)})
+    [case] = investigate(home, repo.path).cases
+    patch = case.verified.patch
+    assert changed_lines(patch.diff)[1] == "+    return full + (1 if rest > 0 else 0)"
+    page = (home.reports / f"{case.id}.html").read_text()
+    assert "which passed, on all of" in page
+    assert "Where its behaviour differs" in page
+
+
+@pytest.mark.slow
 def test_a_fault_that_comes_back_gets_its_old_fix(home, repo):
     configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n[search]\nmax_commits = 1\n")
     repo.write(FILES)

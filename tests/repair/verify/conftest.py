@@ -15,9 +15,11 @@ from support.repos import Repo
 class Court:
     """A case that was only localized, for patch after patch to be tried on."""
 
-    def __init__(self, folder, files, settings, inside=".", **options):
+    def __init__(self, folder, files, settings, inside=".", earlier=None, **options):
         self.home, self.repo = Home(folder / "home"), Repo(folder / "project")
         configure(self.home, FEW_REPEATS + settings)
+        if earlier:
+            self.repo.commit("Earlier", earlier)
         self.repo.commit("Start", files)
         self.cases = investigate(
             self.home, self.repo.path / inside, until="localize", **options

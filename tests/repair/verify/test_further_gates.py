@@ -1,12 +1,8 @@
-"""The gates that look past the tests: the project's tools, properties, speed and risk."""
-
-import json
+"""The gates that look past the tests: the project's tools, speed and risk."""
 
 import pytest
 
 from faultlens.core.settings.gates import Gates, Policy
-from faultlens.ingest.intake import Delivery, ingest
-from faultlens.repair.verify.invariants import CallSample, mine
 
 FEES = """
     def fee(cents, percent):
@@ -79,51 +75,6 @@ def test_the_projects_linter_may_say_nothing_new(judge):
 def test_a_named_check_that_cannot_run_leaves_the_patch_undecided(judge):
     verification, gates = judge([MEND], gates=Gates(checks=["no-such-scanner ."]))
     assert (verification.outcome, gates["checks"].status) == ("undecided", "not_run")
-
-
-@pytest.mark.slow
-def test_a_broken_property_is_shown_as_inferred_and_only_advises(judge):
-    assert judge([MEND])[1]["properties"].status == "passed"
-    verification, gates = judge([AT_LEAST_TEN])
-    assert verification.passed
-    assert verification.advice == [gates["properties"]]
-    assert gates["properties"].detail.startswith("inferred: the result is at most `cents`")
-    assert "fees.fee(cents=0" in gates["properties"].detail
-
-
-@pytest.mark.slow
-def test_passing_logs_give_a_property_its_support_and_its_inputs(court, judge, tmp_path):
-    only_for_large = [("fees.py", "10 if cents < 1000 else -1", "10 - 5")]
-    assert judge(only_for_large, test="test_tip")[1]["properties"].status == "not_run"
-    logs = tmp_path / "app.log"
-    records = (
-        {
-            "level": "info",
-            "msg": "paid",
-            "time": f"2026-01-01T00:00:0{n}Z",
-            "cents": 10 * n,
-            "tip": n,
-        }
-        for n in (1, 2, 3)
-    )
-    logs.write_text("".join(json.dumps(record) + "\n" for record in records))
-    ingest(court.ctx.store, Delivery([logs], None))
-    detail = judge(only_for_large, test="test_tip")[1]["properties"].detail
-    assert detail.startswith("inferred: the result is not negative")
-    assert any(f"tip(cents={cents})" in detail for cents in (10, 20, 30))
-
-
-def test_only_what_held_in_three_calls_and_failed_in_none_is_inferred():
-    def of(*pairs):
-        samples = [
-            CallSample(function="f", given={"xs": a}, type="list", value=b) for a, b in pairs
-        ]
-        return {invariant.wording for invariant in mine(samples)}
-
-    sorts = [([2, 1], [1, 2]), ([3, 1, 2], [1, 2, 3]), ([5, 5], [5, 5])]
-    assert {"the result is in order", "the result is no shorter than `xs`"} <= of(*sorts)
-    assert "the result is in order" not in of(*sorts, ([1, 2], [2, 1]))
-    assert not of(*sorts[:2])
 
 
 @pytest.mark.slow

@@ -43,6 +43,8 @@ class TestTimeout(BaseException):
 class Observer:
     # A run that a test starts for its own purposes is not ours to observe.
     taken = False
+    # The test that last began.
+    running = ""
 
     @classmethod
     def claim(cls, runner: str) -> Observer | None:
@@ -98,6 +100,7 @@ class Observer:
 
     def begin(self, test: str, scope: str = "test") -> None:
         self.emit("start", test=test, scope=scope)
+        Observer.running = test
         self._started = _clock()
         self._limit = self.plan["hang_timeout" if test in self.plan["hung"] else "timeout"]
         if self.tracer:

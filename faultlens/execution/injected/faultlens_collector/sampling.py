@@ -1,152 +1,173 @@
-"""Records what functions are given and give back, and tries them on inputs near those."""
+"""Samples the calls that tests make to some functions, and tries each with inputs near its own.
+
+The first run chooses the calls and inputs. Runs of other versions are told which those were.
+"""
 
 from __future__ import annotations
 
-import copy
+import collections
 import functools
 import inspect
 import json
 import os
-import random
-import signal
-from collections.abc import Callable, Iterator
+import threading
+import time
+import zlib
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from faultlens_collector.forking import cap_memory
+from faultlens_collector import trials
+from faultlens_collector.observer import Observer
+from faultlens_collector.printing import printed
+from faultlens_collector.snapshots import Place, Snapshot, exact, is_plain
+from faultlens_collector.variations import Change, changes, variations
 
-_RECORDED, _VARIED, _VARIATIONS = 60, 6, 24
-_LONGEST, _SECONDS = 200, 1.0
-_DEFERRED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# Calls of one function: those tried in a failing test, in another test, and varied in all.
+_IN_FAILING, _IN_PASSING, _VARIED = 40, 5, 8
+# Inputs with one change and with two, for a call that changes nothing and for one that does.
+_MANY, _FEW = (60, 20), (16, 4)
+_CALL_S, _LEAST_S, _RUN_S = 1.0, 0.05, 10.0
 # Tests replace these with mocks.
-_open, _write, _close, _fork, _wait, _dumps = (
-    os.open, os.write, os.close, os.fork, os.waitpid, json.dumps
-)  # fmt: skip
+_open, _write, _close, _dumps, _clock = os.open, os.write, os.close, json.dumps, time.perf_counter
 
 
-def watch(module: dict[str, Any], names: list[str], file: str, pool: dict[str, list[Any]]) -> None:
-    """Called at the end of a module. `pool` has more values to try, by a parameter's name."""
-    for name in names:
-        outer, _, own = name.rpartition(".")
-        owner = module.get(outer)
-        found = (vars(owner) if isinstance(owner, type) else {} if outer else module).get(own)
-        kind = type(found) if isinstance(found, (staticmethod, classmethod)) else None
-        function = getattr(found, "__func__", found)
-        # What a generator or a coroutine gives is not known when the call returns.
-        if not inspect.isfunction(function) or function.__code__.co_flags & _DEFERRED:
-            continue
-        wrapper = _Sampler(f"{module['__name__']}.{name}", function, file, pool).wrapper()
-        if outer:
-            setattr(owner, own, kind(wrapper) if kind else wrapper)
-        else:
-            module[own] = wrapper
+def watcher(plan: str, changed: list[int]) -> Callable[[str], Callable[[Any], Any]]:
+    """Gives a module its decorator, which takes the function's name. `changed` are its lines."""
+    sampler = _sampler(plan)
+
+    def watch(name: str, function: Any) -> Any:
+        sampler.changed[function.__code__.co_filename] = frozenset(changed)
+        return functools.wraps(function)(_wrapper(sampler, name, function))
+
+    return lambda name: functools.partial(watch, name)
+
+
+def _wrapper(sampler: _Sampler, name: str, function: Any) -> Any:
+    """Of the function's own kind, which frameworks look at."""
+    depth = threading.local()
+
+    def start(arguments: Any, keywords: Any) -> Any:
+        if getattr(depth, "is_inside", False):
+            return function(*arguments, **keywords)
+        depth.is_inside = True
+        try:
+            sampler.see(name, function, arguments, keywords)
+            return function(*arguments, **keywords)
+        finally:
+            depth.is_inside = False
+
+    async def coroutine(*arguments: Any, **keywords: Any) -> Any:
+        return await start(arguments, keywords)
+
+    def generator(*arguments: Any, **keywords: Any) -> Any:
+        return (yield from start(arguments, keywords))
+
+    if inspect.isasyncgenfunction(function):
+        return function
+    if inspect.iscoroutinefunction(function):
+        return coroutine
+    if inspect.isgeneratorfunction(function):
+        return generator
+    return lambda *arguments, **keywords: start(arguments, keywords)
+
+
+@functools.lru_cache(maxsize=None)
+def _sampler(plan: str) -> _Sampler:
+    return _Sampler(json.loads(Path(plan).read_bytes()))
 
 
 class _Sampler:
-    def __init__(
-        self, name: str, function: Callable[..., Any], file: str, pool: dict[str, list[Any]]
-    ) -> None:
-        self._name, self._function, self._file, self._pool = name, function, file, pool
-        self._signature = inspect.signature(function)
-        self._seen: set[str] = set()
-        self._is_busy = False
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.changed: dict[str, frozenset[int]] = {}
+        self._plan, self._busy, self._spent_s = plan, threading.Lock(), 0.0
+        self._counts: collections.Counter[object] = collections.Counter()
 
-    def wrapper(self) -> Callable[..., Any]:
-        @functools.wraps(self._function)
-        def sampled(*arguments: Any, **keywords: Any) -> Any:
-            call = self._new_call(arguments, keywords)
-            if not call:
-                return self._function(*arguments, **keywords)
-            self._is_busy = True
-            try:
-                if len(self._seen) <= _VARIED:
-                    self._vary_in_a_fork(call)
-                return self._record(call, None)
-            finally:
-                self._is_busy = False
-
-        return sampled
-
-    def _new_call(self, arguments: Any, keywords: Any) -> inspect.BoundArguments | None:
-        if self._is_busy or len(self._seen) >= _RECORDED:
-            return None
+    def see(self, name: str, function: Any, arguments: Any, keywords: Any) -> None:
+        # A fork inherits the lock as it is, and so samples nothing itself.
+        if self._spent_s > _RUN_S or not self._busy.acquire(blocking=False):
+            return
+        started = _clock()
         try:
-            call = self._signature.bind(*arguments, **keywords)
-        except TypeError:
-            return None
-        given = _dumps(_plain_of(call))
-        if given in self._seen:
-            return None
-        self._seen.add(given)
-        return call
+            # Such as arguments that do not fit, which the real call is about to report.
+            with suppress(Exception):
+                self._sample(
+                    name, function, inspect.signature(function).bind(*arguments, **keywords)
+                )
+        finally:
+            self._spent_s += _clock() - started
+            self._busy.release()
 
-    def _record(self, call: inspect.BoundArguments, near: dict[str, Any] | None) -> Any:
-        sample = {"function": self._name, "given": _plain_of(call), "near": near}
-        try:
-            result = self._function(*call.args, **call.kwargs)
-        except Exception as error:
-            self._note({**sample, "raised": type(error).__name__})
-            raise
-        value = result if _is_plain(result) else None
-        self._note({**sample, "type": type(result).__name__, "value": value})
-        return result
+    def _is_within(self, limit: int, *what: object) -> bool:
+        self._counts[what] += 1
+        return self._counts[what] <= limit
 
-    def _note(self, sample: dict[str, Any]) -> None:
-        descriptor = _open(self._file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        _write(descriptor, _dumps(sample).encode() + b"\n")
+    def _sample(self, name: str, function: Any, bound: inspect.BoundArguments) -> None:
+        test, chosen = Observer.running, self._plan["chosen"]
+        limit = _IN_FAILING if test in self._plan["failing"] else _IN_PASSING
+        if chosen is None and self._counts["tried", test, name] >= limit:
+            return
+        stated = [exact(value) for value in bound.arguments.values() if is_plain(value)]
+        digest = zlib.crc32(ascii((test, name, stated)).encode())
+        self._counts[digest] += 1
+        key = f"{digest:08x}.{self._counts[digest]}"
+        if chosen is not None and key not in chosen:
+            return
+        bound.apply_defaults()
+        places, names = _arguments(bound)
+        given = Snapshot(places)
+        if chosen is None:
+            if not self._is_within(1, name, *given.texts.items(), test in self._plan["failing"]):
+                return
+            self._counts["tried", test, name] += 1
+        call = trials.Call(function, bound, places, self.changed)
+        [real] = trials.run(call, [[]], _CALL_S)
+        shown = {place.path: printed(place.value) for place in places}
+        facts = {"key": key, "test": test, "function": name, "names": names, "arguments": shown}
+        self._note({"call": {**facts, "given": given.texts}, "key": key, **real})
+
+        found = changes(given.places, names, self._plan["literals"], self._plan["pool"])
+        if chosen is None:
+            labels = self._choose(name, real, found, is_pure=given.is_whole)
+        else:
+            labels = [one for one in chosen[key] if found.keys() >= set(one.split("+"))]
+        inputs = [[found[part] for part in label.split("+")] for label in labels]
+        cpu_s = _LEAST_S + 10 * real.get("cpu_s", 0)
+        for label, made, result in zip(labels, inputs, trials.run(call, inputs, cpu_s)):
+            changed = {change.place.path: printed(change.value) for change in made}
+            is_far = any(change.is_far for change in made)
+            self._note({"key": key, "label": label, "changed": changed, "is_far": is_far, **result})
+
+    def _choose(
+        self, name: str, real: dict[str, Any], found: dict[str, Change], *, is_pure: bool
+    ) -> list[str]:
+        """Calls that take the same way through the function soon have nothing new to show."""
+        is_failing, has_reached = Observer.running in self._plan["failing"], real.get("has_reached")
+        kind = (name, is_failing, has_reached)
+        if not (
+            self._is_within(3 if has_reached else 1, *kind, *real.get("lines", ()))
+            and self._is_within(_VARIED if has_reached else _VARIED // 2, "varied", *kind)
+        ):
+            return []
+        # Each input of a call that changes its objects needs a process of its own.
+        is_pure &= not any(path[0] in "#$" and "." in path for path in real["effects"])
+        is_cheap = is_pure and real.get("cpu_s", _CALL_S) < 0.01
+        return variations(found, *(_MANY if is_cheap else _FEW))
+
+    def _note(self, trial: dict[str, Any]) -> None:
+        descriptor = _open(self._plan["file"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        _write(descriptor, _dumps(trial).encode() + b"\n")
         _close(descriptor)
 
-    def _vary_in_a_fork(self, call: inspect.BoundArguments) -> None:
-        """So that the test goes on with its objects as they were."""
-        child = _fork()
-        if child:
-            with suppress(ChildProcessError):
-                _wait(child, 0)
-            return
-        try:
-            cap_memory()
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.setitimer(signal.ITIMER_REAL, _SECONDS)
-            given = _plain_of(call)
-            for name, value in self._variations(given):
-                call.arguments.update(copy.deepcopy({**given, name: value}))
-                with suppress(Exception):
-                    self._record(call, given)
-        finally:
-            os._exit(0)
 
-    def _variations(self, given: dict[str, Any]) -> list[tuple[str, Any]]:
-        """The same ones for the same call, so that two versions can be compared."""
-        seen = [
-            (name, other)
-            for name, value in given.items()
-            for other in self._pool.get(name, ())
-            if type(other) is type(value)
-        ]
-        near = [(name, other) for name, value in given.items() for other in _near(value)]
-        order = random.Random(_dumps(given))
-        order.shuffle(seen)
-        order.shuffle(near)
-        return [*seen[: _VARIATIONS // 2], *near][:_VARIATIONS]
-
-
-def _near(value: Any) -> Iterator[Any]:
-    if isinstance(value, bool):
-        yield not value
-    elif isinstance(value, (int, float)):
-        yield from (value + 1, value - 1, value * 2, value // 2, value * 10, value * 0)
-    elif isinstance(value, (str, list, tuple)):
-        yield from (value[1:], value[:-1], value[:1], value[:0], value[::-1], value + value[:1])
-
-
-def _plain_of(call: inspect.BoundArguments) -> dict[str, Any]:
-    return {name: copy.deepcopy(v) for name, v in call.arguments.items() if _is_plain(v)}
-
-
-def _is_plain(value: Any, depth: int = 2) -> bool:
-    kind = type(value)
-    if kind in (list, tuple):
-        return depth > 0 and len(value) <= _LONGEST and all(_is_plain(v, depth - 1) for v in value)
-    if kind is str:
-        return len(value) <= _LONGEST
-    return value is None or kind is bool or (kind in (int, float) and abs(value) < 1e100)
+def _arguments(bound: inspect.BoundArguments) -> tuple[list[Place], dict[str, str]]:
+    """A place for each parameter, and the parameters' names by their paths."""
+    places, names = [], {}
+    for number, (name, parameter) in enumerate(bound.signature.parameters.items()):
+        is_named = parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
+        path = f"#{name if is_named else number}"
+        put = functools.partial(bound.arguments.__setitem__, name)
+        places.append(Place(path, bound.arguments[name], put))
+        names[path] = name
+    return places, names

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.gates.applies import applies
+from faultlens.repair.verify.gates.behaviour import behaviour
 from faultlens.repair.verify.gates.cheating import no_cheating
 from faultlens.repair.verify.gates.coverage import coverage
 from faultlens.repair.verify.gates.failing_tests import fails_before, passes_after
@@ -11,7 +12,6 @@ from faultlens.repair.verify.gates.full_suite import full_suite
 from faultlens.repair.verify.gates.oracle import oracle_intact
 from faultlens.repair.verify.gates.performance import performance
 from faultlens.repair.verify.gates.policy import policy, size
-from faultlens.repair.verify.gates.properties import properties
 from faultlens.repair.verify.gates.regression_test import regression_test
 from faultlens.repair.verify.gates.risk import risk
 from faultlens.repair.verify.gates.signatures import signatures
@@ -23,7 +23,7 @@ GATES: dict[str, Callable[[GateContext], str]] = {
     gate.__name__: gate
     for gate in (
         applies, policy, size, signatures, oracle_intact, no_cheating, builds, checks,
-        fails_before, passes_after, full_suite, regression_test, coverage, properties,
+        fails_before, passes_after, full_suite, regression_test, coverage, behaviour,
         performance, risk,
     )
 }  # fmt: skip

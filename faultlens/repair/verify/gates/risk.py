@@ -116,7 +116,7 @@ def _covering(context: GateContext) -> Iterator[Hazard]:
         yield Hazard(reason=reason, points=0.15)
     for gate in context.gates:
         # Size has its own rule, and what is merely inferred must never stop a patch.
-        if gate.status == "failed" and gate.name not in ("size", "properties"):
+        if gate.status == "failed" and gate.name not in ("size", "behaviour"):
             yield Hazard(reason=f"the gate `{gate.name}` advises against it", points=0.15)
     lines = ((c.path, n, line) for c in context.code for n, line in c.written.items())
     if silenced := [f"{path}:{n}" for path, n, line in lines if _SILENCER.search(line)]:
