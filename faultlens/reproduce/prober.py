@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Step, Target
 from faultlens.core.progress import Progress
 from faultlens.core.source.roles import is_test_path
@@ -12,6 +13,7 @@ from faultlens.execution.executor import TestExecutor
 from faultlens.reproduce.boundary import Mark
 from faultlens.reproduce.one_test import cut_down
 from faultlens.reproduce.own_packages import OwnPackages
+from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.test_outcomes import TestOutcome, describe, outcome_of, selection, steady
 from faultlens.store.rows.tests import FAILING
 
@@ -140,6 +142,21 @@ class Prober:
                 unmet = self._packages.unmet.get(files.commit)
                 stopped = not suite.results and not suite.is_empty and suite.error
                 return "skipped", str(unmet or stopped or describe(suite, self._lead)), version
+
+
+def bisected_versions(ctx: Context, case: Case) -> tuple[Version, Version] | None:
+    """The last good and the first bad commit, with the packages and tests that they were run with.
+
+    None if they do not come out as they did in the bisection.
+    """
+    if not case.bisection or not (good := case.bisection.good) or not (bad := case.bisection.bad):
+        return None
+    executor, packages = ctx.executor_for(case), OwnPackages(ctx, case, check_of(ctx, case))
+    for only in (False, True):
+        prober = Prober(case, executor, packages, Progress(), [], set(), todays_tests_only=only)
+        if (prober.mark(bad), prober.mark(good)) == ("bad", "good"):
+            return prober.versions[good], prober.versions[bad]
+    return None
 
 
 def files_of_tests(case: Case) -> set[str]:

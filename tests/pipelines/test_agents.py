@@ -21,10 +21,11 @@ def test_from_a_list_of_cases_to_a_branch(cli, home, repo):
     repo.commit("Start", FILES)
     break_discount(repo)
     culprit = repo.commit("Break it")
+    configure(home, EXPLAINED)
     investigate(home, repo.path, until="localize")
     server = StdioServerParameters(
         command=str(Path(sys.executable).with_name("faultlens")),
-        args=["mcp", "--repo", str(repo.path), "--test-command", PYTEST],
+        args=["mcp", "--repo", str(repo.path), "--test-command", PYTEST, "--wait", "1"],
         env=dict(os.environ),
     )
     heard = []
@@ -37,7 +38,11 @@ def test_from_a_list_of_cases_to_a_branch(cli, home, repo):
 
             async def call(tool, **arguments):
                 result = await client.call_tool(tool, arguments, progress_callback=listen)
-                return result.content[0].text if result.is_error else result.structured_content
+                if result.is_error:
+                    return result.content[0].text
+                answer = result.structured_content
+                is_running = answer.get("status") == "running"
+                return await call("wait", handle=answer["handle"]) if is_running else answer
 
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert tools["search"].annotations.read_only_hint
@@ -53,6 +58,10 @@ def test_from_a_list_of_cases_to_a_branch(cli, home, repo):
             case = await call("reproduce", **of)
             assert (case["verdict"], case["culprit"]["commit"]) == ("reproduced", culprit)
             assert any(e["basis"] == "measured" for e in (await call("get_ledger", **of))["ledger"])
+            assert case["divergence"]["symbol"] == "discount"
+            assert case["values"][0]["symbol"] == "test_discount"
+            at = {"path": "prices.py", "line": 10, "expression": "cents, saving", "commit": "good"}
+            assert (await call("probe", **at, **of))["values"] == ["(250, 25)"]
             cheat = await call("submit_patch", diff=HUNK.format("225"), **of)
             assert (cheat["passed"], cheat["outcome"]) == (False, "rejected")
             assert (await call("submit_patch", diff=HUNK.format("cents - saving"), **of))["passed"]
@@ -72,6 +81,30 @@ def test_from_a_list_of_cases_to_a_branch(cli, home, repo):
     assert repo.git("rev-parse", f"{branch}^") == culprit
     assert "cents - saving" in repo.git("show", f"{branch}:prices.py")
     repo.git("fsck", "--strict")
+
+
+def test_a_long_call_goes_on_under_a_handle_until_it_is_cancelled(home, repo):
+    repo.commit("Start", {"test_slow.py": "import time\ndef test_slow(): time.sleep(50)"})
+    words = ["mcp", f"--repo={repo.path}", f"--home={home.root}", f"--test-command={PYTEST}"]
+    server = StdioServerParameters(
+        command=str(Path(sys.executable).with_name("faultlens")), args=[*words, "--wait=0.3"]
+    )
+
+    async def drive():
+        async with Client(server) as client:
+            answer = (await client.call_tool("investigate", {})).structured_content
+            handle = {"handle": answer["handle"]}
+            while "Running" not in answer["progress"]:
+                answer = (await client.call_tool("wait", handle)).structured_content
+            cancelled = await client.call_tool("cancel", handle)
+            assert cancelled.structured_content["status"] == "cancelled"
+            assert "was cancelled" in (await client.call_tool("wait", handle)).content[0].text
+            assert (
+                "no call has" in (await client.call_tool("wait", {"handle": "7"})).content[0].text
+            )
+
+    anyio.run(drive)
+    assert home.marker.exists()
 
 
 def test_uncommitted_work_goes_on_a_branch_only_when_asked_for(cli, home, repo):

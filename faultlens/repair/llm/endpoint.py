@@ -23,6 +23,8 @@ from faultlens.store import audit
 _LONGEST_ERROR = 300
 # No status or code for this is common to the servers.
 _TOO_LONG = re.compile(r"context[ _](size|length|window|limit)|prompt is too long", re.IGNORECASE)
+# Our estimate of tokens is high, but no tokenizer needs so few.
+_LEAST_SHARE_READ, _LEAST_TOKENS_DROPPED = 0.4, 1500
 
 
 class _PassingError(EndedError):
@@ -62,15 +64,33 @@ class Endpoint:
                 self._ctx.progress.doing(f"Waiting {wait_s:g} s, since {error}")
                 time.sleep(wait_s)
                 continue
-            if answer:
-                break
-        used = answer.prompt_tokens or estimate, answer.reply_tokens or tokens_in(answer.text)
-        budget.calls += 1
-        budget.charge(*used)
-        self._record(
-            {"reply": answer.text}, "answered", input_tokens=used[0], output_tokens=used[1]
+            if not answer:
+                continue
+            used = answer.prompt_tokens or estimate, answer.reply_tokens or tokens_in(answer.text)
+            budget.calls += 1
+            budget.charge(*used)
+            self._record(
+                {"reply": answer.text}, "answered", input_tokens=used[0], output_tokens=used[1]
+            )
+            if self._was_read_whole(transcript, answer):
+                return answer
+
+    def _was_read_whole(self, transcript: Transcript, answer: Answer) -> bool:
+        """Makes room if not. Ollama drops the oldest messages, and so the evidence, in silence."""
+        sent, read = (
+            tokens_in("".join([transcript.system, *transcript.messages])),
+            answer.prompt_tokens,
         )
-        return answer
+        if not read or read >= min(sent * _LEAST_SHARE_READ, sent - _LEAST_TOKENS_DROPPED):
+            return True
+        reason = (
+            f"{self._settings.url} read only {read:,} of about {sent:,} tokens (give the model a "
+            "larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH)"
+        )
+        if not transcript.make_room():
+            raise EndedError("context_limit", reason)
+        self._ctx.progress.found(f"Sending less, since {reason}")
+        return False
 
     def _call(self, transcript: Transcript, schema: type[BaseModel]) -> Answer | None:
         """None if the request is to be put in another way."""

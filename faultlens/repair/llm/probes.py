@@ -12,6 +12,7 @@ from faultlens.cases.models import Target
 from faultlens.core.decoding import decode
 from faultlens.core.source.symbols import is_source, language_of, parse
 from faultlens.execution import exchange
+from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.repair.llm.errors import DeclinedError
 from faultlens.repair.llm.files import content_of
@@ -36,20 +37,29 @@ class Values:
 
 
 def probe(
-    executor: TestExecutor, targets: Sequence[Target], path: str, line: int, expression: str
+    executor: TestExecutor,
+    version: Version,
+    targets: Sequence[Target],
+    place: tuple[str, int],
+    expression: str,
+    expected: TestOutcome = TestOutcome.FAILED,
+    after: Sequence[str] = (),
 ) -> Values:
-    content = content_of(executor.clone.tree(executor.head.tree), path)
+    """`after` holds tests that run first. Their visits count too."""
+    path, line = place
+    content = content_of(executor.clone.tree(version.tree), path)
     if not is_source(path):
         raise DeclinedError(f"{path} is not in a language that can be probed")
     file = exchange.new_file(executor.workspace)
     files = _with_probe(path, content, line, expression, file)
-    suite = executor.run(executor.clone.with_contents(executor.head, files), selection(targets))
+    suite = executor.run(executor.clone.with_contents(version, files), selection(targets, after))
     values = _read(file)
     # The values of a run that went another way would say nothing of the failure.
     for target in targets:
-        if outcome_of(suite, target) != TestOutcome.FAILED:
-            cause = suite.error or describe(suite, target)
-            raise DeclinedError(f"with the probe {target.test} does not fail as before: {cause}")
+        if outcome_of(suite, target) != expected:
+            verb = "pass" if expected == TestOutcome.PASSED else "fail"
+            cause = "\n".join(filter(None, [describe(suite, target), suite.error]))
+            raise DeclinedError(f"with the probe {target.test} does not {verb} as before: {cause}")
     return values
 
 

@@ -130,6 +130,9 @@ class Anthropic:
             strict = self.library.transform_schema(schema)
             request["output_config"] = {"format": {"type": "json_schema", "schema": strict}}
         message = self._client.messages.create(**request, timeout=timeout)
+        usage = message.usage
+        # Some servers cache a prompt's start unasked, and count that part apart.
+        cached = (usage.cache_read_input_tokens, usage.cache_creation_input_tokens) if usage else ()
         cut_off = message.stop_reason in ("max_tokens", "model_context_window_exceeded")
         return Answer(
             text="".join(block.text for block in message.content if block.type == "text"),
@@ -138,8 +141,8 @@ class Anthropic:
             else "cut_off"
             if cut_off
             else "whole",
-            prompt_tokens=message.usage.input_tokens if message.usage else None,
-            reply_tokens=message.usage.output_tokens if message.usage else None,
+            prompt_tokens=usage.input_tokens + sum(filter(None, cached)) if usage else None,
+            reply_tokens=usage.output_tokens if usage else None,
         )
 
     def adapt(self, error: str) -> bool:

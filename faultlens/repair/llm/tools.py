@@ -58,7 +58,8 @@ class LlmTools:
 
     def probe(self, asked: replies.Probe) -> Values:
         executor = self._ctx.sealed().executor_for(self._case)
-        return probe(executor, self._case.targets, asked.path, asked.line, asked.expression)
+        place = asked.path, asked.line
+        return probe(executor, executor.head, self._case.targets, place, asked.expression)
 
     def spell(self, expression: str, values: Values) -> str:
         if not values.seen:

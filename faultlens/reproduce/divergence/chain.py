@@ -143,11 +143,11 @@ def _spelt(finding: Finding, moment: Moment) -> str:
 
 def _is_anonymous(finding: Finding) -> bool:
     """A comprehension or a lambda is part of its statement to a reader."""
-    return finding.kind == "result" and finding.pair.moment.frame.call.symbol.startswith("<")
+    return finding.kind == "result" and finding.pair.moment.frame.call.symbol.endswith(">")
 
 
 def _callee(frame: Frame) -> str:
-    recorded = frame.call.symbol
+    recorded = frame.call.symbol.rpartition(".")[2]
     return f"{_symbol(frame)}.{recorded}" if recorded.startswith("<") else _symbol(frame)
 
 

@@ -10,7 +10,6 @@ from faultlens.cases.explanation import Against, Divergence, Explanation, FrameV
 from faultlens.cases.models import Case
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git import diffs
-from faultlens.core.progress import Progress
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.core.text import some
 from faultlens.execution.clone import Version
@@ -24,9 +23,7 @@ from faultlens.reproduce.divergence.chain import Chain, symbol_at
 from faultlens.reproduce.divergence.comparison import Comparison
 from faultlens.reproduce.divergence.showing import Display
 from faultlens.reproduce.divergence.slicing import Slicer
-from faultlens.reproduce.own_packages import OwnPackages
-from faultlens.reproduce.prober import Prober
-from faultlens.reproduce.ruling_out import check_of
+from faultlens.reproduce.prober import bisected_versions
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
 
 # Of a longer chain, the start and the end.
@@ -96,7 +93,9 @@ class _Explainer:
         if self._target.scope == "file" or self._target.signature.type == TIMEOUT:
             raise NoComparisonError("the test does not get to its end")
         if case.bisection and case.bisection.good and case.bisection.bad:
-            good, bad = self._versions(case.bisection.good, case.bisection.bad)
+            if not (versions := bisected_versions(self._ctx, case)):
+                raise NoComparisonError("the two commits did not come out as in the bisection")
+            good, bad = versions
             other, changed = (
                 case.subject.public(bad.commit),
                 executor.clone.changed_paths(good, bad),
@@ -115,18 +114,6 @@ class _Explainer:
         if not (nearest := nearest_passing(warehouse, covered_run(case), names)):
             raise NoComparisonError("no commit was seen to pass, and no passing test is like it")
         return _Passing("test", nearest, nearest, executor, head, head)
-
-    def _versions(self, good: str, bad: str) -> tuple[Version, Version]:
-        """The two commits as the bisection ran them: with their packages, and perhaps our tests."""
-        case = self._case
-        packages = OwnPackages(self._ctx, case, check_of(self._ctx, case))
-        for only in (False, True):
-            prober = Prober(
-                case, self._executor, packages, Progress(), [], set(), todays_tests_only=only
-            )
-            if (prober.mark(bad), prober.mark(good)) == ("bad", "good"):
-                return prober.versions[good], prober.versions[bad]
-        raise NoComparisonError("the two commits did not come out as in the bisection")
 
     def _divergence(self, passing: _Passing) -> Divergence:
         focus = [*passing.changed, *filter(None, (f.path for f in self._case.failures))]

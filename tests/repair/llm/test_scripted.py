@@ -194,6 +194,15 @@ def test_nothing_goes_to_any_other_address(ask, monkeypatch, provider, path, hea
     assert "redirect" in repair.consultation.reason
 
 
+def test_no_reply_counts_from_a_server_that_dropped_most_of_the_prompt(ask):
+    wordy = json.dumps({"action": HYPOTHESES}, indent=200)
+    with ScriptedModel(wordy, FIX) as server:
+        repair = ask(server)
+    assert (repair.consultation.ending, repair.candidates) == ("context_limit", [])
+    assert "read only 1,000 of about" in repair.notes[0]
+    assert "OLLAMA_CONTEXT_LENGTH" in repair.notes[0]
+
+
 def test_a_drafted_reproduction_counts_only_with_the_reported_signature(home, repo, tmp_path):
     repo.commit("Start", FILES)
     log = tmp_path / "error.log"
