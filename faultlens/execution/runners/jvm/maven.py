@@ -27,6 +27,7 @@ _CHECKS = (
     "spotless.check.skip", "animal.sniffer.skip", "japicmp.skip", "maven.javadoc.skip",
 )  # fmt: skip
 _RUNS_FAILSAFE = re.compile(r"\b(verify|integration-test|install)\b")
+_TEST_PHASE = re.compile(r"(?<=\s)test(?!\S)")
 _INTEGRATION_TEST = re.compile(r"(^|\.)(IT\w*|\w*IT|\w*ITCase)(\$|$)")
 
 
@@ -50,6 +51,13 @@ class Maven(BuildTool):
             return f"{self.launcher()} test"
         up, module = posixpath.relpath(top, folder), str(folder.relative_to(top))
         return shlex.join([self.launcher(up), "-f", f"{up}/pom.xml", "-pl", module, "-am", "test"])
+
+    def packaging(self) -> str | None:
+        """Maven takes a module from the jar of an earlier build, which may hold more."""
+        poms = (PurePosixPath(path) for path in self.tree.entries if path.endswith("/pom.xml"))
+        targets = (self.workspace.files.checkout / pom.parent / "target" for pom in poms)
+        command, count = _TEST_PHASE.subn("package", self.command)
+        return command if count == 1 and any(any(t.glob("*.jar")) for t in targets) else None
 
     def selecting(self, picks: Collection[Pick]) -> list[str]:
         if not _RUNS_FAILSAFE.search(self.command):

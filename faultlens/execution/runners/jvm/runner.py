@@ -48,10 +48,25 @@ class JvmRunner:
         self._observer = JavaAgent(tool)
         self._selector = Selector(tool.tree)
         self._compiled = Compiled(workspace.clone, tool.COMPILED)
+        self._packaging = tool.packaging()
+        self._head = workspace.clone.version(workspace.project.commit).tree
         # JUnit's own keys of the tests that have run.
         self._keys: defaultdict[str, set[str]] = defaultdict(set)
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
+        suite = self._run(version, spec)
+        # Judged once, at the commit under investigation, so that all versions run alike.
+        if self._packaging and version.tree == self._head:
+            plain, packaging, self._packaging = self.command, self._packaging, None
+            if _is_unbuilt(suite):
+                self.command = packaging
+                if not _is_unbuilt(packaged := self._run(version, spec)):
+                    self.notes.append(f"a module needs another's jar, so `{packaging}` was run")
+                    return packaged
+                self.command = plain
+        return suite
+
+    def _run(self, version: Version, spec: RunSpec) -> RunResult:
         fatal: dict[str, str] = {}
         # Tests outside the JUnit Platform write no events, so silence is no sign of a hang.
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS, silence_s=math.inf)
@@ -219,3 +234,7 @@ def _after_the_users(workspace: Workspace, env: Mapping[str, str]) -> dict[str, 
     given = {grant.name: grant.value for grant in grants if grant.kind == "variable"}
     listed = (name for name in env if name.endswith(("_OPTS", "_OPTIONS")) and name in given)
     return {**env, **{name: f"{given[name]} {env[name]}" for name in listed}}
+
+
+def _is_unbuilt(suite: RunResult) -> bool:
+    return EVERYTHING in suite.results or "Could not resolve dependencies" in (suite.error or "")

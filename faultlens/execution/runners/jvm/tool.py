@@ -56,6 +56,10 @@ class BuildTool(ABC):
     @abstractmethod
     def default_command(self) -> str: ...
 
+    def packaging(self) -> str | None:
+        """A command that also makes the modules' archives, if the user's runs have had them."""
+        return None
+
     @abstractmethod
     def selecting(self, picks: Collection[Pick]) -> list[str]:
         """The arguments that a user would add to run these tests."""

@@ -141,6 +141,10 @@ def _compiles_on_the_jvm(context: GateContext) -> str:
     """The build that runs the tests compiles first, and a later gate needs that run anyway."""
     suite = next(context.runs(context.patched))
     if (failure := suite.results.get(EVERYTHING)) and failure.stack:
+        before = next(context.runs(context.executor.head)).results.get(EVERYTHING)
+        is_the_cases = any(target.test == EVERYTHING for target in context.case.targets)
+        if before and before.signature == failure.signature and not is_the_cases:
+            raise InapplicableError("a part of the build does not compile without it either")
         where = "".join(f"{f.path}:{f.line}: " for f in failure.stack.exceptions[0].frames[:1])
         raise RejectedError(f"it does not compile: {where}{headline(failure.stack)}")
     if not suite.results:

@@ -8,5 +8,5 @@ cp -R "$here/project" "$scratch/tests"
 cp -R "$here/../../../../examples/faultlens_examples/java/project" "$scratch/example"
 
 mvn --batch-mode --quiet --file "$scratch/example" test
-mvn --batch-mode --quiet --file "$scratch/tests" test
+mvn --batch-mode --quiet --file "$scratch/tests" package
 gradle --no-daemon --quiet --project-dir "$scratch/tests" test

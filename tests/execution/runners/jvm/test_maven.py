@@ -171,3 +171,18 @@ def test_an_installed_copy_of_a_module_is_refused(shop, cache):
     executor = shop.executor("mvn test", folder="app")
     with pytest.raises(CannotRunError, match=r"load shop\.Price from .*core-1\.0\.jar"):
         executor.run(executor.head, None)
+
+
+def test_modules_are_packaged_where_the_users_build_compiles_against_their_jars(shop):
+    late = "".join(
+        f"<execution><id>default-{goal}</id><phase>prepare-package</phase></execution>"
+        for goal in ("compile", "testCompile")
+    )
+    plugin = f"<artifactId>maven-compiler-plugin</artifactId><executions>{late}</executions>"
+    build = f"<build><plugins><plugin>{plugin}</plugin></plugins></build></project>"
+    shop.repo.edit("core/pom.xml", "</project>", build)
+    shop.repo.commit("Compile late", {".gitignore": "target\n", "core/target/core-1.0.jar": ""})
+    executor = shop.executor()
+    suite = executor.run(executor.head, {TOTALS: "test"})
+    assert suite.having("passed") == [TOTALS]
+    assert executor.runner.command == "mvn package"
