@@ -19,7 +19,7 @@ from faultlens.evaluation.bisecting import bisected
 from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.environments import EnvironmentEntry
-from faultlens.evaluation.referee import Referee, registration
+from faultlens.evaluation.referee import Referee, passes, registration
 from faultlens.evaluation.results import BugResult, Suggested
 from faultlens.evaluation.score_bug import judge_lines, judge_ranking
 from faultlens.evaluation.staging import ReferenceRepo, build_reference, stage
@@ -162,26 +162,31 @@ class _Measurement:
         ctx.progress.doing("Running the tests")
         collected = collect(store, ctx.executor(subject))
         outcomes = store.warehouse.rows("run_outcomes", run_id=collected.run_id)
-        passes = set(fixed.having("passed"))
-        failing = [
-            test
-            for row in outcomes
-            if row["outcome"] in FAILING
-            for test in [row["test_name"]]
-            if test in passes
-            or (test not in fixed.results and any(r.test in passes for r in fixed.members(test)))
-        ]
+        failed = (row["test_name"] for row in outcomes if row["outcome"] in FAILING)
+        failing = [test for test in failed if passes(fixed, test)]
         if not failing:
             if collected.error:
                 raise NotSetUpError(f"on the buggy version: {collected.error}")
             broken = len(fixed.having(*FAILING))
             also = f"; {broken} fail on the fixed version too" if broken else ""
             raise NotSetUpError(f"no test fails on the buggy version and passes on the fixed{also}")
+        failing = self._confirmed(failing)
         passing = sum(row["outcome"] == "passed" for row in outcomes)
         self._found |= {"failing": len(failing), "passing": passing}
         self._load_history()
         cases = open_cases(ctx, subject, collected.run_id)
         return next(case for case in cases if set(case.tests) & set(failing)), failing
+
+    def _confirmed(self, failing: list[str]) -> list[str]:
+        """The time for this is the referee's, and not the product's."""
+        executor, began = self._ctx.executor(self._subject), time.monotonic()
+        results = executor.run(executor.head, None, trace=True).results
+        self._ctx.progress.doing("Rerunning the failing tests on both versions")
+        steady = self._referee.showing_the_bug({test: results[test].scope for test in failing})
+        if not steady:
+            raise NotSetUpError(f"{failing[0]} does not tell the versions apart when it is rerun")
+        self._started += time.monotonic() - began
+        return steady
 
     def _from_issue(self) -> tuple[Case, list[str]]:
         if not self._bug.issue:

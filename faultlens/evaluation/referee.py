@@ -1,6 +1,8 @@
 """What only someone who has the fix can tell. The product never sees any of it."""
 
 import shutil
+from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 from faultlens.cases.context import Context
@@ -12,10 +14,13 @@ from faultlens.core.source.symbols import is_source
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.results import Gated
 from faultlens.evaluation.staging import ReferenceRepo
-from faultlens.execution.results import RunResult
+from faultlens.execution.results import RunResult, Scope
 from faultlens.repair.verify import verify
 from faultlens.reproduce.rerun import reproduce
 from faultlens.store.registry import Registration
+
+# A test that fails half of the time then passes for a bug's once in 64.
+_REPEATS = 2
 
 
 class Referee:
@@ -36,6 +41,26 @@ class Referee:
             cause = f"{raised.type}: {raised.message}" if raised else suite.error or "none ran"
             raise NotSetUpError(f"no test passes on the fixed version: {cause.strip()}")
         return suite
+
+    def showing_the_bug(self, failed: Mapping[str, Scope]) -> list[str]:
+        """Those that fail again untraced, and pass on the fixed version when run the same way.
+
+        The others are flaky, or too slow when traced.
+        """
+        buggy = self._subject.model_copy(update={"commit": self._reference.buggy})
+        with self._ctx() as ctx:
+            # Some fail only after other tests.
+            for chosen in (failed, None):
+                left = list(failed)
+                for subject, holds in ((buggy, _fails), (self._subject, passes)):
+                    executor = ctx.executor(subject)
+                    for suite in islice(
+                        executor.runs(executor.head, chosen), _REPEATS * bool(left)
+                    ):
+                        left = [test for test in left if holds(suite, test)]
+                if left:
+                    break
+        return left
 
     def is_falsely_reproduced(self, case: Case) -> bool:
         """Gives the product the same evidence, at the version that does not have the bug."""
@@ -78,6 +103,17 @@ class Referee:
         place = registration(self._bug, self._reference.repository.root)
         ctx.registry.put(self._subject.repo, place)
         return ctx
+
+
+def passes(suite: RunResult, test: str) -> bool:
+    """What failed to load has passed once one of its tests has."""
+    if test in suite.results:
+        return suite.passes([test])
+    return any(member.outcome == "passed" for member in suite.members(test))
+
+
+def _fails(suite: RunResult, test: str) -> bool:
+    return test in suite.results and suite.results[test].failed
 
 
 def _gated(verification: Verification) -> Gated:

@@ -16,12 +16,14 @@ from faultlens.evaluation.suites.merged import MergedFixes
 from faultlens.evaluation.suites.mutants import Mutants
 from faultlens.evaluation.suites.own_fixes import OwnFixes
 from faultlens.evaluation.suites.quixbugs import QuixBugs
+from faultlens.evaluation.suites.regminer import RegMiner
 from faultlens.evaluation.suites.swebench import SweBench
 
 _READERS: dict[str, Callable[[Path, Mirrors], Dataset]] = {
     "swebench": SweBench,
     "defects4j": Defects4J,
     "bugsinpy": BugsInPy,
+    "regminer": RegMiner,
 }
 
 

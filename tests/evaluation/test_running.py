@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,7 @@ def test_a_killed_evaluation_goes_on_where_it_was(cli, home, repo, sql, tmp_path
 
     program = Path(sys.executable).with_name("faultlens")
     with subprocess.Popen([program, *command], stderr=subprocess.PIPE, text=True) as killed:
-        said = [killed.stderr.readline(), killed.stderr.readline()]
+        said = list(islice((line for line in killed.stderr if line.startswith("acme")), 2))
         killed.kill()
     assert "not set up: no test fails on the buggy version" in said[0]
     assert said[1] == "acme__project-2: faulty function at rank 1, patch_verified\n"

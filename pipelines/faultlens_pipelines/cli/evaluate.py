@@ -24,10 +24,12 @@ def _published(suite: str) -> Callable[[Path, Path], Choice]:
     return choose
 
 
-for _suite, _language in (("bugsinpy", "Python"), ("defects4j", "Java")):
-    app.command(_suite, help=f"Real bugs of {_language} projects.")(
-        suite_command(_published(_suite))
-    )
+for _suite, _about in (
+    ("bugsinpy", "Real bugs of Python projects."),
+    ("defects4j", "Real bugs of Java projects."),
+    ("regminer", "Real regressions of Java projects, with their culprits."),
+):
+    app.command(_suite, help=_about)(suite_command(_published(_suite)))
 
 
 @app.command()

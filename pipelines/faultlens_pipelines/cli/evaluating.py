@@ -22,6 +22,7 @@ from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.weights import WEIGHTS_FILE
 from faultlens_assets.evaluations import Fitted
 from faultlens_pipelines.cli.evaluation_output import print_summary
+from faultlens_pipelines.cli.live import Live
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
 from faultlens_pipelines.cluster.evaluating import Dispatcher
 from faultlens_pipelines.local import LocalJobs
@@ -170,6 +171,8 @@ class _Bar(Progress):
         self._display = display
         self._task = display.add_task("Starting", total=total)
         self._bug = ""
+        # A file has no bar, and gets a line for each stage.
+        self._log = Progress() if err.is_terminal else Live(None)
 
     def begin(self, bug: str) -> None:
         self._bug = bug
@@ -177,6 +180,7 @@ class _Bar(Progress):
 
     def doing(self, text: str) -> None:
         self._display.update(self._task, description=plain(f"{self._bug} {text}").plain)
+        self._log.doing(f"{self._bug} {text}")
 
     def advance(self) -> None:
         self._display.advance(self._task)
