@@ -38,6 +38,12 @@ GOOD = """
         os.remove(name)
         return name
 
+    def rest(total, part):
+        return minus(total, part)
+
+    def minus(a, b):
+        return a - b
+
     def greet(password):
         yield password.upper()
 """
@@ -46,6 +52,7 @@ NOW = (
     .replace("item.cents * times", "item.cents + times - 1")
     .replace("range(size)", "range(size - 1)")
     .replace("return name", "return name[1:]")
+    .replace("minus(total, part)", "minus(total, part) + 1")
     .replace("upper", "lower")
 )
 TESTS = """
@@ -54,6 +61,7 @@ TESTS = """
 
     def test_small(): assert fee(100) == 10
     def test_free(): assert fee(5000) == 0
+    def test_rest(): assert rest(5, 3) == 2
     def test_ticket(): assert len(ticket(2)) == 2
     def test_greet(): assert list(greet("correct-Horse9")) == ["CORRECT-HORSE9"]
 
@@ -106,6 +114,12 @@ def test_an_objects_state_is_compared_but_for_what_the_clock_sets(patched):
     assert all("leaves `self.cents = " in line for line in right.differences)
     with pytest.raises(RejectedError, match=r"times=1\)` leaves `self.cents = 10` with the patch"):
         behaviour(patched("test_cart", "item.cents + times - 1", "item.cents * 2"))
+
+
+def test_a_helper_that_changes_with_its_caller_raises_no_doubt(patched):
+    old = "return minus(total, part) + 1\n\ndef minus(a, b):\n    return a - b"
+    new = "return minus(part, total)\n\ndef minus(a, b):\n    return b - a"
+    assert "it behaves as" in behaviour(patched("test_rest", old, new))
 
 
 def test_random_results_are_not_compared(patched):

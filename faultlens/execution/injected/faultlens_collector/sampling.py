@@ -31,6 +31,8 @@ _MANY, _FEW = (60, 20), (16, 4)
 _CALL_S, _LEAST_S, _RUN_S = 1.0, 0.05, 10.0
 # Tests replace these with mocks.
 _open, _write, _close, _dumps, _clock = os.open, os.write, os.close, json.dumps, time.perf_counter
+# The watched functions that a thread is in, the outermost first.
+_under_way = threading.local()
 
 
 def watcher(plan: str, changed: list[int]) -> Callable[[str], Callable[[Any], Any]]:
@@ -46,17 +48,17 @@ def watcher(plan: str, changed: list[int]) -> Callable[[str], Callable[[Any], An
 
 def _wrapper(sampler: _Sampler, name: str, function: Any) -> Any:
     """Of the function's own kind, which frameworks look at."""
-    depth = threading.local()
 
     def start(arguments: Any, keywords: Any) -> Any:
-        if getattr(depth, "is_inside", False):
+        outer = getattr(_under_way, "names", ())
+        if name in outer:
             return function(*arguments, **keywords)
-        depth.is_inside = True
+        _under_way.names = (*outer, name)
         try:
             sampler.see(name, function, arguments, keywords)
             return function(*arguments, **keywords)
         finally:
-            depth.is_inside = False
+            _under_way.names = outer
 
     async def coroutine(*arguments: Any, **keywords: Any) -> Any:
         return await start(arguments, keywords)
@@ -125,7 +127,10 @@ class _Sampler:
         [real] = trials.run(call, [[]], _CALL_S)
         shown = {place.path: printed(place.value) for place in places}
         facts = {"key": key, "test": test, "function": name, "names": names, "arguments": shown}
-        self._note({"call": {**facts, "given": given.texts}, "key": key, **real})
+        is_inner = len(_under_way.names) > 1
+        self._note(
+            {"call": {**facts, "given": given.texts, "is_inner": is_inner}, "key": key, **real}
+        )
 
         found = changes(given.places, names, self._plan["literals"], self._plan["pool"])
         if chosen is None:

@@ -93,7 +93,8 @@ def _numbers(value: Any, hints: list[Any]) -> Iterator[Any]:
     if not abs(float(str(value))) < 1e18:
         return
     yield from (value + 1, value - 1, value + 2, value * 2, value * 10 + 7, -value)
-    yield from map(kind, (0, 1, 2, -1, value // 2, value // 3))
+    yield from (value - 2, value + 3, value + 4, value * 2 + 1, value * 3, value * 3 - 1)
+    yield from map(kind, (0, 1, 2, 3, 5, 10, -1, value // 2, value // 3, value * 3 // 2))
     if kind is not int:
         yield from (value / 3, value + kind("0.5"), value + kind("0.01"))
     for hint in hints:

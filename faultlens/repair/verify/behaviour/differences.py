@@ -109,7 +109,7 @@ class Behaviour:
             if (trial := self._trial_in(other, (one.patched.key, one.patched.label)))
         )
 
-    def spell(self, one: Compared, path: str) -> str:
+    def spell(self, one: Compared) -> str:
         """Redacted. A near miss of a secret would pass for harmless, so none of that is shown."""
         call, redact = one.call, self._context.ctx.store.redactor.text
         trials = [trial for trial in (one.patched, one.failing, one.good) if trial]
@@ -118,6 +118,8 @@ class Behaviour:
         if redact(whole) != whole:
             name = call.function.partition("::")[2]
             return f"a call of `{name}` differs, and is not shown since it may hold a secret"
+        both = (path for path in one.from_good if path in one.from_failing)
+        path = next(both, (one.from_good or one.from_failing)[0])
         patched = spell_effect(call, one.patched, path)
         others: dict[str, list[str]] = {}
         places = ("without it", f"at {short(self.good_commit or '')}")

@@ -103,7 +103,7 @@ def _telling(known: list[Compared]) -> list[Compared]:
 
 def _lack(seen: Behaviour, known: list[Compared]) -> str | None:
     if other := next((one for one in known if one.from_good), None):
-        return seen.spell(other, other.from_good[0])
+        return seen.spell(other)
     if seen.unsteady:
         return "the changed code does not do the same from run to run"
     own = [one for one in seen.compared if not (one.is_of_passing_test or one.patched.label)]

@@ -31,6 +31,8 @@ class SampledCall(BaseModel):
     names: dict[str, str]
     arguments: dict[str, str]
     given: dict[str, str]
+    # It was made under another watched function.
+    is_inner: bool
 
 
 class Trial(BaseModel):

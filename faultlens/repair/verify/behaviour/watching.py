@@ -42,7 +42,12 @@ def _touched(change: ChangedFile) -> list[Symbol]:
     for use in nodes.descendants(change.after, "identifier") if constants else ():
         if nodes.text(use) in constants and (user := new.at(use.start_point[0] + 1)):
             names.add(user.name)
-    return [symbol for symbol in new.symbols if symbol.is_function and symbol.name in names]
+    # With those that they are nested in.
+    return [
+        symbol
+        for symbol in new.symbols
+        if symbol.is_function and any(f"{name}.".startswith(f"{symbol.name}.") for name in names)
+    ]
 
 
 def written_lines(change: ChangedFile) -> set[int]:

@@ -18,49 +18,53 @@ def behaviour(context: GateContext) -> str:
             "no call could be compared: its arguments or results differ from run to run, or the "
             "code without the patch never gets it"
         )
-    new, broken = (list(filter(rule, compared)) for rule in (_is_new, _is_broken))
+    # A patch may change a helper together with its caller, and then only the caller matters.
+    judged = [one for one in compared if not one.call.is_inner and not one.patched.is_far]
+    new, broken = (list(filter(rule, judged)) for rule in (_is_new, _is_broken))
+    doubted = set(map(id, new + broken))
     changed = [one for one in compared if one.from_failing]
     kept = [one for one in compared if one.from_good and not one.from_failing]
     # Doubts first. Then what the failing tests do not already show, and the plainest of that.
     others = sorted(
         [*changed, *kept],
         key=lambda one: (
-            not (_is_new(one) or _is_broken(one)),
+            id(one) not in doubted,
             not (one.is_of_passing_test or one.patched.label),
             one.patched.is_far,
             len(one.patched.changed),
             len(str(one.call.arguments | one.patched.changed)),
         ),
     )
-    spelled = (seen.spell(one, (one.from_failing or one.from_good)[0]) for one in others[:50])
+    spelled = (seen.spell(one) for one in others[:50])
     context.differences = list(unique_everseen(spelled))[:_SHOWN]
     if new:
         why = f"on {count(len(new), 'input')} it does what neither commit did: "
         # Where two changes of a commit cancel out, undoing only the faulty one does this too.
         error = RejectedError if context.is_written_anew else AdvisedError
-        raise error(why + seen.spell(_plainest(new), _plainest(new).from_failing[0]))
+        raise error(why + seen.spell(_plainest(new)))
     if broken:
-        why = f"on {count(len(broken), 'input')} it changes what seemed to work: "
-        raise AdvisedError(why + seen.spell(_plainest(broken), _plainest(broken).from_failing[0]))
+        why = f"on {count(len(broken), 'input')} it breaks what seemed to work: "
+        raise AdvisedError(why + seen.spell(_plainest(broken)))
     example = f". For one, {context.differences[0]}" if context.differences else ""
     return _tally(seen, compared) + example
 
 
 def _is_new(one: Compared) -> bool:
     """The good and the failing commit agree, so the fault is no reason to do otherwise."""
-    if not (one.good and one.failing and one.good.has_answer) or one.patched.is_far:
+    if not (one.good and one.failing and one.good.has_answer):
         return False
     same = (p for p in one.from_failing if one.good.effects.get(p) == one.failing.effects.get(p))
     return one.from_good == one.from_failing and any(map(_is_public, same))
 
 
 def _is_broken(one: Compared) -> bool:
-    """With no good commit to ask, the failing one is taken to be right near its passing tests."""
-    if one.good or not (one.failing and one.failing.has_answer and one.from_failing):
+    """The old code had an answer, and the patch has none, or another for a test that passed."""
+    old, paths = (one.good, one.from_good) if one.good else (one.failing, one.from_failing)
+    if not (old and old.has_answer and paths):
         return False
-    if not one.patched.label:
-        return one.is_of_passing_test and one.from_failing[0] in ("return", "raise", "hang")
-    return not one.patched.is_far and (one.patched.has_crashed or "hang" in one.patched.effects)
+    if one.patched.label or one.good:
+        return one.patched.has_crashed or "hang" in one.patched.effects
+    return one.is_of_passing_test and paths[0] in ("return", "raise", "hang")
 
 
 def _is_public(path: str) -> bool:
