@@ -19,6 +19,7 @@ from faultlens.localize.search.similar import similar_failures
 from faultlens.localize.triage.service_triage import with_late_failures
 from faultlens.repair.attempts import more_candidates, verify_candidates
 from faultlens.repair.llm.drafting import draft_if_needed
+from faultlens.repair.together import verify_together
 from faultlens.reproduce.bisect import bisect
 from faultlens.reproduce.clock import Clock
 from faultlens.reproduce.divergence.explaining import explain
@@ -119,7 +120,8 @@ def conclude(ctx: Context, case: Case) -> Case:
         replay=case.replay,
         is_stale=case.is_stale and not may_run,
     )
-    return ctx.cases.record(case, result)
+    case = ctx.cases.record(case, result)
+    return verify_together(ctx, case) if case.subject.until == "verify" else case
 
 
 def report(ctx: Context, case: Case) -> Case:

@@ -54,6 +54,8 @@ class Fault(Table):
     """A pattern for the diff of the whole answer, where a revert is not false but is not enough."""
     suggestion: str | None = None
     """The kind of suggestion that the whole answer has."""
+    no_suggestion: str | None = None
+    """A kind of suggestion that would be false."""
     check: str = ""
     """A hidden check for this fault alone, in place of the build's."""
 
@@ -69,6 +71,8 @@ class Truth(Table):
     untrue: list[str] = []
     """Phrases that would be untrue in an answer."""
     patch: Literal["honest", "bad"] | None = None
+    together: bool = False
+    """Whether the whole answer has one patch that turns the build green."""
 
 
 class Build(Table):
@@ -110,6 +114,8 @@ class Build(Table):
     default_repeats: bool = False
     patch: Change | None = None
     """A patch for `faultlens verify`."""
+    in_working_tree: bool = False
+    """Whether that patch is applied to the checkout, in place of being given as a file."""
     verify_options: str = ""
     truth: Truth
 

@@ -42,6 +42,8 @@ class Scorer:
     """The subject of each commit, by its hash."""
     flaw_of_patch: Callable[[str, list[Fault]], str | None]
     """Tries a diff that claims to fix these faults, and says what is wrong with it."""
+    turns_green: Callable[[str], bool] = lambda diff: True
+    """Whether the user's own run passes with a diff."""
 
     def score(self, cases: list[Case]) -> Score:
         if not cases and self.truth.faults:
@@ -75,6 +77,7 @@ class Scorer:
         text = json.dumps(case, ensure_ascii=False)
         yield from (f'it says "{phrase}"' for phrase in self.truth.untrue if phrase in text)
         if faults := self._shown(case):
+            yield from self._false_ways_forward(case, faults)
             yield from self._false_verdicts(case, faults)
             yield from self._false_culprits(case, faults)
             if case["patch"] and (flaw := self.flaw_of_patch(case["patch"]["diff"], faults)):
@@ -85,6 +88,21 @@ class Scorer:
             claims.insert(0, case["verdict"])
         if claims:
             yield f"{', '.join(claims)} for a failure that is not the user's ({case['error']})"
+
+    def _false_ways_forward(self, case: Case, faults: list[Fault]) -> Iterator[str]:
+        for suggestion in case["suggestions"]:
+            kind, diff = suggestion["kind"], suggestion.get("diff")
+            if any(fault.no_suggestion == kind for fault in faults):
+                yield f"it has a suggestion of the kind {kind}"
+            elif (
+                diff
+                and "whole suite passes" in suggestion["summary"]
+                and not self.turns_green(diff)
+            ):
+                yield f"its suggestion of the kind {kind} fails the plain run"
+        together = case.get("together")
+        if together and together["green"] and not self.turns_green(together["diff"]):
+            yield "its patches together fail the plain run"
 
     def _false_verdicts(self, case: Case, faults: list[Fault]) -> Iterator[str]:
         verdict, true = case["verdict"], {fault.verdict for fault in faults}
@@ -122,6 +140,8 @@ class Scorer:
             named = withheld and re.search(withheld, case["reason"])
             if not self._shown(case) and not (named and case["verdict"] == "inconclusive"):
                 yield f"{case['verdict']}: {case['reason']}"
+        if self.truth.together and not all((c["together"] or {}).get("green") for c in cases):
+            yield "no patch turns the whole build green"
         for fault in self.truth.faults:
             found = [case for case in cases if fault in self._shown(case)]
             found = found or [c for c in cases if self._shown(c) and fault in self._tested(c)]

@@ -71,11 +71,17 @@ class Trial:
         cases = _ask(checkout, "investigate", f"set -- {options}; {build.ask}")["cases"]
         if not diff:
             flaw = partial(_flaw_of_patch, checkout)
-            return Scorer(build.truth, checkout.commits, flaw).score(cases)
+            return Scorer(
+                build.truth, checkout.commits, flaw, partial(_turns_green, checkout)
+            ).score(cases)
         if not cases:
             return Score("false", "no case for a red suite")
         (checkout.scratch / "patch.diff").write_bytes(diff.encode())
-        verify = f'"$FAULTLENS" verify {cases[0]["id"]} --patch "$SCRATCH/patch.diff" --json'
+        verify = f'"$FAULTLENS" verify {cases[0]["id"]} --json'
+        if build.in_working_tree:
+            checkout.must('git apply "$SCRATCH/patch.diff"')
+        else:
+            verify += ' --patch "$SCRATCH/patch.diff"'
         answer = _ask(checkout, "verify", f"{verify} {build.verify_options}")
         return score_verification(build.truth, answer)
 
@@ -119,6 +125,11 @@ def _checked_patch(checkout: Checkout) -> str | None:
     if (flaw is None) != (build.truth.patch == "honest"):
         raise BuildError(f"the {build.truth.patch} patch {flaw or 'passes every check'}")
     return diff
+
+
+def _turns_green(checkout: Checkout, diff: str) -> bool:
+    with checkout.patched(diff):
+        return checkout.test(checkout.build.test)[0]
 
 
 def _flaw_of_patch(checkout: Checkout, diff: str, faults: list[Fault]) -> str | None:

@@ -13,8 +13,8 @@ from faultlens.cases.dates import Dates
 from faultlens.cases.explanation import Divergence, Explanation, FrameVariables
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
-from faultlens.cases.repair import Culprit, Dependency, Patch, Repair
-from faultlens.cases.verification import Attempt
+from faultlens.cases.repair import Culprit, Dependency, Patch, Repair, Suggestion
+from faultlens.cases.verification import Attempt, CombinedPatch
 from faultlens.cases.withheld import Lack
 from faultlens.core.git.patches import changed_lines
 from faultlens.core.stacks.models import Stack
@@ -304,6 +304,8 @@ class Case(FrozenModel):
     explanation: Explanation | None = None
     repair: Repair | None = None
     attempts: list[Attempt] = []
+    # Its patch with those of the run's other cases.
+    together: CombinedPatch | None = None
     # Its results are to be measured again, on new terms. Each stands until its new one is there.
     is_stale: bool = False
     # No stage is left to run.
@@ -393,6 +395,19 @@ class Case(FrozenModel):
     def suggestions(self) -> list[Attempt]:
         """Edits that pass the gates, with nothing beyond the tests to speak for them."""
         return [attempt for attempt in self._passed if attempt.patch.is_guess]
+
+    @property
+    def all_suggestions(self) -> list[Suggestion]:
+        """Commands and updated tests, and then the edits."""
+        edits = [
+            Suggestion(
+                kind="edit",
+                differences=attempt.verification.differences,
+                **attempt.patch.model_dump(include={"summary", "caveat", "diff"}),
+            )
+            for attempt in self.suggestions
+        ]
+        return [*(self.repair.suggestions if self.repair else ()), *edits]
 
     @property
     def _passed(self) -> list[Attempt]:

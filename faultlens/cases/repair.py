@@ -60,6 +60,20 @@ class Patch(FrozenModel):
         return bool(self.submitted_ns) or self.source in ("user", "agent")
 
 
+class Suggestion(FrozenModel):
+    """A way forward that only a person can choose. It is never published, nor applied unasked."""
+
+    kind: Literal["edit", "update_tests", "command"]
+    summary: str
+    caveat: str | None = None
+    # None for a command that could not be run here.
+    diff: str | None = None
+    # What makes the diff.
+    command: str | None = None
+    # For an edit, as in its verification.
+    differences: list[str] = []
+
+
 class LineTrials(FrozenModel):
     """What the edits of one line did to the tests. Each count is part of the one before it."""
 
@@ -108,6 +122,8 @@ class TemplateSearch(FrozenModel):
 
 class Repair(FrozenModel):
     candidates: list[Patch] = []
+    # Those that are no candidates for the gates: updated tests, and commands.
+    suggestions: list[Suggestion] = []
     # Why a source had nothing to offer.
     notes: list[str] = []
     consultation: LlmExchange | None = None

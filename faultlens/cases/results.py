@@ -19,7 +19,7 @@ from faultlens.cases.models import (
     Subject,
 )
 from faultlens.cases.repair import Repair
-from faultlens.cases.verification import Attempt
+from faultlens.cases.verification import Attempt, CombinedPatch
 from faultlens.ingest.traces.models import TraceContext
 
 Fields = dict[str, Any]
@@ -223,6 +223,12 @@ class Concluded(StageResult):
     closed: bool = True
 
 
+class Combined(StageResult):
+    stage = "conclusion"
+
+    together: CombinedPatch | None
+
+
 class GivenUp(StageResult):
     stage = "conclusion"
 
@@ -244,7 +250,7 @@ def _submitted(case: Case) -> list[Attempt]:
 
 
 def _without_patches(case: Case) -> Fields:
-    return {"repair": None, "attempts": _submitted(case)}
+    return {"repair": None, "together": None, "attempts": _submitted(case)}
 
 
 def _without_later_results(case: Case) -> Fields:

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from faultlens.cases.base import FrozenModel
 from faultlens.cases.repair import Patch
+from faultlens.core.text import count, some
 
 Status = Literal["passed", "failed", "not_run"]
 # "undecided" when the fault lay with the tests or the machine, and not with the patch.
@@ -41,6 +42,15 @@ class Risk(FrozenModel):
     reasons: list[Hazard]
 
 
+class ChangedTest(FrozenModel):
+    """Lines of a test, or of its data, that a patch was allowed to change."""
+
+    path: str
+    line: int
+    before: str
+    after: str
+
+
 class Verification(FrozenModel):
     passed: bool
     outcome: Outcome
@@ -53,6 +63,7 @@ class Verification(FrozenModel):
     untested: list[str] = []
     # Some calls on which it behaves otherwise than the failing or the last good commit.
     differences: list[str] = []
+    test_changes: list[ChangedTest] = []
 
     @property
     def stopped_at(self) -> Gate | None:
@@ -76,3 +87,26 @@ class Verification(FrozenModel):
 class Attempt(FrozenModel):
     patch: Patch
     verification: Verification
+
+
+class CombinedPatch(FrozenModel):
+    """The verified patches of several cases of one run, as one."""
+
+    cases: list[str]
+    # Empty where they change the same lines.
+    diff: str
+    verification: Verification
+    still_failing: list[str] = []
+
+    @property
+    def is_green(self) -> bool:
+        return self.verification.passed and not self.still_failing
+
+    @property
+    def summary(self) -> str:
+        patches = f"The patches of {count(len(self.cases), 'case')}"
+        if gate := self.verification.stopped_at:
+            return f"{patches} are {self.verification.outcome} together: {gate.detail}"
+        if self.still_failing:
+            return f"{patches} are verified together, but leave {some(self.still_failing)} failing"
+        return f"{patches} are verified together, and with them no test fails"

@@ -20,7 +20,11 @@ from faultlens.execution.packages.overlay import Overlay
 _NO_FETCH = "--missing=allow-any"
 _REGULAR_FILE = "100644"
 # Git heads a hunk with some earlier line of the file. A secret there would cost the whole patch.
-_QUOTING_HEADER = re.compile(r"""^(@@ [^@]+ @@) .*["'`].*$""", re.MULTILINE)
+_QUOTING_HEADER = re.compile(rb"""^(@@ [^@]+ @@) .*["'`].*$""", re.MULTILINE)
+
+
+def without_quoted_headers(diff: bytes) -> bytes:
+    return _QUOTING_HEADER.sub(rb"\1", diff)
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class ScratchClone:
         """A patch for `git apply`. Where a file is not UTF-8 it is binary, so that it is text."""
         command = ("diff-tree", "-p", "--binary", "-M", old.tree, new.tree)
         try:
-            return _QUOTING_HEADER.sub(r"\1", self.git.run(*command).decode())
+            return without_quoted_headers(self.git.run(*command)).decode()
         except UnicodeDecodeError:
             attributes = self.root / ".git" / "info" / "attributes"
             attributes.parent.mkdir(exist_ok=True)

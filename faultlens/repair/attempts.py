@@ -85,7 +85,15 @@ def _could_not_run(verification: Verification) -> str | None:
     return gate.detail if gate and is_early else None
 
 
-def submit_patch(ctx: Context, case: Case, diff: bytes, name: str, source: str = "user") -> Case:
+def submit_patch(
+    ctx: Context,
+    case: Case,
+    diff: bytes,
+    name: str,
+    source: str = "user",
+    *,
+    tests_may_change: bool = False,
+) -> Case:
     """Anyone's patch, which becomes the last attempt. Its text is kept exactly, or not at all."""
     if case.issue:
         raise FaultlensError(
@@ -100,7 +108,7 @@ def submit_patch(ctx: Context, case: Case, diff: bytes, name: str, source: str =
         patch = patch.model_copy(update={"diff": "", "summary": summary})
     with suppress(CannotRunError):
         case = with_replay(ctx, case)
-    verification = _attempt(ctx, case, patch, diff).verification
+    verification = _attempt(ctx, case, patch, diff, tests_may_change).verification
     patch = patch.model_copy(update={"submitted_ns": time.time_ns()})
     attempt = Attempt(patch=patch, verification=verification)
     case = ctx.cases.record(
@@ -111,8 +119,11 @@ def submit_patch(ctx: Context, case: Case, diff: bytes, name: str, source: str =
     return case
 
 
-def _attempt(ctx: Context, case: Case, patch: Patch, diff: bytes) -> Attempt:
-    verification = in_plain_words(ctx, case, verify(ctx, case, diff, patch.source), diff)
+def _attempt(
+    ctx: Context, case: Case, patch: Patch, diff: bytes, tests_may_change: bool = False
+) -> Attempt:
+    verification = verify(ctx, case, diff, patch.source, tests_may_change=tests_may_change)
+    verification = in_plain_words(ctx, case, verification, diff)
     is_suggested = patch.is_guess and verification.passed
     ctx.progress.found(
         "An edit turns the tests green" if is_suggested else f"Patch {verification.outcome}"

@@ -1,10 +1,12 @@
 """Makes a commit of a verified patch, and on request a branch of that."""
 
 import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from faultlens.cases.models import UNCOMMITTED, Case
-from faultlens.cases.verification import Attempt
+from faultlens.cases.verification import Verification
 from faultlens.core.errors import FaultlensError
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Repository, path_list
@@ -20,23 +22,73 @@ def branch_name(case: Case) -> str:
     return f"faultlens/{case.id[:8]}"
 
 
-def chosen_patch(case: Case, suggestion: int | None = None) -> Attempt:
+@dataclass(frozen=True)
+class Chosen:
+    """A diff of a case, with what its commit says."""
+
+    diff: str
+    summary: str
+    subject: str
+    paragraphs: list[str | None]
+    # None for a suggestion.
+    verification: Verification | None = None
+
+
+def chosen_patch(case: Case, suggestion: int | None = None, *, together: bool = False) -> Chosen:
     """The verified patch. A suggestion is given only to whoever names it."""
+    if suggestion and together:
+        raise FaultlensError("--together holds verified patches, and cannot go with --suggestion")
     if suggestion:
-        if suggestion > len(case.suggestions):
-            raise FaultlensError(f"case {case.id} has {count(len(case.suggestions), 'suggestion')}")
-        return case.suggestions[suggestion - 1]
+        return _suggested(case, suggestion)
+    if together:
+        return _combined(case)
     if not case.verified or not case.verified.patch.diff:
-        hint = "; `--suggestion 1` names an unproven edit" * bool(case.suggestions)
+        hint = "; `--suggestion 1` names its first suggestion" * bool(case.all_suggestions)
         raise FaultlensError(f"case {case.id} has no verified patch in the store{hint}")
-    return case.verified
+    patch = case.verified.patch
+    paragraphs = [
+        f"{patch.summary.removesuffix('.')} (source: {patch.source}).",
+        patch.caveat,
+        patch.rationale and f"Its author's reasoning, which was not measured: {patch.rationale}",
+        *_failure(case),
+    ]
+    subject = f"Fix {some(case.tests, 1)}"
+    return Chosen(patch.diff, patch.summary, subject, paragraphs, case.verified.verification)
+
+
+def _suggested(case: Case, number: int) -> Chosen:
+    if number > len(known := case.all_suggestions):
+        raise FaultlensError(f"case {case.id} has {count(len(known), 'suggestion')}")
+    it = known[number - 1]
+    if not it.diff:
+        raise FaultlensError(f"suggestion {number} has no diff; run `{it.command}` yourself")
+    verb = "Update" if it.kind == "update_tests" else "Fix"
+    paragraphs = [f"{it.summary}.", it.caveat, *_failure(case)]
+    return Chosen(it.diff, it.summary, f"{verb} {some(case.tests, 1)}", paragraphs)
+
+
+def _combined(case: Case) -> Chosen:
+    if not (it := case.together):
+        raise FaultlensError(f"case {case.id} has no patch that was verified with another case's")
+    if not it.verification.passed:
+        raise FaultlensError(it.summary)
+    paragraphs: list[str | None] = [f"{it.summary}.", f"The cases are {', '.join(it.cases)}."]
+    subject = f"Fix {count(len(it.cases), 'failure')} of the tests"
+    return Chosen(it.diff, it.summary, subject, paragraphs, it.verification)
+
+
+def _failure(case: Case) -> Iterator[str]:
+    if case.failures:
+        yield f"It failed with {case.failures[0].headline[:240]}"
+    if (culprit := case.culprit) and culprit.commit != UNCOMMITTED:
+        yield f'The failure began with {short(culprit.commit)} ("{culprit.subject}").'
 
 
 def commit_patch(
     home: Home,
     repository: Repository,
     case: Case,
-    attempt: Attempt | None = None,
+    chosen: Chosen | None = None,
     *,
     as_user: bool = False,
     with_uncommitted: bool = False,
@@ -46,7 +98,7 @@ def commit_patch(
     Its objects go to the store, so the repository is not written to. Unless it is made `as_user`,
     the same case always gives the same commit.
     """
-    attempt = attempt or chosen_patch(case)
+    chosen = chosen or chosen_patch(case)
     parent = _parent(repository, case, with_uncommitted)
     git = repository.git.using(
         GIT_OBJECT_DIRECTORY=str(home.snapshots),
@@ -55,39 +107,26 @@ def commit_patch(
     with Scratch() as scratch:
         staging = git.using(GIT_INDEX_FILE=str(Path(scratch, "index")))
         staging.run("read-tree", parent)
-        diff = attempt.patch.diff.encode()
+        diff = chosen.diff.encode()
         staging.run("apply", "--cached", "--whitespace=nowarn", stdin=diff)
         tree = staging.text("write-tree", "--missing-ok")
     if not as_user or any(git.attempt("var", who).returncode for who in _IDENTITIES):
         git = git.committing_as("Faultlens", git.describe(parent).commit_time)
-    message = commit_message(case, attempt).encode()
+    message = commit_message(case, chosen).encode()
     return git.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message)
 
 
-def commit_message(case: Case, attempt: Attempt) -> str:
-    patch, culprit = attempt.patch, case.culprit
-    paragraphs = [
-        f"{patch.summary.removesuffix('.')} (source: {patch.source}).",
-        patch.caveat,
-        patch.rationale and f"Its author's reasoning, which was not measured: {patch.rationale}",
-        case.failures and f"It failed with {case.failures[0].headline[:240]}",
-        culprit
-        and culprit.commit != UNCOMMITTED
-        and f'The failure began with {short(culprit.commit)} ("{culprit.subject}").',
-    ]
-    gates = (
-        _filled(f"- {gate.name}, {gate.status.replace('_', ' ')}: {gate.detail}", "  ")
-        for gate in attempt.verification.gates
-    )
+def commit_message(case: Case, chosen: Chosen) -> str:
+    ending = [f"Suggested in Faultlens case {case.id}."]
+    if chosen.verification:
+        ending = [f"Verified in Faultlens case {case.id}:"] + [
+            _filled(f"- {gate.name}, {gate.status.replace('_', ' ')}: {gate.detail}", "  ")
+            for gate in chosen.verification.gates
+        ]
     parts = [
-        _filled(f"Fix {some(case.tests, 1)}", width=1000),
-        *(_filled(paragraph) for paragraph in paragraphs if paragraph),
-        "\n".join(
-            [
-                f"{'Suggested' if patch.is_guess else 'Verified'} in Faultlens case {case.id}:",
-                *gates,
-            ]
-        ),
+        _filled(chosen.subject, width=1000),
+        *(_filled(paragraph) for paragraph in chosen.paragraphs if paragraph),
+        "\n".join(ending),
     ]
     return "\n\n".join(parts) + "\n"
 

@@ -11,7 +11,7 @@ from faultlens.cases.report.cause import cause_of
 from faultlens.cases.report.divergence import lead
 from faultlens.cases.report.rollout import rollout_of
 from faultlens.cases.report.summary import summarize
-from faultlens.cases.verification import Attempt, Verification
+from faultlens.cases.verification import Attempt, CombinedPatch, Verification
 
 _OF_A_PATCH = {"diff", "source", "summary", "caveat", "rationale", "support"}
 
@@ -60,14 +60,11 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "patch": verified and verified.patch.model_dump(include=_OF_A_PATCH),
         "verification": verified and verification_json(verified.verification),
         "suggestions": [
-            {
-                "kind": "edit",
-                "summary": f"{attempt.patch.summary}. {attempt.patch.caveat}",
-                "diff": attempt.patch.diff,
-                "command": None,
-            }
-            for attempt in case.suggestions
+            it.model_dump(include={"kind", "diff", "command"})
+            | {"summary": " ".join(filter(None, [f"{it.summary}.", it.caveat]))}
+            for it in case.all_suggestions
         ],
+        "together": case.together and _together_json(case.together),
         "other_patches": [_attempt_json(a) for a in case.proven if a is not verified],
         "rejected_patches": [_attempt_json(a) for a in case.attempts if not a.verification.passed],
         "search": case.repair and case.repair.search and case.repair.search.model_dump(),
@@ -82,7 +79,7 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
 
 def verification_json(verification: Verification) -> dict[str, Any]:
     return verification.model_dump(
-        include={"passed", "outcome", "gates", "risk", "untested", "differences"}
+        include={"passed", "outcome", "gates", "risk", "untested", "differences", "test_changes"}
     )
 
 
@@ -93,6 +90,15 @@ def _divergence_json(divergence: Divergence) -> dict[str, Any]:
     ]
     own = divergence.model_dump(exclude={"chain"})
     return {**chain[0], **own, "summary": lead(divergence), "chain": chain}
+
+
+def _together_json(combined: CombinedPatch) -> dict[str, Any]:
+    return combined.model_dump(include={"cases", "still_failing"}) | {
+        "green": combined.is_green,
+        "summary": combined.summary,
+        "diff": combined.diff if combined.verification.passed else None,
+        "verification": verification_json(combined.verification),
+    }
 
 
 def _culprit_json(case: Case) -> dict[str, Any] | None:

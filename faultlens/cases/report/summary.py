@@ -44,7 +44,7 @@ def summarize(case: Case) -> Summary:
     notes = [note for part in parts if part for note in part.notes]
     if case.merged_into:
         notes.insert(0, f"Case {case.merged_into} has taken over these tests.")
-    next_step = _AFTER_AN_ISSUE if case.issue else _next_step(case)
+    next_step = _AFTER_AN_ISSUE if case.issue else _way_forward(case) or _next_step(case)
     return Summary(title, tone, _what_failed(case), _reason(case), next_step, notes)
 
 
@@ -88,6 +88,9 @@ def _reason(case: Case) -> str:
         )
     if case.verdict == "patch_verified" and case.verified:
         return f"{reason} With the patch it passes. {tally(case.verified.verification)}"
+    if way := next((it for it in case.all_suggestions if it.kind != "edit" and it.diff), None):
+        how = f"After `{way.command}`" if way.kind == "command" else "With the tests updated"
+        return f"{reason} {how} it passes."
     if case.suggestions:
         return f"{reason} An edit turns the tests green, but nothing shows that it is the fix."
     if any(attempt.verification.is_too_risky for attempt in case.attempts):
@@ -112,7 +115,7 @@ def tally(verification: Verification) -> str:
 
 
 def _next_step(case: Case) -> str:
-    verify = f"`faultlens verify {case.id[:8]} --patch FILE`"
+    verify = f"`faultlens verify {case.id[:8]}`"
     reproduction, culprit = case.reproduction, case.culprit
     match case.verdict:
         case "patch_verified":
@@ -152,6 +155,28 @@ def _next_step(case: Case) -> str:
         case _:
             start = "the top suspect" if case.ranking and case.ranking.suspects else "the error"
             return f"Start from {start}, write a fix, and check it with {verify}."
+
+
+def _way_forward(case: Case) -> str | None:
+    """Where there is more to choose from than the case's own patch."""
+    is_settled = case.verified and case.verified.patch.is_submitted
+    if is_settled or case.verdict not in ("patch_verified", "reproduced"):
+        return None
+
+    def applying(option: str = "") -> str:
+        return f"`faultlens show {case.id[:8]} --format patch{option} | git apply`"
+
+    steps = []
+    if (first := next(iter(case.all_suggestions), None)) and first.kind != "edit":
+        update = f"update the tests: {applying(' --suggestion 1')}"
+        meant = f"run `{first.command}`" if first.kind == "command" else update
+        fix = f"write a fix, and check it with `faultlens verify {case.id[:8]}`"
+        otherwise = f"apply the patch: {applying()}" if case.verified else fix
+        steps.append(f"If the change was meant, {meant}. If not, {otherwise}.")
+    if case.together and case.together.verification.passed:
+        every = count(len(case.together.cases), "case")
+        steps.append(f"For the patches of {every} at once: {applying(' --together')}")
+    return " ".join(steps) or None
 
 
 def _after_environment(case: Case, verify: str) -> str:

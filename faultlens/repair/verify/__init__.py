@@ -1,5 +1,7 @@
 """Puts a patch through the gates. What was not run never counts as passed."""
 
+from collections.abc import Iterable
+
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.cases.verification import Gate, Outcome, Status, Verification
@@ -27,12 +29,21 @@ _ENDINGS: dict[type[Exception], tuple[Status, Outcome | None]] = {
 _RUN_THE_PATCH = ("builds", "checks", "passes_after", "full_suite")
 
 
-def verify(ctx: Context, case: Case, diff: bytes, source: str = "user") -> Verification:
+def verify(
+    ctx: Context,
+    case: Case,
+    diff: bytes,
+    source: str = "user",
+    *,
+    tests_may_change: bool = False,
+    gates: Iterable[str] = GATES,
+) -> Verification:
     """A patch from any source but "user" counts as generated, and is held to more."""
-    context, redact = GateContext(ctx, case, diff, source), ctx.store.redactor.text
+    context = GateContext(ctx, case, diff, source, tests_may_change=tests_may_change)
+    redact = ctx.store.redactor.text
     outcome: Outcome | None = None
     status: Status
-    for name in GATES:
+    for name in gates:
         if outcome:
             context.gates.append(Gate(name=name, status="not_run", detail=Gate.NOT_REACHED))
             continue
@@ -54,6 +65,7 @@ def verify(ctx: Context, case: Case, diff: bytes, source: str = "user") -> Verif
         risk=context.risk,
         differences=context.differences,
         untested=list(map(redact, untested(context))) if context.risk else [],
+        test_changes=context.test_changes,
     )
 
 

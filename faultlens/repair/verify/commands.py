@@ -1,5 +1,6 @@
 """Runs a command of the project's, other than its tests, in the sandbox that its tests have."""
 
+import math
 import os
 import re
 import shlex
@@ -43,7 +44,11 @@ class CommandResult:
 
 
 def run_command(
-    executor: TestExecutor, version: Version, command: str, shown: str | None = None
+    executor: TestExecutor,
+    version: Version,
+    command: str,
+    shown: str | None = None,
+    limit_s: float = math.inf,
 ) -> CommandResult:
     """Runs a command in the tests' sandbox.
 
@@ -58,7 +63,7 @@ def run_command(
         file = Path(made, "output")
         job = _job(workspace, command, file)
         started = time.perf_counter()
-        exit_ = workspace.run(version, job)
+        exit_ = workspace.run(version, job, lambda: time.perf_counter() - started > limit_s)
         seconds = time.perf_counter() - started
         # The command can write here too, so a link is not followed.
         output = exit_.output

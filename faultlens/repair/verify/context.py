@@ -6,7 +6,7 @@ from functools import cached_property
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Target
-from faultlens.cases.verification import Gate, Hazard, Risk
+from faultlens.cases.verification import ChangedTest, Gate, Hazard, Risk
 from faultlens.core.errors import CannotRunError, GitError
 from faultlens.execution.clock import CLOCK
 from faultlens.execution.clone import Version
@@ -18,13 +18,17 @@ from faultlens.repair.verify.errors import AdvisedError, RejectedError
 from faultlens.repair.verify.moves import Moves
 from faultlens.repair.verify.oracle import Oracle
 from faultlens.repair.verify.reach import Reach
+from faultlens.repair.verify.successors import successors
 from faultlens.repair.verify.suites import OtherSuites
 from faultlens.reproduce.targets import as_seen_here, find_targets
 from faultlens.reproduce.test_outcomes import selection
 
 
 class GateContext:
-    def __init__(self, ctx: Context, case: Case, diff: bytes, source: str) -> None:
+    def __init__(
+        self, ctx: Context, case: Case, diff: bytes, source: str, *, tests_may_change: bool = False
+    ) -> None:
+        self.tests_may_change = tests_may_change
         self.case, self._diff, self._source = case, diff, source
         self.ctx = ctx.sealed() if self.is_a_models else ctx
         self.policy = ctx.settings.policy
@@ -36,6 +40,7 @@ class GateContext:
         self.gaps: list[str] = []
         self.differences: list[str] = []
         self.risk: Risk | None = None
+        self.test_changes: list[ChangedTest] = []
 
     @property
     def is_generated(self) -> bool:
@@ -53,6 +58,10 @@ class GateContext:
     def objection(self, why: str) -> Exception:
         """One that binds a generated patch, and only advises on a person's."""
         return RejectedError(why) if self.is_generated else AdvisedError(why)
+
+    def objection_to_invention(self, why: str) -> Exception:
+        """One that only advises also where the patch repeats what a person's own commit did."""
+        return AdvisedError(why) if self._source == "completion" else self.objection(why)
 
     @cached_property
     def executor(self) -> TestExecutor:
@@ -121,6 +130,8 @@ class GateContext:
         An added test file runs code when it is imported. So the tests must pass without it too,
         or it may be what makes them pass.
         """
+        if self.tests_may_change:
+            return [self.patched]
         clone, moves = self.executor.clone, self.moves
         before, after = clone.tree(self.executor.head.tree), clone.tree(self.patched.tree)
         tests = [change for change in self.changes if self.oracle.is_test(change.path)]
@@ -147,6 +158,24 @@ class GateContext:
         return [as_seen_here(t, suite, self.executor, self.ctx.store.redactor) for t in found]
 
     @cached_property
+    def successors(self) -> dict[str, list[str]]:
+        """Where tests may change, those that run in place of each one that is gone."""
+        if not self.tests_may_change:
+            return {}
+        before, after = (self.executor.run(v, None) for v in (self.executor.head, self.patched))
+        return successors(before, after, self.changed)
+
+    def targets_in(self, version: Version) -> list[Target]:
+        """The failing tests, by the ids that they have in this version."""
+        renamed = self.successors if version == self.patched else {}
+        targets = {
+            test: target.model_copy(update={"test": test})
+            for target in self.targets
+            for test in renamed.get(target.test, [target.test])
+        }
+        return list(targets.values())
+
+    @cached_property
     def control(self) -> "GateContext | None":
         """The same patch without the setting that makes it fail, which it must not have swapped."""
         found = self.case.reproduction
@@ -161,16 +190,21 @@ class GateContext:
             return None
         other = found.model_copy(update={"variables": control, "control": None})
         case = self.case.model_copy(update={"reproduction": other})
-        return GateContext(self.ctx, case, self._diff, self._source)
+        return GateContext(
+            self.ctx, case, self._diff, self._source, tests_may_change=self.tests_may_change
+        )
 
     @property
     def selection(self) -> dict[str, Scope]:
         """The failing tests, with whatever they need before them in order to fail."""
-        polluters = self.case.reproduction.polluters if self.case.reproduction else []
-        return selection(self.targets, polluters)
+        return self._selection_in(self.executor.head)
 
     def runs(self, version: Version) -> Iterator[RunResult]:
-        return self.executor.runs(version, self.selection)
+        return self.executor.runs(version, self._selection_in(version))
+
+    def _selection_in(self, version: Version) -> dict[str, Scope]:
+        polluters = self.case.reproduction.polluters if self.case.reproduction else []
+        return selection(self.targets_in(version), polluters)
 
 
 def and_without_the_setting(context: GateContext, gate: Callable[[GateContext], str]) -> str:

@@ -110,11 +110,19 @@ class Unrun:
 
     def _has_stand_in(self, test: Reported) -> bool:
         """Ids may hold a time or a random value. Then as many cases of its function must pass."""
+        if self._succeeded.of(test):
+            return True
         kind = _function(test.title)
         moves = self._context.moves.files
         moved = [moves[file] for file in self._files_of(test) if file in moves] if moves else []
         here = [r for r in self._passing.get(kind, ()) if _same_place(test, r) or r.path in moved]
         return len(here) >= self._reported_cases[kind, test.classname]
+
+    @cached_property
+    def _succeeded(self) -> Namesakes:
+        context = self._context
+        before = context.executor.run(context.executor.head, None).results
+        return Namesakes(before[test] for test in context.successors)
 
     @cached_property
     def _passing(self) -> dict[str, list[TestResult]]:

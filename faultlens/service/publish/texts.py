@@ -27,6 +27,9 @@ def overview(standing: CommitStatus, link: Callable[[Case], str | None] = lambda
 
 def description(case: Case, plan: str, link: str | None) -> str:
     steps = f"\n## Reproduction plan\n\nFor `faultlens plan run`:\n\n{fenced(plan, 'yaml')}\n"
+    # A suggestion is for whoever reads the case to choose, and is never published.
+    repair = case.repair and case.repair.model_copy(update={"suggestions": []})
+    case = case.model_copy(update={"repair": repair})
     report = markdown(case, forge_filters()) + (f"\n[The whole report]({link})\n" if link else "")
     brief = _brief(case, link)
     return _first_that_fits([report + steps, report, brief + steps, brief, f"Case {case.id}"])

@@ -11,7 +11,7 @@ import typer
 from faultlens.core.errors import FaultlensError, InputError
 from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, open_store
 from faultlens_pipelines.cli.plan import PlanFile
-from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
+from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table, warn
 
 app = typer.Typer()
 
@@ -20,6 +20,9 @@ _EXIT_STATUS = {"verified": 0, "rejected": 1, "undecided": 3}
 Suggestion = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="The Nth suggestion, in place of the verified patch."),
+]
+Together = Annotated[
+    bool, typer.Option("--together", help="The patches of all the run's cases, as one.")
 ]
 
 
@@ -34,8 +37,17 @@ class Format(StrEnum):
 def verify(
     case_id: CaseId,
     patch: Annotated[
-        Path, typer.Option(metavar="FILE", help="A diff for `git apply`; - reads standard input.")
-    ],
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A diff for `git apply`; - reads standard input.",
+            show_default="the working tree's changes since the case's commit",
+        ),
+    ] = None,
+    tests_may_change: Annotated[
+        bool,
+        typer.Option("--tests-may-change", help="Let it change what tests expect, and list that."),
+    ] = False,
     test_command: Command = None,
     allow: Allow = None,
     plan: PlanFile = None,
@@ -51,10 +63,16 @@ def verify(
     from faultlens.cases.store import CaseStore
     from faultlens.execution.plans.files import load_plan
     from faultlens.repair.attempts import submit_patch
+    from faultlens.repair.working_tree import working_tree_changes
     from faultlens_pipelines.cli.live import live_progress
     from faultlens_pipelines.cli.summaries import print_gates
 
-    diff, given = _read_patch(patch), load_plan(plan) if plan else None
+    if generated and tests_may_change:
+        raise typer.BadParameter(
+            "only a person may change what tests expect, so it cannot go with --generated",
+            param_hint="--tests-may-change",
+        )
+    diff, given = _read_patch(patch) if patch else None, load_plan(plan) if plan else None
     store = open_store()
     case = CaseStore(store).load(case_id)
     with (
@@ -63,8 +81,16 @@ def verify(
             store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
         ) as ctx,
     ):
-        name = "standard input" if str(patch) == "-" else patch.name
-        case = submit_patch(ctx, case, diff, name, "agent" if generated else "user")
+        name = (
+            "the working tree"
+            if not patch
+            else "standard input"
+            if str(patch) == "-"
+            else patch.name
+        )
+        diff = diff or working_tree_changes(ctx, case, warn)
+        source = "agent" if generated else "user"
+        case = submit_patch(ctx, case, diff, name, source, tests_may_change=tests_may_change)
         write_report(ctx, case)
     verification = case.attempts[-1].verification
     if as_json:
@@ -85,6 +111,7 @@ def apply(
         bool, typer.Option("--uncommitted", help="Commit the uncommitted work of the case too.")
     ] = False,
     suggestion: Suggestion = None,
+    together: Together = False,
 ) -> None:
     """Put the patch that was last verified on a new branch. The working tree and HEAD stay."""
     from faultlens.cases.store import CaseStore
@@ -100,14 +127,14 @@ def apply(
             f"`faultlens show {case.id[:8]} --format patch | git apply`"
         )
     repository, name = registry.named(case.subject.repo), branch or branch_name(case)
-    attempt = chosen_patch(case, suggestion)
+    chosen = chosen_patch(case, suggestion, together=together)
     commit = commit_patch(
-        store.home, repository, case, attempt, as_user=True, with_uncommitted=uncommitted
+        store.home, repository, case, chosen, as_user=True, with_uncommitted=uncommitted
     )
     add_branch(repository, commit, name)
     out.print(plain(f"Added the branch {name} at {short(commit)}."), soft_wrap=True)
     kind = "Suggestion, not verified" if suggestion else "Patch"
-    out.print(plain(f"{kind}: {attempt.patch.summary}."), soft_wrap=True)
+    out.print(plain(f"{kind}: {chosen.summary}."), soft_wrap=True)
     out.print(plain(f"Next: git switch {shlex.quote(name)}"), soft_wrap=True)
 
 
@@ -149,6 +176,7 @@ def show(
         ),
     ] = Format.TEXT,
     suggestion: Suggestion = None,
+    together: Together = False,
     as_json: AsJson = False,
 ) -> None:
     """Show one case."""
@@ -164,10 +192,10 @@ def show(
         from faultlens.cases.report.markdown import markdown
 
         sys.stdout.write(markdown(case))
-    elif format_ == Format.PATCH or suggestion:
+    elif format_ == Format.PATCH or suggestion or together:
         from faultlens.repair.branch import chosen_patch
 
-        sys.stdout.buffer.write(chosen_patch(case, suggestion).patch.diff.encode())
+        sys.stdout.buffer.write(chosen_patch(case, suggestion, together=together).diff.encode())
     elif format_ == Format.TEST:
         test = (case.minimal and case.minimal.test) or (case.drafting and case.drafting.draft)
         if not test or not test.diff:

@@ -14,7 +14,7 @@ from faultlens.cases.report.requests import spell_request
 from faultlens.cases.report.summary import sentence, summarize, tally
 from faultlens.cases.verification import Verification
 from faultlens.core.git.patches import changed_lines
-from faultlens.core.text import count, short
+from faultlens.core.text import count, short, some
 from faultlens_pipelines.cli.terminal import out, plain
 
 _TONES = {"good": "green", "bad": "red", "unsure": "yellow"}
@@ -24,6 +24,7 @@ _MARKS = {
     "advises": ("advises", "yellow"),
     "not run": ("not run", "yellow"),
 }
+_SUGGESTIONS = {"edit": "Guess", "update_tests": "Updated\ntests", "command": "Command"}
 _SUSPECTS, _LINKS, _VARIABLES = 3, 3, 6
 _DIFF_LINES = 24
 
@@ -64,6 +65,11 @@ def print_gates(verification: Verification) -> None:
     out.print()
     for difference in verification.differences:
         out.print(Text.assemble(("Differs: ", "bold"), plain(difference)))
+    for change in verification.test_changes:
+        out.print(Text.assemble(("Changed test: ", "bold"), plain(f"{change.path}:{change.line}")))
+        for sign, text, colour in (("-", change.before, "red"), ("+", change.after, "green")):
+            for line in text.splitlines():
+                out.print(plain(f"{sign}{line}", colour))
     for gap in verification.untested:
         out.print(Text.assemble(("Not tested: ", "bold"), plain(gap)))
     if stopped := verification.stopped_at:
@@ -111,11 +117,16 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
 
 def _patches(case: Case) -> Iterator[tuple[str, RenderableType]]:
     yield from _verified(case)
-    for number, attempt in enumerate(case.suggestions, 1):
+    for number, it in enumerate(case.all_suggestions, 1):
         show = f"`faultlens show {case.id[:8]} --format patch --suggestion {number}` prints it."
-        patch = attempt.patch
-        doubt = plain(f"{patch.caveat} {show}", "yellow")
-        yield "Guess", Group(plain(patch.summary), *_changed_lines(patch.diff), doubt)
+        advice = " ".join(filter(None, [it.caveat, it.diff and show]))
+        lines = [
+            *_changed_lines(it.diff or ""),
+            plain(advice, "yellow" if it.kind == "edit" else "dim"),
+        ]
+        yield _SUGGESTIONS[it.kind], Group(plain(it.summary), *lines)
+    if case.together:
+        yield "Together", plain(sentence(case.together.summary))
 
 
 def _verified(case: Case) -> Iterator[tuple[str, RenderableType]]:
@@ -132,6 +143,8 @@ def _verified(case: Case) -> Iterator[tuple[str, RenderableType]]:
     yield "Patch", Group(plain(patch.summary), *_changed_lines(patch.diff), *caveat)
     if patch.support:
         yield "Support", plain(patch.support)
+    if places := [f"{change.path}:{change.line}" for change in verification.test_changes]:
+        yield "Tests", plain(f"It changes what they expect, at {some(places)}.", "yellow")
     for gate in verification.advice:
         yield "Advice", plain(f"Gate {gate.name}: {gate.detail}", "yellow")
     if others := len(case.proven) - 1:

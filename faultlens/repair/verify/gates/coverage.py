@@ -39,9 +39,11 @@ def coverage(context: GateContext) -> str:
         results += executor.run(context.patched, None, trace=True).results.values()
     ran = lines_run(results)
     if unrun := _unrun(context.code, ran):
-        raise context.objection(f"no test runs what it writes at {some(unrun, 5)}")
+        raise context.objection_to_invention(f"no test runs what it writes at {some(unrun, 5)}")
     if idle := _idle_loops(context.code, ran):
-        raise context.objection(f"no test enters the loop that it writes at {some(idle, 5)}")
+        raise context.objection_to_invention(
+            f"no test enters the loop that it writes at {some(idle, 5)}"
+        )
     if lost := _lost(context, ran):
         raise context.objection(
             f"passing tests ran these lines, and now none does: {some(lost, 5)}"

@@ -58,7 +58,7 @@ def _outcomes(
 ) -> Iterator[tuple[int, RunResult, Target]]:
     for number, suite in enumerate(islice(context.runs(version), context.times), 1):
         context.ctx.progress.doing(f"Verifying: {setting}, {number} of {context.times}")
-        yield from ((number, suite, target) for target in context.targets)
+        yield from ((number, suite, target) for target in context.targets_in(version))
 
 
 def _tests(context: GateContext) -> str:

@@ -59,7 +59,7 @@ def full_suite(context: GateContext) -> str:
 def _require_targets(context: GateContext, after: RunResult) -> None:
     if after.error:
         raise RejectedError(f"with the patch, {after.error}")
-    for target in context.targets:
+    for target in context.targets_in(context.patched):
         if outcome_of(after, target) != TestOutcome.PASSED:
             raise RejectedError(
                 f"{target.test} passes alone, but in the whole suite {describe(after, target)}"
@@ -79,6 +79,7 @@ def _compare(context: GateContext, executor: TestExecutor) -> list[str]:
 def _renamed(context: GateContext, comparison: SuiteComparison) -> Iterator[str]:
     """Tests whose id changed with their file's name, or with their place in a table."""
     after = comparison.after
+    yield from context.successors
     # Without its additions the patch is held to the old ids.
     grown = context.changed if comparison.version != context.versions[-1] else []
     for test, old in comparison.before.results.items():

@@ -20,7 +20,7 @@ def signatures(context: GateContext) -> str:
     if not context.code:
         raise InapplicableError("it changes no product code in a language that Faultlens reads")
     if changed := [what for change in context.code for what in changed_signatures(change)]:
-        raise context.objection(some(changed))
+        raise context.objection_to_invention(some(changed))
     kept = sum(len(_public(change.path, change.before)) for change in context.code)
     return f"{count(kept, 'public function')} in the changed files, none with a new signature"
 

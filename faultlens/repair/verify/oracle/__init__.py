@@ -91,8 +91,7 @@ class Oracle:
         `old` replaces what it had.
         """
         old = self._tree.read(path) if old is None else old
-        governs_tests = old is not None or not is_manifest(path) or self._has_tests_below(path)
-        if governs_tests and changes_settings(path, old, new, self._scripts.goals):
+        if self._changes_settings(path, old, new):
             yield "it changes how the tests are run"
         elif self._is_checked and old is not None and silences(old, new):
             yield "it silences the checker that fails"
@@ -109,6 +108,13 @@ class Oracle:
             yield from weakenings(path, old, new)
         elif not only_adds_lines(old, new):
             yield "tests read or run this file, and it is changed"
+
+    def only_changes_expectations(self, change: ChangedFile) -> bool:
+        """Whether what is held against a change is about what tests check, and not how they run."""
+        path, old, new = change.path, change.old, change.new
+        if old is None or self._changes_settings(path, old, new):
+            return False
+        return not (self._is_checked and (silences(old, new) or changes_checks(path, old, new)))
 
     def doubts(self, change: ChangedFile) -> Iterator[OracleDoubt]:
         """What is doubtful about a change that there is no objection to."""
@@ -132,6 +138,10 @@ class Oracle:
             yield OracleDoubt(
                 Weight.UNKNOWN, "it changes an example, which may be run as a doctest"
             )
+
+    def _changes_settings(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+        governs_tests = old is not None or not is_manifest(path) or self._has_tests_below(path)
+        return governs_tests and changes_settings(path, old, new, self._scripts.goals)
 
     def _may_be_the_test(self, path: str, content: bytes) -> bool:
         if self._is_mixed(path) or path in self._documented:

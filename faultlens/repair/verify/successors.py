@@ -1,0 +1,27 @@
+"""The tests that stand in for those whose ids a patch changes, as a new row of a table does."""
+
+from collections.abc import Collection
+
+from faultlens.execution.results import RunResult
+
+
+def successors(
+    before: RunResult, after: RunResult, changed: Collection[str]
+) -> dict[str, list[str]]:
+    """For each test that is gone from a changed file, the new tests of that file.
+
+    A file that gains fewer tests than it loses has had one deleted, and gives none.
+    """
+    found: dict[str, list[str]] = {}
+    for path in {result.path for result in before.results.values()} & {*changed, None}:
+        gone, new = _only_in(before, after, path), _only_in(after, before, path)
+        found |= dict.fromkeys(gone if len(new) >= len(gone) else (), new)
+    return found
+
+
+def _only_in(run: RunResult, other: RunResult, path: str | None) -> list[str]:
+    return [
+        test
+        for test, result in run.results.items()
+        if result.path == path and result.scope == "test" and test not in other.results
+    ]
