@@ -22,7 +22,7 @@ from faultlens.repair.llm.drafting import draft_if_needed
 from faultlens.repair.together import verify_together
 from faultlens.reproduce.bisect import bisect
 from faultlens.reproduce.clock import Clock
-from faultlens.reproduce.divergence.explaining import explain
+from faultlens.reproduce.divergence.explaining import checked_by_the_revert, explain
 from faultlens.reproduce.regroup import regroup
 from faultlens.reproduce.replay.minimizer import RequestMinimizer, with_test_tried
 from faultlens.reproduce.replay.reproducing import reproduce_replay
@@ -111,8 +111,11 @@ def conclude(ctx: Context, case: Case) -> Case:
         case = regroup(ctx, case, may_run=may_run)
     elif may_run:
         case = with_test_tried(ctx, case)
+    if may_run:
+        case = case.model_copy(update={"explanation": checked_by_the_revert(ctx, case)})
     ctx.progress.doing("Ranking suspects again")
     result = results.Concluded(
+        explanation=case.explanation,
         ranking=rank(ctx, case),
         failures=case.failures,
         reproduction=case.reproduction,

@@ -64,6 +64,8 @@ class Divergence(FrozenModel):
     chain: list[Link]
     # False where the first link could not be followed back to a change in the code.
     is_complete: bool = True
+    # It was not, and the first link is that of the one changed function that the test runs.
+    is_sole_change: bool = False
     # Links that were left out of the middle of a long chain.
     left_out: int = 0
 

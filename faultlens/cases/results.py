@@ -217,6 +217,7 @@ class Concluded(StageResult):
     failures: list[Failure]
     reproduction: Reproduction | None
     bisection: Bisection | None
+    explanation: Explanation | None = None
     # With whether its written test passes under the patch.
     replay: Replay | None
     is_stale: bool

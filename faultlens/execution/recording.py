@@ -20,8 +20,10 @@ A value is printed text of at most `LONGEST_VALUE` characters, with no addresses
 so a recording is never stored.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 LONGEST_VALUE = 1000
@@ -89,6 +91,11 @@ class Recording:
     def skipped(self) -> set[tuple[str, str]]:
         """The functions that were called too often for all their calls to be recorded."""
         return {(event[1], event[2]) for event in self.events if event[0] == "skip"}
+
+    @cached_property
+    def counts(self) -> Counter[tuple[str, str]]:
+        """The recorded calls of each function."""
+        return Counter((event[3], event[4]) for event in self.events if event[0] == "call")
 
     def tree(self, without: Iterable[tuple[str, str]] = ()) -> Call:
         """A root above the test and its fixtures. What `without` called falls to their callers."""

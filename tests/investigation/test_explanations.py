@@ -38,9 +38,9 @@ def test_quote(grams):
 """
 
 
-def explained(home, repo, **options):
-    configure(home, EXPLAINED)
-    [case] = investigate(home, repo.path, until="reproduce", **options).cases
+def explained(home, repo, until="reproduce", **options):
+    configure(home, EXPLAINED + "[patch]\ntemplates = false\n")
+    [case] = investigate(home, repo.path, until=until, **options).cases
     return case_json(case, home.reports)
 
 
@@ -65,6 +65,17 @@ def test_a_regression_is_explained_in_the_lines_of_the_tested_commit(home, repo)
     assert outer["variables"] == {"grams": "42000"}
     stored = (file.read_bytes() for file in home.root.rglob("*") if file.is_file())
     assert not any(b"horse battery" in content for content in stored)
+
+
+def test_of_two_changes_that_reach_the_failure_the_revert_shows_which_matters(home, repo):
+    code = "def grams():\n    return 42000\n\n\n\n\ndef boxes(n):\n    return -(-n // 2500)\n"
+    tests = "from shipping import *\n\ndef test_boxes():\n    assert boxes(grams()) == 17\n"
+    repo.commit("Start", {"shipping.py": code, "test_shipping.py": tests})
+    repo.edit("shipping.py", "42000", "42100")
+    repo.edit("shipping.py", "-(-n // 2500)", "n // 2500")
+    repo.commit("Add the packaging, and simplify")
+    found = explained(home, repo, until="verify")["divergence"]
+    assert found["summary"] == "`boxes(42100)` returned `16`, and `17` with the revert."
 
 
 def test_with_no_good_commit_the_nearest_passing_test_is_compared(home, repo):

@@ -24,7 +24,8 @@ def lead(divergence: Divergence) -> str:
 def wording(link: Link, when: str = "") -> str:
     """Without `when`, the passing side follows in brackets."""
     name, ours, theirs = map(_exactly, (link.name, link.failing, link.passing))
-    old_name = f"{_exactly(link.name_before)} " if link.name_before and when else ""
+    is_short = link.name_before and len(link.name + link.name_before) < _LONGEST
+    old_name = f"{_exactly(link.name_before or '')} " if is_short and when else ""
     match link.kind:
         case "result" | "call":
             (verb, ours), (past, theirs) = _ending(link.failing), _ending(link.passing)
@@ -54,10 +55,14 @@ def caveats(divergence: Divergence) -> list[str]:
     said = []
     if divergence.left_out:
         said.append(f"From the middle of the chain, {count(divergence.left_out, 'step')} left out.")
-    if not divergence.is_complete:
+    unseen = "something that was not recorded, such as a file, generated code or a library's state"
+    if divergence.is_sole_change:
         said.append(
-            "This is as far back as the recorded values go. The commit's change reaches it through "
-            "something that was not recorded, such as a file, a database or a library's state."
+            f"The test runs no other changed function. From there it goes through {unseen}."
+        )
+    elif not divergence.is_complete:
+        said.append(
+            f"This is as far back as it can be followed. The change reaches it through {unseen}."
         )
     if divergence.against == "test":
         said.append("The two tests have other inputs, so this may be as it should be.")

@@ -27,10 +27,13 @@ def statements(path: str, content: bytes | None) -> dict[int, Statement]:
 
     Blank lines, comments, docstrings and lone brackets are left out.
     """
+    return statements_of(path, parse(path, content)) if content and has_outline(path) else {}
+
+
+def statements_of(path: str, root: Node) -> dict[int, Statement]:
+    """The same for a part of the file."""
     found: dict[int, Statement] = {}
-    if not content or not has_outline(path):
-        return found
-    stack: list[tuple[Node, Statement | None]] = [(parse(path, content), None)]
+    stack: list[tuple[Node, Statement | None]] = [(root, None)]
     while stack:
         node, statement = stack.pop()
         if "comment" in node.type or _is_docstring(node):

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from faultlens.core.git.repository import Tree
+from faultlens.core.source.symbols import outline
 from faultlens.execution.recording import Call
 from faultlens.reproduce.divergence.edits import Edit, edit_between
 from faultlens.reproduce.divergence.frames import Frame, Moment
@@ -15,15 +16,18 @@ from faultlens.reproduce.divergence.frames import Frame, Moment
 _Item = TypeVar("_Item")
 # Matching takes the square of this.
 _LONGEST_MATCH = 1000
+_MAX_WRAPPERS = 5
 
 
 class Alignment:
     def __init__(self, failing: Tree, passing: Tree, *, is_of_two_tests: bool = False) -> None:
         self.failing, self.passing, self.is_of_two_tests = failing, passing, is_of_two_tests
+        # The calls that were matched from above their wrappers, and so are not theirs as well.
+        self.adopted: set[Call | None] = set()
         self._edits: dict[object, Edit] = {}
 
     def edit(self, failing: Frame | None, passing: Frame | None) -> Edit:
-        """With one side missing, the other's function is looked for by its first line."""
+        """With one side missing, the function's lines are looked for in the other version."""
         key = tuple(frame and (frame.call.path, frame.lines) for frame in (failing, passing))
         if key not in self._edits:
             new, old = _code(failing), _code(passing)
@@ -73,6 +77,20 @@ class CallPair:
         return [Pair(self, position, *sides) for position, sides in enumerate(merged)]
 
     @property
+    def is_of_one_version(self) -> bool:
+        """Whether the function was added or removed, and not just called in one run alone."""
+        frame = self.failing or self.passing
+        assert frame
+        other, path = (
+            self.alignment.passing if self.failing else self.alignment.failing,
+            frame.call.path,
+        )
+        own = outline(path, frame.tree.read(path)).at(frame.call.line)
+        return bool(own) and all(
+            own and one.name != own.name for one in outline(path, other.read(path)).symbols
+        )
+
+    @property
     def end(self) -> "Pair":
         """The statement at which the failing call returned or raised."""
         frame = self.failing or self.passing
@@ -101,10 +119,15 @@ class Pair:
         failing, passing = (
             moment.calls if moment else [] for moment in (self.failing, self.passing)
         )
+        adopted = self.owner.alignment.adopted
+        failing, passing = ([c for c in calls if c not in adopted] for calls in (failing, passing))
         matches = _matches([call.symbol for call in failing], [call.symbol for call in passing])
         if not self.owner.caller and self.owner.alignment.is_of_two_tests:
             matches = _with_the_tests(matches, failing, passing)
-        merged = _merged(failing, passing, matches)
+        merged = list(_merged(failing, passing, matches))
+        inner = _through_wrappers(merged)
+        adopted.update(call for calls in inner for call in calls)
+        merged = [sides for sides in merged if adopted.isdisjoint(sides)] + [*inner]
         return [CallPair(self.owner.alignment, *sides, self) for sides in merged]
 
     @property
@@ -161,6 +184,23 @@ def _matches(failing: list[str], passing: list[str]) -> list[tuple[int, int]]:
     blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
     rest = [(same + at + n, same + to + n) for at, to, size in blocks for n in range(size)]
     return [*((at, at) for at in range(same)), *rest]
+
+
+def _through_wrappers(merged: list[tuple[Call | None, Call | None]]) -> list[tuple[Call, Call]]:
+    """Calls that one version makes directly, and the other through a helper or a decorator."""
+    ours = [call for call, other in merged if call and not other][:_MAX_WRAPPERS]
+    theirs = [call for other, call in merged if call and not other][:_MAX_WRAPPERS]
+    if not ours or not theirs:
+        return []
+
+    def near(calls: list[Call]) -> dict[str, Call]:
+        inner = (one for call in calls for step in call.steps for one in step.calls)
+        return {call.symbol: call for call in [*inner, *calls]}
+
+    mine, yours = near(ours), near(theirs)
+    both = [(call, yours[symbol]) for symbol, call in mine.items() if symbol in yours]
+    both = [(call, other) for call, other in both if call in ours or other in theirs]
+    return sorted(both, key=lambda calls: calls[0].time)
 
 
 def _with_the_tests(

@@ -1,19 +1,20 @@
 """Turns the findings of a slice into the links of a divergence."""
 
-from collections.abc import Callable
-
-from faultlens.cases.explanation import Against, Link
+from faultlens.cases.explanation import Against, Divergence, Link
 from faultlens.core.git.diffs import FileDiff
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.roles import is_test_path
-from faultlens.core.source.symbols import MODULE, Symbol, outline
+from faultlens.core.source.symbols import MODULE, Symbol, is_source, outline
 from faultlens.reproduce.divergence.findings import Finding
 from faultlens.reproduce.divergence.frames import Frame, Moment
 from faultlens.reproduce.divergence.showing import Display
 from faultlens.reproduce.divergence.slicing import Slicer
 
+_PROSE = (".md", ".rst")
 _LONGEST_SOURCE = 240
 _MAX_GIVEN = 4
+# Of a longer chain, the start and the end.
+_FIRST_LINKS, _LAST_LINKS = 7, 5
 
 
 def _bindings(tree: Tree, path: str, name: str) -> dict[Symbol, str]:
@@ -33,20 +34,34 @@ class Chain:
         self._display, self._trees, self._changed = display, trees, changed
         self._since = {change.old_path or change.path: change for change in since}
 
-    def back_from(self, slicer: Slicer, against: Against) -> tuple[list[Link], bool]:
-        """The links from the origin on, and whether that lies in changed code.
+    def back_from(self, slicer: Slicer, against: Against, other: str) -> Divergence | None:
+        if against == "test":
+            found = slicer.back_to(_is_telling, only_ends=False)
+        else:
+            found = slicer.back_to(
+                lambda f: f.is_edited or bool(self._definition(f)), only_ends=True
+            )
+        is_complete = found.has_origin or not self._changed
+        only_code = all(is_source(path) or path.endswith(_PROSE) for path in self._changed)
+        sole = slicer.sole_change() if only_code and not is_complete else None
+        findings = [sole, *found.findings] if sole else found.findings
+        if not found.has_origin and (len(findings) < 2 or against == "test"):
+            return None
+        links = self._links(findings)
+        left_out = len(links[_FIRST_LINKS:-_LAST_LINKS])
+        del links[_FIRST_LINKS:-_LAST_LINKS]
+        return Divergence(
+            against=against,
+            other=other,
+            chain=list(map(self._moved, links)),
+            is_complete=is_complete,
+            is_sole_change=bool(sole),
+            left_out=left_out,
+        )
 
-        Of a loop or a recursion they have the first turn only.
-        """
-        origins: dict[Against, Callable[[Finding], bool]] = {
-            "commit": lambda finding: finding.is_edited or bool(self._definition(finding)),
-            "run": lambda _: False,
-            "test": _is_telling,
-        }
-        found = slicer.back_to(origins[against])
-        if not found.has_origin and (len(found.findings) < 2 or against == "test"):
-            return [], False
-        origin, *later = found.findings
+    def _links(self, findings: list[Finding]) -> list[Link]:
+        """Of a loop or a recursion they have the first turn only."""
+        origin, *later = findings
         first = self._link(origin, is_first=True).model_copy(update=self._definition(origin))
         links: dict[object, Link] = {}
         said = set[tuple[str, str, str]]()
@@ -54,7 +69,7 @@ class Chain:
             if (what := (link.name, link.passing, link.failing)) not in said:
                 links.setdefault((link.kind, link.path, link.line, link.name.split("(")[0]), link)
             said.add(what)
-        return list(map(self._moved, links.values())), found.has_origin
+        return list(links.values())
 
     def _definition(self, finding: Finding) -> dict[str, object]:
         """A constant is set before the test begins, so its edit is looked for by its name."""

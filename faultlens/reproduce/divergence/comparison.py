@@ -15,7 +15,9 @@ class Comparison:
         self, failing: Recording, passing: tuple[Recording, Recording], alignment: Alignment
     ) -> None:
         """The failing run must lie between the passing ones in time."""
-        skipped = set.union(*(recording.skipped for recording in (failing, *passing)))
+        # A failing run that stops early needs no more calls than the passing one has recorded.
+        late = {f for one in passing for f in one.skipped if one.counts[f] < failing.counts[f]}
+        skipped = failing.skipped | late
         ours, theirs, again = (recording.tree(skipped) for recording in (failing, *passing))
         self.root = CallPair(alignment, ours, theirs)
         repeated = CallPair(Alignment(alignment.passing, alignment.passing), theirs, again)

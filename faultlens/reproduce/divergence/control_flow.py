@@ -9,6 +9,7 @@ from faultlens.reproduce.divergence.comparison import Comparison
 from faultlens.reproduce.divergence.differences import Difference
 from faultlens.reproduce.divergence.findings import Finding
 from faultlens.reproduce.divergence.frames import Moment
+from faultlens.reproduce.divergence.syntax import HANDLERS
 
 
 def parting(runs: Comparison, alone: Pair) -> Iterator[Finding]:
@@ -27,7 +28,7 @@ def parting(runs: Comparison, alone: Pair) -> Iterator[Finding]:
             return
         firsts = [pair for pair in gap if fork.failing.next is pair.failing or pair is gap[0]]
         is_unknown = fork.failing.decision is None and not any(p.is_edited for p in firsts)
-        if is_unknown or fork.failing.decision != fork.passing.decision:
+        if is_unknown or _one_raised(fork) or fork.failing.decision != fork.passing.decision:
             yield Finding("branch", fork, "", Difference(_way(fork.failing), _way(fork.passing)))
             return
     edited = [pair for pair in gap if pair.is_edited and pair.position < alone.position]
@@ -38,6 +39,17 @@ def parting(runs: Comparison, alone: Pair) -> Iterator[Finding]:
         p for p in deciding if not alone.is_edited or bool(p.failing) == bool(alone.failing)
     ]
     yield from map(findings.edit, (deciding or ([] if alone.is_edited else edited))[:1])
+
+
+def _one_raised(pair: Pair) -> bool:
+    def raised(moment: Moment | None) -> bool:
+        if not moment:
+            return False
+        ends_here = moment.frame.call.raised and moment.frame.last is moment
+        is_caught = moment.next and moment.next.syntax.kind in HANDLERS
+        return bool(ends_here or is_caught)
+
+    return raised(pair.failing) != raised(pair.passing)
 
 
 def _way(moment: Moment) -> str:

@@ -27,8 +27,11 @@ class DataFlow:
         calls, root = reader.owner, name.partition(".")[0]
         local, since = self._assignment(reader, name, value)
         given = self._runs.argument(calls, root) if calls.caller and not since else None
-        is_local = local.name == name and local.difference == value if local else given == value
-        if not is_local:
+        if since:
+            is_explained = not since.is_in_both or self._runs.output(since, name) == value
+        else:
+            is_explained = given == value
+        if not is_explained:
             yield from islice(self._other_writes(reader, name, value, since), _CANDIDATES)
         if local:
             yield local
@@ -38,17 +41,18 @@ class DataFlow:
             yield Finding("input", reader, name, value)
 
     def changes_under(self, changed: Finding) -> list[Finding]:
-        """What the calls of a statement did to the objects that they were given, latest first."""
-        found = []
+        """What the calls of a statement made, of which its value shows a trace. Latest first."""
+        found, value = [], changed.difference
         for pair in (inner for calls in changed.pair.calls for inner in calls.walk()):
+            found += findings.results(self._runs, pair)
             for name in _outputs(pair):
                 if "." not in name and name in pair.moment.syntax.assigns:
                     continue
-                if not pair.is_in_both:
-                    found.append(Finding("variable", pair, changed.name, changed.difference))
-                elif output := self._runs.output(pair, name):
+                if pair.is_in_both and (output := self._runs.output(pair, name)):
                     found.append(Finding("variable", pair, name, output))
-        return found[::-1]
+                elif not pair.is_in_both and _shows_in(pair, name, value):
+                    found.append(Finding("variable", pair, changed.name, value))
+        return [one for one in reversed(found) if one.difference.resembles(value)]
 
     def echoes(self, later: Finding) -> Iterator[Finding]:
         """The same difference earlier on, from where it went through a library or a file."""
@@ -72,6 +76,10 @@ class DataFlow:
                 if not pair.is_in_both:
                     return Finding("variable", pair, name, value), pair
                 found = self._runs.output(pair, written)
+                # What holds it may print alike.
+                written, found = (
+                    (name, value) if not found and written != name else (written, found)
+                )
                 return Finding("variable", pair, written, found) if found else None, pair
         return None, None
 
@@ -124,6 +132,14 @@ class DataFlow:
 def _outputs(pair: Pair) -> list[str]:
     sides = (moment for moment in (pair.failing, pair.passing) if moment)
     return list(dict.fromkeys(name for moment in sides for name in moment.outputs))
+
+
+def _shows_in(alone: Pair, name: str, value: Difference) -> bool:
+    """Whether what one run alone wrote is in that run's value, and not in the other's."""
+    own, other = (value.failing, value.passing) if alone.failing else (value.passing, value.failing)
+    after = alone.moment.after(name) or ""
+    written = f"{name.rpartition('.')[2]}={after}" if "." in name else after
+    return after == own or (written in own and written not in other)
 
 
 def _written(moment: Moment, name: str) -> str | None:

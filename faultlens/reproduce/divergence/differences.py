@@ -33,6 +33,11 @@ class Difference:
             return self == other
         return all(ours <= theirs for ours, theirs in zip(self.tokens, other.tokens, strict=True))
 
+    def resembles(self, other: "Difference") -> bool:
+        """Whether they share a change, as a response and the client's copy of it share a status."""
+        shared = [ours & theirs for ours, theirs in zip(self.tokens, other.tokens, strict=True)]
+        return self.is_part_of(other) or all(map(_is_distinctive, shared))
+
     def is_quoted_in(self, text: str) -> bool:
         """Whether the text has all that one of the values has and the other lacks."""
         words = set(_TOKEN.findall(text))

@@ -1,6 +1,7 @@
 """Records a case's failing test and a passing run of it, and says where they part."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from faultlens.cases.conditions import setting
@@ -10,6 +11,7 @@ from faultlens.cases.explanation import Against, Divergence, Explanation, FrameV
 from faultlens.cases.models import Case
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git import diffs
+from faultlens.core.source.diff_size import hunks_of
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.core.text import some
 from faultlens.execution.clone import Version
@@ -25,9 +27,6 @@ from faultlens.reproduce.divergence.showing import Display
 from faultlens.reproduce.divergence.slicing import Slicer
 from faultlens.reproduce.prober import bisected_versions
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
-
-# Of a longer chain, the start and the end.
-_FIRST_LINKS, _LAST_LINKS = 7, 5
 
 
 class NoComparisonError(Exception):
@@ -48,7 +47,7 @@ class _Passing:
 
 
 def explain(ctx: Context, case: Case) -> Explanation | None:
-    """None where the runner cannot record. It takes four runs of the test at most."""
+    """None where the runner cannot record."""
     executor, test = ctx.executor_for(case), case.targets[0].test
     try:
         if not executor.run(executor.head, selection(case.targets)).can_record:
@@ -57,6 +56,36 @@ def explain(ctx: Context, case: Case) -> Explanation | None:
         return _Explainer(ctx, case).explanation()
     except CannotRunError as error:
         return Explanation(test=test, reason=f"it could not be recorded: {error}")
+
+
+def checked_by_the_revert(ctx: Context, case: Case) -> Explanation | None:
+    """A large commit may change more than one thing that reaches the failure, and only one matter.
+
+    A verified revert shows which. If the origin lies elsewhere, the test is compared with that.
+    """
+    known, found = case.explanation, case.divergence
+    revert = next((a.patch for a in case.proven if a.patch.source == "revert"), None)
+    if not known or not revert or not case.targets or known.test != case.targets[0].test:
+        return known
+    tree = ctx.repository(case.subject).tree(case.subject.commit)
+    patched = {
+        (hunk.path, symbol_at(tree, hunk.path, line, ""))
+        for hunk in hunks_of(revert.diff)
+        for start in hunk.starts
+        for line in (start - 1, start)
+    }
+    if found and found.is_complete and (found.origin.path, found.origin.symbol) in patched:
+        return known
+    ctx.progress.doing("Recording the test's values, with and without the revert")
+    with suppress(CannotRunError, NoComparisonError):
+        closer = _Explainer(ctx, case).against_patch(revert.diff)
+        if closer.is_complete or not found or found.is_complete:
+            return known.model_copy(update={"divergence": closer, "reason": None})
+        return known
+    if found and found.is_complete:
+        reason = "what differs from the last good commit lies outside what the revert undoes"
+        return known.model_copy(update={"divergence": None, "reason": reason})
+    return known
 
 
 class _Explainer:
@@ -87,11 +116,24 @@ class _Explainer:
         test = self._target.test
         return Explanation(test=test, values=values, divergence=divergence, reason=reason)
 
+    def against_patch(self, diff: str) -> Divergence:
+        executor, test = self._executor, self._target.test
+        head, clone = executor.head, executor.clone
+        self._refuse_if_unending()
+        patched = clone.with_patch(head, diff.encode())
+        changed = clone.changed_paths(patched, head)
+        return self._divergence(
+            _Passing("run", "with the revert", test, executor, patched, head, changed)
+        )
+
+    def _refuse_if_unending(self) -> None:
+        if self._target.scope == "file" or self._target.signature.type == TIMEOUT:
+            raise NoComparisonError("the test does not get to its end")
+
     def _passing(self) -> _Passing:
         case, executor, found, test = self._case, self._executor, self._found, self._target.test
         head = executor.head
-        if self._target.scope == "file" or self._target.signature.type == TIMEOUT:
-            raise NoComparisonError("the test does not get to its end")
+        self._refuse_if_unending()
         if case.bisection and case.bisection.good and case.bisection.bad:
             if not (versions := bisected_versions(self._ctx, case)):
                 raise NoComparisonError("the two commits did not come out as in the bisection")
@@ -127,19 +169,10 @@ class _Explainer:
         chain = Chain(self._display, trees, passing.changed, since)
         alignment = Alignment(*trees, is_of_two_tests=passing.against == "test")
         slicer = Slicer(Comparison(*recordings, alignment), failed.stack)
-        links, has_origin = chain.back_from(slicer, passing.against)
-        if not links:
+        if not (found := chain.back_from(slicer, passing.against, passing.other)):
             raise NoComparisonError("no recorded value or branch was seen to lead to the failure")
-        left_out = len(links[_FIRST_LINKS:-_LAST_LINKS])
-        del links[_FIRST_LINKS:-_LAST_LINKS]
-        is_of_code = passing.against == "commit" and not self._case.dependency
-        return Divergence(
-            against=passing.against,
-            other=passing.other,
-            chain=links,
-            is_complete=has_origin or not is_of_code,
-            left_out=left_out,
-        )
+        # A package's change begins where the project's code first gets something from it.
+        return found.model_copy(update={"is_complete": True}) if self._case.dependency else found
 
     def _failing(self, version: Version, focus: list[str]) -> TestResult | None:
         """None unless it fails as it does unrecorded."""

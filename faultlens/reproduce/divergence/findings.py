@@ -23,7 +23,11 @@ class Finding:
     def is_edited(self) -> bool:
         """Whether code that differs between the two versions made it."""
         if self.kind == "call" and self.callee:
-            return self.pair.is_edited or bool(self.callee.edit.new or self.callee.edit.old)
+            return self.pair.is_edited or self.callee.is_of_one_version
+        # A statement that only hands on an object does not make its fields.
+        is_made_here = not self.pair.is_in_both or self.name in self.pair.moment.outputs
+        if self.kind == "input" or (self.kind == "variable" and not is_made_here):
+            return False
         return self.is_a_new_default or self.pair.is_edited
 
     @property

@@ -60,7 +60,11 @@ class Moment:
 class Frame:
     def __init__(self, call: Call, tree: Tree, *, with_lines: bool) -> None:
         self.call, self.tree, self.has_lines = call, tree, with_lines and call.has_lines
-        self.syntax = syntax_of(call.path, tree.read(call.path)) if call.path else {}
+
+    @cached_property
+    def syntax(self) -> dict[int, Syntax]:
+        path = self.call.path
+        return syntax_of(path, self.tree.read(path), self.lines) if path else {}
 
     @cached_property
     def lines(self) -> range:
@@ -101,6 +105,8 @@ class Frame:
     def last(self) -> Moment:
         """The statement that returned or raised, which a `finally` may have followed."""
         call, moments = self.call, self.moments
+        if call.raised and moments[-1].syntax.kind in ("raise_statement", "throw_statement"):
+            return moments[-1]
         if call.raised:
             there = (m for m in reversed(moments) if call.last_line in (*m.times, *m.syntax.lines))
             return next(there, moments[-1])

@@ -13,6 +13,7 @@ _LONGEST, _LONGEST_ARGUMENT, _CONTEXT = 200, 30, 30
 _MAX_VARIABLES, _MAX_ARGUMENTS = 30, 4
 # What is left of a secret that a recorder has cut would not be recognized.
 _CUT_WORD = re.compile(r"""(?<![^\s'"(\[{,])[^\s'"(\[{,…]*…""")
+_NOTHING_MORE = (("args", "()"), ("kwargs", "{}"))
 _RECEIVERS = ("self", "cls", "this")
 
 
@@ -37,7 +38,8 @@ class Display:
 
     def call(self, symbol: str, call: Call) -> str:
         """As in `boxes(42000)`."""
-        given = (self._redacted(n, v) for n, v in call.arguments.items() if n not in _RECEIVERS)
+        arguments = (one for one in call.arguments.items() if one not in _NOTHING_MORE)
+        given = (self._redacted(name, value) for name, value in arguments if name not in _RECEIVERS)
         shown = [text if len(text) <= _LONGEST_ARGUMENT else "…" for text in given]
         shown[_MAX_ARGUMENTS:] = ["…"] * (len(shown) > _MAX_ARGUMENTS)
         return f"{symbol}({', '.join(shown)})"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from faultlens.cases.explanation import NO_ERROR, RAISED
+from faultlens.core.source.roles import is_test_path
 from faultlens.core.stacks.models import Stack
 from faultlens.reproduce.divergence import findings
 from faultlens.reproduce.divergence.alignment import CallPair, Pair
@@ -17,9 +18,9 @@ from faultlens.reproduce.divergence.control_flow import parting
 from faultlens.reproduce.divergence.data_flow import DataFlow
 from faultlens.reproduce.divergence.differences import Difference
 from faultlens.reproduce.divergence.findings import Finding
+from faultlens.reproduce.divergence.syntax import HANDLERS
 
 _MAX_FINDINGS = 10_000
-_HANDLERS = ("except_clause", "catch_clause")
 
 
 @dataclass(frozen=True)
@@ -40,24 +41,42 @@ class Slicer:
         self._runs = runs
         self._data = DataFlow(runs)
 
-    def back_to(self, is_origin: Callable[[Finding], bool]) -> Slice:
+    def back_to(self, is_origin: Callable[[Finding], bool], *, only_ends: bool) -> Slice:
+        """With `only_ends`, a finding that has a cause of its own is never the origin."""
         path: list[Finding] = []
         waiting = [self._failures()]
         seen: set[object] = set()
         furthest: list[Finding] = []
+        is_end = False
         while waiting and len(seen) < _MAX_FINDINGS:
             if finding := next(waiting[-1], None):
-                if (key := (finding.kind, finding.pair, finding.name, finding.callee)) not in seen:
+                key = finding.kind, finding.pair, finding.name, finding.callee
+                if is_end := key not in seen:
                     seen.add(key)
                     path.append(finding)
                     waiting.append(self._causes_or_echoes(finding))
                 continue
-            if path and is_origin(path[-1]):
+            if path and (is_end or not only_ends) and is_origin(path[-1]):
                 return Slice(path[::-1], has_origin=True)
-            furthest = furthest if len(furthest) > 1 else path[::-1]
+            furthest, is_end = furthest if len(furthest) > 1 else path[::-1], False
             waiting.pop()
             del path[-1:]
         return Slice(furthest, has_origin=False)
+
+    def sole_change(self) -> Finding | None:
+        """The first difference in changed code, if the runs come to that in one function only."""
+        runs = self._runs
+        edited = [
+            p for p in runs.order if p.is_edited and not is_test_path(p.moment.frame.call.path)
+        ]
+        functions = {(p.moment.frame.call.path, p.moment.frame.call.symbol) for p in edited}
+        if len(functions) != 1 or not edited[0].moment.frame.has_lines:
+            return None
+        for pair in edited:
+            for name in pair.moment.outputs:
+                if found := runs.output(pair, name):
+                    return Finding("variable", pair, name, found)
+        return findings.edit(min(edited, key=lambda p: (not p.moment.decision, not p.is_in_both)))
 
     def _failures(self) -> Iterator[Finding]:
         [top] = self._runs.root.pairs
@@ -98,7 +117,7 @@ class Slicer:
         if finding.difference.failing.startswith(RAISED):
             # The passing run may have raised it too, and caught it.
             later = pair.owner.pairs[pair.position :]
-            handlers = (one for one in later if one.moment.syntax.kind in _HANDLERS)
+            handlers = (one for one in later if one.moment.syntax.kind in HANDLERS)
             yield from (findings.edit(one) for one in handlers if one.is_edited)
         if kind != "variable" and pair.moment.syntax.kind == "with_statement":
             # It may have expected an exception of its body.
@@ -109,33 +128,39 @@ class Slicer:
 
     def _within(self, pair: Pair, effect: Finding) -> Iterator[Finding]:
         """What differs among the calls that a statement made and the values that it read."""
-        calls = pair.calls
+        calls, moment = pair.calls, pair.moment
         if effect.callee and effect.callee in calls:
             calls = calls[: calls.index(effect.callee)]
-        earlier, has_lines = set(calls), pair.moment.frame.has_lines
-        inside = [one for one in findings.results(self._runs, pair) if one.callee in earlier]
-        inside += self._data.changes_under(effect) if effect.kind == "variable" else []
-        inputs = list(self._runs.inputs(pair))
+        earlier, has_lines = set(calls), moment.frame.has_lines
+        results = [one for one in findings.results(self._runs, pair) if one.callee in earlier]
         absorbed = self._absorbed(calls) if has_lines and effect.kind != "argument" else set()
 
         def is_evident(cause: Difference) -> bool:
-            raises = any(text.startswith(RAISED) for text in (cause.failing, cause.passing))
-            return raises or cause.is_part_of(effect.difference)
+            return cause.is_part_of(effect.difference) or _is_raise(cause)
 
         def is_doubtful(name: str, value: Difference) -> bool:
             is_own = name == effect.name or is_evident(value)
             return not is_own and (value.failing in absorbed or value.is_of_objects)
 
-        inside.sort(key=lambda one: (not is_evident(one.difference), one.difference.is_of_objects))
-        inputs.sort(key=lambda one: (one[1].is_of_objects, not is_evident(one[1])))
-        # Without lines, a call's result may have gone nowhere.
-        yield from (one for one in inside if has_lines or is_evident(one.difference))
+        def is_likely(result: Finding) -> bool:
+            """A call that the statement does not name may be for anything that a library does."""
+            is_named = result.pair.moment.frame.call.symbol in moment.syntax.text
+            return has_lines and (is_named or effect.kind != "argument")
+
+        # Any other way back leads through the arguments of these.
+        if evident := [one for one in results if is_evident(one.difference)]:
+            yield from evident
+            return
+        yield from filter(is_likely, sorted(results, key=lambda one: one.difference.is_of_objects))
+        if effect.kind in ("variable", "result"):
+            yield from self._data.changes_under(effect)
+        inputs = sorted(self._runs.inputs(pair), key=lambda one: not is_evident(one[1]))
         for name, value in inputs:
             yield from () if is_doubtful(name, value) else self._data.sources(pair, name, value)
         # An edit here is a surer cause than any of the rest.
         if effect.is_edited:
             return
-        yield from inside
+        yield from () if has_lines else results
         # An unchanged statement can reach new code, such as an override or a decorator.
         lone = (findings.lone_call(c) for c in reversed(calls) if not (c.failing and c.passing))
         yield from (call for call in lone if call.is_edited)
@@ -146,3 +171,7 @@ class Slicer:
         """The values that a call took in and came out the same for."""
         same = (c.failing for c in calls if c.failing and c.passing and not self._runs.result(c))
         return {value for frame in same for value in frame.call.arguments.values()}
+
+
+def _is_raise(found: Difference) -> bool:
+    return any(text.startswith(RAISED) for text in (found.failing, found.passing))

@@ -9,9 +9,10 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from faultlens.core.decoding import decode
-from faultlens.core.source.statements import statements
+from faultlens.core.source.statements import statements_of
 from faultlens.core.source.symbols import has_outline, parse
 
+HANDLERS = ("except_clause", "catch_clause")
 _DOTTED = re.compile(rb"[\w$\x80-\xff]+(?:\.[\w$\x80-\xff]+)*")
 _NAMES = frozenset(
     {"identifier", "this", "attribute", "member_expression", "field_access"}
@@ -53,13 +54,23 @@ class Syntax:
         return self.loops[-1:] == (self.line,)
 
 
-@lru_cache(maxsize=256)
-def syntax_of(path: str, content: bytes | None) -> dict[int, Syntax]:
-    """By line. Empty for a file that is not code."""
-    if not content or not has_outline(path):
+@lru_cache(maxsize=64)
+def _parsed(path: str, content: bytes) -> tuple[Node, list[str]]:
+    return parse(path, content), decode(content).split("\n")
+
+
+@lru_cache(maxsize=4096)
+def syntax_of(path: str, content: bytes | None, function: range) -> dict[int, Syntax]:
+    """By line, for the function on these lines. Empty for a file that is not code."""
+    if not content or not has_outline(path) or not function:
         return {}
-    text, by_first, found = decode(content).split("\n"), dict[int, Syntax](), dict[int, Syntax]()
-    for line, statement in sorted(statements(path, content).items()):
+    (root, text), by_first, found = _parsed(path, content), dict[int, Syntax](), dict[int, Syntax]()
+    while around := [node for node in root.children if _holds(node, function)]:
+        root = around[0]
+    # A callback is part of its caller's statement.
+    while root.parent and not root.type.endswith(("_statement", "declaration", "_definition")):
+        root = root.parent
+    for line, statement in sorted(statements_of(path, root).items()):
         first = statement.first_line
         if first not in by_first:
             by_first[first] = Syntax(first, statement.last_line, statement.kind)
@@ -68,7 +79,7 @@ def syntax_of(path: str, content: bytes | None) -> dict[int, Syntax]:
     for one in by_first.values():
         one.text = " ".join(text[line - 1].strip() for line in one.lines if line <= len(text))
     loops = defaultdict[int, list[int]](list)
-    for node in _nodes(parse(path, content), found):
+    for node in _nodes(root, found):
         first = node.start_point[0] + 1
         body = node.child_by_field_name("consequence") or node.child_by_field_name("body")
         is_loop = node.type.startswith(_LOOPS) and node.type.endswith("_statement")
@@ -113,5 +124,10 @@ def _nodes(root: Node, found: dict[int, Syntax]) -> Iterator[Node]:
                 waiting.append((child, is_assigned and passes_on, is_read or not passes_on))
 
 
+def _holds(node: Node, lines: range) -> bool:
+    return node.start_point[0] < lines[0] and lines[-1] <= node.end_point[0] + 1
+
+
 def _text(node: Node) -> str:
-    return " ".join(decode(node.text or b"").split())
+    lines = map(str.strip, decode(node.text or b"").split("\n"))
+    return " ".join(line for line in lines if not line.startswith(("#", "//")))

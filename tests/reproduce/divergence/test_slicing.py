@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from faultlens.cases.explanation import Divergence
 from faultlens.cases.report.divergence import lead
 from faultlens.core.settings import Redaction
 from faultlens.execution.recording import Recording
@@ -65,11 +64,7 @@ def compared(code, against="commit", passing="test", **options):
     first, failing = recorded(old, passing, **options), recorded(new, **options)
     alignment = Alignment(new, old, is_of_two_tests=against == "test")
     runs = Comparison(failing, (first, recorded(old, passing, **options)), alignment)
-    chain = Chain(DISPLAY, (new, old), [PATH], [])
-    links, is_complete = chain.back_from(Slicer(runs, None), against)
-    return links and Divergence(
-        against=against, other="c0ffee", chain=links, is_complete=is_complete
-    )
+    return Chain(DISPLAY, (new, old), [PATH], []).back_from(Slicer(runs, None), against, "c0ffee")
 
 
 @pytest.mark.parametrize("name", REGRESSIONS)
@@ -95,20 +90,26 @@ def test_calls_and_returns_alone_name_the_function(name):
     assert found.origin.line == exact.origin.line
 
 
-def test_a_change_that_cannot_be_followed_is_not_claimed():
-    found = compared("""
+UNSEEN = """
 import io
 def save(out):
     out.write("«abc|a»")
 def size(out):
+    log = %s
     return out.tell()
 def test():
     out = io.StringIO()
     save(out)
     assert size(out) == 3
-""")
+"""
+
+
+def test_a_change_that_cannot_be_followed_is_named_only_if_the_test_runs_no_other():
+    found = compared(UNSEEN % "«1|2»")
     assert not found.is_complete
     assert lead(found) == "`size(<StringIO>)` returned `1`, and `3` before c0ffee."
+    found = compared(UNSEEN % "1")
+    assert (found.is_complete, found.is_sole_change, found.origin.symbol) == (False, True, "save")
 
 
 TWO_TESTS = """

@@ -23,8 +23,7 @@ _SHARE, _SHARE_IN_FOCUS, _LAST_SHARE = 2_000, 6_000, 300
 _SOFT_LIMIT, _LIMIT = 15_000, 60_000
 _MAX_FRAMES = 20
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.[^\W\d]\w*)*")
-_CONTROL = (StopIteration, StopAsyncIteration, GeneratorExit)
-# The trace function hears of a return and of an exception that leaves the frame in the same way.
+_ENDINGS = (StopIteration, StopAsyncIteration)
 _RETURNS = {code for name, code in dis.opmap.items() if name.startswith("RETURN_")}
 _ORDERLY = _RETURNS | {c for name, c in dis.opmap.items() if name.startswith(("YIELD_", "RESUME"))}
 # Tests replace these with mocks.
@@ -131,6 +130,7 @@ class Recorder(Tracer):
         stack.append(number)
         before: list[list[str]] = []
         raised: list[Any] = []
+        last = "call"
 
         def changes(frame: FrameType, names: list[list[str]]) -> dict[str, str]:
             now = _values(frame, names)
@@ -139,7 +139,7 @@ class Recorder(Tracer):
             return changed
 
         def follow(frame: FrameType, event: str, argument: Any) -> Any:
-            nonlocal before
+            nonlocal before, last
             line = frame.f_lineno
             if event == "line":
                 function.events += 1
@@ -150,23 +150,32 @@ class Recorder(Tracer):
                 coming = function.mentions(line)
                 events.append(["line", number, line, changes(frame, before + coming)])
                 before = coming
-            elif event == "exception" and not issubclass(argument[0], _CONTROL):
-                # The line where it began, and not that of a `finally` or `with` that it passed.
-                if not raised or raised[0] is not argument[1]:
-                    raised[:] = argument[1], line
+            elif event == "exception":
+                # When it leaves, the frame may be at a `finally` or `with` that it has passed.
+                raised[:] = argument[1], line
             elif event == "return":
                 stack.pop()
                 seen = changes(frame, before + [[name] for name in function.arguments])
-                if raised and frame.f_code.co_code[frame.f_lasti] not in _ORDERLY:
+                if raised and _is_unwinding(frame, raised[0], is_fresh=last == "exception"):
                     events.append(["raise", number, raised[1], seen, printed(raised[0])])
                 else:
                     events.append(["return", number, line, seen, _result(frame, argument)])
                 # A generator's frame would keep it, and be followed on when it is left out.
                 frame.f_trace = None
                 return None
+            last = event
             return follow
 
         return follow
+
+
+def _is_unwinding(frame: FrameType, error: BaseException, *, is_fresh: bool) -> bool:
+    """The trace function hears of a return and of an exception that leaves in the same way."""
+    # Loops and awaits end with these two, and go on.
+    if is_fresh and frame.f_trace_lines and not issubclass(type(error), _ENDINGS):
+        return True
+    now, *later = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 3 : 2]
+    return now not in _ORDERLY and later != [dis.opmap.get("YIELD_FROM")]
 
 
 def _result(frame: FrameType, value: Any) -> str:
