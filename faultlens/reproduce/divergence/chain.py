@@ -158,7 +158,11 @@ def _spelt(finding: Finding, moment: Moment) -> str:
 
 def _is_anonymous(finding: Finding) -> bool:
     """A comprehension or a lambda is part of its statement to a reader."""
-    return finding.kind == "result" and finding.pair.moment.frame.call.symbol.endswith(">")
+    call, caller = finding.pair.moment.frame.call, finding.pair.owner.caller
+    if finding.kind != "result" or not call.symbol.endswith(">"):
+        return False
+    # A callback that was written elsewhere is a step of its own.
+    return not caller or call.line in caller.moment.syntax.lines
 
 
 def _callee(frame: Frame) -> str:

@@ -46,6 +46,10 @@ _LISTS = (
     "variable_declaration",
 )  # fmt: skip
 _LINE_BREAK = re.compile(rb"\r?\n")
+# A global is slow to look up under Jest, which lets a mock's factory use only names like these.
+_ENTER = b"""
+;var mock$flF;function mock$fl(n){return!!(mock$flF=mock$flF||globalThis.$fl)&&mock$flF(n)}
+"""
 _OPEN = "try{"
 _CLOSE = ";}catch($flE){$flC&&$flC.raise($flE);throw $flE}finally{$flC&&$flC.end($flR)}"
 _PAUSE = "$flC&&$flC.pause()"
@@ -76,7 +80,7 @@ def instrumented(
     for offset, code in sorted(rewriter.insertions, key=lambda insertion: insertion[0]):
         pieces += [content[start:offset], code.encode()]
         start = offset
-    rewritten = b"".join([*pieces, content[start:]])
+    rewritten = b"".join([*pieces, content[start:], _ENTER])
     return _unchecked(path, rewritten) if is_type_checked else rewritten
 
 
@@ -145,7 +149,7 @@ class _Rewriter:
         if node.type != "arrow_function" and not is_constructor and _uses_this(body):
             names.insert(0, "this")
         return (
-            f"var $flR,$flT,$flC=!!globalThis.$fl&&globalThis.$fl({len(self._functions) - 1});"
+            f"var $flR,$flT,$flC=typeof mock$fl=='function'&&mock$fl({len(self._functions) - 1});"
             f"$flC&&$flC.begin({_readers(names)});"
         )
 

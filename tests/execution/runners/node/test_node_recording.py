@@ -40,8 +40,9 @@ it("is not chosen", () => new Cart().total(7).then(() => {}));
 """
 TEST = "test/cart.test.js::adds up"
 REQUIRES = 'const { Cart } = require("../cart");'
+MOCKS = 'jest.mock("os", () => { return {} });'
 TOOLS = {
-    "jest": ("node", "jest", "cart.js", REQUIRES),
+    "jest": ("node", "jest", "cart.js", REQUIRES + MOCKS),
     "mocha": ("node", "mocha --check-leaks", "cart.js", REQUIRES),
     "vitest": ("node", "vitest", "cart.ts", 'import { it } from "vitest";'),
     "node": ("node-next", "node --test", "cart.ts", 'import { it } from "node:test";'),
@@ -55,7 +56,7 @@ def test_each_tool_gives_calls_lines_and_the_values_of_the_failure(home, repo, m
     if modules == "node-next":
         monkeypatch.setenv("PATH", str(Path(need("node26/bin/node")).resolve().parent), prepend=":")
     (repo.path / "node_modules").symlink_to(Path(need(f"{modules}/node_modules/mocha")).parent)
-    is_module = head != REQUIRES
+    is_module = REQUIRES not in head
     cart = CART.replace("(rate)", "(rate: number): Promise<number>") if "ts" in path else CART
     manifest = {"type": "module" if is_module else "commonjs", "scripts": {"test": script}}
     files = {
@@ -90,12 +91,12 @@ def test_each_tool_gives_calls_lines_and_the_values_of_the_failure(home, repo, m
     assert result.values[1].variables["sum"] == "5"
 
 
-def recorded(home, repo, code, tests):
+def recorded(home, repo, code, tests, focus=()):
     head = 'const { it } = require("node:test"), lib = require("../lib.js");\n'
     manifest = '{"scripts": {"test": "node --test"}}'
     repo.commit("Start", {"package.json": manifest, "lib.js": code, "test/a.js": head + tests})
     with executor_on(home, repo, None) as executor:
-        suite = executor.record(executor.head, {"test/a.js": "file"}, [])
+        suite = executor.record(executor.head, {"test/a.js": "file"}, focus)
     return {test.rpartition("::")[2]: result for test, result in suite.results.items()}
 
 
@@ -125,6 +126,34 @@ def test_values_are_bounded_and_none_of_the_projects_code_runs_for_them(home, re
     }
     assert (results["looks"].outcome, results["looks"].values) == ("passed", [])
     assert results["calls back"].values[0].variables["wanted"] == "3"
+
+
+def test_a_servers_work_counts_for_the_line_that_waits_for_it(home, repo):
+    code = """exports.serve = () => require("http").createServer(function answer(_, response) {
+      response.writeHead(404, { connection: "close" }).end();
+    }).listen(0, "127.0.0.1").unref();"""
+    tests = """it("serves", async (t) => {
+      const server = lib.serve();
+      await require("events").once(server, "listening");
+      await t.test("asks", async () => {
+        const response = await fetch(`http://127.0.0.1:${server.address().port}`);
+      });
+    });"""
+
+    _, asks, answer = recorded(home, repo, code, tests)["asks"].recording.tree().walk()
+
+    assert (answer.symbol, answer.caller) == ("serve.answer", asks.steps[0])
+    assert asks.seen_at_end["response"] == "Response {status: 404, …}"
+
+
+def test_large_values_in_a_loop_do_not_use_up_the_recording(home, repo):
+    tests = """it("sums", () => {
+      const rows = Array(9000).fill("a row ".repeat(9)), more = rows, most = rows;
+      for (const row of rows)
+        lib.count += [rows, more, most].length;
+    });"""
+
+    assert recorded(home, repo, "", tests, ["test/a.js"])["sums"].recording.is_whole
 
 
 def test_hot_functions_and_long_loops_are_left_out_and_still_have_values(home, repo):

@@ -66,21 +66,15 @@ function expose(global) {
   if (plan.record) Object.defineProperty(global, "$fl", { value, configurable: true });
 }
 
-function writeRecording(id) {
-  if (!running.get(id)) write({ event: "recording", id, ...recorder.since(firstEvents.get(id)) });
-}
-
 function startRecording(id) {
   const { functions, focus } = plan.record;
-  // Written when it is full too, since the test may never end.
-  const onFull = () => [...running.keys()].forEach(writeRecording);
-  if (running.size === 1) recorder = new Recorder(functions, focus, onFull);
+  if (running.size === 1) recorder = new Recorder(functions, focus);
   firstEvents.set(id, recorder.events.length);
   expose(globalThis);
 }
 
 function stopRecording(id) {
-  writeRecording(id);
+  if (!running.get(id)) write({ event: "recording", id, ...recorder.since(firstEvents.get(id)) });
   if (running.size > 1) return;
   recorder.isOver = true;
   recorder = undefined;

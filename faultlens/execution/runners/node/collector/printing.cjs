@@ -8,6 +8,7 @@ const { stringify } = JSON;
 const is = { ...require("util").types };
 const unbound = (method) => Function.prototype.call.bind(method);
 const getter = (prototype, name) => unbound(describe(prototype, name).get);
+const codeOf = unbound(Function.prototype.toString);
 const asIso = unbound(Date.prototype.toISOString);
 const [sourceOf, hrefOf] = [getter(RegExp.prototype, "source"), getter(URL.prototype, "href")];
 const lengthOf = getter(getPrototypeOf(Uint8Array.prototype), "length");
@@ -16,6 +17,7 @@ const [membersOf, sizeOfSet] = [unbound(Set.prototype.values), getter(Set.protot
 
 const LONGEST = 1000;
 const [DEPTH, ITEMS, LONGEST_INNER_TEXT] = [4, 40, 200];
+const HANDS_OVER = /^get \w+\(\) {\s*webidl\.brandCheck\(this, \w+\);\s*return this(\.#state|\[kState\])\.\w+;\s*}$/;
 const MISSING = Symbol("missing");
 const isObject = (value) => typeof value === "function" || (typeof value === "object" && value);
 
@@ -33,9 +35,17 @@ function property(owner, name) {
   for (let holder = Object(owner); holder; holder = getPrototypeOf(holder)) {
     if (is.isProxy(holder)) return MISSING;
     const found = describe(holder, name);
-    if (found) return "value" in found ? found.value : MISSING;
+    if (found && "value" in found) return found.value;
+    if (found) return isOfFetch(holder, found.get) ? (attempt(unbound(found.get), owner) ?? MISSING) : MISSING;
   }
   return undefined;
+}
+
+// Whether it is a getter of Node's Request or Response that only hands over a field. They are told
+// by their looks, since naming them would load them, and could put them in a mock's place.
+function isOfFetch(prototype, get) {
+  const tag = describe(prototype, Symbol.toStringTag)?.value;
+  return (tag === "Response" || tag === "Request") && get && HANDS_OVER.test(codeOf(get));
 }
 
 // As "Type: message".
@@ -108,7 +118,9 @@ function printHolder(value, within, room) {
   }
   const href = name === "URL" && attempt(hrefOf, value);
   if (href) return `URL(${inner(href, room)})`;
+  const status = name === "Response" ? property(value, "status") : MISSING;
   const names = keys(value);
+  if (typeof status === "number" && !names.length) return `${name} {status: ${status}, …}`;
   // Streams, sockets and servers hold the state of the machine, which differs from run to run.
   const isMachinery = names.includes("_events") || names.includes("_runnable");
   // A class with no fields to see keeps its state out of sight.

@@ -10,27 +10,36 @@ const { MISSING, headline, printed, property } = require("./printing.cjs");
 const [SHARE, SHARE_IN_FOCUS, SOFT_LIMIT, LIMIT] = [2_000, 8_000, 12_000, 60_000];
 // Printing takes most of the time. A limit on it, unlike one on time, ends every run alike.
 const MOST_PRINTED = 8_000_000;
+// So that a function with large values uses up its own share, and not the whole recording.
+const PRINTED_PER_EVENT = 200;
 // Calls and lines that are left out are still followed this long, for the values of a failure.
-const MOST_UNRECORDED = 500_000;
+const MOST_UNRECORDED = 200_000;
 const [MOST_ERRORS, MOST_FRAMES] = [20, 200];
 const { assign, create, keys } = Object;
 
 class Recorder {
-  // `functions` holds [path, symbol, line]. `onFull` is told when a limit ends the recording.
-  constructor(functions, focus, onFull) {
+  // `functions` holds [path, symbol, line].
+  constructor(functions, focus) {
     const shared = new Map();
     this.functions = functions.map(([path, symbol, line]) => {
       const [key, isInFocus] = [`${path}\0${symbol}`, focus.includes(path)];
       if (!shared.has(key)) shared.set(key, { path, symbol, isInFocus, events: 0, isSkipped: false });
       return { line, symbol: shared.get(key) };
     });
-    assign(this, { onFull, events: [], errors: [], running: [], waiting: [] });
-    assign(this, { calls: 0, printed: 0, unrecorded: 0, isFull: false, isOver: false });
+    assign(this, { events: [], errors: [], running: [], waiting: [] });
+    assign(this, { entered: 0, calls: 0, printed: 0, charged: 0, unrecorded: 0 });
+    assign(this, { isFull: false, isOver: false });
   }
 
   enter(number) {
     if (this.unrecorded > MOST_UNRECORDED && !this.wants(this.functions[number].symbol)) return false;
     return new Call(this, this.functions[number]);
+  }
+
+  // What the event loop starts is taken for work that this call waits for, as a server's answer is.
+  innermostWaiting() {
+    const latest = this.waiting.slice(-MOST_FRAMES);
+    return latest.reduce((one, other) => (other.order > one.order ? other : one), latest[0]);
   }
 
   wants(symbol) {
@@ -44,10 +53,10 @@ class Recorder {
 
   add(symbol, event) {
     if (this.isFull || this.isOver) return;
-    symbol.events++;
+    symbol.events += 1 + Math.floor((this.printed - this.charged) / PRINTED_PER_EVENT);
+    this.charged = this.printed;
     this.events.push(event);
     this.isFull = this.events.length > LIMIT || this.printed > MOST_PRINTED;
-    if (this.isFull) this.onFull();
   }
 
   // Each dotted name is followed as far as it leads to stored data.
@@ -102,6 +111,7 @@ class Call {
   constructor(recorder, { symbol, line }) {
     this.recorder = recorder;
     this.symbol = symbol;
+    this.order = recorder.entered++;
     this.at = line;
     // Whether the code is to tell of its lines, and whether they become events.
     this.on = true;
@@ -114,9 +124,8 @@ class Call {
 
   begin(parameters) {
     const { recorder, symbol } = this;
-    const { running, waiting } = recorder;
-    // What the event loop starts is work that the test waits for, as a server's answer is.
-    const caller = running[running.length - 1] ?? waiting[waiting.length - 1];
+    const { running } = recorder;
+    const caller = running[running.length - 1] ?? recorder.innermostWaiting();
     this.parameters = parameters;
     this.recordedCaller = caller?.id ?? caller?.recordedCaller ?? null;
     running.push(this);

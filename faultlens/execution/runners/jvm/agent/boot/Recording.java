@@ -16,6 +16,8 @@ final class Recording {
     private static final int LIMIT = 60_000;
     // Printing takes most of the time. A limit on it, unlike one on time, ends every run alike.
     private static final int MOST_PRINTED = 8_000_000;
+    // So that a method with large values uses up its own share, and not the whole recording.
+    private static final int PRINTED_PER_EVENT = 200;
     // Calls that are left out are still followed this long, for the values of a failure.
     private static final int MOST_UNRECORDED = 2_000_000;
     private static final int MOST_ERRORS = 20;
@@ -31,6 +33,7 @@ final class Recording {
     private int calls;
     private int unrecorded;
     private boolean isFull;
+    private long charged;
     long printed;
 
     static void start() {
@@ -86,7 +89,8 @@ final class Recording {
 
     synchronized void add(Code code, Object... event) {
         if (isOpen()) {
-            code.events++;
+            code.events += 1 + (printed - charged) / PRINTED_PER_EVENT;
+            charged = printed;
             events.add(Arrays.asList(event));
             isFull = events.size() > LIMIT || printed > MOST_PRINTED;
         }
