@@ -154,7 +154,7 @@ def test_every_edge_into_a_case_is_read(home, repo, daemon, tmp_path, monkeypatc
         investigate(home, repo.path)
     # Either of these asks a source of patches, as the cheaper ones have fared.
     reads["verification"] |= reads["patch"]
-    reads["patch"] |= reads["verification"] & {"search_index"}
+    reads["patch"] |= reads["verification"] & {"search_index", "divergence"}
     assert undeclared(reads) == {}
     unread = {asset: EDGES[asset] - reads[asset] for asset in ("cases", *STAGE_NAMES)}
     assert {asset: edges for asset, edges in unread.items() if edges} == {}
