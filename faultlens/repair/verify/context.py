@@ -51,6 +51,10 @@ class GateContext:
         return self._source in ("model", "agent")
 
     @property
+    def is_a_revert(self) -> bool:
+        return self._source == "revert"
+
+    @property
     def is_written_anew(self) -> bool:
         """By a model or a template, and not put together from code that people wrote."""
         return self.is_a_models or self._source == "template"

@@ -116,6 +116,11 @@ def test_an_objects_state_is_compared_but_for_what_the_clock_sets(patched):
         behaviour(patched("test_cart", "item.cents + times - 1", "item.cents * 2"))
 
 
+def test_a_fix_of_only_the_tested_input_is_advised_against(patched):
+    with pytest.raises(AdvisedError, match="does not bring back the old behaviour"):
+        behaviour(patched("test_rest", "minus(total, part) + 1", "total % part"))
+
+
 def test_a_helper_that_changes_with_its_caller_raises_no_doubt(patched):
     old = "return minus(total, part) + 1\n\ndef minus(a, b):\n    return a - b"
     new = "return minus(part, total)\n\ndef minus(a, b):\n    return b - a"

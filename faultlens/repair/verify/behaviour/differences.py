@@ -82,6 +82,11 @@ class Behaviour:
         ]
 
     @property
+    def has_moved_on(self) -> bool:
+        """Some test of these functions asks for what the last good commit did not do."""
+        return not self._patched.passed <= self._good.passed
+
+    @property
     def set_aside(self) -> int:
         return len(self._patched.trials) - len(self.compared)
 

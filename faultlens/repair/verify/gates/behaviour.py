@@ -21,7 +21,9 @@ def behaviour(context: GateContext) -> str:
     # A patch may change a helper together with its caller, and then only the caller matters.
     judged = [one for one in compared if not one.call.is_inner and not one.patched.is_far]
     new, broken = (list(filter(rule, judged)) for rule in (_is_new, _is_broken))
-    doubted = set(map(id, new + broken))
+    # Where a commit meant to change the function, its right fix is a third way too.
+    third = [] if seen.has_moved_on or context.is_a_revert else list(filter(_is_third, judged))
+    doubted = set(map(id, new + broken + third))
     changed = [one for one in compared if one.from_failing]
     kept = [one for one in compared if one.from_good and not one.from_failing]
     # Doubts first. Then what the failing tests do not already show, and the plainest of that.
@@ -29,6 +31,7 @@ def behaviour(context: GateContext) -> str:
         [*changed, *kept],
         key=lambda one: (
             id(one) not in doubted,
+            not one.from_good,
             not (one.is_of_passing_test or one.patched.label),
             one.patched.is_far,
             len(one.patched.changed),
@@ -45,6 +48,9 @@ def behaviour(context: GateContext) -> str:
     if broken:
         why = f"on {count(len(broken), 'input')} it breaks what seemed to work: "
         raise AdvisedError(why + seen.spell(_plainest(broken)))
+    if third:
+        why = f"on {count(len(third), 'input')} it does not bring back the old behaviour: "
+        raise AdvisedError(why + seen.spell(_plainest(third)))
     example = f". For one, {context.differences[0]}" if context.differences else ""
     return _tally(seen, compared) + example
 
@@ -55,6 +61,12 @@ def _is_new(one: Compared) -> bool:
         return False
     same = (p for p in one.from_failing if one.good.effects.get(p) == one.failing.effects.get(p))
     return one.from_good == one.from_failing and any(map(_is_public, same))
+
+
+def _is_third(one: Compared) -> bool:
+    """It differs from both commits, which also differ from each other."""
+    both = (path for path in one.from_good if path in one.from_failing)
+    return bool(one.good and one.good.has_answer) and any(map(_is_public, both))
 
 
 def _is_broken(one: Compared) -> bool:
