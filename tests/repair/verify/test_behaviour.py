@@ -161,9 +161,9 @@ def test_without_a_sandbox_no_input_is_made_up(patched, monkeypatch):
 
 
 def test_only_the_edit_that_behaves_as_the_good_commit_has_support(patched):
-    edits = [patched("test_free", "> 5000", new) for new in ("== 5000", "> 4999", ">= 5000")]
+    edits = [patched("test_free", "> 5000", new) for new in ("== 5000", ">= 5000")]
     [(index, support)] = [found for found in support_of(edits).items() if found[1].holds]
-    assert index == 2
+    assert index == 1
     assert "They rule out 1 other edit" in support.wording
     alone = support_of(edits[:1])[0]
     assert not alone.holds
@@ -171,7 +171,7 @@ def test_only_the_edit_that_behaves_as_the_good_commit_has_support(patched):
 
 
 def test_edits_that_no_input_tells_apart_have_no_support(patched):
-    edits = [patched("test_free", "> 5000", f">= 5000 {same}") for same in ("+ 0", "* 1")]
+    edits = [patched("test_free", "> 5000", new) for new in (">= 5000", "> 4999")]
     assert {found.wording for found in support_of(edits).values()} == {
         "no input tells it from 1 other edit"
     }

@@ -25,12 +25,6 @@ class Support(NamedTuple):
     wording: str
 
 
-class _Rival(NamedTuple):
-    version: Version
-    # To the old code. Of edits that no input tells apart, only the nearest has a claim.
-    is_as_near: bool
-
-
 def support_of(edits: Sequence[GateContext]) -> dict[int, Support]:
     """By index, for those that were looked at, of all the edits that pass a case's tests.
 
@@ -45,18 +39,14 @@ def support_of(edits: Sequence[GateContext]) -> dict[int, Support]:
     distances = [_distance(edit, functions) for edit in edits]
     placed = [index for index, edit in enumerate(edits) if _is_at_the_fault(edit)]
     for index in sorted(placed, key=distances.__getitem__)[:_LOOKED_AT]:
-        rivals = [
-            _Rival(edit.patched, distance <= distances[index])
-            for edit, distance in zip(edits, distances, strict=True)
-            if edit is not edits[index]
-        ]
+        rivals = [edit.patched for edit in edits if edit is not edits[index]]
         found[index] = _support(edits[index], rivals)
         if found[index].holds:
             break
     return found
 
 
-def _support(context: GateContext, rivals: Sequence[_Rival]) -> Support:
+def _support(context: GateContext, rivals: Sequence[Version]) -> Support:
     try:
         # An edit that makes up for a fault in another function leaves that one as wrong as it was.
         seen = Behaviour(context, list(culprits_changes(context)))
@@ -64,10 +54,11 @@ def _support(context: GateContext, rivals: Sequence[_Rival]) -> Support:
         known = [one for one in seen.compared if one.good and _bears_on_it(seen, one)]
         if lack := _lack(seen, known) or _switched_off(context):
             return Support(False, lack)
-        alike = [rival for rival in rivals if not seen.tells_from_good(rival.version)]
+        alike = [rival for rival in rivals if not seen.tells_from_good(rival)]
     except InapplicableError as why:
         return Support(False, str(why))
-    if any(rival.is_as_near for rival in alike):
+    # They may be equivalent, or the inputs too weak. Only the old line itself settles that.
+    if alike and any(change.written for change in context.code):
         return Support(False, f"no input tells it from {count(len(alike), 'other edit')}")
     told = len(rivals) - len(alike)
     return Support(
@@ -136,7 +127,7 @@ def _switched_off(context: GateContext) -> str | None:
 
 
 def _distance(context: GateContext, functions: Functions) -> int:
-    """In tokens, from the last good commit."""
+    """In tokens, from the last good commit. The nearest edit is the likeliest."""
     clone, bisection = context.executor.clone, context.case.bisection
     assert bisection and bisection.good
 

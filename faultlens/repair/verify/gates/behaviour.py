@@ -32,8 +32,8 @@ def behaviour(context: GateContext) -> str:
         key=lambda one: (
             id(one) not in doubted,
             not one.from_good,
-            not (one.is_of_passing_test or one.patched.label),
             one.patched.is_far,
+            not (one.is_of_passing_test or one.patched.label),
             len(one.patched.changed),
             len(str(one.call.arguments | one.patched.changed)),
         ),
