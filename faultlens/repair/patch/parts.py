@@ -11,7 +11,8 @@ from faultlens.execution.clone import Version
 from faultlens.execution.sandboxes import may_run_generated_code
 from faultlens.repair.patch import edits
 from faultlens.repair.patch.edits import Edit, Splice
-from faultlens.repair.patch.reversals import Reversal
+from faultlens.repair.patch.interfaces import InterfaceRevert
+from faultlens.repair.patch.reversals import Piece, Reversal
 from faultlens.reproduce.targets import failing_members
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
 
@@ -50,9 +51,10 @@ class PartSearch:
             hunks = minimize(start, lambda part: self._fixes(_edits(part)))
             pieces = [piece for hunk in hunks for piece in hunk.pieces]
             pieces = minimize(pieces, lambda part: self._fixes(chain(*part)))
+            pieces = self._with_what_belongs(pieces)
             version = edits.apply(executor.clone, executor.head, chain(*pieces))
             assert version
-            found = version, len(hunks)
+            found = version, sum(any(p in pieces for p in hunk.pieces) for hunk in self._reversals)
             self._progress.doing(f"Running the whole suite, with and without the {self._noun}")
             after = executor.run(version, None)
             broken = [
@@ -64,6 +66,16 @@ class PartSearch:
                 break
             self._guards += broken
         return found
+
+    def _with_what_belongs(self, pieces: list[Piece]) -> list[Piece]:
+        """An old name or signature comes back with its old body and its callers, tested or not."""
+        clone, head = self._executor.clone, self._executor.head
+        version = edits.apply(clone, head, chain(*pieces))
+        assert version
+        revert = InterfaceRevert(clone, head, version)
+        others = (piece for hunk in self._reversals for piece in hunk.pieces if piece not in pieces)
+        more = [piece for piece in others if any(map(revert.goes_with, piece))]
+        return pieces + more if more and self._fixes(chain(*pieces, *more)) else pieces
 
     def _starts(self) -> Iterator[list[Reversal]]:
         """Sets to try. The whole revert need not work: later commits may rely on what it added."""

@@ -9,6 +9,7 @@ from faultlens.core.text import count, short, some
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.repair.patch.further_culprits import Change, next_culprit
+from faultlens.repair.patch.interfaces import InterfaceRevert
 from faultlens.repair.patch.parts import PartSearch
 from faultlens.repair.patch.removals import only_deletes, removed_definitions
 from faultlens.repair.patch.reversals import Reversals
@@ -79,6 +80,8 @@ def _why_no_fix(executor: TestExecutor, case: Case, version: Version, change: Ch
     clone, head = executor.clone, executor.head
     if removed := removed_definitions(clone, head, version):
         return f"It takes away {some(removed)}, which the change added, and so fixes nothing."
+    if users := list(InterfaceRevert(clone, head, version).left_behind(change[0])):
+        return f"It takes back a name or a signature that {some(users)} relies on."
     is_tested_there = files_of_tests(case).intersection(clone.git.changed_paths(*change))
     if is_tested_there and only_deletes(clone.readable_diff(head, version)):
         return "It only takes away code that came with the failing test, and so fixes nothing."

@@ -80,7 +80,9 @@ def is_open(case: Case, source: str) -> bool:
     if source == "completion":
         return True
     if SOURCES[source].only_suggests:
-        return not any(it.diff for it in offered)
+        # A caller that has not followed the change explains the failure, and the tests are right.
+        is_explained = any(attempt.patch.source == "completion" for attempt in case.suggestions)
+        return not is_explained and not any(it.diff for it in offered)
     # Nothing keeps more of a commit than a revert of one token does.
     return all(
         patch.source == "revert" and SOURCES[source].goes_forward and size_of_diff(patch.diff) > 1

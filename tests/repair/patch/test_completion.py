@@ -66,7 +66,11 @@ def test_a_rename_follows_imports_and_leaves_namesakes(repo):
         ),
         "e.py": ("from users import fetch\nget(1)\n", "from users import fetch\nfetch(1)\n"),
     }
-    others = {"f.py": "from requests import get\nget(1)\n", "g.py": "def get(): pass\nget()\n"}
+    others = {
+        "h.py": "from users import db\ndb.get(1)\n",
+        "f.py": "from requests import get\nget(1)\n",
+        "g.py": "def get(): pass\nget()\n",
+    }
     found = rewrites(repo, {"users.py": GET} | others, {"users.py": FETCH}, users)
     assert not others.keys() & {site.file.path for site in found.certain}
 
@@ -77,6 +81,8 @@ def test_a_method_is_followed_where_its_object_is_known(repo):
 from cart import Cart
 class Big(Cart):
     def {0}(self): return super().{0}() + 1
+class Carts(list[Cart]):
+    def total(self): return self.total()
 def f(a: Cart, other):
     b = Cart()
     return a.{0}(), b.{0}(), Cart().{0}(), other.total()
@@ -85,7 +91,10 @@ def f(a: Cart, other):
     found = rewrites(
         repo, {"cart.py": cart.format("total")}, {"cart.py": cart.format("due")}, users
     )
-    assert [site.place for site in found.commit.sites if not site.is_certain] == ["a.py:6"]
+    assert [site.place for site in found.commit.sites if not site.is_certain] == [
+        "a.py:5",
+        "a.py:8",
+    ]
 
 
 def test_a_moved_python_module(repo):
@@ -233,6 +242,16 @@ def test_a_rename_with_another_meaning_is_doubted(repo, caller, doubt):
     before = {"p.py": code.format("dollars", "", caller[0]), "a.py": "import p\np.dollars(1)\n"}
     doubts = Forgotten(repo, before, {"p.py": code.format("cents", " * 100", caller[1])}).doubts
     assert (doubt in doubts, bool(doubts)) == (True, bool(doubt))
+
+
+def test_a_subclass_calls_its_parents_constructor(repo):
+    base = "class Base:\n    def __init__(self, {}):\n        self.n = a - b\n"
+    user = "from base import Base\nclass A(Base):\n    def __init__(s): super().__init__(1, 2)\n"
+    found = Forgotten(
+        repo, {"base.py": base.format("a, b"), "a.py": user}, {"base.py": base.format("b, a")}
+    )
+    [site] = found.commit.sites
+    assert followed(site.file, [site]).endswith(b"__init__(2, 1)\n")
 
 
 def test_a_name_that_only_the_definition_has_changed_may_be_a_slip(repo):

@@ -8,7 +8,7 @@ from faultlens.core.ddmin import minimize
 from faultlens.core.git.diffs import diff
 from faultlens.core.git.repository import Repository
 from faultlens.repair.patch.carry import Drift
-from support.projects import investigate
+from support.projects import FEW_REPEATS, configure, investigate
 from support.shop import FILES, break_discount, changed_lines
 
 MENDED = ["-    return cents + saving", "+    return cents - saving"]
@@ -153,3 +153,20 @@ def test_a_rename_is_reverted_with_its_callers(home, repo):
     repo.edit("maths.py", "half", "halve")
     repo.commit("Rename")
     assert len(changed_lines(patch_of(home, repo))) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_later_caller", [False, True])
+def test_an_old_name_comes_back_with_its_body_and_its_callers(home, repo, has_later_caller):
+    configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
+    code = "def {0}(n):\n    n = abs(n)\n    return n{1}\n\n\ndef label(n):\n    return {0}(n){2}\n"
+    old, tests = code.format("dollars", "", ""), "import p\ndef test_some(): assert p.dollars(1)\n"
+    repo.commit("Start", {"p.py": old, "test_p.py": tests})
+    repo.commit("Count in cents", {"p.py": code.format("cents", " * 100", " // 100")})
+    if has_later_caller:
+        repo.commit("Export", {"export.py": "import p\ndef row(n): return p.cents(n)\n"})
+        [case] = investigate(home, repo.path).cases
+        assert (case.verified, "export.py:2" in case.suggestions[0].patch.caveat) == (None, True)
+    else:
+        repo.git("apply", stdin=patch_of(home, repo).encode())
+        assert (repo.path / "p.py").read_text() == old

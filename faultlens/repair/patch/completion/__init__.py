@@ -43,6 +43,7 @@ def propose_completion(ctx: Context, case: Case) -> Repair:
     version = formatted(executor, search.version(sites))
     changes = list(dict.fromkeys(site.change for site in sites))
     origin = "your uncommitted changes" if culprit.commit == UNCOMMITTED else short(culprit.commit)
+    sites.sort(key=lambda site: (site.file.path, site.nodes[0].start_byte))
     places = some(list(dict.fromkeys(site.place for site in sites)))
     summary = f"Finishes {some([change.title for change in changes])} in {origin}, at {places}"
     left = [site for site in commit.sites if site.change in changes and site not in sites]

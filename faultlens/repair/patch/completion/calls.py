@@ -10,9 +10,10 @@ from tree_sitter import Node
 
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import field, spelling, text
+from faultlens.repair.patch.completion.definitions import type_around
 from faultlens.repair.patch.completion.files import SourceFile, qualifier_of
 from faultlens.repair.patch.completion.pairing import Pair
-from faultlens.repair.patch.completion.references import references
+from faultlens.repair.patch.completion.references import lineage, references
 from faultlens.repair.patch.completion.rewrites import Part, Rewrite, rewritten
 
 _CALLS = (*nodes.CALLS, "new_expression", "object_creation_expression")
@@ -91,22 +92,40 @@ class Call:
         return None if "".join(new.split())[1:-1].rstrip(",") == had else rewrite
 
 
-def calls(file: SourceFile, pair: Pair) -> Iterator[Call]:
+def calls(file: SourceFile, pair: Pair) -> list[Call]:
     """By its old name or its new one, in the order of the file."""
+    found = [*_by_name(file, pair), *(_of_parent(file, pair) if pair.old.kind == "type" else ())]
+    return sorted(found, key=lambda call: call.token.start_byte)
+
+
+def _by_name(file: SourceFile, pair: Pair) -> Iterator[Call]:
     names = dict.fromkeys([pair.old.name, pair.new.name])
-    found = (reference for name in names for reference in references(file, pair, name))
-    for token, is_certain, _ in sorted(found, key=lambda reference: reference.token.start_byte):
-        holder = token.parent
-        callee = holder if holder and qualifier_of(token) and holder.type not in _CALLS else token
+    # `Cart.total(cart)` gives the object as an argument.
+    takes_self = re.match(r"\(\s*self\b", text(field(pair.old.node, "parameters")))
+    for token, is_certain, _ in (it for name in names for it in references(file, pair, name)):
+        holder, qualifier = token.parent, qualifier_of(token)
+        callee = holder if holder and qualifier and holder.type not in _CALLS else token
         call = callee.parent
         if (
-            call
-            and call.type in _CALLS
-            and callee == field(call, "function", "constructor", "name", "type")
+            not call
+            or call.type not in _CALLS
+            or (takes_self and text(qualifier) == pair.new.owner)
         ):
-            listed = field(call, "arguments")
-            if listed and listed.type in ("arguments", "argument_list"):
-                yield Call(token, listed, is_certain)
+            continue
+        listed = field(call, "arguments")
+        is_callee = callee == field(call, "function", "constructor", "name", "type")
+        if is_callee and listed and listed.type in ("arguments", "argument_list"):
+            yield Call(token, listed, is_certain)
+
+
+def _of_parent(file: SourceFile, pair: Pair) -> Iterator[Call]:
+    """The calls with which the classes that derive from it start its constructor."""
+    for call in nodes.descendants(file.root, *nodes.CALLS, "explicit_constructor_invocation"):
+        callee, listed = field(call, "function", "constructor"), field(call, "arguments")
+        if callee and listed and spelling(callee) in ("super", "super().__init__"):
+            own = text(field(type_around(call) or call, "name"))
+            if (lineage(call) - {own}).intersection((pair.old.name, pair.new.name)):
+                yield Call(callee, listed, is_certain=False)
 
 
 def _items(listed: Node | None) -> list[Node]:

@@ -186,5 +186,6 @@ def _extent(token: Node, function: Node | None) -> range | None:
 
 
 def _words(code: bytes) -> str:
-    """Without layout and commas, which a formatter moves."""
-    return " {} ".format(" ".join(re.findall(r"\w+|[^\w\s,;]", code.decode(errors="replace"))))
+    """Without layout and commas, which a formatter moves, and with `a: a` as `a`."""
+    words = " ".join(re.findall(r"\w+|[^\w\s,;]", code.decode(errors="replace")))
+    return " {} ".format(re.sub(r"\b(\w+) : \1\b", r"\1", words))

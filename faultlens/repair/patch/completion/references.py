@@ -35,7 +35,9 @@ def references(file: SourceFile, pair: Pair, name: str) -> Iterator[Reference]:
     for token in file.names.get(name, ()):
         if qualifier := qualifier_of(token):
             through = file.import_of(spelling(qualifier))
-            is_module = through and not is_local(through.target.local, token)
+            is_module = (
+                through and not through.target.name and not is_local(through.target.local, token)
+            )
             is_certain = bool(through and is_module and offers(file, through, pair))
             yield Reference(token, is_certain, through if is_certain else None)
         elif not _is_free(token):
@@ -58,6 +60,15 @@ def offers(file: SourceFile, it: Import, pair: Pair) -> bool:
     return old.name in had - has and new.name in has - had
 
 
+def lineage(place: Node) -> set[str]:
+    """The names of the class around this place, and of those that it says it derives from."""
+    outer = type_around(place)
+    body = outer and field(outer, "body")
+    head = (outer.text or b"")[: body.start_byte - outer.start_byte] if outer and body else b""
+    # What stands in brackets is a type's argument, as in `List<Cart>`.
+    return set(re.findall(r"\w+", re.sub(r"(?s)<.*>|\[.*\]", " ", head.decode())))
+
+
 def _is_free(token: Node) -> bool:
     is_part = qualifier_of(token) or is_label(token) or is_defining(token)
     return not is_part and not is_local(text(token), token)
@@ -78,10 +89,7 @@ def _to_member(file: SourceFile, pair: Pair, name: str) -> Iterator[Reference]:
     is_ours = imported.target.module in modules if imported else not file.defines(pair.new.owner)
     is_ours |= file.module in modules
     for token in file.names.get(name, ()):
-        outer = type_around(token)
-        body = outer and field(outer, "body")
-        head = file.content[outer.start_byte : body.start_byte] if outer and body else b""
-        is_within = is_ours and bool(re.search(rf"\b{owners}\b".encode(), head))
+        is_within = is_ours and not lineage(token).isdisjoint((pair.old.owner, pair.new.owner))
         if qualifier := qualifier_of(token):
             is_own = is_within and spelling(qualifier) in _SELF
             yield Reference(token, is_own or (is_ours and _is_a(owners, qualifier)))
