@@ -244,14 +244,27 @@ def test_a_rename_with_another_meaning_is_doubted(repo, caller, doubt):
     assert (doubt in doubts, bool(doubts)) == (True, bool(doubt))
 
 
-def test_a_subclass_calls_its_parents_constructor(repo):
-    base = "class Base:\n    def __init__(self, {}):\n        self.n = a - b\n"
-    user = "from base import Base\nclass A(Base):\n    def __init__(s): super().__init__(1, 2)\n"
-    found = Forgotten(
-        repo, {"base.py": base.format("a, b"), "a.py": user}, {"base.py": base.format("b, a")}
-    )
-    [site] = found.commit.sites
-    assert followed(site.file, [site]).endswith(b"__init__(2, 1)\n")
+@pytest.mark.parametrize(
+    ("ending", "base", "user"),
+    [
+        (
+            "py",
+            "class Base:\n    def __init__(self, {}):\n        self.n = a - b\n",
+            "from base import Base\nclass A(Base):\n  def __init__(s): super(A, s).__init__({})\n",
+        ),
+        (
+            "js",
+            "export class Base {{ constructor({}) {{ this.n = a - b; }} }}\n",
+            "import {{ Base }} from './base';\n"
+            "class A extends Base {{ constructor() {{ super({}); }} }}\n",
+        ),
+    ],
+    ids=["python", "javascript"],
+)
+def test_a_subclass_calls_its_parents_constructor(repo, ending, base, user):
+    before = {f"base.{ending}": base.format("a, b"), f"a.{ending}": user.format("1, 2")}
+    [site] = Forgotten(repo, before, {f"base.{ending}": base.format("b, a")}).commit.sites
+    assert followed(site.file, [site]).decode() == user.format("2, 1")
 
 
 def test_a_name_that_only_the_definition_has_changed_may_be_a_slip(repo):

@@ -12,6 +12,7 @@ from faultlens.core.source import nodes
 from faultlens.core.source.nodes import field, spelling, text
 from faultlens.repair.patch.completion.definitions import type_around
 from faultlens.repair.patch.completion.files import SourceFile, qualifier_of
+from faultlens.repair.patch.completion.imports import PYTHON
 from faultlens.repair.patch.completion.pairing import Pair
 from faultlens.repair.patch.completion.references import lineage, references
 from faultlens.repair.patch.completion.rewrites import Part, Rewrite, rewritten
@@ -120,9 +121,10 @@ def _by_name(file: SourceFile, pair: Pair) -> Iterator[Call]:
 
 def _of_parent(file: SourceFile, pair: Pair) -> Iterator[Call]:
     """The calls with which the classes that derive from it start its constructor."""
+    starter = r"super\(.*\)\.__init__" if file.dialect is PYTHON else "super"
     for call in nodes.descendants(file.root, *nodes.CALLS, "explicit_constructor_invocation"):
         callee, listed = field(call, "function", "constructor"), field(call, "arguments")
-        if callee and listed and spelling(callee) in ("super", "super().__init__"):
+        if callee and listed and re.fullmatch(starter, spelling(callee)):
             own = text(field(type_around(call) or call, "name"))
             if (lineage(call) - {own}).intersection((pair.old.name, pair.new.name)):
                 yield Call(callee, listed, is_certain=False)
