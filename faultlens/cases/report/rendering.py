@@ -11,6 +11,7 @@ from faultlens.cases.report.cause import cause_of
 from faultlens.cases.report.divergence import caveats, lead, wording
 from faultlens.cases.report.requests import spell_request, spell_test
 from faultlens.cases.report.rollout import rollout_of
+from faultlens.cases.report.stacks import frame_lines, is_folded
 from faultlens.cases.report.summary import sentence, standing, summarize
 from faultlens.core.text import count, short
 
@@ -22,6 +23,7 @@ def render(
 ) -> str:
     filters = {"spell_request": spell_request, "spell_test": spell_test, **filters}
     filters |= {"standing": standing, "lead": lead, "wording": wording, "caveats": caveats}
+    filters |= {"frame_lines": frame_lines, "is_folded": is_folded}
     parts = {"summary": summarize(case), "ledger": all_hypotheses(case)}
     parts |= {"cause": cause_of(case), "rollout": rollout_of(case)}
     return fill(TEMPLATES / template, filters, case=case, **parts, **more)
