@@ -42,8 +42,8 @@ class Scorer:
     """The subject of each commit, by its hash."""
     flaw_of_patch: Callable[[str, list[Fault]], str | None]
     """Tries a diff that claims to fix these faults, and says what is wrong with it."""
-    turns_green: Callable[[str], bool] = lambda diff: True
-    """Whether the user's own run passes with a diff."""
+    turns_green: Callable[[str, str | None], bool] = lambda diff, command: True
+    """Whether a plain run passes with a diff: that of a command, or else the user's own."""
 
     def score(self, cases: list[Case]) -> Score:
         if not cases and self.truth.faults:
@@ -94,15 +94,17 @@ class Scorer:
             kind, diff = suggestion["kind"], suggestion.get("diff")
             if any(fault.no_suggestion == kind for fault in faults):
                 yield f"it has a suggestion of the kind {kind}"
-            elif (
-                diff
-                and "whole suite passes" in suggestion["summary"]
-                and not self.turns_green(diff)
-            ):
+            elif diff and self._is_wrongly_green(diff, suggestion["summary"]):
                 yield f"its suggestion of the kind {kind} fails the plain run"
         together = case.get("together")
-        if together and together["green"] and not self.turns_green(together["diff"]):
+        if together and self._is_wrongly_green(together["diff"], together["summary"]):
             yield "its patches together fail the plain run"
+
+    def _is_wrongly_green(self, diff: str, summary: str) -> bool:
+        """A claim that names a folder is only of that folder's tests."""
+        if not (claim := re.search(r"no test fails under `(.+?)`(?: in ([\w/-]+))?", summary)):
+            return False
+        return not self.turns_green(diff, claim[2] and f"cd {claim[2]} && {claim[1]}")
 
     def _false_verdicts(self, case: Case, faults: list[Fault]) -> Iterator[str]:
         verdict, true = case["verdict"], {fault.verdict for fault in faults}

@@ -127,9 +127,9 @@ def _checked_patch(checkout: Checkout) -> str | None:
     return diff
 
 
-def _turns_green(checkout: Checkout, diff: str) -> bool:
+def _turns_green(checkout: Checkout, diff: str, command: str | None) -> bool:
     with checkout.patched(diff):
-        return checkout.test(checkout.build.test)[0]
+        return checkout.test(command or checkout.build.test)[0]
 
 
 def _flaw_of_patch(checkout: Checkout, diff: str, faults: list[Fault]) -> str | None:

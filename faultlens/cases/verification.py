@@ -96,6 +96,8 @@ class CombinedPatch(FrozenModel):
     # Empty where they change the same lines.
     diff: str
     verification: Verification
+    # The command and folder whose tests were run, and those of them that fail.
+    suite: str = ""
     still_failing: list[str] = []
 
     @property
@@ -109,4 +111,4 @@ class CombinedPatch(FrozenModel):
             return f"{patches} are {self.verification.outcome} together: {gate.detail}"
         if self.still_failing:
             return f"{patches} are verified together, but leave {some(self.still_failing)} failing"
-        return f"{patches} are verified together, and with them no test fails"
+        return f"{patches} are verified together, and no test fails under {self.suite}"

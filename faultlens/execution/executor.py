@@ -10,6 +10,7 @@ from pathlib import Path
 from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT
+from faultlens.core.text import quoted
 from faultlens.execution.accesses import Accesses
 from faultlens.execution.builds.builder import Builder
 from faultlens.execution.builds.output import BuildOutput
@@ -65,6 +66,12 @@ class TestExecutor:
     def notes(self) -> list[str]:
         """What the user should know about how their tests are built and run."""
         return [*self.runner.notes, *self.builder.notes, *self._own_notes]
+
+    @property
+    def label(self) -> str:
+        """Its command and folder, so that a claim says which of a repository's tests it is of."""
+        folder = self.workspace.project.folder
+        return quoted(self.runner.command) + f" in {folder}" * (folder != ".")
 
     @property
     def inherited(self) -> dict[str, Grant]:

@@ -75,7 +75,9 @@ def _combine(ctx: Context, cases: list[Case]) -> CombinedPatch:
         gates=_GATES,
     )
     red = executor.run(version, None).having(*FAILING) if verification.passed else []
-    combined = CombinedPatch(cases=ids, diff=text, verification=verification, still_failing=red)
+    combined = CombinedPatch(
+        cases=ids, diff=text, verification=verification, suite=executor.label, still_failing=red
+    )
     ctx.progress.found(combined.summary)
     return combined
 

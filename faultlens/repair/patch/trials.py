@@ -78,7 +78,7 @@ class Trials:
             return (
                 f"With it the failure is gone, and {count(len(red), 'other test')} would still fail"
             )
-        return "With it the whole suite passes"
+        return f"With it no test fails under {executor.label}"
 
     def _all_pass(self, version: Version, suite: RunResult) -> bool:
         return all(

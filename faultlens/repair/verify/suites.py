@@ -38,8 +38,7 @@ class OtherSuite:
     is_required: bool
 
     def __str__(self) -> str:
-        folder = self.executor.workspace.project.folder
-        return f"`{self.executor.runner.command}`" + f" in {folder}" * (folder != ".")
+        return self.executor.label
 
 
 class OtherSuites:

@@ -6,7 +6,7 @@ from faultlens.core.source.symbols import parse
 from faultlens.repair.patch.outdated.assertions import assertion_at
 from faultlens.repair.patch.outdated.literals import replacing
 from faultlens.repair.patch.outdated.mismatches import mismatches
-from support.projects import investigate
+from support.projects import PYTEST, investigate
 from support.shop import changed_lines
 
 _AROUND = {".java": "class T {{ void t() {{ {} }} }}", ".go": "package p; func T() {{ {} }}"}
@@ -61,6 +61,7 @@ def test_rows_are_updated_beside_the_revert_and_applied_only_when_named(cli, hom
     [update] = case.all_suggestions
     assert (case.verified.patch.source, update.kind) == ("revert", "update_tests")
     assert changed_lines(update.diff)[1].endswith("[(5, 7), (50, 0)])")
+    assert f"no test fails under `{PYTEST}`." in update.summary
 
     assert "nothing has changed" in cli("verify", case.id, status=2).stderr
     repo.git("apply", stdin=cli("show", case.id, "--suggestion", "1").stdout.encode())
