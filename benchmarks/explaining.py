@@ -29,7 +29,9 @@ def explained(folder: Path) -> tuple[str, float, bool]:
     home = Home(folder.parent / "home")
     home.root.mkdir()
     home.settings.write_text(_SETTINGS)
-    with Context(home, checkout=folder) as ctx, LocalJobs(ctx) as jobs:
+    # A package may pin another version of a dependency than the one that was installed.
+    ctx = Context(home, checkout=folder, command="python -m pytest", allow=["install"])
+    with ctx, LocalJobs(ctx) as jobs:
         subject = subject_of_checkout(
             ctx, folder, commit="HEAD", good="HEAD~", until="reproduce", evidence=[]
         )
@@ -37,8 +39,9 @@ def explained(folder: Path) -> tuple[str, float, bool]:
         started = time.perf_counter()
         found = explain(ctx, case)
         assert found
-        is_complete = bool(found.divergence and found.divergence.is_complete)
-        return found.test, time.perf_counter() - started, is_complete
+        seconds, divergence = time.perf_counter() - started, found.divergence
+        assert divergence and divergence.against == "commit", found.reason
+        return found.test, seconds, divergence.is_complete
 
 
 def compare(package: Package, python: str, folder: Path) -> None:
