@@ -8,7 +8,7 @@ from faultlens.core.git.repository import Repository
 from faultlens.execution.clone import ScratchClone
 from faultlens.repair.patch.completion.commit import Commit
 from faultlens.repair.patch.completion.sites import followed
-from support.projects import investigate
+from support.projects import FEW_REPEATS, configure, investigate
 from support.shop import changed_lines
 
 GET, FETCH = (f"def {name}(uid):\n    return {{'id': uid}}\n" for name in ("get", "fetch"))
@@ -196,11 +196,11 @@ def signature_changed(repo, old, new, callers, forgotten):
     [
         ("a, b: a - b", "b, a: a - b", [], "fee(y, 1), z", "z, fee(1, y)"),
         ("a, b: a - b", "a, *, c: a - c", [], "y, z", "y, c=z"),
-        ("a, b: a - b", "a: a", [], "y, b=z", "y"),
+        ("a, b: a", "a: a", [], "y, b=z", "y"),
+        ("a, b: a - b", "a: a - 1", [("x, 1", "x")], "y, 1", "y"),
         ("a, b=2: a - b", "a, b: a - b", [], "y", "y, 2"),
         ("a: a", "user, a: user(a)", [("x", "user, x")], "y", "user, y"),
         ("a: a * 20", "a, rate: a * rate", [("x", "x, rate=20")], "y", "y, rate=20"),
-        ("a: a", "a, b: a + b", [("x", "x, 1")] * 2, "y", "y, 1"),
         ("s: s", "ms: ms / 1000", [("x", "x * 1000")], "y + z", "(y + z) * 1000"),
         ("a, b: a - b", "p: f(**p)", [("x, user", "dict(a=x, b=user)")], "y, z", "dict(a=y, b=z)"),
     ],
@@ -216,9 +216,13 @@ def test_a_call_gets_the_new_signature(repo, old, new, callers, forgotten, mende
     [
         ("a: a", "a, b: a + b", [], "y", "only a person can say"),
         ("a: a * 20", "a, rate: a * rate", [], "y", "no other caller shows"),
-        ("a: a", "a, b: a + b", [("x", "x, 1")], "y", "only one other caller"),
+        ("a: a", "a, b: a + b", [("x", "x, 1")] * 2, "y", "may be their own"),
+        ("a: a", "p: f(**p)", [("x", "dict(a=x, role='admin')")], "y", "may be their own"),
+        ("a: a", "a, actor: actor(a)", [("x", "x, user")], "y", "may not be what `actor` means"),
         ("a: a", "a, b: a + b", [("x", "x, 1"), ("x", "x, 2")], "y", "different values"),
         ("a: a", "a, b: a + b", [("1", "1, x")], "y", "only a person can say"),
+        ("a, b: a - b", "a: a - 1", [("x, 1", "x")], "y, 2", "it drops `2`"),
+        ("a, b: a * b", "b, a: a * b / 100", [], "y, z", "has changed too"),
         ("a, b: a - b", "a: a", [], "y, z.pop()", "no longer runs"),
         ("a, b: a - b", "a: a", [("x, 1", "x - 1")], "y, z", "it does more"),
     ],
@@ -271,6 +275,31 @@ def test_a_name_that_only_the_definition_has_changed_may_be_a_slip(repo):
     uses = dict.fromkeys(("a.py", "test_users.py"), "import users\nusers.get(1)\n")
     found = Forgotten(repo, {"users.py": GET} | uses, {"users.py": FETCH})
     assert "test_users.py:2 still does not" in found.doubts
+
+
+def test_a_changed_function_with_a_new_one_beside_it_is_doubted(repo):
+    code = "def {0}(row):\n    {1}(row.banned)\n    return row.name\ndef f(x): return {0}(x)\n"
+    before = {"p.py": code.format("load", "refuse"), "a.py": "import p\np.load(1)\n"}
+    after = code.format("load_any", "log") + "def admit(x):\n    assert x.ok and load_any(x)\n"
+    assert "may need `admit`" in Forgotten(repo, before, {"p.py": after}).doubts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tested", "source"), [("", "revert"), (" == 'ban bob'", "completion")])
+def test_a_variable_is_taken_only_if_the_tests_refute_the_others(home, repo, tested, source):
+    configure(home, FEW_REPEATS + "[patch]\ntemplates = false\n")
+    audit = "def record(event{0}): return {1}\ndef enter(user): record('login'{0})\n"
+    before = {
+        "audit.py": audit.format("", "event + ' bob'"),
+        "admin.py": "import audit\ndef ban(admin, user): return audit.record('ban')\n",
+        "test_admin.py": f"import admin\ndef test_ban(): assert admin.ban('ann', 'bob'){tested}\n",
+    }
+    repo.commit("Start", before)
+    repo.commit("Record who", {"audit.py": audit.format(", user", "f'{event} {user}'")})
+    [case] = investigate(home, repo.path).cases
+    assert case.verified.patch.source == source
+    caveats = " ".join(suggestion.caveat for suggestion in case.all_suggestions)
+    assert ("do not tell `user` from `admin`" in caveats) == (source == "revert")
 
 
 @pytest.mark.slow

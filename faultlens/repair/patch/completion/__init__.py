@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import UNCOMMITTED, Case
@@ -54,7 +56,8 @@ def propose_completion(ctx: Context, case: Case) -> Repair:
         summary = f"{summary}. {measured}"
         update = Suggestion(kind="update_tests", summary=summary, caveat=IF_MEANT, diff=diff)
         return Repair(suggestions=[update])
-    doubt = next(_doubts(commit, changes, [*sites, *(s for s in left if s.is_certain)]), None)
+    doubts = _doubts(commit, changes, [*sites, *(s for s in left if s.is_certain)])
+    doubt = next(chain(doubts, search.unrefuted(sites)), None)
     caveat = f"It is a guess, since {doubt}." if doubt else _left_alone(left)
     patch = Patch(diff=diff, source=SOURCE, summary=summary, caveat=caveat, is_guess=bool(doubt))
     return Repair(candidates=[patch])
@@ -85,6 +88,15 @@ class SiteSearch:
             files[site.file].append(site)
         contents = {file.path: followed(file, own) for file, own in files.items()}
         return executor.clone.with_contents(executor.head, contents)
+
+    def unrefuted(self, sites: Sequence[Site]) -> Iterator[str]:
+        """Each other variable that the tests would take in place of one that a site gives."""
+        for site in sites:
+            for (variable, other), rewrite in (site.rivals or {}).items():
+                rival = replace(site, rewrites=[rewrite])
+                passes = self._fixes([rival if each is site else each for each in sites])
+                if passes or self._trials.are_used_up:
+                    yield f"at {site.place} the tests do not tell `{variable}` from `{other}`"
 
     def _starts(self, sites: Sequence[Site]) -> Iterator[list[Change]]:
         """Those that the failure names come first."""

@@ -13,6 +13,7 @@ from faultlens.core.source import nodes
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.execution.clone import ScratchClone
+from faultlens.repair.patch.completion.definitions import Definition
 from faultlens.repair.patch.completion.files import SourceFile, Trees, function_name
 from faultlens.repair.patch.completion.imports import Dialect, dialect_of
 from faultlens.repair.patch.completion.pairing import Pair, pair_up
@@ -47,6 +48,8 @@ class Commit:
             for side in (before, after)
         )
         self._pairs = pair_up(had, has)
+        paired = {pair.new for pair in self._pairs}
+        self._fresh = [it for it in has if it not in paired]
         self.changes = list(self._changes())
 
     @cached_property
@@ -82,9 +85,16 @@ class Commit:
         repeated = list(self._repeats(change))
         if other := next((site for site, is_alike in repeated if not is_alike), None):
             return f"where the commit follows {change.title} in {other.file.path}, it does more"
-        if isinstance(change, Rename) and not repeated:
+        if not repeated and (isinstance(change, Rename) or not change.does_the_same):
             return f"`{change.pair.new.name}` has changed too, and no caller shows what that takes"
+        if isinstance(change, Rename) and (twin := self._twin(change.pair.new)):
+            return f"`{change.pair.new.name}` has changed too, and a caller may need `{twin}` now"
         return None
+
+    def _twin(self, new: Definition) -> str | None:
+        """A new definition beside it that may have taken over a part of its work."""
+        beside = (it for it in self._fresh if (it.path, it.kind) == (new.path, new.kind))
+        return next((it.name for it in beside if it.name not in new.tokens), None)
 
     def _changes(self) -> Iterator[Change]:
         moves = self._module_moves()

@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import product
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -12,6 +13,7 @@ from tree_sitter import Node
 from faultlens.core.source import nodes
 from faultlens.core.source.nodes import descendants, field, spelling, text
 from faultlens.core.source.roles import is_test_path
+from faultlens.localize.index.terms import key_of
 from faultlens.repair.patch.completion.calls import Argument, Call, Parameter, calls, parameters
 from faultlens.repair.patch.completion.definitions import Definition, tokens_of
 from faultlens.repair.patch.completion.files import (
@@ -23,7 +25,7 @@ from faultlens.repair.patch.completion.files import (
 )
 from faultlens.repair.patch.completion.imports import PYTHON, dialect_of
 from faultlens.repair.patch.completion.pairing import Pair
-from faultlens.repair.patch.completion.rewrites import Part, span
+from faultlens.repair.patch.completion.rewrites import Part, Rewrite, span
 from faultlens.repair.patch.completion.sites import Site
 
 _LISTS = (
@@ -37,6 +39,8 @@ _LISTS = (
     "tuple",
     "literal_element",
 )
+# A text or a switch within a larger value, other than a key.
+_CHOICE = re.compile(r"""["'`]\w[^"'`]*["'`](?!\s*:)|\b(?i:true|false)\b""")
 _COMPOUND = re.compile(r"operator|unary|binary|ternary|conditional|lambda|arrow|await|cast|as_expr")
 
 
@@ -76,6 +80,8 @@ class SignatureChange:
         # By parameter, what the updated callers give it: those of the product, and the tests.
         self._values = defaultdict[str, list[Value]](list)
         self._in_tests = defaultdict[str, list[Value]](list)
+        # By old parameter, what the updated callers used to give it.
+        self._given = defaultdict[str, set[str]](set)
         for before, after in changed:
             if before.dialect is self.dialect:
                 self._learn(before, after)
@@ -112,25 +118,46 @@ class SignatureChange:
             else:
                 listed.append([f"{parameter.name}="] * by_name + parts)
         used = {part for parts in listed for part in parts}
-        for argument in given.values():
-            if span(argument.value) not in used and any(descendants(argument.value, *nodes.CALLS)):
-                doubts.append(f"it no longer runs {nodes.brief(argument.value)}")
+        dropped = {name: it.value for name, it in given.items() if span(it.value) not in used}
+        for name, value in dropped.items():
+            if any(descendants(value, *nodes.CALLS)):
+                doubts.append(f"it no longer runs {nodes.brief(value)}")
+            elif name in self._body(self.pair.old) and spelling(value) not in self._given[name]:
+                doubts.append(f"it drops {nodes.brief(value)}, which no updated caller gave")
         rewrite = call.with_arguments(file.content, listed)
         places, doubt = [call.token, call.listed], next(iter(doubts), None)
-        return Site(self, file, places, is_certain, [rewrite] if rewrite else [], doubt=doubt)
+        if not rewrite:
+            return Site(self, file, places, is_certain, doubt=doubt)
+        rivals = dict(self._rivals(call, rewrite))
+        return Site(self, file, places, is_certain, [rewrite], doubt=doubt, rivals=rivals)
+
+    def _rivals(self, call: Call, rewrite: Rewrite) -> Iterator[tuple[tuple[str, str], Rewrite]]:
+        """That two callers call a variable the same does not show that they mean the same."""
+        values = (v for each in self._added for v in self._values_of(each.name))
+        taken = {variable for value in values for variable in value.variables}
+        spoken_for = taken.union(re.findall(r"\w+", text(call.listed)))
+        others = [p.name for p in parameters(nodes.function_of(call.token))]
+        for variable, other in product(sorted(taken), others):
+            use = re.compile(rf"(?<![\w.]){re.escape(variable)}\b(?!\s*[=:])")
+            parts = tuple(use.sub(other, p) if isinstance(p, str) else p for p in rewrite.parts)
+            if other not in spoken_for and other.isidentifier() and parts != rewrite.parts:
+                yield (variable, other), replace(rewrite, parts=parts)
+
+    def _values_of(self, name: str) -> list[Value]:
+        return self._values[name] or self._in_tests[name]
 
     def _argument(
         self, file: SourceFile, call: Call, given: dict[str, Argument], parameter: Parameter
     ) -> tuple[list[Part], bool, str | None]:
         """Its text, whether it is given by name, and why it is a guess."""
         name, was = parameter.name, {each.name: each for each in self._old}
-        values = self._values[name] or self._in_tests[name]
-        is_renamed = self._replaced.get(name) in was and (not values or self._is_only_renamed)
+        values = self._values_of(name)
+        is_renamed = self._replaced.get(name) in was and (not values or self.does_the_same)
         if name in was or is_renamed:
             old = was[name if name in was else self._replaced[name]]
             if argument := given.get(old.name):
                 why = f"`{name}` may not mean what `{old.name}` did"
-                is_alike = name in was or self._is_only_renamed
+                is_alike = name in was or self.does_the_same
                 return [span(argument.value)], argument.is_named, None if is_alike else why
             is_known = old.default and not parameter.is_optional
             return [old.default] if old.default and is_known else [], False, None
@@ -156,16 +183,21 @@ class SignatureChange:
         return parts, value.is_named, doubt
 
     def _doubt(self, file: SourceFile, name: str, value: Value) -> str | None:
-        """One caller's constant may be that caller's own, unless the old code had it built in."""
+        """What other callers give may be their own, as an admin page's role is."""
         values = self._values[name] or self._in_tests[name] * is_test_path(file.path)
         if not values:
             return f"only tests show what to give for `{name}`"
         if len({each.parts for each in values}) > 1:
             return f"the other callers give different values for `{name}`"
-        words = set(re.findall(r"\w+", "".join(map(str, value.parts))))
+        said = "".join(part for part in value.parts if isinstance(part, str))
+        if value.variables and key_of(name) not in map(key_of, re.findall(r"\w+", said)):
+            return f"`{min(value.variables)}` may not be what `{name}` means"
+        constants = said if value.is_constant else " ".join(_CHOICE.findall(said))
+        words = set(re.findall(r"\w+", constants))
         had, has = (Counter(re.findall(r"\w+", " ".join(it.tokens))) for it in self.pair[:2])
-        if value.is_constant and len(values) == 1 and not (words and words <= (had - has).keys()):
-            return f"only one other caller shows what to give for `{name}`"
+        # The old code's own constant keeps the caller doing what it did.
+        if constants and not (words and words <= (had - has).keys()):
+            return f"the value that other callers give for `{name}` may be their own"
         return None
 
     def _what_each_replaces(self) -> dict[str, str]:
@@ -182,7 +214,8 @@ class SignatureChange:
         return {it.name: replaced[it.name] for it in self._added if it.name in replaced}
 
     @property
-    def _is_only_renamed(self) -> bool:
+    def does_the_same(self) -> bool:
+        """But for the names of its parameters."""
         new = [self._replaced.get(token, token) for token in self._body(self.pair.new)]
         return new == self._body(self.pair.old)
 
@@ -202,7 +235,11 @@ class SignatureChange:
                 given, gives = (was and was.bind(self._old)) or {}, now.bind(self._new) or {}
                 is_updated = not was or spelling(was.listed) != spelling(now.listed)
                 is_ours = now.is_certain or (was and now.fits(self._new))
-                for name, argument in gives.items() if is_updated and is_ours else ():
+                if not (is_updated and is_ours):
+                    continue
+                for name, argument in given.items() if now.fits(self._new) else ():
+                    self._given[name].add(spelling(argument.value))
+                for name, argument in gives.items():
                     if any(name == parameter.name for parameter in self._added):
                         learnt[name].append(_value(after, argument, given))
 

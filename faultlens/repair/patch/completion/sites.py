@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,6 +46,8 @@ class Site:
     needs: Target | None = None
     # Why its new text is a guess, or why it has none.
     doubt: str | None = None
+    # By a variable that it takes and another of the caller's, the text with that other one.
+    rivals: Mapping[tuple[str, str], Rewrite] | None = None
 
     @property
     def place(self) -> str:
