@@ -61,7 +61,7 @@ def test_rows_are_updated_beside_the_revert_and_applied_only_when_named(cli, hom
     [update] = case.all_suggestions
     assert (case.verified.patch.source, update.kind) == ("revert", "update_tests")
     assert changed_lines(update.diff)[1].endswith("[(5, 7), (50, 0)])")
-    assert f"no test fails under `{PYTEST}`." in update.summary
+    assert update.summary.endswith(f"no test fails under `{PYTEST}`")
 
     assert "nothing has changed" in cli("verify", case.id, status=2).stderr
     repo.git("apply", stdin=cli("show", case.id, "--suggestion", "1").stdout.encode())
