@@ -27,6 +27,10 @@ def quoted(text: object, longest: int = 240) -> str:
     return f"`{line}`" if len(line) <= longest else f"`{line[: longest - 3]}...`"
 
 
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def shared_start(one: str, other: str) -> int:
     """How many characters they begin with alike."""
     return len(os.path.commonprefix([one, other]))  # noqa: RUF071

@@ -15,7 +15,7 @@ caller, or null. With each event of a call come the values that have changed sin
 at least the names that the line before and the line to come mention. A name may be dotted, as in
 `self.total`. A recorder that sees no lines gives calls and their ends alone.
 
-A value is printed text of at most `LONGEST_VALUE` characters, with no addresses in it, and with
+A value is printed text of at most 1,000 characters, with no addresses in it, and with
 `…` wherever some is left out. Printing runs none of the project's code. Nothing here is redacted,
 so a recording is never stored.
 """
@@ -25,8 +25,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-
-LONGEST_VALUE = 1000
 
 Values = dict[str, str]
 

@@ -79,6 +79,12 @@ class Git:
         """The fields of a command that was given `-z`."""
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
 
+    def files_matching(self, revision: str, *options: str, within: str | None = None) -> list[str]:
+        """The text files in which `git grep` with these options finds something."""
+        found = self.attempt("grep", "-Ilz", *options, revision, "--", *filter(None, [within]))
+        names = found.stdout.decode(errors="replace").split("\0")
+        return [name.partition(":")[2] for name in names if name]
+
     def describe(self, commit: str) -> CommitInfo:
         fields = "--format=%T%x00%an%x00%as%x00%cs%x00%ct%x00%s%x00%b"
         output = decode(self.run("log", "-1", fields, commit, "--"))

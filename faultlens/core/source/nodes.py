@@ -67,6 +67,11 @@ def field(node: Node, *names: str) -> Node | None:
     return next(filter(None, map(node.child_by_field_name, names)), None)
 
 
+def parts(node: Node | None) -> list[Node]:
+    """Its named children, less comments."""
+    return [part for part in node.named_children if "comment" not in part.type] if node else []
+
+
 def bare(node: Node) -> Node:
     """The node without the brackets around it."""
     wrappers = ("parenthesized_expression", "expression_list", "expression_statement")
@@ -120,8 +125,8 @@ def steps(block: Node | None) -> list[Node]:
 
 def condition_of(choice: Node) -> Node:
     # Python's `a if b else c` names none of its parts.
-    parts = [part for part in choice.named_children if "comment" not in part.type]
-    return bare(field(choice, "condition") or (parts[1] if len(parts) > 1 else choice))
+    named = parts(choice)
+    return bare(field(choice, "condition") or (named[1] if len(named) > 1 else choice))
 
 
 def results(function: Node) -> list[Node]:

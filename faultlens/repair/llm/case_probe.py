@@ -6,7 +6,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Target
 from faultlens.core.errors import FaultlensError
 from faultlens.core.git import diffs
-from faultlens.core.text import short, some
+from faultlens.core.text import cut, short, some
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.repair.llm.errors import DeclinedError
 from faultlens.repair.llm.files import content_of
@@ -73,7 +73,7 @@ def probe_case(
         path,
         line,
         redact(executor.clone.tree(version.tree).lines(path)[line - 1].strip())[:_LONGEST_VALUE],
-        [_cut(redact(label + value).removeprefix(redact(label))) for value in shown],
+        [cut(redact(label + value).removeprefix(redact(label)), _LONGEST_VALUE) for value in shown],
         len(found.seen),
         found.is_cut,
     )
@@ -114,7 +114,3 @@ def _earlier_place(
                 raise DeclinedError(f"{path}:{line} is new; choose a line that both commits have")
             earlier = hunk.old_start + line - hunk.new_start
     return change.old_path or path, earlier
-
-
-def _cut(value: str) -> str:
-    return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"

@@ -160,11 +160,8 @@ class Generators:
         return [path for path in within if path.count("/") <= 1]
 
     def _grep(self, pattern: str, files: str) -> list[str]:
-        search = ("grep", "-IlizE", "-e", pattern, self._tree.revision, "--", self._prefix + files)
-        found = self._git.using(GIT_LITERAL_PATHSPECS="0").attempt(*search).stdout
-        return [
-            name.partition(":")[2] for name in found.decode(errors="replace").split("\0") if name
-        ]
+        git, within = self._git.using(GIT_LITERAL_PATHSPECS="0"), self._prefix + files
+        return git.files_matching(self._tree.revision, "-iE", "-e", pattern, within=within)
 
 
 def _is_generating(name: str) -> bool:

@@ -9,7 +9,7 @@ from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, some
 from faultlens.execution.clone import Version
 from faultlens.execution.results import RunResult
-from faultlens.repair.verify.successors import successors
+from faultlens.repair.verify.successors import by_new_ids, successors
 from faultlens.reproduce.targets import failing_members
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of, selection
 
@@ -49,13 +49,7 @@ class Trials:
         executor, targets = self.executor, self.case.targets
         suite = executor.run(version, selection(targets))
         is_missing = any(t.scope == "test" and t.test not in suite.results for t in targets)
-        renamed = self._successors(version) if is_missing else {}
-        found = {
-            test: target.model_copy(update={"test": test})
-            for target in targets
-            for test in renamed.get(target.test, [target.test])
-        }
-        return list(found.values())
+        return by_new_ids(targets, self._successors(version) if is_missing else {})
 
     def measure(self, version: Version, *, may_break: bool = False) -> str | None:
         """What the tests do with a suggestion, in words. None unless they bear it out."""

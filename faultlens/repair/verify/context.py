@@ -18,7 +18,7 @@ from faultlens.repair.verify.errors import AdvisedError, RejectedError
 from faultlens.repair.verify.moves import Moves
 from faultlens.repair.verify.oracle import Oracle
 from faultlens.repair.verify.reach import Reach
-from faultlens.repair.verify.successors import successors
+from faultlens.repair.verify.successors import by_new_ids, successors
 from faultlens.repair.verify.suites import OtherSuites
 from faultlens.reproduce.targets import as_seen_here, find_targets
 from faultlens.reproduce.test_outcomes import selection
@@ -171,13 +171,7 @@ class GateContext:
 
     def targets_in(self, version: Version) -> list[Target]:
         """The failing tests, by the ids that they have in this version."""
-        renamed = self.successors if version == self.patched else {}
-        targets = {
-            test: target.model_copy(update={"test": test})
-            for target in self.targets
-            for test in renamed.get(target.test, [target.test])
-        }
-        return list(targets.values())
+        return by_new_ids(self.targets, self.successors if version == self.patched else {})
 
     @cached_property
     def control(self) -> "GateContext | None":

@@ -1,7 +1,8 @@
 """The tests that stand in for those whose ids a patch changes, as a new row of a table does."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
+from faultlens.cases.models import Target
 from faultlens.execution.results import RunResult
 
 
@@ -17,6 +18,16 @@ def successors(
         gone, new = _only_in(before, after, path), _only_in(after, before, path)
         found |= dict.fromkeys(gone if len(new) >= len(gone) else (), new)
     return found
+
+
+def by_new_ids(targets: Sequence[Target], renamed: Mapping[str, list[str]]) -> list[Target]:
+    """The targets, with each one that has successors replaced by those."""
+    found = {
+        test: target.model_copy(update={"test": test})
+        for target in targets
+        for test in renamed.get(target.test, [target.test])
+    }
+    return list(found.values())
 
 
 def _only_in(run: RunResult, other: RunResult, path: str | None) -> list[str]:

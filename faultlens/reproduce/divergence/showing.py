@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from faultlens.cases.explanation import Variable
-from faultlens.core.text import shared_start
+from faultlens.core.text import cut, shared_start
 from faultlens.execution.recording import Call
 from faultlens.reproduce.divergence.differences import Difference
 from faultlens.store.redaction.redactor import Redactor
@@ -23,7 +23,7 @@ class Display:
 
     def variables(self, values: Mapping[str, str]) -> list[Variable]:
         return [
-            Variable(name=name, value=_cut(self._redacted(name, value), _LONGEST))
+            Variable(name=name, value=cut(self._redacted(name, value), _LONGEST))
             for name, value in list(values.items())[:_MAX_VARIABLES]
         ]
 
@@ -34,7 +34,7 @@ class Display:
         if max(len(passing), len(failing)) > _LONGEST / 2 and start > _CONTEXT / 2:
             start = passing.rfind(" ", start - _CONTEXT // 2, start + _CONTEXT) + 1 or start
             passing, failing = (f"…{text[start:]}" for text in (passing, failing))
-        return _cut(passing, _LONGEST // 2), _cut(failing, _LONGEST // 2)
+        return cut(passing, _LONGEST // 2), cut(failing, _LONGEST // 2)
 
     def call(self, symbol: str, call: Call) -> str:
         """As in `boxes(42000)`."""
@@ -48,7 +48,3 @@ class Display:
         """Its name may be all that shows it to be a secret."""
         label = f"{name.rpartition('.')[2]} = "
         return self._redactor.text(label + _CUT_WORD.sub("…", value)).removeprefix(label)
-
-
-def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"

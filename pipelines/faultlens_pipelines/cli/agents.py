@@ -9,7 +9,7 @@ import typer
 
 from faultlens.core.errors import FaultlensError
 from faultlens.core.text import count, short
-from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, Folder, open_store
+from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, Folder
 from faultlens_pipelines.cli.plan import PlanFile
 from faultlens_pipelines.cli.terminal import out, plain, print_json
 
@@ -58,23 +58,13 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Evaluate an expression each time that a case's failing test is about to run a line."""
-    from faultlens.cases.context import Context
-    from faultlens.cases.store import CaseStore
-    from faultlens.execution.plans.files import load_plan
     from faultlens.repair.llm.case_probe import probe_case
-    from faultlens_pipelines.cli.live import live_progress
+    from faultlens_pipelines.cli.stored_case import stored_case
 
     path, _, line = place.rpartition(":")
     if not path or not line.isdecimal():
         raise FaultlensError(f"{place!r} is not a path and a line, such as shop/cart.py:41")
-    store, given = open_store(), load_plan(plan) if plan else None
-    case = CaseStore(store).load(case_id)
-    with (
-        live_progress() as progress,
-        Context.of_case(
-            store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
-        ) as ctx,
-    ):
+    with stored_case(case_id, test_command, plan, allow) as (ctx, case):
         found = probe_case(ctx, case, (path, int(line)), expression, on_good=good, test=test)
     if as_json:
         print_json(dataclasses.asdict(found))

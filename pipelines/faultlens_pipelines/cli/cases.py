@@ -57,14 +57,11 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Put a patch through the gates. Exit status: 0 verified, 1 rejected, 3 cannot tell."""
-    from faultlens.cases.context import Context
     from faultlens.cases.report.as_json import verification_json
     from faultlens.cases.report.pages import write_report
-    from faultlens.cases.store import CaseStore
-    from faultlens.execution.plans.files import load_plan
     from faultlens.repair.attempts import submit_patch
     from faultlens.repair.working_tree import working_tree_changes
-    from faultlens_pipelines.cli.live import live_progress
+    from faultlens_pipelines.cli.stored_case import stored_case
     from faultlens_pipelines.cli.summaries import print_gates
 
     if generated and tests_may_change:
@@ -72,15 +69,8 @@ def verify(
             "only a person may change what tests expect, so it cannot go with --generated",
             param_hint="--tests-may-change",
         )
-    diff, given = _read_patch(patch) if patch else None, load_plan(plan) if plan else None
-    store = open_store()
-    case = CaseStore(store).load(case_id)
-    with (
-        live_progress() as progress,
-        Context.of_case(
-            store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
-        ) as ctx,
-    ):
+    diff = _read_patch(patch) if patch else None
+    with stored_case(case_id, test_command, plan, allow) as (ctx, case):
         name = (
             "the working tree"
             if not patch

@@ -81,20 +81,12 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Take a case further than it was asked to go, or than it could go."""
-    from faultlens.cases.context import Context
     from faultlens.cases.report.as_json import case_json
-    from faultlens.cases.store import CaseStore
-    from faultlens.execution.plans.files import load_plan
-    from faultlens_pipelines.cli.live import live_progress
+    from faultlens_pipelines.cli.stored_case import stored_case
     from faultlens_pipelines.cli.summaries import print_case
 
-    store, given = open_store(), load_plan(plan) if plan else None
-    case = CaseStore(store).load(case_id)
     with (
-        live_progress() as progress,
-        Context.of_case(
-            store.home, case, command=test_command, plan=given, progress=progress, allow=allow or ()
-        ) as ctx,
+        stored_case(case_id, test_command, plan, allow) as (ctx, case),
         local_jobs(ctx) as jobs,
     ):
         case = jobs.resume(case, until.value)

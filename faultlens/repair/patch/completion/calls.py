@@ -41,7 +41,7 @@ def parameters(function: Node | None) -> list[Parameter]:
     if listed and listed.type == "identifier":
         return [Parameter(text(listed), is_optional=False, is_keyword_only=False)]
     found, is_keyword_only = list[Parameter](), False
-    for node in _items(listed):
+    for node in nodes.parts(listed):
         is_keyword_only |= text(node).startswith("*")
         is_rest = text(node).startswith(("*", "/", "...")) or re.match("spread|variadic", node.type)
         default = field(node, "value", "right")
@@ -66,7 +66,7 @@ class Call:
         """The argument of each parameter. None if one has no parameter, or that is not known."""
         names = iter(each.name for each in declared if not each.is_keyword_only)
         given: dict[str, Argument] = {}
-        for node in _items(self.listed):
+        for node in nodes.parts(self.listed):
             is_named = node.type == "keyword_argument"
             name = text(field(node, "name")) if is_named else next(names, "")
             if _SPREAD.match(text(node)) or name in given or all(p.name != name for p in declared):
@@ -80,7 +80,7 @@ class Call:
 
     def with_arguments(self, content: bytes, arguments: list[list[Part]]) -> Rewrite | None:
         """In the layout that the call has. None if they are the ones that it has."""
-        listed, items = self.listed, _items(self.listed)
+        listed, items = self.listed, nodes.parts(self.listed)
         lead, trail = "(", ")"
         if items and arguments and len(items) == listed.named_child_count:
             lead = content[listed.start_byte : items[0].start_byte].decode()
@@ -128,7 +128,3 @@ def _of_parent(file: SourceFile, pair: Pair) -> Iterator[Call]:
             own = text(field(type_around(call) or call, "name"))
             if (lineage(call) - {own}).intersection((pair.old.name, pair.new.name)):
                 yield Call(callee, listed, is_certain=False)
-
-
-def _items(listed: Node | None) -> list[Node]:
-    return [node for node in listed.named_children if "comment" not in node.type] if listed else []

@@ -59,8 +59,7 @@ class Commit:
             return []
         today = self._trees.new
         words = [f"-e{word}" for change in self.changes for word in change.words if word]
-        found = self._git.attempt("grep", "-IlzwF", *words, today.revision, "--").stdout
-        paths = [name.partition(":")[2] for name in found.decode(errors="replace").split("\0")]
+        paths = self._git.files_matching(today.revision, "-wF", *words)
         paths = list(filter(is_source, dict.fromkeys([*self._trees.old_paths, *paths])))
         today.prefetch(paths := paths[:_MOST_FILES])
         files = filter(None, (self._file(today, path) for path in paths))

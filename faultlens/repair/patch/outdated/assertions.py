@@ -94,8 +94,7 @@ def _operands(node: Node) -> Iterator[Node]:
 
 
 def _arguments(call: Node) -> list[Node]:
-    listed = field(call, "arguments")
-    return [node for node in listed.named_children if "comment" not in node.type] if listed else []
+    return nodes.parts(field(call, "arguments"))
 
 
 def _compared(node: Node, operators: tuple[str, ...]) -> list[Node]:

@@ -38,7 +38,7 @@ def parse_value(printed: str) -> object:
 
 
 def value_of(node: Node) -> object:
-    parts = [part for part in node.named_children if "comment" not in part.type]
+    parts = nodes.parts(node)
     if node.type in _SEQUENCES:
         items = list(map(value_of, parts))
         return tuple(items) if node.type == "tuple" else items
@@ -64,7 +64,7 @@ def is_same(one: object, other: object) -> bool:
 
 def replacing(path: str, node: Node, new: object) -> Iterator[Splice]:
     """The least edits that make the literal say `new`."""
-    old, parts = value_of(node), [p for p in node.named_children if "comment" not in p.type]
+    old, parts = value_of(node), nodes.parts(node)
     if is_same(old, new):
         return
     if isinstance(old, list | tuple) and type(new) is type(old) and len(old) == len(new):
