@@ -1,25 +1,27 @@
-"""A case and its parts, as they are read. `results` has what each stage adds.
+"""A case as it is read. `results` has what each stage adds.
 
-They are stored as JSON, so a field may be added with a default but never renamed or removed.
+It and its parts are stored as JSON, so a field may be added with a default but never renamed or
+removed.
 """
 
 import textwrap
 from typing import Literal
 
-from pydantic import JsonValue
-
-from faultlens.cases.base import FrozenModel, Hypothesis
+from faultlens.cases.base import FrozenModel
+from faultlens.cases.bisection import Bisection
 from faultlens.cases.dates import Dates
 from faultlens.cases.explanation import Divergence, Explanation, FrameVariables
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
+from faultlens.cases.ranking import Ranking, SuspectCommit
 from faultlens.cases.repair import Culprit, Dependency, Patch, Repair, Suggestion
+from faultlens.cases.replay import Minimal, Replay
+from faultlens.cases.reproduction import Reproduction, Target
 from faultlens.cases.verification import Attempt, CombinedPatch
 from faultlens.cases.withheld import Lack
-from faultlens.core.git.patches import changed_lines
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT, Signature
-from faultlens.execution.plans.models import Call, Check, Expect, Plan, Request
+from faultlens.execution.plans.models import Plan
 from faultlens.ingest.traces.models import TraceContext
 
 Until = Literal["localize", "reproduce", "verify"]
@@ -98,171 +100,6 @@ class Failure(FrozenModel):
         if first_line.endswith(":"):
             first_line += textwrap.shorten(f": {rest}", _HEADLINE_REST, placeholder=" ...")[1:]
         return ": ".join(filter(None, [raised.type, first_line])) or "failed, with no message"
-
-
-class Suspect(FrozenModel):
-    path: str
-    symbol: str
-    line: int
-    score: float
-    reasons: list[str]
-    first_line: int
-    last_line: int
-    # The score of each line that has one, and each signal's value at `line`.
-    lines: dict[int, float]
-    signals: dict[str, float]
-    # The commits that changed its file, each counting for less with age. None without history.
-    churn: float | None = None
-
-
-class SuspectCommit(FrozenModel):
-    """Inferred from the history of suspect lines. Only a bisection names a culprit."""
-
-    commit: str
-    subject: str
-    # Its share of all the votes.
-    score: float
-    reasons: list[str]
-
-
-class Ranking(FrozenModel):
-    suspects: list[Suspect]
-    # What the ranking had to go on, and what it lacked.
-    basis: list[str]
-    last_green: str | None = None
-    commits: list[SuspectCommit] = []
-    # How often, in evaluations, a first suspect with such a lead was faulty.
-    confidence: float | None = None
-
-    @property
-    def assurance(self) -> str:
-        if self.confidence is None:
-            return ""
-        times = min(max(round(10 * self.confidence), 1), 9)
-        return (
-            f"On known bugs, a first suspect with this lead was faulty about {times} in 10 times."
-        )
-
-
-class Target(FrozenModel):
-    """A test by the runner's own id, with how it fails here."""
-
-    test: str
-    scope: Literal["test", "file"]
-    # Its name in the evidence.
-    reported_as: str
-    signature: Signature
-
-
-class Tally(FrozenModel):
-    """How a number of runs of one test came out."""
-
-    test: str
-    setting: str = "alone"
-    passed: int = 0
-    # With the expected signature.
-    failed: int = 0
-    failed_otherwise: int = 0
-    not_run: int = 0
-
-    @property
-    def runs(self) -> int:
-        return self.passed + self.failed + self.failed_otherwise + self.not_run
-
-
-class Reproduction(FrozenModel):
-    outcome: Literal["reproduced", "flaky", "order_dependent", "not_reproduced", "inconclusive"]
-    reason: str
-    # What the sandbox did not give the tests, where that is why the outcome is "inconclusive".
-    withheld: list[Lack] = []
-    # What they also lacked. It is cleared of blame once an older commit is seen to pass without it.
-    doubts: list[Lack] = []
-    cleared: list[Lack] = []
-    # The tests that the outcome is about.
-    targets: list[Target] = []
-    tallies: list[Tally] = []
-    polluters: list[str] = []
-    # Settings that the failure needs.
-    conditions: dict[str, str] = {}
-    # What was set or unset, beyond what the evidence states, to make it fail. Later runs keep it.
-    variables: dict[str, str | None] = {}
-    # In place of `variables`, the settings under which it did not always fail. A patch must hold
-    # under these too. None when no setting matters.
-    control: dict[str, str | None] | None = None
-    ledger: list[Hypothesis] = []
-    # Between the evidence and the runs here.
-    differences: list[str] = []
-    command: str | None = None
-    sandbox: str | None = None
-    runtime: str | None = None
-    notes: list[str] = []
-    # A traced run that was made because the evidence had no lines per test.
-    traced_run: str | None = None
-
-
-class Step(FrozenModel):
-    commit: str
-    subject: str
-    result: Literal["good", "bad", "skipped"]
-    detail: str
-    # It did not narrow the search, but made sure of what a plain bisection takes on trust.
-    is_check: bool = False
-
-
-class Bisection(FrozenModel):
-    culprit: Culprit | None = None
-    # The package that the culprit changed. Without a culprit, it changed outside of git.
-    dependency: Dependency | None = None
-    # Where the date decides whether it fails.
-    dates: Dates | None = None
-    reason: str
-    # The tightest pair found. With commits between them that cannot be tested, there is no culprit.
-    good: str | None = None
-    bad: str | None = None
-    candidates: list[str] = []
-    # Where runs point at commits but a dependency or the date leaves it unproven, best first.
-    leads: list[SuspectCommit] = []
-    # What would have to be granted for those commits to run with their own dependencies.
-    withheld: list[Lack] = []
-    # The targets that pass at `good` and fail at `bad`. Any others have another cause.
-    tests: list[str] = []
-    steps: list[Step] = []
-    ledger: list[Hypothesis] = []
-    notes: list[str] = []
-
-
-class FailingTest(FrozenModel):
-    path: str
-    # It adds the file. Unlike other text, a diff is stored exactly.
-    diff: str
-    command: str
-    # None until a patch has been verified.
-    passes_with_patch: bool | None = None
-
-    @property
-    def source(self) -> str:
-        return "".join(line.value for line in changed_lines(self.diff))
-
-
-class Minimal(FrozenModel):
-    request: Request
-    # The environment variables of the flags that it needs.
-    flags: dict[str, str]
-    summary: str
-    test: FailingTest | None = None
-    notes: list[str] = []
-
-
-class Replay(FrozenModel):
-    """What stands in for a test where the evidence has none. The set-up is not kept with it."""
-
-    action: Request | Call | Check
-    expect: Expect
-    # The feature flags as the evidence names them.
-    flags: dict[str, JsonValue] = {}
-    # It comes from the operator's plan, and not from the evidence.
-    is_given: bool = False
-    minimal: Minimal | None = None
 
 
 class Similar(FrozenModel):

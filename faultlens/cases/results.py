@@ -6,19 +6,14 @@ Each sets some fields of the case, and is never changed. Of a field, the latest 
 from typing import Any, ClassVar
 
 from faultlens.cases.base import FrozenModel
+from faultlens.cases.bisection import Bisection
 from faultlens.cases.explanation import Explanation
 from faultlens.cases.llm_exchange import LlmExchange
-from faultlens.cases.models import (
-    Bisection,
-    Case,
-    Failure,
-    Ranking,
-    Replay,
-    Reproduction,
-    Similar,
-    Subject,
-)
+from faultlens.cases.models import Case, Failure, Similar, Subject
+from faultlens.cases.ranking import Ranking
 from faultlens.cases.repair import Repair
+from faultlens.cases.replay import Replay
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.verification import Attempt, CombinedPatch
 from faultlens.ingest.traces.models import TraceContext
 

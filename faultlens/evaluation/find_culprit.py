@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.core.errors import CannotRunError
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import short

@@ -2,15 +2,10 @@
 
 from contextlib import suppress
 
+from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.context import Context
-from faultlens.cases.models import (
-    UNCOMMITTED,
-    Bisection,
-    Case,
-    Step,
-    Subject,
-    SuspectCommit,
-)
+from faultlens.cases.models import UNCOMMITTED, Case, Subject
+from faultlens.cases.ranking import SuspectCommit
 from faultlens.cases.repair import Culprit
 from faultlens.cases.withheld import listed, remedy
 from faultlens.core.errors import CannotRunError

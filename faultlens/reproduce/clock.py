@@ -8,10 +8,12 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from faultlens.cases.base import Hypothesis, HypothesisStatus
+from faultlens.cases.bisection import Bisection
 from faultlens.cases.context import Context
 from faultlens.cases.dates import CONDITION, Dates
-from faultlens.cases.models import UNCOMMITTED, Bisection, Case, Reproduction, Target
+from faultlens.cases.models import UNCOMMITTED, Case
 from faultlens.cases.repair import CallSite
+from faultlens.cases.reproduction import Reproduction, Target
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import every_time, short, some
 from faultlens.execution.clock import CLOCK, GO, LIBC, setting

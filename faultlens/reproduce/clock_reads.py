@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 
-from faultlens.cases.models import Suspect
+from faultlens.cases.ranking import Suspect
 from faultlens.cases.repair import CallSite
 from faultlens.core.decoding import decode
 from faultlens.core.git.command import Git

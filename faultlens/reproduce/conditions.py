@@ -9,7 +9,7 @@ from faultlens.cases.base import Hypothesis, HypothesisStatus
 from faultlens.cases.conditions import ABSENT, PRESENT, setting
 from faultlens.cases.context import Context
 from faultlens.cases.dates import CONDITION
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.core.ddmin import minimize
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import every_time, some

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Target
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Target
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.core.text import short
 from faultlens.reproduce.no_culprit import NoCulpritError

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, SuspectCommit
+from faultlens.cases.models import Case
+from faultlens.cases.ranking import SuspectCommit
 from faultlens.core.decoding import decode
 from faultlens.core.git.patches import changed_lines
 from faultlens.core.text import short

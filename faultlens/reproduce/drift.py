@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from faultlens.cases.bisection import Bisection
 from faultlens.cases.context import Context
-from faultlens.cases.models import Bisection, Case
+from faultlens.cases.models import Case
 from faultlens.cases.repair import Dependency
 from faultlens.core.text import every_time, short, some
 from faultlens.execution.packages.history import recorded_versions, untracked_locks

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from faultlens.cases.base import Hypothesis, HypothesisStatus
-from faultlens.cases.models import Bisection, Tally
+from faultlens.cases.bisection import Bisection
+from faultlens.cases.reproduction import Tally
 from faultlens.core.text import count, short
 
 # A test that fails nine times in ten is still flaky.

@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from faultlens.cases.models import Bisection, Step, Subject
+from faultlens.cases.bisection import Bisection, Step
+from faultlens.cases.models import Subject
 from faultlens.cases.withheld import Lack, remedy
 from faultlens.core.git.repository import Repository
 from faultlens.core.text import count, short

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.core.ddmin import minimize
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult

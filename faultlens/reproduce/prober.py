@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from faultlens.cases.bisection import Step
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Step, Target
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Target
 from faultlens.core.progress import Progress
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import short

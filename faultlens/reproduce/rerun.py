@@ -8,7 +8,8 @@ from typing import Any
 
 from faultlens.cases.base import Hypothesis
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Reproduction, Tally, Target
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Reproduction, Tally, Target
 from faultlens.core.errors import CannotRunError, GitError, InputError
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.core.text import some

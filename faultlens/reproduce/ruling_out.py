@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from faultlens.cases.base import Hypothesis, HypothesisStatus
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Reproduction, Subject
+from faultlens.cases.models import Case, Subject
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.withheld import Lack, listed
 from faultlens.core.decoding import decode
 from faultlens.core.errors import CannotRunError

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from itertools import islice
 
-from faultlens.cases.models import Case, Failure, Target
+from faultlens.cases.models import Case, Failure
+from faultlens.cases.reproduction import Target
 from faultlens.core.stacks.parse import read_failure
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.changing_ids import all_rows_of, as_selected

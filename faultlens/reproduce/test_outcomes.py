@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from itertools import islice
 
-from faultlens.cases.models import Tally, Target
+from faultlens.cases.reproduction import Tally, Target
 from faultlens.execution.results import RunResult, Scope
 
 

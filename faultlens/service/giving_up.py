@@ -1,8 +1,9 @@
 """Ends work that keeps failing, in a report that says so and as a problem on the front page."""
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Reproduction, Subject
+from faultlens.cases.models import Case, Subject
 from faultlens.cases.report.pages import write_report
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.results import GivenUp
 from faultlens.core.hashing import digest
 from faultlens.localize.triage.production import Alert, record_alert

@@ -3,19 +3,12 @@
 import pytest
 
 from faultlens.cases import results
+from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.hypotheses import all_hypotheses
-from faultlens.cases.models import (
-    Bisection,
-    Case,
-    Failure,
-    Ranking,
-    Reproduction,
-    Step,
-    Subject,
-    Suspect,
-    Tally,
-)
+from faultlens.cases.models import Case, Failure, Subject
+from faultlens.cases.ranking import Ranking, Suspect
 from faultlens.cases.repair import Patch, Repair
+from faultlens.cases.reproduction import Reproduction, Tally
 from faultlens.cases.store import CaseStore
 from faultlens.cases.verification import Attempt, Gate, Verification
 from faultlens.cases.withheld import Lack

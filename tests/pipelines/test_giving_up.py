@@ -3,7 +3,9 @@
 import pytest
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Failure, Ranking, Reproduction, Subject
+from faultlens.cases.models import Case, Failure, Subject
+from faultlens.cases.ranking import Ranking
+from faultlens.cases.reproduction import Reproduction
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.service.dashboard import overview
 from faultlens.service.intake.uploads import Upload, store_upload

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from faultlens.cases.models import Tally
+from faultlens.cases.reproduction import Tally
 from faultlens.repair.attempts import submit_patch
 from faultlens.reproduce.hypotheses import of_flakiness
 from support.scripted import History, check, code, id_of

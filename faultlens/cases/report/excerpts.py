@@ -7,7 +7,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from faultlens.cases.models import Suspect
+from faultlens.cases.ranking import Suspect
 from faultlens.core.git.repository import Tree
 from faultlens.core.source.symbols import has_outline, language_of
 from faultlens.store.redaction.redactor import Redactor

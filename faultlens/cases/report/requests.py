@@ -2,7 +2,7 @@
 
 import json
 
-from faultlens.cases.models import FailingTest, Minimal
+from faultlens.cases.replay import FailingTest, Minimal
 
 
 def spell_request(minimal: Minimal) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Subject, Target
+from faultlens.cases.models import Subject
+from faultlens.cases.reproduction import Target
 from faultlens.core.errors import CannotRunError
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source

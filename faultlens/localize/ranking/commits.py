@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from faultlens.cases.models import SuspectCommit
+from faultlens.cases.ranking import SuspectCommit
 from faultlens.core.text import count
 from faultlens.ingest.git_history.line_history import LineChange, LineRange, changes_to
 from faultlens.localize.ranking.inputs import RankingInputs

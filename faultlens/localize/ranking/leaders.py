@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from faultlens.cases.models import Suspect
+from faultlens.cases.ranking import Suspect
 from faultlens.core.source.diff_size import hunks_of
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import MODULE, Symbol

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Ranking, Suspect
+from faultlens.cases.models import Case
+from faultlens.cases.ranking import Ranking, Suspect
 from faultlens.core.stacks.diagnostics import is_diagnostic
 from faultlens.core.text import count, short, some
 from faultlens.localize.ranking.candidates import candidates

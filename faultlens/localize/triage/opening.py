@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Failure, Reproduction, Subject
+from faultlens.cases.models import Case, Failure, Subject
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.results import Merged, Reopened
 from faultlens.core.hashing import digest
 from faultlens.execution.plans.models import Tests

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Target
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Target
 from faultlens.core.errors import FaultlensError
 from faultlens.core.git import diffs
 from faultlens.core.text import cut, short, some

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from faultlens.cases.context import Context
 from faultlens.cases.llm_exchange import DraftedPlan
-from faultlens.cases.models import Case, Failure, Replay
+from faultlens.cases.models import Case, Failure
+from faultlens.cases.replay import Replay
 from faultlens.core.errors import FaultlensError
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.stacks.models import Stack

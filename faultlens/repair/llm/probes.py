@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.core.decoding import decode
 from faultlens.core.source.symbols import is_source, language_of, parse
 from faultlens.execution import exchange

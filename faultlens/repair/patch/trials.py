@@ -3,7 +3,8 @@
 from itertools import islice
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Target
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Target
 from faultlens.core.errors import CannotRunError
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, some

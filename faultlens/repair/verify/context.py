@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Target
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Target
 from faultlens.cases.verification import ChangedTest, Gate, Hazard, Risk
 from faultlens.core.errors import CannotRunError, GitError
 from faultlens.execution.clock import CLOCK

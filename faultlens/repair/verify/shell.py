@@ -1,6 +1,6 @@
 """Whether what the gates saw in the sandbox holds in the user's shell too."""
 
-from faultlens.cases.models import Reproduction
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.withheld import Lack, listed, remedy
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import some

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.execution.results import RunResult
 
 

@@ -5,7 +5,8 @@ known, and without one a request shrinks into nonsense that fails the same way o
 """
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, FailingTest, Minimal
+from faultlens.cases.models import Case
+from faultlens.cases.replay import FailingTest, Minimal
 from faultlens.core.git.repository import TreeEntry
 from faultlens.core.text import count, short
 from faultlens.execution.clone import Version

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Failure, Replay
+from faultlens.cases.models import Case, Failure
+from faultlens.cases.replay import Replay
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.plans.judgement import is_the_error
 from faultlens.execution.plans.models import Expect, ExpectedError, Plan, Request, Tests

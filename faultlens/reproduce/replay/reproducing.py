@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Reproduction
+from faultlens.cases.models import Case
+from faultlens.cases.reproduction import Reproduction
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import count, some
 from faultlens.execution.executor import TestExecutor

@@ -1,6 +1,6 @@
 import pytest
 
-from faultlens.cases.models import FailingTest
+from faultlens.cases.replay import FailingTest
 from faultlens.cases.report.pages import diff_lines
 from faultlens.core.git.patches import changed_lines
 from faultlens.core.source.diff_size import hunks_of

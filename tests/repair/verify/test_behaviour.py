@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from faultlens.cases.models import Bisection
+from faultlens.cases.bisection import Bisection
 from faultlens.cases.repair import Culprit
 from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.ingest.intake import Delivery, ingest

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Case, Failure, Reproduction, Subject
+from faultlens.cases.models import Case, Failure, Subject
+from faultlens.cases.reproduction import Reproduction
 from faultlens.core.settings.publishing import Publishing
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.service.forges.fetching import fetch

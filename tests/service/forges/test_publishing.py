@@ -7,9 +7,11 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
+from faultlens.cases.bisection import Bisection
 from faultlens.cases.context import Context
-from faultlens.cases.models import Bisection, Case, Failure, Reproduction, Subject
+from faultlens.cases.models import Case, Failure, Subject
 from faultlens.cases.repair import Patch
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.verification import Attempt, Verification
 from faultlens.core.settings.publishing import Publishing
 from faultlens.core.stacks.models import Raised, Stack

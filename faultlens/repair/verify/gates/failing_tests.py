@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.core.errors import CannotRunError
 from faultlens.core.text import count
 from faultlens.execution.clone import Version

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faultlens.cases.models import Target
+from faultlens.cases.reproduction import Target
 from faultlens.core.home import Home
 from faultlens.core.stacks.parse import read_failure
 from faultlens.core.stacks.signature import TIMEOUT, Signature
