@@ -20,13 +20,21 @@ A value is printed text of at most 1,000 characters, with no addresses in it, an
 so a recording is never stored.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+_CUT_WORD = re.compile(r"""(?<![^\s'"(\[{,])[^\s'"(\[{,…]*…""")
+
 Values = dict[str, str]
+
+
+def without_cut_words(value: str) -> str:
+    """What is left of a secret that a recorder has cut would not be recognized."""
+    return _CUT_WORD.sub("…", value)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,15 @@
 """Makes recorded values fit to store and to read: redacted first, and then shortened."""
 
-import re
 from collections.abc import Mapping
 
 from faultlens.cases.explanation import Variable
 from faultlens.core.text import cut, shared_start
-from faultlens.execution.recording import Call
+from faultlens.execution.recording import Call, without_cut_words
 from faultlens.reproduce.divergence.differences import Difference
 from faultlens.store.redaction.redactor import Redactor
 
 _LONGEST, _LONGEST_ARGUMENT, _CONTEXT = 200, 30, 30
 _MAX_VARIABLES, _MAX_ARGUMENTS = 30, 4
-# What is left of a secret that a recorder has cut would not be recognized.
-_CUT_WORD = re.compile(r"""(?<![^\s'"(\[{,])[^\s'"(\[{,…]*…""")
 _NOTHING_MORE = (("args", "()"), ("kwargs", "{}"))
 _RECEIVERS = ("self", "cls", "this")
 
@@ -47,4 +44,4 @@ class Display:
     def _redacted(self, name: str, value: str) -> str:
         """Its name may be all that shows it to be a secret."""
         label = f"{name.rpartition('.')[2]} = "
-        return self._redactor.text(label + _CUT_WORD.sub("…", value)).removeprefix(label)
+        return self._redactor.text(label + without_cut_words(value)).removeprefix(label)

@@ -9,6 +9,7 @@ from faultlens.cases.repair import Culprit
 from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.ingest.intake import Delivery, ingest
 from faultlens.repair.verify.behaviour.support import support_of
+from faultlens.repair.verify.behaviour.trials import SampledCall, Trial, spell_call, spell_effect
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import AdvisedError, InapplicableError, RejectedError
 from faultlens.repair.verify.gates.behaviour import behaviour
@@ -143,6 +144,15 @@ def test_no_variation_of_a_secret_is_shown(patched):
     shown = " ".join([behaviour(context), *context.differences])
     assert "may hold a secret" in shown
     assert "orse" not in shown.lower()
+
+
+def test_the_start_of_a_word_that_was_cut_is_not_shown():
+    value = f"['Bearer {'k3Y' * 60}…']"
+    held = {"names": {"#0": "lines"}, "arguments": {"#0": value}, "given": {}}
+    call = SampledCall(test="test_send", function="a.py::send", is_inner=False, **held)
+    trial = Trial(key="1", effects={"return": value})
+    assert spell_call(call, trial) == "`send(lines=['Bearer …'])`"
+    assert spell_effect(call, trial, "return") == "returns `['Bearer …']`"
 
 
 def test_with_no_history_a_crash_on_a_logged_value_is_advised_against(court, patched, tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, ValidationError
 
 from faultlens.core.text import quoted
+from faultlens.execution.recording import without_cut_words
 
 _ROOT = re.compile(r"[#$]\w+")
 _LONGEST_ARGUMENT = 70
@@ -88,12 +89,13 @@ def named(call: SampledCall, path: str) -> str:
 
 def spell_call(call: SampledCall, trial: Trial) -> str:
     parts = []
-    for path, text in call.arguments.items():
-        text = trial.changed.get(path, text)
-        if text not in ("()", "{}") or path in trial.changed:
+    changed = _showable(trial.changed)
+    for path, text in _showable(call.arguments).items():
+        text = changed.get(path, text)
+        if text not in ("()", "{}") or path in changed:
             short = text if len(text) <= _LONGEST_ARGUMENT else text[:_LONGEST_ARGUMENT] + "…"
             parts.append(f"{named(call, path)}={short}")
-    inner = [(p, text) for p, text in trial.changed.items() if p not in call.arguments]
+    inner = [(p, text) for p, text in changed.items() if p not in call.arguments]
     settings = " and ".join(quoted(f"{named(call, path)} = {text}", 100) for path, text in inner)
     spelled = quoted(f"{call.function.partition('::')[2]}({', '.join(parts)})")
     return f"{spelled} after {settings}" if settings else spelled
@@ -101,7 +103,7 @@ def spell_call(call: SampledCall, trial: Trial) -> str:
 
 def spell_effect(call: SampledCall, trial: Trial, path: str) -> str:
     """What a trial did at the path where it differs from another."""
-    effects = trial.effects
+    effects = _showable(trial.effects)
     if path in ("return", "raise", "hang", "refused"):
         path = next((key for key in _OUTCOMES if key in effects), path)
     if path not in effects:
@@ -109,3 +111,7 @@ def spell_effect(call: SampledCall, trial: Trial, path: str) -> str:
     if path in _OUTCOMES:
         return _OUTCOMES[path].format(quoted(effects[path], 120))
     return f"leaves {quoted(f'{named(call, path)} = {effects[path]}', 160)}"
+
+
+def _showable(texts: dict[str, str]) -> dict[str, str]:
+    return {path: without_cut_words(text) for path, text in texts.items()}
