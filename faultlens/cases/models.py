@@ -200,7 +200,9 @@ class Case(FrozenModel):
     def ranked_commits(self) -> list[SuspectCommit]:
         leads = self.bisection.leads if self.bisection else []
         voted = self.ranking.commits if self.ranking else []
-        return [*leads, *(c for c in voted if all(c.commit != lead.commit for lead in leads))]
+        ranked = [*leads, *(c for c in voted if all(c.commit != lead.commit for lead in leads))]
+        culprit = self.culprit and self.culprit.commit
+        return sorted(ranked, key=lambda suspect: suspect.commit != culprit)
 
     @property
     def withheld(self) -> list[Lack]:

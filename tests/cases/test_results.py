@@ -6,8 +6,8 @@ from faultlens.cases import results
 from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.hypotheses import all_hypotheses
 from faultlens.cases.models import Case, Failure, Subject
-from faultlens.cases.ranking import Ranking, Suspect
-from faultlens.cases.repair import Patch, Repair
+from faultlens.cases.ranking import Ranking, Suspect, SuspectCommit
+from faultlens.cases.repair import Culprit, Patch, Repair
 from faultlens.cases.reproduction import Reproduction, Tally
 from faultlens.cases.store import CaseStore
 from faultlens.cases.verification import Attempt, Gate, Verification
@@ -160,3 +160,11 @@ def test_a_case_that_was_asked_for_again_is_measured_again_after_a_kill(record):
 
     assert left(False) == ["divergence", "minimal_request", "verification", "conclusion", "report"]
     assert left(True) == [stage.name for stage in STAGES]
+
+
+def test_no_suspect_commit_stands_above_the_culprit():
+    voted = [SuspectCommit(commit=n * 40, subject="", score=0.3, reasons=[]) for n in "324"]
+    found = FOUND.model_copy(update={"culprit": Culprit.model_construct(commit="2" * 40)})
+    ranked = Ranking(suspects=[], basis=[], commits=voted)
+    case = OPENED.model_copy(update={"ranking": ranked, "bisection": found})
+    assert [suspect.commit[0] for suspect in case.ranked_commits] == ["2", "3", "4"]
