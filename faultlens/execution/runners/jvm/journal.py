@@ -19,8 +19,8 @@ FATAL = re.compile(r"faultlens-fatal-(\d+)")
 
 
 @dataclass
-class JUnitNode:
-    """A test or a container, as JUnit itself knows it."""
+class TestNode:
+    """A test or a container, as its framework knows it."""
 
     key: str
     position: int
@@ -43,7 +43,7 @@ class JUnitNode:
 
 @dataclass
 class _Process:
-    running: dict[str, JUnitNode] = field(default_factory=dict)
+    running: dict[str, TestNode] = field(default_factory=dict)
     foreign: dict[str, str] = field(default_factory=dict)
     runs_tests: bool = False
 
@@ -54,7 +54,7 @@ class JvmJournal:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._processes: defaultdict[Path, _Process] = defaultdict(_Process)
-        self._nodes: defaultdict[tuple[str, str], list[JUnitNode]] = defaultdict(list)
+        self._nodes: defaultdict[tuple[str, str], list[TestNode]] = defaultdict(list)
         self._started = self.finished = 0
         self.java: str | None = None
         # The tests that took a process down, each with a stack trace that says how.
@@ -77,8 +77,8 @@ class JvmJournal:
                     "ProcessDied: the test process died in this test"
                 )
 
-    def nodes(self, result: TestResult) -> list[JUnitNode]:
-        """JUnit's nodes for a result: several if tests share a name, none if it is not JUnit's."""
+    def nodes(self, result: TestResult) -> list[TestNode]:
+        """The nodes for a result: several if tests share a name, none for an unknown framework."""
         if result.scope == "file":
             return self._nodes.get((result.test, ""), [])
         return self._nodes.get((result.classname or "", _plain(result.name or "")), [])
@@ -103,9 +103,9 @@ class JvmJournal:
             case "unobserved":
                 self.unobserved.append(event["cause"])
 
-    def _start(self, event: dict[str, Any]) -> JUnitNode:
+    def _start(self, event: dict[str, Any]) -> TestNode:
         self._started += 1
-        node = JUnitNode(event["key"], self._started, event["owner"], event["method"])
+        node = TestNode(event["key"], self._started, event["owner"], event["method"])
         # Maven reports a test by its name and Gradle by its title.
         names = (event["name"], event["title"]) if node.method else ("",)
         for name in {_plain(self._redactor.text(name or "")) for name in names}:
@@ -114,5 +114,5 @@ class JvmJournal:
 
 
 def _plain(name: str) -> str:
-    """Versions of Surefire differ in the brackets and spaces around parameters."""
-    return re.sub(r"[(){}\s]", "", name)
+    """Versions of Surefire differ in the brackets and spaces, and may number TestNG's rows."""
+    return re.sub(r"(?<=\])\(\d+\)$|[(){}\s]", "", name)

@@ -36,8 +36,10 @@ from faultlens.store.redaction.redactor import Redactor
 
 # A test that takes its process down must not hide the tests after it.
 _MAX_RESTARTS = 5
-# A project's test data may be reports too, and the build copies it to these folders.
-_REPORT = re.compile(r"(?!(.*/)?(target/(test-)?classes|build/resources)/)(.*/)?TEST-[^/]*\.xml")
+# A project's test data may be reports too, and the build copies it to the first two folders. In
+# the last, TestNG reports every test a second time, under other names.
+_NO_REPORTS = r"target/(test-)?classes|build/resources|\w+-reports/junitreports"
+_REPORT = re.compile(rf"(?!(.*/)?({_NO_REPORTS})/)(.*/)?TEST-[^/]*\.xml")
 _NO_DOCKER = "Could not find a valid Docker environment"
 
 
@@ -50,7 +52,7 @@ class JvmRunner:
         self._compiled = Compiled(workspace.clone, tool.COMPILED)
         self._packaging = tool.packaging()
         self._head = workspace.clone.version(workspace.project.commit).tree
-        # JUnit's own keys of the tests that have run.
+        # The agent's keys of the tests that have run.
         self._keys: defaultdict[str, set[str]] = defaultdict(set)
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
@@ -68,7 +70,7 @@ class JvmRunner:
 
     def _run(self, version: Version, spec: RunSpec) -> RunResult:
         fatal: dict[str, str] = {}
-        # Tests outside the JUnit Platform write no events, so silence is no sign of a hang.
+        # Tests of an unknown framework write no events, so silence is no sign of a hang.
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS, silence_s=math.inf)
         for plan in watchdog.attempts():
             job, journal = self._job(version, spec, plan, fatal), JvmJournal(self._redactor)
@@ -186,7 +188,7 @@ class JvmRunner:
         elif journal.unobserved:
             note = f"some lines were not collected ({journal.unobserved[0]}); try `{fetch}`"
         elif has_run and not journal.java:
-            note = "no lines were collected, since the tests are not run through JUnit 4 or later"
+            note = "no lines were collected, since neither JUnit 4 or later nor TestNG runs them"
         else:
             return
         if note not in self.notes:

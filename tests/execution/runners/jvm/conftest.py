@@ -14,11 +14,11 @@ from support.repos import Repo
 
 
 class Shop:
-    """The project beside this file: `core` has JUnit 5 tests, and `app` has JUnit 4 tests."""
+    """A project beside this file. In `project`, `core` has JUnit 5 tests and `app` JUnit 4."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, project="project"):
         self.folder = folder
-        self.repo = Repo(shutil.copytree(Path(__file__).with_name("project"), folder / "shop"))
+        self.repo = Repo(shutil.copytree(Path(__file__).with_name(project), folder / "shop"))
         self.repo.commit("Start")
         self.redactor = Store(Home(folder / "home"), Redaction()).redactor
         self.workspaces = []
@@ -48,6 +48,13 @@ class Shop:
 def shared_shop(tmp_path_factory):
     """For tests that change no file."""
     yield (shop := Shop(tmp_path_factory.mktemp("jvm")))
+    for workspace in shop.workspaces:
+        workspace.close()
+
+
+@pytest.fixture
+def testng_shop(tmp_path):
+    yield (shop := Shop(tmp_path, "testng"))
     for workspace in shop.workspaces:
         workspace.close()
 

@@ -5,8 +5,12 @@ here=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp -R "$here/project" "$scratch/tests"
+cp -R "$here/testng" "$scratch/testng"
 cp -R "$here/../../../../examples/faultlens_examples/java/project" "$scratch/example"
 
 mvn --batch-mode --quiet --file "$scratch/example" test
 mvn --batch-mode --quiet --file "$scratch/tests" package
+for version in 6.8.21 7.10.2; do
+    mvn --batch-mode --quiet --file "$scratch/testng" test -Dtestng.version=$version
+done
 gradle --no-daemon --quiet --project-dir "$scratch/tests" test

@@ -18,8 +18,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Observes JUnit from inside the test JVM, since no listener can be given to every build from its
- * command line. This package is on the boot class path and needs only Java 8.
+ * Observes JUnit and TestNG from inside the test JVM, since no listener can be given to every build
+ * from its command line. This package is on the boot class path and needs only Java 8.
  */
 public final class Agent implements ClassFileTransformer {
     /** Implemented in faultlens.tools, with libraries that the tests must not see. */

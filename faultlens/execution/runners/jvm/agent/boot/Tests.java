@@ -4,11 +4,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
-/** Follows tests and their containers as JUnit starts and finishes them. */
+/** Follows tests and their containers as JUnit or TestNG starts and finishes them. */
 public final class Tests {
-    /** By class of JUnit's: its methods, each with the method here that it calls first. */
+    /** By class of the framework's: its methods, each with the method here that it calls first. */
     public static final Map<String, Map<String, String>> HOOKS = new HashMap<>();
 
     static {
@@ -24,7 +23,16 @@ public final class Tests {
         hook("org/junit/platform/engine/TestExecutionResult", "failed", "failed");
         hook("org/junit/platform/commons/util/ReflectionUtils", "invokeMethod", "invoking");
         hook("org/junit/runners/model/FrameworkMethod", "invokeExplosively", "invoking");
+        // TestNG 6, and where 7 has moved them.
+        hook("org/testng/internal/Invoker", "runTestListeners", "announced");
+        hook("org/testng/internal/MethodInvocationHelper", "invokeMethod", "invoking");
+        hook("org/testng/internal/TestListenerHelper", "runTestListeners", "announced");
+        hook("org/testng/internal/invokers/MethodInvocationHelper", "invokeMethod", "invoking");
     }
+
+    // Of TestNG's ITestResult.
+    private static final int FAILURE = 2;
+    private static final int STARTED = 16;
 
     private static final List<Node> OPEN = new ArrayList<>();
     private static final ThreadLocal<Node> CURRENT = new InheritableThreadLocal<>();
@@ -40,7 +48,7 @@ public final class Tests {
             new Watchdog().start();
         }
         Node node = new Node(subject, CURRENT.get());
-        // The platform runs JUnit 4 tests through JUnit 4, which reports them a second time.
+        // The platform runs other tests through their own framework, which reports them a second time.
         if (!node.isPlatform && !OPEN.isEmpty() && OPEN.get(0).isPlatform) {
             return;
         }
@@ -79,6 +87,19 @@ public final class Tests {
         }
     }
 
+    /** TestNG tells the start and the end of a test by its status, and may tell either twice. */
+    public static synchronized void announced(Object result) throws ReflectiveOperationException {
+        Node node = CURRENT.get();
+        boolean isOpen = node != null && node.subject == result;
+        int status = (Integer) Node.ask("org.testng.ITestResult", result, "getStatus");
+        if (status == STARTED && !isOpen && !Node.isJUnitInTestNg(result)) {
+            started(result);
+        } else if (status != STARTED && isOpen) {
+            node.hasFailed = status == FAILURE;
+            finished(result);
+        }
+    }
+
     public static void failed(Object unused) {
         Node node = CURRENT.get();
         if (node != null) {
@@ -99,63 +120,6 @@ public final class Tests {
             HOOKS.put(owner, new HashMap<String, String>());
         }
         HOOKS.get(owner).put(method, target);
-    }
-
-    /** A JUnit 4 Description or a platform TestDescriptor, read by reflection. */
-    private static final class Node {
-        final long start = System.nanoTime();
-        final Thread thread = Thread.currentThread();
-        final Object subject;
-        final Node parent;
-        final boolean isPlatform;
-        final boolean isTest;
-        final String key;
-        final String title;
-        String name;
-        String owner;
-        String method;
-        boolean overlaps;
-        boolean hasFailed;
-
-        Node(Object subject, Node parent) throws ReflectiveOperationException {
-            this.subject = subject;
-            this.parent = parent;
-            Class<?> type = subject.getClass();
-            isPlatform = !type.getName().equals("org.junit.runner.Description");
-            if (isPlatform) {
-                // Engines implement it in classes that are not public.
-                type = type.getClassLoader().loadClass("org.junit.platform.engine.TestDescriptor");
-            }
-            isTest = (Boolean) ask(type, subject, "isTest");
-            title = (String) ask(type, subject, "getDisplayName");
-            String id = isPlatform ? ask(type, subject, "getUniqueId").toString() : title;
-            key = id.replaceAll("[^ -~]", "?") + id.hashCode();
-            if (isPlatform) {
-                name = (String) ask(type, subject, "getLegacyReportingName");
-                locate(((Optional<?>) ask(type, subject, "getSource")).orElse(null));
-            } else {
-                owner = (String) ask(type, subject, "getClassName");
-                name = method = (String) ask(type, subject, "getMethodName");
-            }
-        }
-
-        private void locate(Object source) throws ReflectiveOperationException {
-            String kind = source == null ? "" : source.getClass().getSimpleName();
-            if (kind.equals("MethodSource") || kind.equals("ClassSource")) {
-                owner = (String) ask(source.getClass(), source, "getClassName");
-            } else if (parent != null) {
-                owner = parent.owner;
-                method = parent.method;
-            }
-            if (kind.equals("MethodSource")) {
-                method = (String) ask(source.getClass(), source, "getMethodName");
-            }
-        }
-
-        private static Object ask(Class<?> type, Object subject, String getter)
-                throws ReflectiveOperationException {
-            return type.getMethod(getter).invoke(subject);
-        }
     }
 
     /** Ends the process when a test runs too long, since Java cannot stop a single thread. */

@@ -9,7 +9,7 @@ import org.objectweb.asm.ClassWriter;
 import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 
-/** Makes a few methods of JUnit's pass their first argument to {@link Tests} before they run. */
+/** Makes a few of a framework's methods pass their first argument to {@link Tests} before they run. */
 public final class Hooks implements Agent.Rewriter, Opcodes {
     @Override
     public byte[] rewrite(String name, byte[] code) {
