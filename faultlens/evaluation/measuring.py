@@ -20,10 +20,10 @@ from faultlens.evaluation.bug_folder import AnswerKey, BugFolder
 from faultlens.evaluation.bugs import Bug, NotSetUpError
 from faultlens.evaluation.environments import EnvironmentEntry
 from faultlens.evaluation.referee import Referee, passes, registration
-from faultlens.evaluation.results import BugResult, Suggested
+from faultlens.evaluation.results import BugResult, Diverged, Suggested
 from faultlens.evaluation.score_bug import judge_lines, judge_ranking
 from faultlens.evaluation.staging import ReferenceRepo, build_reference, stage
-from faultlens.evaluation.truth import truth_of
+from faultlens.evaluation.truth import changed_functions, truth_of
 from faultlens.execution.plans.models import Plan
 from faultlens.ingest.git_history.log import ingest_history
 from faultlens.localize.ranking.inputs import RankingInputs
@@ -231,6 +231,14 @@ class _Measurement:
         if (good := self._bug.good) and (culprit := self._bug.culprit) and case.bisection:
             repository = ctx.repository(case.subject)
             self._found["bisected"] = bisected(repository, good, culprit, case)
+        if (culprit := self._bug.culprit) and (found := case.divergence):
+            place = found.origin.path, found.origin.symbol
+            if found.is_complete or found.is_sole_change:
+                self._found["diverged"] = Diverged(
+                    function="::".join(place),
+                    in_culprit=place in changed_functions(ctx.repository(case.subject), culprit),
+                    in_fix=place in {function[:2] for function in self._truth.functions},
+                )
         if case.subject.until == "verify":
             ctx.progress.doing("Putting the maintainers' fix through the gates")
             mine, generated = referee.gate_the_fix(case)
@@ -245,6 +253,7 @@ class _Measurement:
         if patch := case.verified and case.verified.patch:
             self._found |= {
                 "plausible": True,
+                "passes_as_the_fix": referee.passes_as_the_fix(patch.diff),
                 # Another patch may be right or wrong, so it is unjudged.
                 "correct": referee.matches_reference_fix(patch.diff) or None,
                 "diff": patch.diff,

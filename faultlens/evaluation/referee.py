@@ -29,6 +29,7 @@ class Referee:
     ) -> None:
         self._bug, self._reference, self._product, self._scratch = bug, reference, product, scratch
         self._subject = subject.model_copy(update={"commit": reference.fixed, "good": None})
+        self._passing_when_fixed: list[str] = []
 
     def run_fixed(self) -> RunResult:
         """Pins decide what passes, so only tests that pass here can show the bug."""
@@ -40,6 +41,7 @@ class Referee:
             raised = failure and failure.stack and failure.stack.exceptions[0]
             cause = f"{raised.type}: {raised.message}" if raised else suite.error or "none ran"
             raise NotSetUpError(f"no test passes on the fixed version: {cause.strip()}")
+        self._passing_when_fixed = list(suite.having("passed"))
         return suite
 
     def showing_the_bug(self, failed: Mapping[str, Scope]) -> list[str]:
@@ -76,6 +78,14 @@ class Referee:
         with self._ctx() as ctx:
             mine, generated = (_gated(verify(ctx, case, diff, by)) for by in ("user", "agent"))
         return mine, generated
+
+    def passes_as_the_fix(self, diff: str) -> bool:
+        """Whether the tests that passed on the fixed version all pass with this patch instead."""
+        buggy = self._subject.model_copy(update={"commit": self._reference.buggy})
+        with self._ctx() as ctx:
+            executor = ctx.executor(buggy)
+            suite = executor.run(executor.clone.with_patch(executor.head, diff.encode()), None)
+        return suite.passes(self._passing_when_fixed)
 
     def matches_reference_fix(self, diff: str) -> bool:
         """Whether a patch equals the maintainers' fix, but for layout and comments."""

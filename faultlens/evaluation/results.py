@@ -45,6 +45,15 @@ class BisectComparison(FrozenModel):
     is_right: bool | None
 
 
+class Diverged(FrozenModel):
+    """The function in which a case's divergence begins, and who changed that function."""
+
+    # As `path::symbol`.
+    function: str
+    in_culprit: bool
+    in_fix: bool
+
+
 class Gated(FrozenModel):
     """What the gates made of the maintainers' own fix."""
 
@@ -93,8 +102,12 @@ class BugResult(FrozenModel):
     # The same failure was put to the product at the fixed version, and it claimed to reproduce it.
     false_reproduction: bool | None = None
     bisected: BisectComparison | None = None
+    # None if it named none, or only how far back it could follow the failure.
+    diverged: Diverged | None = None
     # The product called a patch verified.
     plausible: bool | None = None
+    # With that patch, every test passes that passes with the maintainers' fix.
+    passes_as_the_fix: bool | None = None
     # It equals the maintainers' fix. None for another plausible patch, which may be either.
     correct: bool | None = None
     diff: str | None = None

@@ -107,8 +107,11 @@ class EvaluationSummary(FrozenModel):
     false_reproductions: Rate | None
     bisect: Bisects | None
     bisect_64_or_more: Bisects | None
-    # Both are shares of all the bugs for which a patch was asked.
+    # Of the regressions that were rerun: it begins in a function that the culprit or fix changed.
+    divergence: Rate | None
+    # All three are shares of all the bugs for which a patch was asked.
     plausible: Rate | None
+    passes_as_the_fix: Rate | None
     correct: Rate | None
     # Plausible patches that nothing could show to be correct or wrong.
     unjudged: int | None
@@ -171,7 +174,9 @@ def summarize(
         false_reproductions=_of_known(rate, (bug.false_reproduction for bug in bugs)),
         bisect=_of_known(_bisects, bisected),
         bisect_64_or_more=_of_known(_bisects, (b for b in bisected if b.commits >= LONG_RANGE)),
+        divergence=_of_known(rate, (_diverges_rightly(bug) for bug in rerun if bug.has_culprit)),
         plausible=_of_known(rate, (bool(bug.plausible) for bug in patched)),
+        passes_as_the_fix=_of_known(rate, map(_passes_as_the_fix, patched)),
         correct=_of_known(rate, (bool(bug.correct) for bug in patched)),
         unjudged=_of_known(sum, (bool(bug.plausible) and bug.correct is None for bug in patched)),
         suggested=_of_known(rate, (first is not None for first in firsts)),
@@ -204,6 +209,15 @@ def _of_known(
 ) -> Figure | None:
     known = [value for value in values if value is not None]
     return figure(known) if known else None
+
+
+def _diverges_rightly(bug: BugResult) -> bool:
+    return bug.diverged is not None and (bug.diverged.in_culprit or bug.diverged.in_fix)
+
+
+def _passes_as_the_fix(bug: BugResult) -> bool | None:
+    """None for a verified patch that an older release stored without trying."""
+    return bug.passes_as_the_fix if bug.plausible else False
 
 
 def _verified(fixes: Iterable[Gated | None]) -> Rate | None:

@@ -177,7 +177,9 @@ def _outcomes(summary: EvaluationSummary) -> Table:
     rows = [
         row("Reproduced", summary.reproduced),
         row("Falsely reproduced on the fixed version", summary.false_reproductions),
+        row("Divergence in a function that the culprit or the fix changed", summary.divergence),
         row("Verified patch", summary.plausible),
+        row("Verified patch that passes all that the fix passes", summary.passes_as_the_fix),
         row("Correct verified patch", summary.correct),
         row("Suggestion", summary.suggested),
         row("Correct first suggestion", summary.suggested_correct),
