@@ -80,4 +80,6 @@ def test_the_command_judges_the_culprit_and_a_log_shows_each_stage(cli, home, mi
     options = ["--mirrors", mirror[0], "--environments", tmp_path / "env.toml", "--json"]
     done = cli("eval", "regminer", tmp_path / "bugs.md", *options, "--until", "reproduce")
     assert done.json["bugs"][0]["bisected"]["is_right"]
+    assert done.json["bugs"][0]["diverged"]["in_culprit"]
+    assert done.json["summary"]["divergence"]["count"] == 1
     assert "Bug-1 Bisecting..." in done.stderr

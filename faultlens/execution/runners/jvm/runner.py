@@ -51,13 +51,20 @@ class JvmRunner:
         self._selector = Selector(tool.tree)
         self._compiled = Compiled(workspace.clone, tool.COMPILED)
         self._packaging = tool.packaging()
+        self._doubts_methods = True
         self._head = workspace.clone.version(workspace.project.commit).tree
         # The agent's keys of the tests that have run.
         self._keys: defaultdict[str, set[str]] = defaultdict(set)
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
         suite = self._run(version, spec)
-        # Judged once, at the commit under investigation, so that all versions run alike.
+        # Judged once each, at the commit under investigation, so that all versions run alike.
+        if spec.tests and self._doubts_methods and version.tree == self._head:
+            self._doubts_methods = False
+            if suite.is_empty:
+                # Surefire before 2.19 cannot select several methods for TestNG or JUnit 3.
+                self._selector.by_class = True
+                suite = self._run(version, spec)
         if self._packaging and version.tree == self._head:
             plain, packaging, self._packaging = self.command, self._packaging, None
             if _is_unbuilt(suite):
@@ -226,7 +233,8 @@ class JvmRunner:
         causes = (i for i, line in enumerate(lines) if re.search(r"BUILD FAILURE|went wrong", line))
         start = next(causes, None)
         if start is not None:
-            exit_ = dataclasses.replace(exit_, output="\n".join(lines[start : start + 12]))
+            cause = [line for line in lines[start : start + 12] if not line.startswith("[INFO]")]
+            exit_ = dataclasses.replace(exit_, output="\n".join(cause or lines[start:]))
         return self._redactor.text(error(self.command, what, exit_))
 
 

@@ -30,6 +30,7 @@ class Selector:
         self._tree = tree
         self._matcher = PathMatcher(tree.entries)
         self._seen: defaultdict[str, set[Pick]] = defaultdict(set)
+        self.by_class = False
 
     def learn(self, test: str, owner: str, method: str | None) -> None:
         """A display name does not tell its method, but a run does."""
@@ -42,7 +43,7 @@ class Selector:
             if not (found := self._seen.get(test) or self._from_name(test)):
                 return None
             picks |= found
-        if len(picks) > _MOST_PICKS:
+        if self.by_class or len(picks) > _MOST_PICKS:
             picks = {Pick(pick.owner) for pick in picks}
         return picks if len(picks) <= _MOST_PICKS else None
 

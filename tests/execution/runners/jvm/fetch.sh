@@ -10,7 +10,8 @@ cp -R "$here/../../../../examples/faultlens_examples/java/project" "$scratch/exa
 
 mvn --batch-mode --quiet --file "$scratch/example" test
 mvn --batch-mode --quiet --file "$scratch/tests" package
-for version in 6.8.21 7.10.2; do
-    mvn --batch-mode --quiet --file "$scratch/testng" test -Dtestng.version=$version
+for older in "" -Dtestng.version=6.8.21 "-Dtestng.version=6.8.21 -Dsurefire.version=2.17"; do
+    # shellcheck disable=SC2086
+    mvn --batch-mode --quiet --file "$scratch/testng" test $older
 done
 gradle --no-daemon --quiet --project-dir "$scratch/tests" test

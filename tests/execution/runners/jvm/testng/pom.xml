@@ -5,6 +5,7 @@
   <version>1.0</version>
   <properties>
     <maven.compiler.release>11</maven.compiler.release>
+    <surefire.version>3.5.2</surefire.version>
     <testng.version>7.10.2</testng.version>
   </properties>
   <dependencies>
@@ -27,7 +28,7 @@
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
-        <version>3.5.2</version>
+        <version>${surefire.version}</version>
       </plugin>
     </plugins>
   </build>
