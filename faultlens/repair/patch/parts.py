@@ -7,6 +7,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.core.ddmin import minimize
 from faultlens.core.errors import CannotRunError
+from faultlens.core.source.symbols import outline
 from faultlens.execution.clone import Version
 from faultlens.execution.sandboxes import may_run_generated_code
 from faultlens.repair.patch import edits
@@ -26,11 +27,16 @@ class PartSearch:
     ) -> None:
         self._executor, self._progress = ctx.executor_for(case), ctx.progress
         self._case, self._noun, self._budget = case, noun, budget
+        self._tree = self._executor.clone.tree(self._executor.head.tree)
         self._reversals = sorted(reversals, key=self._suspicion, reverse=True)
         # Tests that an earlier candidate broke.
         self._guards: list[str] = []
         self._may_split = may_run_generated_code(self._executor.workspace.sandbox, ctx.settings)
-        self.trials = 0
+        self._tried: set[str] = set()
+
+    @property
+    def trials(self) -> int:
+        return len(self._tried)
 
     def run(self) -> tuple[Version, int] | None:
         """The patched version and its number of hunks.
@@ -81,6 +87,11 @@ class PartSearch:
         """Sets to try. The whole revert need not work: later commits may rely on what it added."""
         every = self._reversals
         yield from ([one] for one in every[:_LIKELIEST])
+        # Of a large commit, these are few enough to be cut down within the budget.
+        on_chain = list(filter(self._earliness, every))
+        yield on_chain
+        chain_files = {one.edits[0].path for one in on_chain}
+        yield [one for one in every if one.edits[0].path in chain_files]
         yield every
         yield [one for one in every if not all(map(_only_removes, one.edits))]
         by_path = sorted(every, key=lambda one: one.edits[0].path)
@@ -91,9 +102,11 @@ class PartSearch:
     def _fixes(self, changes: Iterable[Edit]) -> bool:
         executor, targets = self._executor, self._case.targets
         version = edits.apply(executor.clone, executor.head, changes)
-        if not version or version == executor.head or self.trials >= self._budget:
+        if not version or version == executor.head:
             return False
-        self.trials += 1
+        if self.trials >= self._budget and version.tree not in self._tried:
+            return False
+        self._tried.add(version.tree)
         self._progress.doing(f"Trying parts of the {self._noun}: trial {self.trials}")
         try:
             suite = executor.run(version, selection(targets, self._guards))
@@ -105,19 +118,34 @@ class PartSearch:
             for t in targets
         )
 
-    def _suspicion(self, reversal: Reversal) -> tuple[float, int]:
-        """The score of the best suspect that it touches; and of two alike, the smaller."""
-        tree = self._executor.clone.tree(self._executor.head.tree)
+    def _suspicion(self, reversal: Reversal) -> tuple[int, float, int]:
+        """By the divergence, then the best suspect that it touches; of two alike, the smaller."""
         suspects = self._case.ranking.suspects if self._case.ranking else []
-        splices = [edit for edit in reversal.edits if isinstance(edit, Splice)]
         scores = (
             suspect.score
-            for splice in splices
-            for line in [(tree.read(splice.path) or b"").count(b"\n", 0, splice.start) + 1]
+            for path, line in self._places(reversal)
             for suspect in suspects
-            if suspect.path == splice.path and suspect.first_line <= line <= suspect.last_line + 1
+            if suspect.path == path and suspect.first_line <= line <= suspect.last_line + 1
         )
-        return max(scores, default=0), -sum(s.end - s.start + len(s.text) for s in splices)
+        splices = [edit for edit in reversal.edits if isinstance(edit, Splice)]
+        size = sum(splice.end - splice.start + len(splice.text) for splice in splices)
+        return self._earliness(reversal), max(scores, default=0), -size
+
+    def _earliness(self, reversal: Reversal) -> int:
+        """Highest in the function where the divergence begins, and 0 off its chain."""
+        links = self._case.divergence.chain if self._case.divergence else []
+        touched = {
+            (path, symbol.name)
+            for path, line in self._places(reversal)
+            if (symbol := outline(path, self._tree.read(path)).at(line))
+        }
+        numbered = enumerate(reversed(links), 1)
+        return max((n for n, link in numbered if (link.path, link.symbol) in touched), default=0)
+
+    def _places(self, reversal: Reversal) -> Iterator[tuple[str, int]]:
+        for edit in reversal.edits:
+            if isinstance(edit, Splice):
+                yield edit.path, (self._tree.read(edit.path) or b"").count(b"\n", 0, edit.start) + 1
 
 
 def _edits(reversals: Iterable[Reversal]) -> list[Edit]:
