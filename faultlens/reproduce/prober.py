@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from faultlens.cases.bisection import Step
 from faultlens.cases.context import Context
@@ -44,6 +45,8 @@ class Prober:
         # The commits that have no such test, and those that ran it cut out of today's file.
         self._lacking: set[str] = set()
         self._cut_down: set[str] = set()
+        # Those on which today's tests, all carried back, decided nothing.
+        self._too_old: set[str] = set()
         self._marks: dict[str, Mark] = {}
         # What was run to decide each commit.
         self.versions = {executor.head.commit: packages.head}
@@ -95,18 +98,38 @@ class Prober:
         return new and steady(runs, new, TestOutcome.FAILED, times)
 
     def _versions_of(self, own: Version) -> Iterator[Version]:
-        if not self._todays_tests_only:
+        clone, head = self._executor.clone, self._executor.head
+        if self._has_no_such_file(own):
+            self._lacking.add(own.commit)
+        elif not self._todays_tests_only:
             yield own
-        yield with_tests_of(self._executor.clone, self._executor.head, own)
+        # What lacks something that today's other tests need is unlikely to have had it earlier.
+        repository = self._executor.workspace.project.repository
+        is_too_old = not self._todays_tests_only and any(
+            repository.is_ancestor(own.commit, commit) for commit in self._too_old
+        )
+        if not is_too_old:
+            yield with_tests_of(clone, head, own)
+            self._too_old.add(own.commit)
         # Today's fixtures and helpers may import what the product did not have yet. But where they
         # are what became stricter, a commit would pass with its own and be taken for good. So the
         # first commit, which is known to have the fault, must show it without them.
         if not self._todays_tests_only or not self._marks or self._files_suffice:
             self._files_suffice = True
-            yield with_tests_of(self._executor.clone, self._executor.head, own, self._files)
+            yield with_tests_of(clone, head, own, self._files)
             if self._one_test_suffices:
                 self._cut_down.add(own.commit)
                 yield self._with_one_test(own)
+        if is_too_old:
+            self._cut_down.discard(own.commit)
+            yield with_tests_of(clone, head, own)
+
+    def _has_no_such_file(self, own: Version) -> bool:
+        """Whether the test is named after its file, and no folder of the commit has that."""
+        files = [PurePosixPath(path) for path in self._files]
+        names = {file.name for file in files if file.stem in self._lead.test}
+        paths = self._executor.clone.tree(own.tree).entries
+        return bool(names) and names.isdisjoint(path.rpartition("/")[2] for path in paths)
 
     @cached_property
     def _one_test_suffices(self) -> bool:
