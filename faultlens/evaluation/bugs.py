@@ -41,6 +41,8 @@ class Bug:
     # For a regression: an ancestor where the tests pass, and the commit that broke them.
     good: str | None = None
     culprit: str | None = None
+    # The tests that it broke, or all rows of them. A fix may also test what never worked.
+    regressed: Sequence[str] = ()
     # The user's own project folder, whose virtual environment and such the tests need.
     checkout: Path | None = None
 

@@ -35,6 +35,7 @@ class Regression:
     # The first passing ancestor that was met, which may be far older than the culprit.
     good: str
     culprit: str
+    tests: list[str]
 
 
 def find_regression(
@@ -59,7 +60,7 @@ class _RegressionSearch:
         parents = self._repository.parents(culprit) if culprit else []
         # Bisection infers that the parent passes. A second run of each side also shows up a flake.
         if culprit and parents and self._is(parents[0], "good") and self._is(culprit, "bad"):
-            return Regression(good, culprit)
+            return Regression(good, culprit, [target.test for target in self._targets])
         raise NoBugError(
             f"its tests pass at {short(good)}, but no one commit was seen to break them"
         )

@@ -72,6 +72,10 @@ def _read(file: Path) -> bytes:
         raise InputError(file, f"{error.strerror}, and the environments file names it") from None
 
 
+def _is_or_is_in(test: str, named: str) -> bool:
+    return test == named or test.startswith((f"{named}[", f"{named}(", f"{named}::"))
+
+
 def _subject(
     blank: BugResult, bug: Bug, environment: EnvironmentEntry, reference: ReferenceRepo
 ) -> Subject:
@@ -170,6 +174,10 @@ class _Measurement:
             broken = len(fixed.having(*FAILING))
             also = f"; {broken} fail on the fixed version too" if broken else ""
             raise NotSetUpError(f"no test fails on the buggy version and passes on the fixed{also}")
+        if named := self._bug.regressed:
+            failing = [test for test in failing if any(_is_or_is_in(test, one) for one in named)]
+            if not failing:
+                raise NotSetUpError(f"{named[0]} does not tell the versions apart")
         failing = self._confirmed(failing)
         passing = sum(row["outcome"] == "passed" for row in outcomes)
         self._found |= {"failing": len(failing), "passing": passing}

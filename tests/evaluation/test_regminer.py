@@ -14,9 +14,11 @@ from support.repos import Repo
 HEAD = (
     "# Bugs\n\n| Bug ID | Stars | Repository | BIC | BFC | Test Case |\n|:--|:--|:--|:--|:--|:--|\n"
 )
-ROW = "| Bug-1 | 1.7k | acme/lamp | {} | {} | a.LampTest#burns;a.LampTest#dims;a.OilTest#lasts |\n"
+ROW = "| Bug-1 | 1.7k | acme/lamp | {} | {} | a.T#burns;a.T#dims;test_lamp.py#test_hours |\n"
 TESTS = "from lamp import *\n\ndef test_some():\n    assert hours(1) > 0\n"
-FIXS_TESTS = TESTS + "\ndef test_hours():\n    assert hours(2) == 16\n"
+# The fix also brings a test of something that never worked, and that one fails first.
+FIXS_TESTS = TESTS + "\ndef test_dims():\n    dim()\n\ndef test_hours():\n    assert hours(2) == 16\n"
+FIXED = "def hours(n):\n    return n * 8\n\ndef dim():\n    pass\n"
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def mirror(tmp_path_factory):
         repo.commit("Start", {"lamp.py": code + "    return n * 8\n", "test_lamp.py": TESTS}),
         repo.commit("Tidy", {"lamp.py": code + "    return n + 8\n"}),
         repo.commit("Explain", {"README": "A lamp"}),
-        repo.commit("Fix", {"lamp.py": code + "    return n * 8\n", "test_lamp.py": FIXS_TESTS}),
+        repo.commit("Fix", {"lamp.py": FIXED, "test_lamp.py": FIXS_TESTS}),
     ]
     return repo.path.parent, commits
 
@@ -47,7 +49,7 @@ def test_a_bug_is_the_fixs_parent_with_the_fixs_tests(suite_of, mirror):
     bug = suite.bug(next(suite.listings()))
     assert (bug.good, bug.culprit, bug.base) == (good, culprit, buggy)
     assert (list(bug.changes), list(bug.fix)) == (["test_lamp.py"], ["lamp.py"])
-    assert bug.tests == ["a.LampTest", "a.OilTest"]
+    assert bug.tests == ["a.T", "test_lamp.py"]
 
 
 @pytest.mark.parametrize(

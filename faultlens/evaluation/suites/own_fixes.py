@@ -67,7 +67,9 @@ class OwnFixes(OwnProject):
             if self._regressions_only or not _FIX.search(_message(logged)):
                 raise
             return bug
-        return dataclasses.replace(bug, good=regression.good, culprit=regression.culprit)
+        return dataclasses.replace(
+            bug, good=regression.good, culprit=regression.culprit, regressed=regression.tests
+        )
 
     @cached_property
     def _candidates(self) -> dict[BugListing, Logged]:

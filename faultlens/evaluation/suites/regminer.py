@@ -51,16 +51,17 @@ class RegMiner:
         if not repository.is_ancestor(culprit, buggy):
             raise NotSetUpError(f"its culprit, {culprit[:12]}, does not come before its fix")
         changes, fix = tests_and_fix(repository, buggy, fixed)
-        classes = (test.partition("#")[0].strip() for test in row.tests.split(";"))
+        tests = [test.strip().replace("#", "::") for test in row.tests.split(";") if test.strip()]
         return Bug(
             repository.root,
             buggy,
             changes,
             fix,
-            tests=list(dict.fromkeys(filter(None, classes))),
+            tests=list(dict.fromkeys(test.partition("::")[0] for test in tests)),
             command="mvn test -Dtest={tests,}",
             good=good,
             culprit=culprit,
+            regressed=tests,
         )
 
     @cached_property
