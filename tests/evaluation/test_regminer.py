@@ -8,7 +8,7 @@ from faultlens.core.errors import InputError
 from faultlens.evaluation.bugs import BugListing, NotSetUpError
 from faultlens.evaluation.mirrors import Mirrors
 from faultlens.evaluation.suites.regminer import RegMiner
-from support.projects import FEW_REPEATS, PYTEST, configure
+from support.projects import EXPLAINED, PYTEST, configure
 from support.repos import Repo
 
 HEAD = (
@@ -76,7 +76,7 @@ def test_another_table_is_refused(suite_of, text, cause):
 
 @pytest.mark.slow
 def test_the_command_judges_the_culprit_and_a_log_shows_each_stage(cli, home, mirror, tmp_path):
-    configure(home, FEW_REPEATS.replace("2", "1"))
+    configure(home, EXPLAINED.replace("2", "1"))
     (tmp_path / "bugs.md").write_text(HEAD + ROW.format(mirror[1][1], mirror[1][3]))
     (tmp_path / "env.toml").write_text(f"[[environment]]\ncommand = {json.dumps(PYTEST)}\n")
     options = ["--mirrors", mirror[0], "--environments", tmp_path / "env.toml", "--json"]
