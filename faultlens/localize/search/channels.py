@@ -12,6 +12,7 @@ from faultlens.localize.index.entries import Hit, IndexEntry, link
 from faultlens.localize.search import embeddings, encoders, exact, graph_propagation
 from faultlens.localize.search.fusion import fused, summed
 from faultlens.localize.search.query import Query
+from faultlens.localize.search.quotes import quoted_symbols
 from faultlens.store.store import Store
 
 # What a first place in each channel counts for when they are fused.
@@ -20,6 +21,7 @@ WEIGHTS = {
     "file_text": 0.5,
     "names": 1.0,
     "paths": 1.0,
+    "quotes": 2.0,
     "messages": 0.25,
     "hunks": 0.25,
     "graph": 0.25,
@@ -69,6 +71,10 @@ class Channels:
     @cached_property
     def paths(self) -> list[Hit]:
         return self._in_scope(summed(exact.named_places(self.edges, self.query)))
+
+    @cached_property
+    def quotes(self) -> list[Hit]:
+        return summed(quoted_symbols(self.edges, self.query, *self._scope))
 
     @cached_property
     def matching_messages(self) -> list[Hit]:

@@ -1,4 +1,4 @@
-"""What a text asks for: its terms, and the names, paths and frames that it spells out."""
+"""What a text asks for: its terms, and the names, paths, frames and quotes that it spells out."""
 
 import math
 import re
@@ -21,6 +21,16 @@ _NAME = re.compile(r"(?<!\w)[^\W\d]\w*(?:\.[^\W\d]\w*)*\(?")
 _CODE = re.compile(r"^```.*?^```|`[^`\n]+`|^(?:>>>|In \[\d+\]:|    |\t)[^\n]*", re.M | re.DOTALL)
 _SPELT_AS_CODE = re.compile(r"[_.(]|.[A-Z]")
 _PATH = re.compile(r"(?<![\w./\\@-])([\w./\\@-]*\w\.[A-Za-z]\w*)(?:(?::|#L)(\d{1,9}))?")
+_QUOTES = tuple(
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"(?:Error|Exception|Warning|\b(?i:error|warning|panic|fatal)): (.{4,300})$",
+        r"(?<![\w-])(--\w[\w-]+)",
+        r"(?<!\w)[\"“]([^\"”\n]{4,200})[\"”](?!\w)",
+        r"(?<!\w)'([^'\n]{4,200})'(?!\w)",
+        r"(?<!`)`([^`\n]{4,200})`",
+    )
+)
 _KEY = re.compile(r"(?<![\w-])(?:--[\w-]+|[A-Z][A-Z\d_]{3,}\b|\w+(?:[._-]\w+)+)")
 
 
@@ -65,6 +75,14 @@ class Query:
     def keys(self) -> dict[str, str]:
         """What may be a flag, a setting or an error code, each with its spelling."""
         return {key_of(spelling): spelling for spelling in _KEY.findall(self.text)}
+
+    @cached_property
+    def quotes(self) -> list[str]:
+        """What may be copied from the program: messages, options, and what stands in quotes."""
+        found = [quote.strip() for pattern in _QUOTES for quote in pattern.findall(self.text)]
+        # A search for a message is just the message.
+        found += [self.text] * (self.text == self._title)
+        return list(dict.fromkeys(found))
 
 
 def _names(text: str) -> Iterator[str]:

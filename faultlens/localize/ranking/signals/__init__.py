@@ -22,6 +22,7 @@ SIGNALS: dict[str, Measure] = {
     "file_text": retrieval.file_text,
     "names": retrieval.names,
     "paths": retrieval.paths,
+    "quotes": retrieval.quotes,
     "classes": retrieval.classes,
     "messages": retrieval.messages,
     "text": retrieval.text,

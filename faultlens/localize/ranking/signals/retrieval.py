@@ -85,6 +85,13 @@ def paths(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     return valued(lines, channels.paths, most=1)
 
 
+def quotes(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+    """Code with a message, an option or another string that the issue quotes."""
+    if not (channels := channels_of(inputs)):
+        return None
+    return valued(lines, channels.quotes, most=1)
+
+
 def classes(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Members of the classes that the issue names."""
     if not (channels := channels_of(inputs)):
