@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from faultlens.core.git.diffs import diff
+from faultlens.core.scratch import Scratch
 from faultlens.core.source.roles import is_prose, is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.execution.clone import ScratchClone, Version
@@ -46,23 +47,33 @@ class LaterCommits:
         relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
         if len(relevant) <= _FEW:
             return relevant
-        hunks = [h for h in self._hunks(good, bad) if self._stands(h, self.tip.tree)]
+        every = self._hunks(good, bad)
+        hunks = [hunk for hunk in every if self._stands(hunk, self.tip.tree)]
         hunks = [hunk for hunk in hunks if not is_test_path(hunk.path)] or hunks
-        if not hunks or not self.passes(self._undone(hunks)):
-            return relevant
+        is_rewritten = not hunks or not self.passes(self._undone(hunks))
+        if is_rewritten:
+            hunks = [hunk for hunk in every if not is_test_path(hunk.path)]
+            merged = self._merged_back(good, bad, {hunk.path for hunk in hunks})
+            if merged.tree == self.tip.tree or not self.passes(merged):
+                return relevant
         touched = {hunk.path for hunk in hunks}
-        return [
+        altering = {
             at
             for at in relevant
-            if (
-                touched.intersection(changes[at])
-                and not all(self._stands(hunk, self.commits[at]) for hunk in hunks)
-            )
-            or (
-                any(map(may_pin, changes[at]))
-                and self.pins_anew(self.commits[bad], self.commits[at])
-            )
-        ]
+            if touched.intersection(changes[at])
+            and not all(self._stands(hunk, self.commits[at]) for hunk in hunks)
+        }
+        # The merge has undone these commits' edits of those lines too, and one may be the cause.
+        parents = {at + 1 for at in altering if is_rewritten and at + 1 < bad}
+        pinning = {
+            at
+            for at in relevant
+            if any(map(may_pin, changes[at]))
+            and self.pins_anew(self.commits[bad], self.commits[at])
+        }
+        if is_rewritten and touched.intersection(self._changed(0)):
+            parents.add(1)
+        return sorted(altering | parents | pinning)
 
     def _changed(self, position: int) -> list[str]:
         return self.clone.git.changed_paths(self.commits[position + 1], self.commits[position])
@@ -99,6 +110,20 @@ class LaterCommits:
         for hunk in hunks:
             files[hunk.path] = files[hunk.path].replace(hunk.after, hunk.before, 1)
         return self.clone.with_contents(self.tip, files)
+
+    def _merged_back(self, good: int, bad: int, paths: Collection[str]) -> Version:
+        """Today's files with the break undone. Where later edits conflict, the old lines win."""
+        trees = self.tip.tree, self.commits[bad], self.commits[good]
+        files = {}
+        with Scratch() as scratch:
+            sides = [scratch / name for name in ("today", "bad", "good")]
+            for path in (p for p in paths if all(p in self.clone.tree(tree) for tree in trees)):
+                for side, tree in zip(sides, trees, strict=True):
+                    side.write_bytes(self._content(tree, path))
+                merge = self.clone.git.attempt("merge-file", "-p", "--theirs", *map(str, sides))
+                if not merge.returncode:
+                    files[path] = merge.stdout
+        return self.clone.with_contents(self.tip, files) if files else self.tip
 
     def _content(self, tree: str, path: str) -> bytes:
         return self.clone.tree(tree).read(path) or b""

@@ -14,6 +14,8 @@ _IN_NODE = re.compile(
 )
 _YARNS_ARCHIVE = re.compile(r".*-npm-\d[^/]*\.zip")
 _IMPORT = re.compile(r"""\b(?:import|from|require\()\s*["']?((?:@[\w.-]+/)?\w[\w-]*)""")
+# What follows it are names within the module, which may be those of packages too.
+_FROM = re.compile(r"(?m)^(\s*from [\w.]+) import\b")
 _RUNNERS = {"pytest", "pytest-cov", "pytest-xdist", "jest", "vitest", "mocha", "jest-cli"}
 # These load a module of theirs whenever Python starts.
 _AT_START = {"setuptools", "coverage", "virtualenv"}
@@ -25,7 +27,7 @@ def loaded_packages(
     """The packages that a run loaded. The runner's own are many, and seldom matter."""
     paths = list(map(str, files))
     packages = {*_of_python(paths), *_of_node(paths, checkout)}
-    imported = {name for text in sources for name in _IMPORT.findall(text)}
+    imported = {name for text in sources for name in _IMPORT.findall(_FROM.sub(r"\1", text))}
     named = {package.name for package in packages if package.modules & imported}
     named = named | _RUNNERS if with_runner else named - _RUNNERS
     runners = _with_needs(_RUNNERS | _AT_START, packages) - _with_needs(named, packages)

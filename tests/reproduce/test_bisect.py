@@ -66,6 +66,27 @@ def test_a_break_that_was_fixed_after_many_edits_of_its_file_is_not_blamed(inves
     assert culprit_of(*investigate(history, ["fee"], good=0)) == again
 
 
+def test_a_break_whose_lines_were_rewritten_is_blamed_after_many_other_commits(investigate):
+    history = line(".x")
+    history.add({"fee.py": 'STATE = "wrong"  # As agreed\n'})
+    for number in range(75):
+        history.add({"other.py": f'EDIT = "{number}"\n'})
+    case, commits = investigate(history, ["fee"], good=0)
+    assert culprit_of(case, commits) == 1 and len(case.bisection.steps) < 16
+
+
+@pytest.mark.parametrize("later", [0, 20])
+def test_the_parent_of_a_commit_that_rewrote_the_break_is_tried(investigate, later):
+    history = line(".x")
+    for number in range(20):
+        parent = history.add({"other.py": f'EDIT = "{number}"\n'})
+    history.add({"fee.py": 'STATE = "wrong"  # As agreed\n'})
+    for number in range(later):
+        history.add({"other.py": f'EDIT = "-{number}"\n'})
+    case, commits = investigate(history, ["fee"], good=0)
+    assert commits[parent] in [step.commit for step in case.bisection.steps]
+
+
 def test_there_is_no_culprit_when_too_many_commits_may_have_fixed_it(investigate):
     history = line(".x")
     for number in range(75):

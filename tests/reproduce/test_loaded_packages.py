@@ -19,6 +19,8 @@ def test_what_only_the_runner_needs_is_left_out_unless_the_project_imports_it(tm
 
     found = loaded_packages(files, tmp_path, ["import pytest, os\nfrom packaging import version"])
     assert [package.name for package in found] == ["jinja2", "markupsafe", "packaging"]
+    found = loaded_packages(files, tmp_path, ["from ._vendor import packaging"])
+    assert [package.name for package in found] == ["jinja2", "markupsafe"]
     found = loaded_packages(files, tmp_path, [], with_runner=True)
     assert [p.name for p in found] == ["jinja2", "markupsafe", "packaging", "pluggy", "pytest"]
 
