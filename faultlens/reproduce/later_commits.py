@@ -47,7 +47,7 @@ class LaterCommits:
         relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
         if len(relevant) <= _FEW:
             return relevant
-        every = self._hunks(good, bad)
+        every = [hunk for hunk in self._hunks(good, bad) if self._matters(hunk.path)]
         hunks = [hunk for hunk in every if self._stands(hunk, self.tip.tree)]
         hunks = [hunk for hunk in hunks if not is_test_path(hunk.path)] or hunks
         is_rewritten = not hunks or not self.passes(self._undone(hunks))
