@@ -20,9 +20,10 @@ A value is printed text of at most 1,000 characters, with no addresses in it, an
 so a recording is never stored.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -103,9 +104,13 @@ class Recording:
         """The recorded calls of each function."""
         return Counter((event[3], event[4]) for event in self.events if event[0] == "call")
 
-    def tree(self, without: Iterable[tuple[str, str]] = ()) -> Call:
-        """A root above the test and its fixtures. What `without` called falls to their callers."""
-        left_out = set(without)
+    def tree(self, most: Mapping[tuple[str, str], int] = {}, *, as_begun: bool = False) -> Call:
+        """A root above the test and its fixtures.
+
+        Of the functions in `most` it has only so many calls, and what the others called falls to
+        their callers. `as_begun`, a call whose further lines were left out keeps its first ones.
+        """
+        made = Counter[tuple[str, str]]()
         root = Call("", "", 0, 0, {})
         calls: dict[object, Call] = {}
         stand_ins: dict[object, Call] = {}
@@ -113,7 +118,8 @@ class Recording:
             if kind == "call":
                 number, parent, path, symbol, line, arguments = facts
                 caller = calls.get(parent) or stand_ins.get(parent, root)
-                if (path, symbol) in left_out:
+                made[path, symbol] += 1
+                if made[path, symbol] > most.get((path, symbol), math.inf):
                     stand_ins[number] = caller
                     continue
                 if not caller.has_lines:
@@ -126,7 +132,7 @@ class Recording:
                 call.has_lines = True
                 call.steps.append(Step(call, facts[1], time, facts[2]))
             elif kind == "cut":
-                call.has_lines = False
+                call.has_lines &= as_begun
             else:
                 _, call.last_line, call.seen_at_end, call.result = facts
                 call.raised = kind == "raise"

@@ -53,6 +53,7 @@ class LaterCommits:
         is_rewritten = not hunks or not self.passes(self._undone(hunks))
         if is_rewritten:
             hunks = [hunk for hunk in every if not is_test_path(hunk.path)]
+            hunks = [hunk for hunk in hunks if is_source(hunk.path)] or hunks
             merged = self._merged_back(good, bad, {hunk.path for hunk in hunks})
             if merged.tree == self.tip.tree or not self.passes(merged):
                 return relevant

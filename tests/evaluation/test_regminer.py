@@ -17,7 +17,9 @@ HEAD = (
 ROW = "| Bug-1 | 1.7k | acme/lamp | {} | {} | a.T#burns;a.T#dims;test_lamp.py#test_hours |\n"
 TESTS = "from lamp import *\n\ndef test_some():\n    assert hours(1) > 0\n"
 # The fix also brings a test of something that never worked, and that one fails first.
-FIXS_TESTS = TESTS + "\ndef test_dims():\n    dim()\n\ndef test_hours():\n    assert hours(2) == 16\n"
+FIXS_TESTS = (
+    TESTS + "\ndef test_dims():\n    dim()\n\ndef test_hours():\n    assert hours(2) == 16\n"
+)
 FIXED = "def hours(n):\n    return n * 8\n\ndef dim():\n    pass\n"
 
 

@@ -12,6 +12,7 @@ from faultlens.core.source.symbols import outline
 from faultlens.execution.recording import Call
 from faultlens.reproduce.divergence.edits import Edit, edit_between
 from faultlens.reproduce.divergence.frames import Frame, Moment
+from faultlens.reproduce.divergence.syntax import code_lines
 
 _Item = TypeVar("_Item")
 # Matching takes the square of this.
@@ -151,14 +152,14 @@ class Pair:
 def _code(frame: Frame | None) -> dict[int, str]:
     if not frame or not frame.call.path:
         return {}
-    text = frame.tree.lines(frame.call.path)
-    return {line: text[line - 1].strip() for line in frame.lines if line in frame.syntax}
+    text = code_lines(frame.call.path, frame.tree.read(frame.call.path))
+    return {line: text[line - 1] for line in frame.lines if line in frame.syntax}
 
 
 def _same_code(other: Tree, frame: Frame) -> dict[int, str]:
     """The frame's lines, if the other version has them all in the same file."""
     code, path = _code(frame), frame.call.path
-    there = {line.strip() for line in other.lines(path)} if path in other else set()
+    there = set(code_lines(path, other.read(path)))
     return {line: text for line, text in code.items() if text in there}
 
 

@@ -12,13 +12,23 @@ from faultlens.reproduce.divergence.frames import Frame, Moment
 
 class Comparison:
     def __init__(
-        self, failing: Recording, passing: tuple[Recording, Recording], alignment: Alignment
+        self,
+        failing: Recording,
+        passing: tuple[Recording, Recording],
+        alignment: Alignment,
+        *,
+        as_begun: bool = False,
     ) -> None:
-        """The failing run must lie between the passing ones in time."""
+        """The failing run must lie between the passing ones in time.
+
+        Code that ran too often to be recorded whole is left out, unless `as_begun`.
+        """
+        self._recordings, self._alignment = (failing, passing), alignment
         # A failing run that stops early needs no more calls than the passing one has recorded.
         late = {f for one in passing for f in one.skipped if one.counts[f] < failing.counts[f]}
-        skipped = failing.skipped | late
-        ours, theirs, again = (recording.tree(skipped) for recording in (failing, *passing))
+        runs = failing, *passing
+        most = {f: as_begun * min(run.counts[f] for run in runs) for f in failing.skipped | late}
+        ours, theirs, again = (run.tree(most, as_begun=as_begun) for run in runs)
         self.root = CallPair(alignment, ours, theirs)
         repeated = CallPair(Alignment(alignment.passing, alignment.passing), theirs, again)
         # By a call of the first passing run and a time in it, the statement of the second.
@@ -28,6 +38,11 @@ class Comparison:
             if pair.failing and pair.passing
         }
         self._twin_calls = {call: twin.frame.call for (call, _), twin in self._twins.items()}
+
+    def as_begun(self) -> "Comparison":
+        """With all that was recorded. It holds only up to where the runs first part."""
+        alignment = Alignment(self._alignment.failing, self._alignment.passing)
+        return Comparison(*self._recordings, alignment, as_begun=True)
 
     @cached_property
     def order(self) -> dict[Pair, int]:

@@ -29,7 +29,7 @@ def parting(runs: Comparison, alone: Pair) -> Iterator[Finding]:
         firsts = [pair for pair in gap if fork.failing.next is pair.failing or pair is gap[0]]
         is_unknown = fork.failing.decision is None and not any(p.is_edited for p in firsts)
         if is_unknown or _one_raised(fork) or fork.failing.decision != fork.passing.decision:
-            yield Finding("branch", fork, "", Difference(_way(fork.failing), _way(fork.passing)))
+            yield branch(fork)
             return
     edited = [pair for pair in gap if pair.is_edited and pair.position < alone.position]
     # Of the statements that one version lacks, a condition that held says most.
@@ -39,6 +39,11 @@ def parting(runs: Comparison, alone: Pair) -> Iterator[Finding]:
         p for p in deciding if not alone.is_edited or bool(p.failing) == bool(alone.failing)
     ]
     yield from map(findings.edit, (deciding or ([] if alone.is_edited else edited))[:1])
+
+
+def branch(fork: Pair) -> Finding:
+    assert fork.failing and fork.passing
+    return Finding("branch", fork, "", Difference(_way(fork.failing), _way(fork.passing)))
 
 
 def _one_raised(pair: Pair) -> bool:

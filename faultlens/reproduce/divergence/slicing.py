@@ -14,7 +14,7 @@ from faultlens.core.stacks.models import Stack
 from faultlens.reproduce.divergence import findings
 from faultlens.reproduce.divergence.alignment import CallPair, Pair
 from faultlens.reproduce.divergence.comparison import Comparison
-from faultlens.reproduce.divergence.control_flow import parting
+from faultlens.reproduce.divergence.control_flow import branch, parting
 from faultlens.reproduce.divergence.data_flow import DataFlow
 from faultlens.reproduce.divergence.differences import Difference
 from faultlens.reproduce.divergence.findings import Finding
@@ -65,17 +65,15 @@ class Slicer:
 
     def sole_change(self) -> Finding | None:
         """The first difference in changed code, if the runs come to that in one function only."""
-        runs = self._runs
+        runs = self._runs.as_begun()
         edited = [
             p for p in runs.order if p.is_edited and not is_test_path(p.moment.frame.call.path)
         ]
         functions = {(p.moment.frame.call.path, p.moment.frame.call.symbol) for p in edited}
         if len(functions) != 1 or not edited[0].moment.frame.has_lines:
             return None
-        for pair in edited:
-            for name in pair.moment.outputs:
-                if found := runs.output(pair, name):
-                    return Finding("variable", pair, name, found)
+        if shown := next((found for pair in edited for found in _made_by(runs, pair)), None):
+            return shown
         return findings.edit(min(edited, key=lambda p: (not p.moment.decision, not p.is_in_both)))
 
     def _failures(self) -> Iterator[Finding]:
@@ -171,6 +169,22 @@ class Slicer:
         """The values that a call took in and came out the same for."""
         same = (c.failing for c in calls if c.failing and c.passing and not self._runs.result(c))
         return {value for frame in same for value in frame.call.arguments.values()}
+
+
+def _made_by(runs: Comparison, pair: Pair) -> Iterator[Finding]:
+    """What a statement that both runs came to assigned, decided or returned otherwise."""
+    if not pair.failing or not pair.passing:
+        return
+    if pair.failing.syntax.kind == "return_statement":
+        if found := runs.result(pair.owner):
+            yield Finding("result", pair, "", found, pair.owner)
+    # After the last line that was recorded, the values are those of the call's end.
+    elif pair.failing.next and pair.passing.next:
+        for name in pair.moment.outputs:
+            if found := runs.output(pair, name):
+                yield Finding("variable", pair, name, found)
+        if pair.failing.decision != pair.passing.decision and runs.is_steady(pair.passing):
+            yield branch(pair)
 
 
 def _is_raise(found: Difference) -> bool:

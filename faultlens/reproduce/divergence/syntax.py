@@ -9,6 +9,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from faultlens.core.decoding import decode
+from faultlens.core.source.nodes import descendants
 from faultlens.core.source.statements import statements_of
 from faultlens.core.source.symbols import has_outline, parse
 
@@ -56,7 +57,16 @@ class Syntax:
 
 @lru_cache(maxsize=64)
 def _parsed(path: str, content: bytes) -> tuple[Node, list[str]]:
-    return parse(path, content), decode(content).split("\n")
+    root, code = parse(path, content), bytearray(content)
+    for comment in descendants(root, "comment", "line_comment", "block_comment"):
+        span = slice(comment.start_byte, comment.end_byte)
+        code[span] = re.sub(rb"[^\n]", b" ", content[span])
+    return root, [line.strip() for line in decode(bytes(code)).split("\n")]
+
+
+def code_lines(path: str, content: bytes | None) -> list[str]:
+    """A file's lines without indentation and comments, an edit of which changes nothing."""
+    return _parsed(path, content)[1] if content and has_outline(path) else []
 
 
 @lru_cache(maxsize=4096)
@@ -77,7 +87,7 @@ def syntax_of(path: str, content: bytes | None, function: range) -> dict[int, Sy
         found[line] = by_first[first]
         found[line].lines.append(line)
     for one in by_first.values():
-        one.text = " ".join(text[line - 1].strip() for line in one.lines if line <= len(text))
+        one.text = " ".join(text[line - 1] for line in one.lines if line <= len(text))
     loops = defaultdict[int, list[int]](list)
     for node in _nodes(root, found):
         first = node.start_point[0] + 1

@@ -112,6 +112,28 @@ def test_a_change_that_cannot_be_followed_is_named_only_if_the_test_runs_no_othe
     assert (found.is_complete, found.is_sole_change, found.origin.symbol) == (False, True, "save")
 
 
+LONG = """
+import io
+def is_mark(code):
+    return code «>|>=» 32
+def scan(out):
+    for code in range(20_000):  # «Marks|Marks and spaces»
+        if is_mark(code):
+            out.write("x")
+def test():
+    out = io.StringIO()
+    scan(out)
+    size = out.tell()
+    assert size == 19_967
+"""
+
+
+def test_a_change_in_code_that_runs_too_often_to_be_recorded_is_seen_in_its_first_calls():
+    found = compared(LONG)
+    assert lead(found) == "`is_mark(32)` returned `True`, and `False` before c0ffee."
+    assert found.is_sole_change and found.chain[-1].kind == "failure"
+
+
 TWO_TESTS = """
 RATES = {"de": 19}
 def tax(country, net):

@@ -170,7 +170,7 @@ def test_hot_functions_and_long_loops_are_left_out_and_still_have_values(home, r
 
     assert result.recording.is_whole and result.recording.skipped == {("lib.js", "step")}
     assert len(result.recording.events) < 5000
-    _, _, walk = result.recording.tree(result.recording.skipped).walk()
+    _, _, walk = result.recording.tree(dict.fromkeys(result.recording.skipped, 0)).walk()
     assert (walk.has_lines, walk.result) == (False, "RangeError: too far")
     assert [frame.variables for frame in result.values[:2]] == [{"n": "9000"}] * 2
 

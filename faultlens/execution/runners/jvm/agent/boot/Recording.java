@@ -9,9 +9,11 @@ import java.util.Map;
 /** The events of one test, and the calls that its exceptions ended. */
 final class Recording {
     // In events. Beyond its share a method is left out, or for one in focus first its lines. Beyond
-    // the soft limit so is every method that is not in focus.
+    // the soft limit so is every method that is not in focus, and near the limit every one that has
+    // had more than a little, so that the end of the test is still recorded.
     private static final int SHARE = 2_000;
     private static final int SHARE_IN_FOCUS = 8_000;
+    private static final int LAST_SHARE = 200;
     private static final int SOFT_LIMIT = 12_000;
     private static final int LIMIT = 60_000;
     // Printing takes most of the time. A limit on it, unlike one on time, ends every run alike.
@@ -71,7 +73,7 @@ final class Recording {
         }
         boolean isCrowded = events.size() > SOFT_LIMIT || printed > MOST_PRINTED / 2;
         code.isSkipped = code.isInFocus
-                ? code.events > 2 * SHARE_IN_FOCUS : code.events > SHARE || isCrowded;
+                ? code.events > 2 * share(code) : code.events > share(code) || isCrowded;
         if (code.isSkipped) {
             add(code, "skip", code.place());
             return null;
@@ -84,7 +86,12 @@ final class Recording {
     }
 
     boolean wantsLines(Code code) {
-        return code.events <= (code.isInFocus ? SHARE_IN_FOCUS : SHARE);
+        return code.events <= share(code);
+    }
+
+    private int share(Code code) {
+        boolean isNearlyFull = events.size() > LIMIT * 2 / 3 || printed > MOST_PRINTED * 2 / 3;
+        return isNearlyFull ? LAST_SHARE : code.isInFocus ? SHARE_IN_FOCUS : SHARE;
     }
 
     synchronized void add(Code code, Object... event) {
