@@ -9,6 +9,7 @@ from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
 from faultlens.cases.report.pages import write_report
+from faultlens.cases.results import Reopened
 from faultlens.core.errors import CannotRunError, GitError, InputError
 from faultlens.core.git.patches import changed_lines
 from faultlens.core.git.repository import Repository
@@ -183,7 +184,20 @@ class _Measurement:
         self._found |= {"failing": len(failing), "passing": passing}
         self._load_history()
         cases = open_cases(ctx, subject, collected.run_id)
-        return next(case for case in cases if set(case.tests) & set(failing)), failing
+        case = next(case for case in cases if set(case.tests) & set(failing))
+        if named:
+            # Another test might lead, and the case would then be about that one's culprit.
+            own = [failure for failure in case.failures if failure.test in failing]
+            again = Reopened(
+                subject=subject,
+                run_id=case.run_id,
+                failures=own,
+                trace=case.trace,
+                is_stale=False,
+                closed=False,
+            )
+            case = ctx.cases.record(case, again)
+        return case, failing
 
     def _confirmed(self, failing: list[str]) -> list[str]:
         """The time for this is the referee's, and not the product's."""
