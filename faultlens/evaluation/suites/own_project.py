@@ -28,7 +28,7 @@ class OwnProject:
         suite = self._executor.run(self._executor.head, None, trace=trace)
         if passing := suite.having("passed"):
             return [suite.results[test] for test in passing]
-        causes = filter(None, [suite.error, *(each.summary for each in suite.results.values())])
+        causes = filter(None, suite.complaints)
         none = "all are skipped" if suite.results else f"`{self._executor.runner.command}` ran none"
         raise CannotRunError(f"no test passes at HEAD: {next(causes, none)}")
 
