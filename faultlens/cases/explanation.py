@@ -64,10 +64,16 @@ class Divergence(FrozenModel):
     chain: list[Link]
     # False where the first link could not be followed back to a change in the code.
     is_complete: bool = True
-    # It was not, and the first link is that of the one changed function that the test runs.
+    # It was not, and the first link is that of the one changed function that the test runs, or the
+    # first difference in what a revert undoes.
     is_sole_change: bool = False
     # Links that were left out of the middle of a long chain.
     left_out: int = 0
+
+    @property
+    def has_origin(self) -> bool:
+        """Whether the first link is more than where the trail was lost."""
+        return self.is_complete or self.is_sole_change
 
     @property
     def origin(self) -> Link:

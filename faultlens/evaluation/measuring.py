@@ -255,7 +255,7 @@ class _Measurement:
             self._found["bisected"] = bisected(repository, good, culprit, case)
         if (culprit := self._bug.culprit) and (found := case.divergence):
             place = found.origin.path, found.origin.symbol
-            if found.is_complete or found.is_sole_change:
+            if found.has_origin:
                 self._found["diverged"] = Diverged(
                     function="::".join(place),
                     in_culprit=place in changed_functions(ctx.repository(case.subject), culprit),

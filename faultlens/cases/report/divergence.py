@@ -57,9 +57,10 @@ def caveats(divergence: Divergence) -> list[str]:
         said.append(f"From the middle of the chain, {count(divergence.left_out, 'step')} left out.")
     unseen = "something that was not recorded, such as a file, generated code or a library's state"
     if divergence.is_sole_change:
-        said.append(
-            f"The test runs no other changed function. From there it goes through {unseen}."
-        )
+        why = "The test runs no other changed function"
+        if divergence.against == "run":
+            why = "It is the first difference in what the revert undoes"
+        said.append(f"{why}. From there it goes through {unseen}.")
     elif not divergence.is_complete:
         said.append(
             f"This is as far back as it can be followed. The change reaches it through {unseen}."

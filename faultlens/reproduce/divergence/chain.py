@@ -43,7 +43,9 @@ class Chain:
             )
         is_complete = found.has_origin or not self._changed
         only_code = all(is_source(path) or path.endswith(_PROSE) for path in self._changed)
-        sole = slicer.sole_change() if only_code and not is_complete else None
+        # Only a revert makes another run of other code, and the test needs all that it undoes.
+        is_minimal = against == "run"
+        sole = slicer.first_change(is_minimal=is_minimal) if only_code and not is_complete else None
         findings = [sole, *found.findings] if sole else found.findings
         if not found.has_origin and (len(findings) < 2 or against == "test"):
             return None

@@ -61,10 +61,11 @@ def explain(ctx: Context, case: Case) -> Explanation | None:
 def checked_by_the_revert(ctx: Context, case: Case) -> Explanation | None:
     """A large commit may change more than one thing that reaches the failure, and only one matter.
 
-    A verified revert shows which. If the origin lies elsewhere, the test is compared with that.
+    A revert that makes the test pass shows which, whatever the other gates made of it. If the
+    origin lies elsewhere, the test is compared with that.
     """
     known, found = case.explanation, case.divergence
-    revert = next((a.patch for a in case.proven if a.patch.source == "revert"), None)
+    revert = next((a.patch for a in case.attempts if a.patch.source == "revert"), None)
     if not known or not revert or not case.targets or known.test != case.targets[0].test:
         return known
     tree = ctx.repository(case.subject).tree(case.subject.commit)
@@ -74,12 +75,12 @@ def checked_by_the_revert(ctx: Context, case: Case) -> Explanation | None:
         for start in hunk.starts
         for line in (start - 1, start)
     }
-    if found and found.is_complete and (found.origin.path, found.origin.symbol) in patched:
+    if found and found.has_origin and (found.origin.path, found.origin.symbol) in patched:
         return known
     ctx.progress.doing("Recording the test's values, with and without the revert")
     with suppress(CannotRunError, NoComparisonError):
         closer = _Explainer(ctx, case).against_patch(revert.diff)
-        if closer.is_complete or not found or found.is_complete:
+        if closer.has_origin or not found or found.has_origin:
             return known.model_copy(update={"divergence": closer, "reason": None})
         return known
     if found and found.is_complete:

@@ -63,14 +63,16 @@ class Slicer:
             del path[-1:]
         return Slice(furthest, has_origin=False)
 
-    def sole_change(self) -> Finding | None:
-        """The first difference in changed code, if the runs come to that in one function only."""
+    def first_change(self, *, is_minimal: bool) -> Finding | None:
+        """The first difference in changed code, if all of that matters or it is one function."""
         runs = self._runs.as_begun()
         edited = [
             p for p in runs.order if p.is_edited and not is_test_path(p.moment.frame.call.path)
         ]
         functions = {(p.moment.frame.call.path, p.moment.frame.call.symbol) for p in edited}
-        if len(functions) != 1 or not edited[0].moment.frame.has_lines:
+        if not edited or not edited[0].moment.frame.has_lines:
+            return None
+        if len(functions) > 1 and not is_minimal:
             return None
         if shown := next((found for pair in edited for found in _made_by(runs, pair)), None):
             return shown

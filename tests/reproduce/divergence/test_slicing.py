@@ -108,6 +108,8 @@ def test_a_change_that_cannot_be_followed_is_named_only_if_the_test_runs_no_othe
     found = compared(UNSEEN % "«1|2»")
     assert not found.is_complete
     assert lead(found) == "`size(<StringIO>)` returned `1`, and `3` before c0ffee."
+    found = compared(UNSEEN % "«1|2»", against="run")
+    assert (found.is_complete, found.is_sole_change) == (False, True)
     found = compared(UNSEEN % "1")
     assert (found.is_complete, found.is_sole_change, found.origin.symbol) == (False, True, "save")
 
