@@ -2,8 +2,12 @@
 
 import pytest
 
+from faultlens import investigation
+from faultlens.cases.context import Context
+from faultlens.cases.subject import subject_of_checkout
 from faultlens.core.home import Home
 from faultlens.core.settings import Redaction
+from faultlens.localize.triage.issues import open_issue
 from faultlens.store.store import Store
 from support import blanks
 from support.library import searcher
@@ -37,15 +41,20 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def search(tmp_path_factory):
+def desk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     repo, store = Repo(folder / "project"), Store(Home(folder / "home"), Redaction())
     blanks.add_warehouse(store.home)
     repo.commit("Start", FILES)
-    return searcher(store, repo)
+    return store, repo
 
 
-@pytest.mark.parametrize(
+@pytest.fixture(scope="module")
+def search(desk):
+    return searcher(*desk)
+
+
+QUOTES = pytest.mark.parametrize(
     ("text", "first"),
     [
         ("Loans fail\nValueError: card 'B7' has run out of loans at this branch", "Desk.admit"),
@@ -55,9 +64,23 @@ def search(tmp_path_factory):
         ('Why "worn cover"?', "grade"),
     ],
 )
+
+
+@QUOTES
 def test_the_code_with_the_literal_comes_first(search, text, first):
     best = search.find(text, 5)[0]
     assert best.entry.symbol == first and best.reason.startswith("it has the text")
+
+
+@QUOTES
+def test_it_is_the_first_suspect_of_an_issue(desk, text, first):
+    store, repo = desk
+    with Context(store.home) as ctx:
+        subject = subject_of_checkout(
+            ctx, repo.path, commit="HEAD", good=None, until="localize", evidence=[]
+        )
+        case = investigation.localize(ctx, open_issue(ctx, subject, text))
+    assert case.ranking.suspects[0].symbol == first
 
 
 def test_an_apostrophe_quotes_nothing(search):

@@ -15,7 +15,7 @@ _OUTCOMES = {
     "return": "returns {}",
     "raise": "raises {}",
     "message": "raises {}",
-    "hang": "does not end",
+    "hang": "runs out of time",
     "refused": "goes on to {}",
     "print": "prints {}",
 }
