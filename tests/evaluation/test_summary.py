@@ -67,7 +67,8 @@ def test_what_was_not_measured_is_null():
         "calibration", "reproduced", "false_reproductions", "bisect", "bisect_64_or_more",
         "plausible", "correct", "unjudged", "patch_lines", "seconds_to_suspect",
         "seconds_to_reproduction", "seconds_to_green", "real_fixes", "real_fixes_as_generated",
-        "suggested", "suggested_correct", "seconds_to_suggestion",
+        "suggested", "suggested_correct", "seconds_to_suggestion", "divergence",
+            "passes_as_the_fix",
     }  # fmt: skip
     assert summarize([]).ranks == dict.fromkeys(LEVELS)
 
