@@ -47,6 +47,9 @@ GOOD = """
 
     def greet(password):
         yield password.upper()
+
+    def fetch(client, prefix, key):
+        return client.get(prefix + key) + len(key)
 """
 NOW = (
     GOOD.replace("if cents >= 5000:", "is_free = cents > 5000\n        if is_free:")
@@ -55,6 +58,7 @@ NOW = (
     .replace("return name", "return name[1:]")
     .replace("minus(total, part)", "minus(total, part) + 1")
     .replace("upper", "lower")
+    .replace("get(prefix + key)", "get(prefix - key)")
 )
 TESTS = """
     import pathlib, types
@@ -65,6 +69,11 @@ TESTS = """
     def test_rest(): assert rest(5, 3) == 2
     def test_ticket(): assert len(ticket(2)) == 2
     def test_greet(): assert list(greet("correct-Horse9")) == ["CORRECT-HORSE9"]
+
+    class Client:
+        def get(self, name): return 1
+
+    def test_fetch(): assert fetch(Client(), "shop/", "cart") == 5
 
     def test_cart():
         cart = Cart()
@@ -178,6 +187,13 @@ def test_only_the_edit_that_behaves_as_the_good_commit_has_support(patched):
     alone = support_of(edits[:1])[0]
     assert not alone.holds
     assert "with the patch" in alone.wording
+
+
+def test_an_edit_that_gives_a_test_double_something_else_has_no_support(patched):
+    wrong, right = (patched("test_fetch", "prefix - key", new) for new in ("key", "prefix + key"))
+    found = support_of([wrong])[0]
+    assert not found.holds and "get('shop/cart')" in found.wording
+    assert support_of([right])[0].holds
 
 
 def test_edits_that_no_input_tells_apart_have_no_support(patched):

@@ -33,6 +33,8 @@ _LASTING = re.compile(
     r"os\.(remove|rename|rmdir|mkdir|chmod|chown|link|symlink|truncate|utime|system|exec|fork"
     r"|posix_spawn|kill)|shutil\.|subprocess\.|socket\.(connect|bind|send)|sqlite3\.connect$"
 )
+# Where test doubles are written. One may answer alike whatever it is given.
+_OF_DOUBLES = re.compile(r"(/tests?/|/[^/]*(test|mock|fake|stub))[^/]*\.py$")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _RAISE = dis.opmap["RAISE_VARARGS"]
 # Tests replace these with mocks.
@@ -125,6 +127,7 @@ class _Trial:
     def __init__(self, call: Call, changes: list[Change]) -> None:
         self._call, self._changes = call, changes
         self._lines: set[int] = set()
+        self._handed: list[str] = []
         self._has_reached = self._has_crashed = False
 
     def run(self, cpu_s: float) -> tuple[dict[str, Any], bool]:
@@ -146,6 +149,8 @@ class _Trial:
         effects.update(state)
         if output.getvalue():
             effects["print"] = exact(output.getvalue())
+        if self._handed:
+            effects["$calls_to_test_code"] = exact("; ".join(self._handed))
         if _draws() != draws:
             effects["random"] = ""
         places = own + [change.place for change in self._changes]
@@ -192,7 +197,14 @@ class _Trial:
         return texts
 
     def _on_call(self, frame: FrameType, _event: str, _: Any) -> Any:
-        return self._on_line if frame.f_code.co_filename in self._call.changed else None
+        code, caller = frame.f_code, frame.f_back
+        if code.co_filename in self._call.changed:
+            return self._on_line
+        is_from_watched = caller and caller.f_code.co_filename in self._call.changed
+        if is_from_watched and _OF_DOUBLES.search(code.co_filename):
+            given = (value for name, value in frame.f_locals.items() if name != "self")
+            self._handed.append(f"{code.co_name}({', '.join(map(printed, given))})")
+        return None
 
     def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
         if event == "line":
