@@ -253,14 +253,13 @@ class _Measurement:
         if (good := self._bug.good) and (culprit := self._bug.culprit) and case.bisection:
             repository = ctx.repository(case.subject)
             self._found["bisected"] = bisected(repository, good, culprit, case)
-        if (culprit := self._bug.culprit) and (found := case.divergence):
+        if (culprit := self._bug.culprit) and (found := case.divergence) and found.has_origin:
             place = found.origin.path, found.origin.symbol
-            if found.has_origin:
-                self._found["diverged"] = Diverged(
-                    function="::".join(place),
-                    in_culprit=place in changed_functions(ctx.repository(case.subject), culprit),
-                    in_fix=place in {function[:2] for function in self._truth.functions},
-                )
+            self._found["diverged"] = Diverged(
+                function="::".join(place),
+                in_culprit=place in changed_functions(ctx.repository(case.subject), culprit),
+                in_fix=place in {function[:2] for function in self._truth.functions},
+            )
         if case.subject.until == "verify":
             ctx.progress.doing("Putting the maintainers' fix through the gates")
             mine, generated = referee.gate_the_fix(case)

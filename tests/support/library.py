@@ -1,9 +1,13 @@
 """A small lending library with a history, for searching."""
 
-from faultlens.core.settings import Settings
+from faultlens.core.home import Home
+from faultlens.core.settings import Redaction, Settings
 from faultlens.localize.index.building import open_index
 from faultlens.localize.search.hybrid import HybridSearch
 from faultlens.store.registry import Registry
+from faultlens.store.store import Store
+from support import blanks
+from support.repos import Repo
 
 FILES = {
     "lending/__init__.py": "",
@@ -49,6 +53,14 @@ FILES = {
             assert overdue_fee(5, 7) == 0
     """,
 }
+
+
+def started(folder, files):
+    """A new store, and a repository whose one commit has these files."""
+    repo, store = Repo(folder / "project"), Store(Home(folder / "home"), Redaction())
+    blanks.add_warehouse(store.home)
+    repo.commit("Start", files)
+    return store, repo
 
 
 def index_of(store, repo, revision="HEAD", settings=None):

@@ -14,7 +14,7 @@ _MOST_QUOTES = 24
 _READ = 30
 # A piece of a message that is shorter than this may be in the quote by chance.
 _TELLING_WORDS = 3
-_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1).)+)\1""")
+_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])+)\1""")
 # Where a value is put into a message, and escapes.
 _GAP = re.compile(r"%(?:\(\w+\))?[-+#\d.]*[a-z]|\$?\{[^{}]*\}|\\.")
 
@@ -31,7 +31,8 @@ def quoted_symbols(edges: Edges, query: Query, *scope: str) -> Iterator[Hit]:
                 # A class has the lines of its methods too.
                 if owner := edges.symbol_at(entry.path or "", line):
                     shared[owner] = max(length, shared.get(owner, 0))
-        best = [entry for entry, length in shared.items() if length == max(shared.values())]
+        most = max(shared.values(), default=0)
+        best = [entry for entry, length in shared.items() if length == most]
         yield from (Hit(entry, 1 / len(best), f"it has the text `{quote}`") for entry in best)
 
 

@@ -5,13 +5,8 @@ import pytest
 from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.cases.subject import subject_of_checkout
-from faultlens.core.home import Home
-from faultlens.core.settings import Redaction
 from faultlens.localize.triage.issues import open_issue
-from faultlens.store.store import Store
-from support import blanks
-from support.library import searcher
-from support.repos import Repo
+from support.library import searcher, started
 
 FILES = {
     "desk/checks.py": """
@@ -25,6 +20,8 @@ FILES = {
         def grade():
             return "worn cover"
     """,
+    # A quote that never closes, before many escapes, must not make the search backtrack.
+    "desk/covers.py": "def worn_cover_pattern():\n    return 1  # it's " + "\\s" * 80 + "\n",
     "desk/loans.py": '''
         def card_loans(branch, card):
             """Fails with "card 'x' has run out of loans at this branch", see --no-renew."""
@@ -42,11 +39,7 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("desk")
-    repo, store = Repo(folder / "project"), Store(Home(folder / "home"), Redaction())
-    blanks.add_warehouse(store.home)
-    repo.commit("Start", FILES)
-    return store, repo
+    return started(tmp_path_factory.mktemp("desk"), FILES)
 
 
 @pytest.fixture(scope="module")

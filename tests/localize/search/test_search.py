@@ -6,24 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultlens.core.home import Home
-from faultlens.core.settings import Redaction
 from faultlens.ingest import intake
 from faultlens.localize.index.entries import Hit, IndexEntry
 from faultlens.localize.search.fusion import fused
 from faultlens.store.registry import Registry
-from faultlens.store.store import Store
-from support import blanks
-from support.library import FILES, found, searcher
-from support.repos import Repo
+from support.library import FILES, found, searcher, started
 
 
 @pytest.fixture(scope="module")
 def search(tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
-    repo, store = Repo(folder / "project"), Store(Home(folder / "home"), Redaction())
-    blanks.add_warehouse(store.home)
-    repo.commit("Start", FILES)
+    store, repo = started(folder, FILES)
     repo.git("switch", "-qc", "topic")
     repo.edit("lending/calendar.py", "< 5", "< 6")
     repo.commit("Open on Saturdays")
