@@ -40,7 +40,6 @@ class Prober:
         self._targets, self._lead = case.targets, case.targets[0]
         self._tests = selection(case.targets)
         self._files = files_of_tests(case)
-        self._files_suffice = False
         self.steps, self._passed = steps, passed
         # The commits that have no such test, and those that ran it cut out of today's file.
         self._lacking: set[str] = set()
@@ -111,11 +110,8 @@ class Prober:
         if not is_too_old:
             yield with_tests_of(clone, head, own)
             self._too_old.add(own.commit)
-        # Today's fixtures and helpers may import what the product did not have yet. But where they
-        # are what became stricter, a commit would pass with its own and be taken for good. So the
-        # first commit, which is known to have the fault, must show it without them.
+        # Today's fixtures, helpers and other tests may use what the product did not have yet.
         if not self._todays_tests_only or not self._marks or self._files_suffice:
-            self._files_suffice = True
             yield with_tests_of(clone, head, own, self._files)
             if self._one_test_suffices:
                 self._cut_down.add(own.commit)
@@ -130,6 +126,16 @@ class Prober:
         names = {file.name for file in files if file.stem in self._lead.test}
         paths = self._executor.clone.tree(own.tree).entries
         return bool(names) and names.isdisjoint(path.rpartition("/")[2] for path in paths)
+
+    @cached_property
+    def _files_suffice(self) -> bool:
+        """Whether the first commit, which has the fault, shows it with only the tests' own files.
+
+        Where a helper is what became stricter, a commit would pass with its own.
+        """
+        clone, first = self._executor.clone, next(iter(self._marks))
+        own = with_tests_of(clone, self._executor.head, clone.version(first), self._files)
+        return first in self._cut_down or self._try(own)[0] == "bad"
 
     @cached_property
     def _one_test_suffices(self) -> bool:

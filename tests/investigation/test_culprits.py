@@ -38,6 +38,15 @@ def test_the_commit_that_adds_a_check_is_not_blamed_for_what_it_finds(home, repo
     assert only_case(home, repo).culprit.commit == culprit
 
 
+def test_a_stricter_test_is_not_blamed_where_old_commits_cannot_load_todays_helpers(home, repo):
+    repo.commit("Start", {**FILES, "test_prices.py": TESTS.replace("== 225", "> 0")})
+    break_discount(repo)
+    culprit = repo.commit("Break it")
+    repo.commit("Add stock", {"stock.py": "LEFT = 3\n", "conftest.py": "import stock\n"})
+    repo.commit("Expect the exact price", {"test_prices.py": TESTS})
+    assert only_case(home, repo).culprit.commit == culprit
+
+
 def test_a_test_that_never_passed_has_no_culprit(home, repo):
     repo.write({**FILES, "test_prices.py": ""})
     break_discount(repo)
