@@ -7,7 +7,7 @@ from typing import get_args
 
 from faultlens.cases import results
 from faultlens.cases.context import Context
-from faultlens.cases.models import SHOWN, Case, Until
+from faultlens.cases.models import Case, Until
 from faultlens.cases.report.pages import write_report
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.core.text import short
@@ -80,7 +80,7 @@ def find_culprit(ctx: Context, case: Case) -> Case:
     if found.outcome == "reproduced" and not is_explained:
         with suppress(CannotRunError):
             found = with_more_reruns(ctx, case, found)
-    if found.outcome == "reproduced":
+    if found.is_steady:
         culprit, package = bisection.culprit, bisection.dependency
         named = short(culprit.commit) if culprit else package and package.move
         ctx.progress.found(f"Culprit: {named}" if named else "No culprit")
@@ -133,7 +133,7 @@ def report(ctx: Context, case: Case) -> Case:
 
 
 def _can_be_explained(case: Case) -> bool:
-    return bool(case.targets) and case.verdict in SHOWN and not case.replay
+    return bool(case.targets) and case.is_shown and not case.replay
 
 
 def _can_be_minimized(case: Case) -> bool:
@@ -190,7 +190,7 @@ STAGES = (
         find_culprit,
         "reproduce",
         needs="a failure that was reproduced",
-        applies=lambda case: case.reproduction and case.reproduction.outcome == "reproduced",
+        applies=lambda case: case.reproduction and case.reproduction.is_steady,
         result=lambda case: case.bisection,
         fills=("bisection",),
     ),

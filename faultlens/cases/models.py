@@ -11,6 +11,7 @@ from faultlens.cases.base import FrozenModel
 from faultlens.cases.bisection import Bisection
 from faultlens.cases.dates import Dates
 from faultlens.cases.explanation import Divergence, Explanation, FrameVariables
+from faultlens.cases.flake import Flake
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
 from faultlens.cases.ranking import Ranking, SuspectCommit
@@ -35,8 +36,7 @@ Verdict = Literal[
     "reproduced",
     "not_reproduced",
 ]
-# The verdicts under which runs have shown the failure.
-SHOWN = ("patch_verified", "reproduced", "environment", "order_dependent")
+_SHOWN = ("patch_verified", "reproduced", "environment", "order_dependent")
 UNCOMMITTED = "uncommitted"
 _HEADLINE_REST = 100
 
@@ -183,6 +183,24 @@ class Case(FrozenModel):
     @property
     def divergence(self) -> Divergence | None:
         return self.explanation.divergence if self.explanation else None
+
+    @property
+    def flake(self) -> Flake | None:
+        """Where no provocation shows the line, it is where a passing and a failing run part."""
+        flake, parting = self.reproduction and self.reproduction.flake, self.divergence
+        if not flake or flake.path or not parting or not parting.has_origin:
+            return flake
+        place = parting.origin.model_dump(include={"path", "line", "symbol", "source"})
+        return flake.model_copy(update=place) if parting.against == "run" else flake
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether there is a way of running it that shows the failure."""
+        return self.verdict in _SHOWN or bool(self.verdict == "flaky" and self._is_provoked)
+
+    @property
+    def _is_provoked(self) -> bool:
+        return bool(self.reproduction and self.reproduction.variables)
 
     @property
     def values(self) -> list[FrameVariables]:

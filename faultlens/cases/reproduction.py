@@ -3,6 +3,7 @@
 from typing import Literal
 
 from faultlens.cases.base import FrozenModel, Hypothesis
+from faultlens.cases.flake import Flake
 from faultlens.cases.withheld import Lack
 from faultlens.core.stacks.signature import Signature
 
@@ -45,6 +46,7 @@ class Reproduction(FrozenModel):
     targets: list[Target] = []
     tallies: list[Tally] = []
     polluters: list[str] = []
+    flake: Flake | None = None
     # Settings that the failure needs.
     conditions: dict[str, str] = {}
     # What was set or unset, beyond what the evidence states, to make it fail. Later runs keep it.
@@ -61,3 +63,9 @@ class Reproduction(FrozenModel):
     notes: list[str] = []
     # A traced run that was made because the evidence had no lines per test.
     traced_run: str | None = None
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether a run of any version can tell if that has the failure."""
+        is_forced = self.outcome == "flaky" and self.flake and self.flake.can_be_bisected
+        return self.outcome == "reproduced" or bool(is_forced)

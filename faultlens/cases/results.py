@@ -94,7 +94,7 @@ class Reproduced(StageResult):
         could_not_run = found.outcome == "inconclusive" and not found.withheld
         if could_not_run and earlier and earlier.outcome != "inconclusive":
             return {"reproduction": _as_earlier(earlier, found.reason)}
-        if found.outcome != "reproduced":
+        if not found.is_steady:
             return dict(self) | _without_later_results(stored)
         cleared = [lack for lack in found.doubts if earlier and lack in earlier.cleared]
         doubts = [lack for lack in found.doubts if lack not in cleared]
@@ -116,7 +116,7 @@ class Bisected(StageResult):
         could_not_run = all(step.result == "skipped" for step in found.steps)
         if could_not_run and earlier and earlier.good:
             return {"bisection": _as_earlier(earlier, found.reason)}
-        if self.reproduction.outcome != "reproduced":
+        if not self.reproduction.is_steady:
             return dict(self) | _without_later_results(stored)
         # A revert rests on the bisection that it was made from.
         has_revert = any(attempt.patch.source == "revert" for attempt in stored.attempts)

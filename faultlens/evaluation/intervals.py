@@ -1,17 +1,15 @@
 """Figures with 95% intervals: Wilson's for a rate, a percentile bootstrap for all else."""
 
-import math
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faultlens.cases.base import FrozenModel
+from faultlens.core.intervals import TAIL, wilson
 
 Samples = NDArray[np.float64]
 
-_TAIL = 0.025
 _RESAMPLES = 2000
 
 
@@ -29,12 +27,7 @@ class Rate(Estimate):
 
 def rate(hits: Sequence[bool]) -> Rate:
     count, total = sum(hits), len(hits)
-    z = NormalDist().inv_cdf(1 - _TAIL)
-    centre = (count + z * z / 2) / (total + z * z)
-    reach = z * math.sqrt(count * (total - count) / total + z * z / 4) / (total + z * z)
-    # Rounding must not leave a rate of 0 or 1 outside its own interval.
-    low = centre - reach if count else 0.0
-    high = centre + reach if count < total else 1.0
+    low, high = wilson(count, total)
     return Rate(value=count / total, low=low, high=high, count=count, of=total)
 
 
@@ -58,5 +51,5 @@ def bootstrap(statistic: Callable[..., Samples], *columns: Sequence[float]) -> E
     if bugs == 1:
         return Estimate(value=value, low=None, high=None)
     drawn = np.random.default_rng(0).integers(bugs, size=(_RESAMPLES, bugs))
-    low, high = np.quantile(statistic(*data[:, drawn]), [_TAIL, 1 - _TAIL])
+    low, high = np.quantile(statistic(*data[:, drawn]), [TAIL, 1 - TAIL])
     return Estimate(value=value, low=low, high=high)

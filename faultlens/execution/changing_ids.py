@@ -43,5 +43,5 @@ def folded(suite: RunResult, tests: Collection[str]) -> RunResult:
         rows.sort(key=lambda r: (not r.failed, r.outcome == "skipped", str(r.signature)))
         if rows:
             results[test] = dataclasses.replace(rows[0], test=test)
-    # Screening knows a test only by its exact id.
-    return dataclasses.replace(suite, results=results, can_screen=False)
+    # Screening and provoking know a test only by its exact id.
+    return dataclasses.replace(suite, results=results, can_screen=False, can_provoke=False)

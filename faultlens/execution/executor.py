@@ -16,9 +16,11 @@ from faultlens.execution.builds.builder import Builder
 from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.changing_ids import as_selected, folded, unfolded
 from faultlens.execution.clone import Version
+from faultlens.execution.flakes.provocation import PROVOKE, SWEEP, Trials
+from faultlens.execution.flakes.sweep import Sweeps
 from faultlens.execution.grants import Grant
 from faultlens.execution.inheritance import inheritance, name_of
-from faultlens.execution.results import RunResult
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.protocol import Runner, RunSpec, Selection
 from faultlens.execution.screening import Screened, Screening
@@ -26,6 +28,7 @@ from faultlens.execution.variables import Variables, effective
 from faultlens.execution.withheld import Withheld
 from faultlens.execution.workspace import Workspace
 from faultlens.store.redaction.redactor import Redactor
+from faultlens.store.rows.tests import FAILING
 
 NO_LINES = "The traced run gave no lines for any test, so suspects are ranked without coverage."
 
@@ -58,6 +61,7 @@ class TestExecutor:
         self._seen: defaultdict[object, list[RunResult]] = defaultdict(list)
         # The tests that were asked for as all rows of a function. Whole runs show them so too.
         self._all_rows: set[str] = set()
+        self._sweeps = Sweeps()
         # The variables that every run of this executor has.
         self.pinned = workspace.pinned
         self._stated = workspace.project.variables
@@ -178,6 +182,21 @@ class TestExecutor:
         spec = RunSpec(dict.fromkeys(screening.tests, "test"), screen=screening)
         return self.runner.run(self.head, spec).screened
 
+    def repeat(self, version: Version, tests: Selection, trials: Trials) -> dict[int, RunResult]:
+        """Makes many trials in one start of a runner whose results say `can_provoke`.
+
+        Returns those that were made, by their number. There are none if it cannot after all.
+        """
+        self.set_conditions()
+        made = self.runner.run(version, RunSpec(tests, trials=trials)).trials
+        self._seen["trials"] += (suite for suite in made.values() if suite.having(*FAILING))
+        return made
+
+    def failures_of(self, test: str) -> Iterator[TestResult]:
+        """Those that any run so far has shown."""
+        results = (suite.results.get(test) for runs in self._seen.values() for suite in runs)
+        return (result for result in results if result and result.failed)
+
     def missing_dependency(self, stack: Stack) -> str | None:
         """What the runs here are missing, if that is why a test failed."""
         return self.runner.missing_dependency(stack)
@@ -190,7 +209,8 @@ class TestExecutor:
         return f"`{self.runner.command}` on {suite.runtime}"
 
     def _key(self, version: Version, tests: Selection) -> object:
-        chosen = None if tests is None else frozenset(tests)
+        # A provocation can make the order count.
+        chosen = None if tests is None else (tuple if PROVOKE in self.pinned else frozenset)(tests)
         conditions = frozenset(self.pinned.items()), frozenset(self.inherited), self._trial_grants
         return version.tree, version.overlay, chosen, conditions
 
@@ -204,7 +224,11 @@ class TestExecutor:
         }
 
     def _ask(self, version: Version, spec: RunSpec) -> RunResult:
-        return folded(self.runner.run(version, unfolded(spec)), spec.tests or ())
+        suite = folded(self.runner.run(version, unfolded(spec)), spec.tests or ())
+        is_plain = spec.tests and not spec.trace and spec.record is None
+        return (
+            self._sweeps.after(self, version, suite) if is_plain and SWEEP in self.pinned else suite
+        )
 
     def _run(self, version: Version, spec: RunSpec) -> RunResult:
         workspace = self.workspace

@@ -6,6 +6,7 @@ from typing import Literal
 
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import Signature
+from faultlens.execution.flakes.provocation import Uses
 from faultlens.execution.recording import FrameValues, Recording
 from faultlens.execution.screening import Screened
 from faultlens.store.rows.tests import FAILING, Visit
@@ -37,6 +38,8 @@ class TestResult:
     # From a run that was asked to record, and not yet redacted. The innermost frame is first.
     recording: Recording | None = None
     values: list[FrameValues] = field(default_factory=list)
+    # From a run under a provocation, and not yet redacted.
+    uses: Uses | None = None
 
     @property
     def failed(self) -> bool:
@@ -66,6 +69,10 @@ class RunResult:
     can_screen: bool = False
     # What became of the edits of `RunSpec.screen`, as far as the run got.
     screened: list[Screened] = field(default_factory=list)
+    # The runner would heed every word of a provocation, and `RunSpec.trials`.
+    can_provoke: bool = False
+    # Those of `RunSpec.trials` that were made, by their number.
+    trials: dict[int, "RunResult"] = field(default_factory=dict)
 
     @property
     def lacks_lines(self) -> bool:

@@ -1,11 +1,11 @@
-"""Runs the whole suite with tracing, and stores it like any other evidence."""
+"""Runs tests with tracing, and stores the run like any other evidence."""
 
 import json
 import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from more_itertools import roundrobin
@@ -39,7 +39,18 @@ class Collected:
 
 
 def collect(store: Store, executor: TestExecutor) -> Collected:
-    suite = executor.run(executor.head, None, trace=True)
+    return _stored(store, executor, executor.run(executor.head, None, trace=True))
+
+
+def collect_failure(store: Store, executor: TestExecutor, failure: TestResult) -> str:
+    """Stores a run of one test that has failed, and may not again when traced. Returns its id."""
+    traced = executor.run(executor.head, {failure.test: failure.scope}, trace=True)
+    lines = traced.results[failure.test].lines if failure.test in traced.results else {}
+    results = {failure.test: replace(failure, lines=lines)}
+    return _stored(store, executor, replace(traced, results=results)).run_id
+
+
+def _stored(store: Store, executor: TestExecutor, suite: RunResult) -> Collected:
     variables = json.dumps(executor.pinned, sort_keys=True) if executor.pinned else None
     project = executor.workspace.project
     # Leave to install is not the tests', and must not part a run from the green one before it.

@@ -25,7 +25,6 @@ _NO_LOCALE: Variables = dict.fromkeys(LOCALE)
 _UTF8: Variables = {**_NO_LOCALE, "LC_ALL": "C.UTF-8"}
 # Left to itself, Python turns the C locale into UTF-8.
 _ASCII: Variables = {**_NO_LOCALE, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-_SEEDS = 6
 _ONE_BY_ONE, _LONGEST_VALUE = 8, 80
 
 
@@ -91,31 +90,6 @@ class Conditions:
                 self._record(factor, [change], f"it failed as reported {self._times}", "supported")
                 return change
         return None
-
-    def steadying_seed(self) -> Variables | None:
-        """A hash seed that steadies a test which is flaky only by Python's order of sets."""
-        if not self._is_python or "PYTHONHASHSEED" in self.executor.pinned:
-            return None
-        seeds: list[Variables] = [{"PYTHONHASHSEED": str(seed)} for seed in range(_SEEDS)]
-        factor = _Factor("hash seed", {"PYTHONHASHSEED": "random"}, seeds)
-        first: dict[TestOutcome, Variables] = {}
-        for seed in seeds:
-            first.setdefault(outcome_of(next(self._runs(seed)), self.target), seed)
-            if first.keys() >= {TestOutcome.PASSED, TestOutcome.FAILED}:
-                break
-        else:
-            self._record(factor, seeds, "no two of them came out differently", "open")
-            return None
-        pair = [first[TestOutcome.FAILED], first[TestOutcome.PASSED]]
-        if not self._always(pair[0], TestOutcome.FAILED) or not self._always(
-            pair[1], TestOutcome.PASSED
-        ):
-            self._record(factor, pair, "it varies under a fixed seed too", "open")
-            return None
-        self.needed |= {name: value or "" for name, value in pair[0].items()}
-        result = f"it failed {self._times} with the first, and passed {self._times} with the second"
-        self._record(factor, pair, result, "supported")
-        return pair[0]
 
     def _factors(self) -> Iterator[_Factor]:
         pinned = self.executor.pinned

@@ -20,8 +20,9 @@ from faultlens.reproduce import hypotheses
 from faultlens.reproduce.clock import Clock
 from faultlens.reproduce.collect import collect
 from faultlens.reproduce.conditions import Conditions, only, spell
+from faultlens.reproduce.flakes.hunt import Hunt
+from faultlens.reproduce.flakes.sampling import ENOUGH_FAILURES
 from faultlens.reproduce.inheriting import ROUNDS, inherit
-from faultlens.reproduce.order import find_polluters
 from faultlens.reproduce.ruling_out import check_of, checked
 from faultlens.reproduce.targets import as_seen_here, find_targets, however_worded
 from faultlens.reproduce.test_outcomes import (
@@ -36,6 +37,8 @@ from faultlens.store.rows.runs import OWN_JOB
 
 # Fifty runs miss a test that passes one time in ten once in 200 tries.
 _MORE_RERUNS, _MORE_RERUNS_S = 5, 45
+# Where a runner cannot fork, each rerun costs a start of it.
+_MOST_FRESH = 100
 
 
 def reproduce(ctx: Context, case: Case) -> Reproduction:
@@ -68,9 +71,7 @@ def with_more_reruns(ctx: Context, case: Case, found: Reproduction) -> Reproduct
     It may be a flake that only seldom passes.
     """
     lead, executor, repeats = found.targets[0], ctx.executor_for(case), ctx.settings.repeats
-    # One that was steadied by a fixed seed is known to vary.
-    is_known = any(seen.passed and seen.failed for seen in found.tallies)
-    if is_known or lead.signature.type == TIMEOUT:
+    if lead.signature.type == TIMEOUT:
         return found
     runs: list[RunResult] = []
     deadline, times = time.monotonic() + _MORE_RERUNS_S, _MORE_RERUNS * repeats.failures
@@ -82,17 +83,22 @@ def with_more_reruns(ctx: Context, case: Case, found: Reproduction) -> Reproduct
             break
     seen = tally(runs, lead)
     entry = hypotheses.of_flakiness([seen], is_flaky=bool(seen.passed))
+    hunt = Hunt(ctx, case, executor, lead, runs)
     if seen.passed:
         kept = found.model_dump(include={"command", "sandbox", "runtime", "notes", "traced_run"})
         parts = {"targets": [lead], "tallies": [seen], "ledger": [entry], **kept}
-        return Reproduction(outcome="flaky", reason=_as_flaky(seen), **parts)
+        flaky = Reproduction(outcome="flaky", reason=_as_flaky(seen), **parts)
+        return flaky if case.replay else hunt.of_a_cause(flaky)
     tallies = [tally(runs, t) for t in found.targets] + [
         other for other in found.tallies if other.setting != seen.setting
     ]
     entries = [entry if e.hypothesis == entry.hypothesis else e for e in found.ledger]
     counts = f"{seen.failed} of {seen.runs} times"
     reason = re.sub(r"\d+ of \d+ times", counts, found.reason, count=1)
-    return found.model_copy(update={"tallies": tallies, "ledger": entries, "reason": reason})
+    found = found.model_copy(update={"tallies": tallies, "ledger": entries, "reason": reason})
+    if case.replay or lead.scope != "test" or ctx.is_own_run(case.run_id):
+        return found
+    return hunt.of_a_helper(found, executor.run(executor.head, None), is_asked_for=False)
 
 
 def _as_flaky(seen: Tally) -> str:
@@ -106,11 +112,13 @@ class _Reruns:
     def __init__(self, ctx: Context, case: Case, executor: TestExecutor) -> None:
         self._ctx, self._case, self._executor = ctx, case, executor
         self._repeats = ctx.settings.repeats
-        [self._run] = ctx.store.warehouse.rows("run", run_id=case.run_id)
+        # There is none for a test that is hunted without evidence.
+        self._run = next(iter(ctx.store.warehouse.rows("run", run_id=case.run_id)), {})
         ctx.progress.doing("Rerunning the failing tests")
         self._targets = find_targets(case, executor)
         self._alone: list[RunResult] = []
         self._elsewhere: list[Tally] = []
+        self._hunts: dict[tuple[str, int], Hunt] = {}
         self._ledger: list[Hypothesis] = []
         self._conditions: dict[str, str] = {}
         self._variables: Variables = {}
@@ -124,14 +132,48 @@ class _Reruns:
         if failing := self._always(TestOutcome.FAILED):
             if failing[0].signature.type != TIMEOUT:
                 self._try_settings(failing[0], Conditions.explain)
-            return self._reproduced(failing)
+            return self._with_a_helper(self._reproduced(failing))
         if not self._mixed() and self._always(TestOutcome.PASSED):
             self._rerun(self._repeats.passes)
-        if mixed := self._mixed():
-            reason = _as_flaky(tally(self._alone, mixed[0]))
-            steadied = self._try_settings(mixed[0], Conditions.steadying_seed)
-            return steadied or self._result("flaky", reason, mixed)
-        return self._in_the_whole_suite()
+        return self._flaky() or self._by_itself() or self._in_the_whole_suite()
+
+    def _by_itself(self) -> Reproduction | None:
+        """With no order or seed of a failed run to go by, the suite is the dearest thing to try."""
+        if self._run or not self._always(TestOutcome.PASSED):
+            return None
+        lead = self._targets[0]
+        return self._hunt(lead).of_chance(self._result("not_reproduced", "", [lead]))
+
+    def _with_a_helper(self, found: Reproduction) -> Reproduction:
+        """With evidence this waits for the bisection, since a commit is the likelier cause."""
+        if self._run or found.conditions:
+            return found
+        whole = self._executor.run(self._executor.head, None)
+        return self._hunt(found.targets[0]).of_a_helper(found, whole, is_asked_for=True)
+
+    def _flaky(self) -> Reproduction | None:
+        if not self._mixed():
+            return None
+        self._rerun_for_a_rate()
+        mixed = self._mixed()
+        found = self._result("flaky", _as_flaky(tally(self._alone, mixed[0])), mixed)
+        return self._hunt(mixed[0]).of_a_cause(found)
+
+    def _rerun_for_a_rate(self) -> None:
+        """Where a runner cannot fork, these are all the reruns that there will be."""
+        limits, lead = self._ctx.settings.flakes, (self._mixed() or self._targets)[0]
+        deadline, most = time.monotonic() + limits.budget_s / 3, min(limits.runs, _MOST_FRESH)
+        while not self._alone[0].can_provoke and len(self._alone) < most:
+            seen = tally(self._alone, lead)
+            if time.monotonic() > deadline or seen.runs - seen.passed >= ENOUGH_FAILURES:
+                return
+            self._rerun(len(self._alone) + 1)
+
+    def _hunt(self, target: Target) -> Hunt:
+        key = target.test, len(self._alone)
+        if key not in self._hunts:
+            self._hunts[key] = Hunt(self._ctx, self._case, self._executor, target, self._alone)
+        return self._hunts[key]
 
     def _try_settings(
         self, target: Target, search: Callable[[Conditions], Variables | None]
@@ -210,7 +252,7 @@ class _Reruns:
             )
         reason += only(self._conditions)
         traced_run, store = None, self._ctx.store
-        if not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
+        if self._run and not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
             self._ctx.progress.doing("Tracing the suite, for lines that the evidence lacks")
             traced_run = collect(store, self._executor).run_id
         return self._result("reproduced", reason, targets, traced_run=traced_run)
@@ -222,12 +264,17 @@ class _Reruns:
         whole = executor.run(executor.head, None)
         self._recognize(whole)
         never_alone = [t for t in self._targets if not tally(self._alone, t).failed]
-        if failing := steady([whole], never_alone, TestOutcome.FAILED, 1):
-            return self._order_dependent(failing[0], whole)
+        victims = steady([whole], never_alone, TestOutcome.FAILED, 1)
+        if victims or self._targets[0] in never_alone:
+            victim = (victims or never_alone)[0]
+            hunt = self._hunt(victim)
+            if found := hunt.of_the_order(self._result("flaky", "", [victim]), whole):
+                found = self._weighed(found)
+                return hunt.of_a_cause(found, whole) if found.outcome == "flaky" else found
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
-        lead = self._targets[0]
-        if self._run["job"] != OWN_JOB and (provoked := self._try_settings(lead, self._provoke)):
+        lead, is_from_elsewhere = self._targets[0], self._run and self._run["job"] != OWN_JOB
+        if is_from_elsewhere and (provoked := self._try_settings(lead, self._provoke)):
             return provoked
         seen = tally(self._alone, lead)
         if seen.passed < seen.runs:
@@ -235,8 +282,13 @@ class _Reruns:
             runs = f"in {seen.runs - seen.failed} of {seen.runs} runs here"
             reason = f"{runs} {describe(other, lead)}, which is not the reported error"
             return self._result("not_reproduced", reason, self._targets)
+        self._rerun_for_a_rate()
+        return self._flaky() or self._hunt(lead).of_a_cause(self._passing(lead), whole)
+
+    def _passing(self, lead: Target) -> Reproduction:
+        executor, seen = self._executor, tally(self._alone, lead)
         reason = f"it passed {seen.passed} of {seen.runs} times alone, and in the whole suite"
-        if self._run["job"] == OWN_JOB:
+        if self._run.get("job") == OWN_JOB:
             traced = list(islice(executor.runs(executor.head, None, trace=True), 2))
             self._elsewhere.append(seen := tally(traced, lead, "in the whole suite, traced"))
             if seen.passed:
@@ -245,20 +297,10 @@ class _Reruns:
             reason += "; it fails only while its lines are being traced"
         return self._result("not_reproduced", reason, self._targets)
 
-    def _order_dependent(self, victim: Target, whole: RunResult) -> Reproduction:
-        executor, doing = self._executor, self._ctx.progress.doing
-        polluters = find_polluters(
-            executor, victim, whole, lambda tests: doing(f"Looking for the polluter: {tests} tests")
-        )
-        tests = selection([victim], polluters) if polluters else None
-        setting = f"with {some(polluters)}" if polluters else "in the whole suite"
-        runs = list(islice(executor.runs(executor.head, tests), self._repeats.failures))
-        self._elsewhere.append(seen := tally(runs, victim, setting))
-        reason = f"it failed {seen.failed} of {seen.runs} times {setting}"
-        if seen.passed:
-            return self._result("flaky", f"{reason}, and passed {seen.passed}", [victim])
-        reason += f", and never so in {len(self._alone)} runs without the rest"
-        return self._result("order_dependent", reason, [victim], polluters=polluters)
+    def _weighed(self, found: Reproduction) -> Reproduction:
+        own = [seen for seen in found.tallies if seen.test == found.targets[0].test]
+        entries = hypotheses.of_reruns(found.outcome, own, self._alone[0].is_selective)
+        return found.model_copy(update={"ledger": [*entries, *self._ledger]})
 
     def _result(
         self, outcome: Any, reason: str, targets: list[Target], **more: Any
@@ -270,8 +312,8 @@ class _Reruns:
                 "There was no sandbox: the tests ran in a scratch clone with your own rights."
             )
         tallies = [*(tally(self._alone, target) for target in self._targets), *self._elsewhere]
-        own = [seen for seen in tallies if seen.test == targets[0].test]
-        return Reproduction(
+        is_missed = outcome == "not_reproduced" and self._run
+        found = Reproduction(
             outcome=outcome,
             reason=reason,
             targets=targets,
@@ -279,19 +321,14 @@ class _Reruns:
             conditions=self._conditions,
             variables=dict(self._variables),
             control=None if self._control is None else dict(self._control),
-            ledger=[
-                *hypotheses.of_reruns(outcome, own, self._alone[0].is_selective),
-                *self._ledger,
-            ],
-            differences=self._differences() if outcome == "not_reproduced" else [],
-            command=self._executor.command_for(
-                [*more.get("polluters", ()), *(t.test for t in targets)]
-            ),
+            differences=self._differences() if is_missed else [],
+            command=self._executor.command_for([target.test for target in targets]),
             sandbox=sandbox.name,
             runtime=self._alone[0].runtime,
             notes=notes,
             **more,
         )
+        return self._weighed(found)
 
     def _differences(self) -> list[str]:
         run, workspace = self._run, self._executor.workspace

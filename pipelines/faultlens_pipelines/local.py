@@ -9,6 +9,7 @@ import dagster as dg
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject, Until
+from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.subject import by_suite
 from faultlens.core.hashing import digest
 from faultlens.evaluation.bugs import BugListing
@@ -22,6 +23,7 @@ from faultlens.investigation import Stage, asked_for, planned, remaining, reopen
 from faultlens.localize.triage.issues import open_issue
 from faultlens.localize.triage.opening import open_unrunnable
 from faultlens.reproduce.collect import Collected
+from faultlens.reproduce.flakes.on_request import hunt_test
 from faultlens.reproduce.replay.once import record_run
 from faultlens.reproduce.ruling_out import of_run_without_failures
 from faultlens.store.locks import locked
@@ -120,12 +122,21 @@ class LocalJobs(ExitStack):
 
     def investigate_issue(self, subject: Subject, text: str) -> Investigated:
         ctx = self._ctx
-        repository, depth = ctx.repository(subject), ctx.settings.history.depth
-        last = repository.resolve(subject.commit + "^" * subject.uncommitted)
-        receipt = ingest_history(ctx.store, repository, last, depth)
+        receipt = self._load_history(subject)
         case = open_issue(ctx, subject, text)
         self._take_further(case, asked_for(case))
         return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
+
+    def hunt(self, subject: Subject, test: str) -> Case | Reproduction:
+        ctx = self._ctx
+        stored = subject.command and ctx.conceal(subject.command)
+        with self._turn(subject):
+            found = hunt_test(ctx, subject.model_copy(update={"command": stored}), test)
+            if not isinstance(found, Case):
+                return found
+            self._load_history(subject)
+            self._take_further(found, [s for s in asked_for(found) if s.name != "reproduction"])
+            return ctx.cases.load(found.id)
 
     def evaluate(self, request: str, name: str, listing: BugListing) -> BugResult:
         tags = {evaluations.BUG_TAG: f"{name}/{listing.id}"}
@@ -144,6 +155,11 @@ class LocalJobs(ExitStack):
         run = self._run(jobs.fit_weights.name, ranking_weights=fitted)
         fit: Fit = run.output_for_node("ranking_weights")
         return fit
+
+    def _load_history(self, subject: Subject) -> Receipt:
+        repository, depth = self._ctx.repository(subject), self._ctx.settings.history.depth
+        last = repository.resolve(subject.commit + "^" * subject.uncommitted)
+        return ingest_history(self._ctx.store, repository, last, depth)
 
     def _turn(self, subject: Subject) -> AbstractContextManager[None]:
         """Two investigations of one commit work on the same cases, so they take turns."""

@@ -34,6 +34,8 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
             for frame in case.values
         ],
         "divergence": case.divergence and _divergence_json(case.divergence),
+        "flake": case.flake
+        and case.flake.model_dump(exclude={"can_be_bisected"}) | {"interval": case.flake.interval},
         "suspects": [
             suspect.model_dump(include={"path", "symbol", "line", "score", "reasons", "churn"})
             for suspect in (case.ranking.suspects if case.ranking else ())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from faultlens.cases.conditions import setting
 from faultlens.cases.dates import CONDITION
-from faultlens.cases.models import SHOWN, UNCOMMITTED, Case
+from faultlens.cases.models import UNCOMMITTED, Case
 from faultlens.cases.report.divergence import lead
 from faultlens.core.source.diff_size import hunks_of
 from faultlens.core.source.roles import is_test_path
@@ -22,10 +22,15 @@ class Claim(NamedTuple):
 
 def cause_of(case: Case) -> list[Claim]:
     """Empty until runs have shown the failure: a ranking alone explains nothing."""
-    if case.verdict not in SHOWN:
+    if not case.is_shown and not (case.flake and case.flake.command):
         return []
-    parts = (_divergence, _symptom, _needs, _onset, _package, _place)
+    parts = (_flake, _divergence, _symptom, _needs, _onset, _package, _place)
     return [claim for part in parts for claim in part(case)]
+
+
+def _flake(case: Case) -> Iterator[Claim]:
+    if case.flake and case.flake.summary:
+        yield Claim(case.flake.summary, "flake")
 
 
 def _divergence(case: Case) -> Iterator[Claim]:
@@ -57,7 +62,7 @@ def _needs(case: Case) -> Iterator[Claim]:
     if needed:
         settings = some([quoted(setting(*each)) for each in needed.items()])
         yield Claim(f"It needs {settings} in order to fail.", "ledger")
-    if found and found.polluters:
+    if found and found.polluters and not found.flake:
         yield Claim(f"It fails only after {some(list(map(quoted, found.polluters)))}.", "ledger")
 
 
@@ -70,6 +75,7 @@ def _onset(case: Case) -> Iterator[Claim]:
         else f"commit {quoted(short(culprit.commit))}"
     )
     times = every_time(culprit.runs)
+    times += " when provoked" * (case.verdict == "flaky")
     yield Claim(f"It began with {change}: it fails {times} there, and passes before.", "culprit")
     for other in case.other_culprits:
         also = f"With that undone, {quoted(short(other.commit))} breaks it as well"
@@ -93,6 +99,6 @@ def _place(case: Case) -> Iterator[Claim]:
         swap = f"{quoted(sides[1])} in place of {quoted(sides[0])}"
         change = swap if is_short and len(hunks) == 1 else "a change"
         yield Claim(f"It passes with {change} at {places}.", "patch")
-    elif suspects and not case.dependency and not case.dates:
+    elif suspects and not case.dependency and not case.dates and not case.flake:
         top = f"{quoted(suspects[0].symbol)} at {quoted(f'{suspects[0].path}:{suspects[0].line}')}"
         yield Claim(f"The evidence points most at {top}, which no run has proved.", "suspects")

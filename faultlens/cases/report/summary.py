@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from faultlens.cases.flake import Cause
 from faultlens.cases.models import UNCOMMITTED, Case, Verdict
 from faultlens.cases.verification import Attempt, Verification
 from faultlens.cases.withheld import listed, remedy
-from faultlens.core.text import count, short, some
+from faultlens.core.text import count, quoted, short, some
 
 Tone = Literal["good", "bad", "unsure"]
 
@@ -19,6 +20,15 @@ TITLES: dict[Verdict, tuple[str, Tone]] = {
     "not_reproduced": ("Not reproduced", "unsure"),
     "inconclusive": ("Could not tell", "unsure"),
     "localized": ("Ranked from the evidence", "unsure"),
+}
+_REMEDIES: dict[Cause, str] = {
+    "random": "Make the code hold for every value that can be drawn, or fix the test's seed",
+    "clock": "Read the clock once, or give the test a fixed one",
+    "race": "Guard what the threads or tasks share, or wait for them",
+    "wait": "Wait for the work itself, with an event, a join or a poll",
+    "unordered": "Sort it, or compare without regard to order",
+    "resource": "Make the test independent of other runs and of the machine",
+    "unknown": "Look for timing, randomness or shared state in the test and its top suspects",
 }
 _AFTER_AN_ISSUE = "Read the top suspects, write a test that shows the issue, and investigate that."
 
@@ -44,7 +54,8 @@ def summarize(case: Case) -> Summary:
     notes = [note for part in parts if part for note in part.notes]
     if case.merged_into:
         notes.insert(0, f"Case {case.merged_into} has taken over these tests.")
-    next_step = _AFTER_AN_ISSUE if case.issue else _way_forward(case) or _next_step(case)
+    next_step = _AFTER_AN_ISSUE if case.issue else _way_forward(case)
+    next_step = next_step or _after_a_flake(case) or _next_step(case)
     return Summary(title, tone, _what_failed(case), _reason(case), next_step, notes)
 
 
@@ -86,7 +97,7 @@ def _reason(case: Case) -> str:
             f"{reason} But there is no stack trace, and no version was seen to serve the request, "
             "so here it may fail only for lack of data or of another service."
         )
-    if case.verdict == "patch_verified" and case.verified:
+    if case.verdict in ("patch_verified", "flaky", "order_dependent") and case.verified:
         return f"{reason} With the patch it passes. {tally(case.verified.verification)}"
     if way := next((it for it in case.all_suggestions if it.kind != "edit" and it.diff), None):
         how = f"After `{way.command}`" if way.kind == "command" else "With the tests updated"
@@ -127,7 +138,7 @@ def _next_step(case: Case) -> str:
                 f"Read the top suspects, or rerun and bisect with `faultlens resume {case.id[:8]}`."
             )
         case "flaky":
-            return "Look for timing, randomness or shared state in the test and its top suspects."
+            return f"{_REMEDIES['unknown']}."
         case "order_dependent" if reproduction and reproduction.polluters:
             return f"Find the state that {some(reproduction.polluters)} leaves behind."
         case "order_dependent":
@@ -177,6 +188,20 @@ def _way_forward(case: Case) -> str | None:
         every = count(len(case.together.cases), "case")
         steps.append(f"For the patches of {every} at once: {applying(' --together')}")
     return " ".join(steps) or None
+
+
+def _after_a_flake(case: Case) -> str | None:
+    if not (flake := case.flake) or not flake.command:
+        return None
+    if case.verified:
+        show = f"`faultlens show {case.id[:8]} --format patch | git apply`"
+        return f"Read the patch, then apply it: {show}"
+    remedy = _REMEDIES[flake.cause]
+    if flake.state:
+        remedy = f"Give each test its own {some(list(map(quoted, flake.state)))}, or put it back"
+    return (
+        remedy + f", and check the fix with `faultlens verify {case.id[:8]}`" * case.is_shown + "."
+    )
 
 
 def _after_environment(case: Case, verify: str) -> str:

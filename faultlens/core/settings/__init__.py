@@ -42,6 +42,11 @@ class Repeats(Section):
     verify: Count = 10
 
 
+class Flakes(Section):
+    runs: Count = 500
+    budget_s: Duration = 60
+
+
 class Explaining(Section):
     enabled: bool = True
 
@@ -127,6 +132,7 @@ class Redaction(Section):
 class Settings(Section):
     tests: Testing = Testing()
     repeats: Repeats = Repeats()
+    flakes: Flakes = Flakes()
     explain: Explaining = Explaining()
     ranking: RankingSettings = RankingSettings()
     search: Search = Search()

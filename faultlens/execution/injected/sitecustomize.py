@@ -18,6 +18,8 @@ def _run_the_one_we_hide() -> None:
         sys.path[:0] = [here]
 
 
+if "FAULTLENS_PROVOKE" in os.environ and sys.version_info[:2] >= (3, 7):
+    importlib.import_module("faultlens_collector.provoking").start()
 if "FAULTLENS_PLAN" in os.environ and sys.version_info[:2] >= (3, 7):
     importlib.import_module("faultlens_collector.startup").begin()
     importlib.import_module("faultlens_collector.unittest_hook").install()

@@ -9,6 +9,7 @@ from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.native import death
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.clock import CLOCK
+from faultlens.execution.flakes.provocation import FLAKY_TEST, PROVOKE, SWEEP
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Workspace
 
@@ -33,8 +34,9 @@ def error(command: str, what: str, exit_: Exit) -> str:
 
 def as_typed(workspace: Workspace, folder: str, command: str) -> str:
     """The command as a user would type it, with the folder and the variables that it ran under."""
-    pinned = dict(workspace.pinned)
+    pinned = {name: it for name, it in workspace.pinned.items() if name not in (FLAKY_TEST, SWEEP)}
     at = ["faultlens at", shlex.quote(pinned.pop(CLOCK))] if CLOCK in pinned else []
+    at += ["faultlens provoke", shlex.quote(pinned.pop(PROVOKE))] if PROVOKE in pinned else []
     variables = [f"{name}={shlex.quote(value)}" for name, value in pinned.items()]
     if (variables or at) and re.search(r"[;&|]\s", command):
         command = f"sh -c {shlex.quote(command)}"

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
+from faultlens.execution.flakes.provocation import Trials
 from faultlens.execution.results import RunResult, Scope, TestResult, member_prefixes
 from faultlens.execution.screening import Screening
 from faultlens.execution.workspace import Workspace
@@ -33,6 +34,8 @@ class RunSpec:
     record: Collection[str] | None = None
     # In place of running the tests as they are, try these edits on them.
     screen: Screening | None = None
+    # In place of running the tests once, make these trials of the provoked one.
+    trials: Trials | None = None
     # End the run as soon as a test has ended, where the runner can.
     is_a_sample: bool = False
 

@@ -68,6 +68,8 @@ def checked_by_the_revert(ctx: Context, case: Case) -> Explanation | None:
     revert = next((a.patch for a in case.attempts if a.patch.source == "revert"), None)
     if not known or not revert or not case.targets or known.test != case.targets[0].test:
         return known
+    if case.verdict == "flaky":
+        return known
     tree = ctx.repository(case.subject).tree(case.subject.commit)
     patched = {
         (hunk.path, symbol_at(tree, hunk.path, line, ""))
@@ -135,6 +137,8 @@ class _Explainer:
         case, executor, found, test = self._case, self._executor, self._found, self._target.test
         head = executor.head
         self._refuse_if_unending()
+        if found.outcome == "flaky":
+            return _Passing("run", "in a run that passes", test, self._control(), head, head)
         if case.bisection and case.bisection.good and case.bisection.bad:
             if not (versions := bisected_versions(self._ctx, case)):
                 raise NoComparisonError("the two commits did not come out as in the bisection")
@@ -146,17 +150,19 @@ class _Explainer:
             return _Passing("commit", other, test, executor, good, bad, changed)
         if found.polluters:
             other = f"without {some(found.polluters)} before it"
-            return _Passing("run", other, test, executor, head, head)
+            return _Passing("run", other, test, self._control(), head, head)
         if found.control is not None:
-            control = found.model_copy(update={"variables": found.control})
-            passing = self._ctx.executor_for(case.model_copy(update={"reproduction": control}))
-            return _Passing("run", _without(found.conditions), test, passing, head, head)
+            return _Passing("run", _without(found.conditions), test, self._control(), head, head)
         if case.dependency or case.dates:
             raise NoComparisonError("the cause lies outside the repository's code")
         warehouse, names = self._ctx.store.warehouse, (test, self._target.reported_as)
         if not (nearest := nearest_passing(warehouse, covered_run(case), names)):
             raise NoComparisonError("no commit was seen to pass, and no passing test is like it")
         return _Passing("test", nearest, nearest, executor, head, head)
+
+    def _control(self) -> TestExecutor:
+        control = self._found.model_copy(update={"variables": self._found.control or {}})
+        return self._ctx.executor_for(self._case.model_copy(update={"reproduction": control}))
 
     def _divergence(self, passing: _Passing) -> Divergence:
         focus = [*passing.changed, *filter(None, (f.path for f in self._case.failures))]

@@ -16,6 +16,7 @@ from faultlens_pipelines.cli import (
     clock,
     evaluate,
     evidence,
+    flakes,
     forges,
     history,
     investigate,
@@ -41,7 +42,7 @@ app = typer.Typer(
 )
 for module in (investigate, cases, plan, bundle, evidence, traces, store, scrub, history, service):
     app.add_typer(module.app)
-for module in (search, agents, tokens, forges, publish, clock, upkeep):
+for module in (flakes, search, agents, tokens, forges, publish, clock, upkeep):
     app.add_typer(module.app)
 app.add_typer(evaluate.app, name="eval")
 

@@ -48,8 +48,10 @@ def print_case(case: Case, report: Path) -> None:
         out.print(rows)
         out.print()
     # Outside the table, which would break a command or a path that is to be copied.
-    for label, text in (("Next", summary.next_step), ("Report", report)):
-        out.print(Text.assemble((f"{label}: ", "bold"), plain(text)), soft_wrap=True)
+    command = case.flake and case.flake.command
+    for label, text in (("See it fail", command), ("Next", summary.next_step), ("Report", report)):
+        if text:
+            out.print(Text.assemble((f"{label}: ", "bold"), plain(text)), soft_wrap=True)
 
 
 def print_gates(verification: Verification) -> None:
@@ -156,8 +158,12 @@ def _verified(case: Case) -> Iterator[tuple[str, RenderableType]]:
 
 def _what_failed(case: Case) -> list[tuple[str, RenderableType]]:
     rows: list[tuple[str, RenderableType]] = []
+    if (flake := case.flake) and flake.summary:
+        place = plain(f"{flake.path}:{flake.line}", "cyan")
+        at = [Text.assemble(place, "  ", plain((flake.source or "")[:240]))] * bool(flake.path)
+        rows.append(("Why", Group(plain(flake.summary, "bold"), *at)))
     if case.divergence:
-        rows.append(("Why", _why(case.divergence)))
+        rows.append(("The runs\npart" if rows else "Why", _why(case.divergence)))
     if case.tests:
         more = [f"and {count(len(case.tests) - 3, 'more test')}"] if len(case.tests) > 3 else []
         rows.append(("Failing", plain("\n".join(case.tests[:3] + more))))

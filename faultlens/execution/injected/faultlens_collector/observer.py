@@ -15,7 +15,7 @@ import unittest.case
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faultlens_collector import startup
+from faultlens_collector import provoking, startup
 from faultlens_collector.children import Children
 from faultlens_collector.exceptions import describe
 from faultlens_collector.following import Follower
@@ -45,6 +45,8 @@ class Observer:
     taken = False
     # The test that last began.
     running = ""
+    # The ids that the plan asks for, in its order.
+    selected: tuple[str, ...] = ()
 
     @classmethod
     def claim(cls, runner: str) -> Observer | None:
@@ -60,7 +62,10 @@ class Observer:
         journal = f"{plan['journal']}/{self._pid}.jsonl".encode(errors="surrogateescape")
         self._journal = os.open(journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._cwd = str(Path.cwd())
-        self._selected = frozenset(plan["select"] or ())
+        Observer.selected = tuple(plan["select"] or ())
+        self._selected = frozenset(Observer.selected)
+        # In a fork that makes a trial, its number.
+        self._trial: dict[str, int] = {}
         self._scopes = tuple(plan["prefixes"])
         self._done = frozenset(plan["done"])
         self._files = frozenset(plan["files"])
@@ -91,12 +96,26 @@ class Observer:
         chosen = not self.selects or test in self._selected or test.startswith(self._scopes)
         return chosen and test not in self._done
 
-    def hide_from_children(self) -> None:
+    @staticmethod
+    def hide_from_children() -> None:
         os.environ.pop(PLAN, None)
         plugins = os.environ.pop("PYTEST_PLUGINS", "").split(",")
         others = ",".join(name for name in plugins if name != PLUGIN)
         if others:
             os.environ["PYTEST_PLUGINS"] = others
+
+    def report_trial(self, number: int, test: str, limit_s: float) -> None:
+        """For a fork: it writes to the journal itself, but only how this one test came out."""
+        self._pid, self._trial = _getpid(), {"trial": number}
+        self.plan["timeout"] = limit_s
+        to_the_parent = self.finish
+
+        def finish(name: str, outcome: str, **details: Any) -> None:
+            if name == test:
+                to_the_parent(name, outcome)
+                Observer.finish(self, name, outcome, **details)
+
+        vars(self)["finish"] = finish
 
     def begin(self, test: str, scope: str = "test") -> None:
         self.emit("start", test=test, scope=scope)
@@ -159,6 +178,7 @@ class Observer:
             visits=self.tracer.take_visits(path) if self.tracer else [],
             recording=self._recorder and self._recorder.take_events(),
             values=values or self.see(error),
+            uses=provoking.current and provoking.current.is_on and provoking.current.notes,
         )
 
     def report_imports(self) -> None:
@@ -182,7 +202,7 @@ class Observer:
     def emit(self, event: str, **fields: Any) -> None:
         # A process that a test forked may run on into the runner's code.
         if _getpid() == self._pid:
-            line = _encode({"event": event, **fields}) + "\n"
+            line = _encode({"event": event, **fields, **self._trial}) + "\n"
             _write(self._journal, line.encode(errors="replace"))
 
     def _lines(self) -> dict[str, list[int]]:

@@ -12,12 +12,15 @@ from typing import Any
 import pytest
 from _pytest.assertion import rewrite
 
+from faultlens_collector import provoking
 from faultlens_collector.observer import Observer
 
 _NO_TESTS = 5
 # Of one type of exception from one line.
 _LONG_TRACEBACKS = 3
 _HAS_PATHLIB_HOOKS = int(pytest.__version__.split(".")[0]) >= 7
+
+pytest_plugins = ["faultlens_collector.provoking.pytest_plugin"] if provoking.current else []
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -107,7 +110,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
-        name = _test_id(collector)
+        name = id_of(collector)
         self._observer.begin(name, "file")
         self._observer.resume()
         outcome = yield
@@ -130,21 +133,27 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = [item for item in items if self._observer.wants(_test_id(item))]
+        items[:] = [item for item in items if self._observer.wants(id_of(item))]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool | None:
+        if self._observer.plan["trials"]:
+            from faultlens_collector.repeating import repeat
+
+            items = {id_of(item): item for item in session.items}
+            repeat(self._observer, items, lambda tests: _run_in_turn([items[t] for t in tests]))
+            return True
         if not self._observer.plan["screen"]:
             return None
         from faultlens_collector.screening import screen
 
-        screen(self._observer, {_test_id(i): partial(_run_tersely, i) for i in session.items})
+        screen(self._observer, {id_of(i): partial(_run_tersely, i) for i in session.items})
         return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> Generator[None, Any, None]:
         self._verdict = {"outcome": "skipped"}
-        self._observer.begin(_test_id(item))
+        self._observer.begin(id_of(item))
         yield from self._observe()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -186,7 +195,7 @@ class Recorder:
             line = item.location[1]
             line = None if line is None else line + 1
             self._observer.finish(
-                _test_id(item),
+                id_of(item),
                 file=_file(item),
                 line=line,
                 is_doctest=hasattr(item, "dtest"),
@@ -217,7 +226,12 @@ def _run_tersely(item: Any) -> None:
     item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
 
 
-def _test_id(node: Any) -> str:
+def _run_in_turn(items: list[Any]) -> None:
+    for item, following in zip(items, [*items[1:], None]):
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+
+
+def id_of(node: Any) -> str:
     # Before pytest 4 an instance stood between a class and its methods.
     name = str(node.nodeid).replace("::()", "")
     # xdist appends its group to the id, but only when it distributes by group.

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from faultlens_collector import provoking
 from faultlens_collector.observer import Observer
 
 
@@ -25,6 +26,15 @@ def install() -> None:
         _prune(suite, observer)
         result.failfast = False
         _Listener(observer).attach(result)
+        if provoking.current and "order" in provoking.current.words:
+            places = {test: at for at, test in enumerate(observer.selected)}
+            suite = unittest.TestSuite(sorted(_leaves(suite), key=lambda t: places.get(t.id(), -1)))
+        if observer.plan["trials"]:
+            from faultlens_collector.repeating import repeat
+
+            tests = {_identify(test)[0]: test for test in _leaves(suite)}
+            repeat(observer, tests, lambda ids: original(_suite_of(map(tests.get, ids)), result))
+            suite = unittest.TestSuite()
         if observer.plan["screen"]:
             from faultlens_collector.screening import screen
 
@@ -36,6 +46,10 @@ def install() -> None:
         return outcome
 
     unittest.TestSuite.run = run  # type: ignore[method-assign, assignment]
+
+
+def _suite_of(tests: Any) -> unittest.TestSuite:
+    return unittest.TestSuite(tests)
 
 
 def _prune(suite: Any, observer: Observer) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from faultlens.core.git.repository import Tree
 from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import read_failure
+from faultlens.execution.flakes.provocation import Uses
 from faultlens.execution.recording import FrameValues, Recording
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases
@@ -45,6 +46,7 @@ class PythonJournal:
         # Ids as the runner knows them, before redaction.
         self.done: list[str] = []
         self.screened: list[Screened] = []
+        self.trials: dict[int, TestResult] = {}
         self.foreign: dict[str, str] = {}
         self.runner: str | None = None
         self.python: str | None = None
@@ -57,6 +59,11 @@ class PythonJournal:
         process = self._processes[file]
         process.since = time.monotonic()
         match event.pop("event", None):
+            case "result" if "trial" in event:
+                self.trials[event["trial"]] = self._result(event, _stack(event))
+                self.finished += 1
+            case _ if "trial" in event:
+                pass
             case "hello":
                 self.runner, self.python = event["runner"], event["python"]
             case "imports":
@@ -97,12 +104,12 @@ class PythonJournal:
     def _id(self, event: dict[str, Any]) -> str:
         return self._redactor.text(event["test"] or ".")
 
-    def _add(self, event: dict[str, Any], stack: Stack | None) -> None:
+    def _result(self, event: dict[str, Any], stack: Stack | None) -> TestResult:
         test = self._id(event)
         classname, name = (
             junit_names(test) if self.runner == "pytest" else test.rpartition(".")[::2]
         )
-        result = TestResult(
+        return TestResult(
             test=test,
             outcome=event["outcome"],
             scope=event["scope"],
@@ -122,7 +129,11 @@ class PythonJournal:
             ],
             recording=Recording(event["recording"]) if event.get("recording") else None,
             values=[FrameValues(**frame) for frame in event.get("values", ())],
+            uses=Uses.of(event["uses"]) if event.get("uses") else None,
         )
+
+    def _add(self, event: dict[str, Any], stack: Stack | None) -> None:
+        test, result = self._id(event), self._result(event, stack)
         # A plugin reran it, or two tests share an id. A pass never hides a failure.
         if (earlier := self.results.get(test)) and earlier.stack:
             mixed = earlier.outcome == "flaky" or result.outcome == "passed"

@@ -73,6 +73,7 @@ class PythonRunner:
         limits = self._workspace.settings.tests
         only_hung = spec.tests is not None and set(spec.tests) <= set(spec.hung)
         silence_s = _GRACE_S + (limits.hang_timeout_s if only_hung else limits.test_timeout_s)
+        silence_s += spec.trials.limit_s if spec.trials else 0
         watchdog = Watchdog(
             self._workspace, spec, restarts=_MAX_RESTARTS, grace_s=_GRACE_S, silence_s=silence_s
         )
@@ -90,6 +91,9 @@ class PythonRunner:
         runtime = journal.python and f"Python {journal.python}"
         if spec.screen:
             return RunResult({}, runtime=runtime, screened=journal.screened)
+        if spec.trials:
+            trials = {n: RunResult({result.test: result}) for n, result in journal.trials.items()}
+            return RunResult({}, runtime=runtime, trials=trials)
         if journal.runner and complete and not journal.results and exit_.status in (0, _NO_TESTS):
             return RunResult({}, f"`{self.command}` found no tests", runtime, is_empty=True)
         # Some other step of the command, or a plugin, can fail it while every test passes.
@@ -104,6 +108,7 @@ class PythonRunner:
             can_follow=True,
             can_record=True,
             can_screen=True,
+            can_provoke=True,
         )
 
     def command_for(self, tests: Collection[str]) -> str:
@@ -194,6 +199,7 @@ class PythonRunner:
             "PYTEST_PLUGINS": "faultlens_collector.pytest_plugin",
             "FAULTLENS_PLAN": str(exchange / "plan.json"),
             "FAULTLENS_PYTHONPATH": ours,
+            "FAULTLENS_PROJECT": str(workspace.root),
         }
         if not python.has_bytecode:
             env["PYTHONPYCACHEPREFIX"] = str(workspace.bytecode)
@@ -263,6 +269,7 @@ class PythonRunner:
             "follow": spec.follow,
             "record": None if spec.record is None else list(spec.record),
             "screen": spec.screen and spec.screen.as_json(),
+            "trials": spec.trials and spec.trials.as_json(),
             "timeout": limits.test_timeout_s,
             "hang_timeout": limits.hang_timeout_s,
             "hung": list(spec.hung),

@@ -1,0 +1,1 @@
+"""Runs a flaky test many times, and with one source of chance under control."""

@@ -1,0 +1,1 @@
+"""Makes a flaky test fail on demand, and names the cause."""

@@ -1,0 +1,138 @@
+"""Trials of a flaky test within a budget, and the standard that a cause must meet."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from faultlens.cases.context import Context
+from faultlens.cases.flake import Cause, Rate
+from faultlens.cases.reproduction import Target
+from faultlens.execution.executor import TestExecutor
+from faultlens.execution.flakes.provocation import Trial
+from faultlens.execution.flakes.repeater import Repeater, Tried
+from faultlens.execution.results import RunResult
+from faultlens.reproduce.flakes.in_ci import InCi
+from faultlens.reproduce.targets import as_seen_here
+from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
+
+# A forced failure may stay away once in so many runs.
+ONE_MISS_IN = 20
+# So many runs in a row must agree before a provocation is looked at further.
+_STEADY, _MOST_STEADY = 5, 100
+# How likely it may be that they agree by chance.
+_BY_CHANCE = 0.001
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: Cause
+    # One sentence. `{line}` stands for the line.
+    summary: str
+    # As `path:number`.
+    line: str | None
+    trial: Trial
+    # The nearest way of running it under which it passes.
+    passing: Trial = field(default_factory=Trial)
+    state: Sequence[str] = ()
+
+
+class Experiments:
+    def __init__(self, ctx: Context, executor: TestExecutor, target: Target, in_ci: InCi) -> None:
+        self._ctx, self._executor = ctx, executor
+        self.target, self.in_ci = target, in_ci
+        self.settings = ctx.settings.flakes
+        self.repeater = Repeater(executor, executor.head, target.test)
+        self.renew_budget()
+        # Of the runs that were not provoked.
+        self.rate = Rate()
+        self.failed_after_s = in_ci.failed_after_s
+        self.trials = 0
+        self._messages: set[str] = set()
+
+    def renew_budget(self) -> None:
+        self._deadline = time.monotonic() + self.settings.budget_s
+
+    @property
+    def left_s(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it failed by itself, here or in CI. Only then is there a failure to match."""
+        return not self.target.signature.is_blank or bool(self.rate.failures)
+
+    def say(self, what: str) -> None:
+        self._ctx.progress.doing(f"Provoking it: {what}")
+
+    def count(self, suites: Iterable[RunResult]) -> None:
+        """Adds runs that nothing provoked to the rate."""
+        for suite in suites:
+            outcome = self.outcome(suite, is_natural=True)
+            has_failed = outcome == TestOutcome.FAILED
+            if has_failed:
+                took_s = suite.results[self.target.test].duration_s or 0
+                self.failed_after_s = max(self.failed_after_s, took_s)
+            if outcome != TestOutcome.NOT_RUN:
+                failures = self.rate.failures + has_failed
+                self.rate = Rate(failures=failures, runs=self.rate.runs + 1)
+
+    def outcome(self, suite: RunResult, *, is_natural: bool = False) -> TestOutcome:
+        """With no failure to match yet, any will do. The first natural one sets the signature."""
+        target = as_seen_here(self.target, suite, self._executor, self._ctx.store.redactor)
+        outcome = outcome_of(suite, target)
+        if is_natural or not self.target.signature.is_blank:
+            self.target = target
+        if outcome == TestOutcome.FAILED_OTHERWISE and self._is_only_worded_anew(suite):
+            return TestOutcome.FAILED
+        return outcome
+
+    def tried(self, trials: Sequence[Trial], enough: int, seconds: float = math.inf) -> list[Tried]:
+        tried = self.repeater.quickly(trials, min(seconds, max(self.left_s, 0)), enough)
+        self.trials += len(tried)
+        return tried
+
+    def failing(self, trials: Sequence[Trial], enough: int = 0) -> list[Trial]:
+        """Those under which it failed once. `enough` ends the search early."""
+        tried = self.tried(trials, enough or len(trials)) if self.left_s > 0 else []
+        return [trial for trial, suite in tried if self.outcome(suite) == TestOutcome.FAILED]
+
+    def always_fails(self, trial: Trial) -> bool:
+        """So often in a row that its own rate would not explain it."""
+        return self._always(trial, TestOutcome.FAILED, self.rate.interval[1])
+
+    def always_passes(self, trial: Trial) -> bool:
+        return self._always(trial, TestOutcome.PASSED, 0)
+
+    def forced(self, trial: Trial) -> Rate | None:
+        """Its failures in fresh processes, unless too many runs lack the failure."""
+        runs, failures, misses = self._ctx.settings.repeats.passes, 0, 0
+        target = self.target
+        for suite in islice(self.repeater.runs(trial), runs):
+            self.say(f"making sure, {failures + misses + 1} of {runs}")
+            has_failed = self.outcome(suite, is_natural=True) == TestOutcome.FAILED
+            failures, misses = failures + has_failed, misses + (not has_failed)
+            if misses > runs // ONE_MISS_IN:
+                self.target = target
+                return None
+        return Rate(failures=failures, runs=runs)
+
+    def _always(self, trial: Trial, wanted: TestOutcome, chance: float) -> bool:
+        needed = math.log(_BY_CHANCE, min(chance, 0.999)) if chance else 0
+        times = min(max(_STEADY, math.ceil(needed)), _MOST_STEADY)
+        until_it_passes = wanted == TestOutcome.FAILED
+        tried = self.repeater.quickly([trial] * times, math.inf, 1, until_it_passes=until_it_passes)
+        return len(tried) == times and all(self.outcome(suite) == wanted for _, suite in tried)
+
+    def _is_only_worded_anew(self, suite: RunResult) -> bool:
+        """The same error from the same statement, whose message is seen to differ between runs."""
+        seen = suite.results[self.target.test].signature
+        loose = dataclasses.replace(self.target.signature, message_varies=True)
+        if not seen or not loose.matches(seen):
+            return False
+        self._messages.add(seen.message)
+        if len(self._messages) > 1:
+            self.target = self.target.model_copy(update={"signature": loose})
+        return len(self._messages) > 1

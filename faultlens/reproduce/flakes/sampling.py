@@ -1,0 +1,62 @@
+"""Cheap reruns with nothing provoked, each with a seed that is known."""
+
+import dataclasses
+import time
+from dataclasses import dataclass, field
+
+from faultlens.cases.flake import Rate
+from faultlens.execution.flakes import variations
+from faultlens.execution.flakes.provocation import HASH_SEED, Trial
+from faultlens.execution.flakes.repeater import Tried
+from faultlens.reproduce.flakes.experiments import Experiments
+from faultlens.reproduce.test_outcomes import TestOutcome
+
+# With so many failures the rate is known to within a factor of about two.
+ENOUGH_FAILURES = 10
+# Forks of one process share its hash seed.
+_FORKS_A_PROCESS = 50
+
+
+@dataclass
+class Sample:
+    failing: list[Trial] = field(default_factory=list)
+    passing: list[Trial] = field(default_factory=list)
+
+    def by_process(self, fresh: Rate) -> Rate:
+        """The rate where the hash seed decides, so that all forks of a process are one run."""
+        failing, passing = ({it.hash_seed for it in each} for each in (self.failing, self.passing))
+        runs = fresh.runs + len(failing | passing)
+        return Rate(failures=fresh.failures + len(failing), runs=runs)
+
+
+def sample(experiments: Experiments) -> Sample:
+    """Adds to the rate until it is known well enough, or a third of the budget is spent."""
+    found, settings = Sample(), experiments.settings
+    deadline, made = time.monotonic() + settings.budget_s / 3, 0
+    while made < settings.runs and time.monotonic() < deadline and not _is_enough(found):
+        experiments.say(f"rerunning, {made} of {settings.runs}")
+        numbers = range(made + 1, min(made + _FORKS_A_PROCESS, settings.runs) + 1)
+        hash_seed = str(made + 1) if is_free(experiments) else None
+        trials = [dataclasses.replace(it, hash_seed=hash_seed) for it in variations.seeds(numbers)]
+        tried = experiments.tried(trials, ENOUGH_FAILURES, deadline - time.monotonic())
+        made += max(len(tried), 1)
+        _add(experiments, found, tried)
+    return found
+
+
+def is_free(experiments: Experiments) -> bool:
+    """Whether Python draws a hash seed for each process."""
+    pinned = experiments.repeater.under(Trial()).pinned
+    return experiments.repeater.can_provoke and pinned.get(HASH_SEED, "random") == "random"
+
+
+def _is_enough(found: Sample) -> bool:
+    return len(found.failing) >= ENOUGH_FAILURES and bool(found.passing)
+
+
+def _add(experiments: Experiments, found: Sample, tried: list[Tried]) -> None:
+    outcomes = [experiments.outcome(suite, is_natural=True) for _, suite in tried]
+    experiments.count(suite for _, suite in tried)
+    for (trial, _), outcome in zip(tried, outcomes, strict=True):
+        if outcome in (TestOutcome.FAILED, TestOutcome.PASSED):
+            (found.failing if outcome == TestOutcome.FAILED else found.passing).append(trial)
