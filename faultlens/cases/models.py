@@ -187,7 +187,7 @@ class Case(FrozenModel):
     @property
     def flake(self) -> Flake | None:
         """Where no provocation shows the line, it is where a passing and a failing run part."""
-        flake, parting = self.reproduction and self.reproduction.flake, self.divergence
+        flake, parting = self.reproduction.flake if self.reproduction else None, self.divergence
         if not flake or flake.path or not parting or not parting.has_origin:
             return flake
         place = parting.origin.model_dump(include={"path", "line", "symbol", "source"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
@@ -54,6 +55,11 @@ class BugListing:
     # The same in every run, and fit to be a folder's name: `tqdm-4`.
     id: str
     project: str
+
+    def fits(self, patterns: Sequence[str]) -> bool:
+        """Whether one of the shell patterns names it or its project. With none, all fit."""
+        names = (self.id, self.project)
+        return not patterns or any(fnmatchcase(name, it) for name in names for it in patterns)
 
 
 class Dataset(Protocol):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from faultlens.core.errors import InputError
 from faultlens.core.settings import Settings, overlaid, read_toml
 from faultlens.core.settings.section import Section
 from faultlens.evaluation.bugs import Bug, BugListing
@@ -33,6 +34,14 @@ class EnvironmentEntry(Section):
             and any(fnmatchcase(listing.id, pattern) for pattern in self.bugs)
             and any(fnmatchcase(bug.version or "", pattern) for pattern in self.versions)
         )
+
+    def contents(self) -> dict[str, bytes]:
+        """Those of `files`, by their path in the project."""
+        try:
+            return {path: Path(file).read_bytes() for path, file in self.files.items()}
+        except OSError as error:
+            cause = f"{error.strerror}, and the environments file names it"
+            raise InputError(error.filename, cause) from None
 
     def command_for(self, bug: Bug) -> str | None:
         command = self.command or bug.command

@@ -10,7 +10,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
 from faultlens.cases.report.pages import write_report
 from faultlens.cases.results import Reopened
-from faultlens.core.errors import CannotRunError, GitError, InputError
+from faultlens.core.errors import CannotRunError, GitError
 from faultlens.core.git.patches import changed_lines
 from faultlens.core.git.repository import Repository
 from faultlens.core.progress import Progress
@@ -43,7 +43,7 @@ def measure(
     blank: BugResult, bug: Bug, environment: EnvironmentEntry, bug_folder: BugFolder, outer: Context
 ) -> BugResult:
     """Fills in `blank`, which says how far to go. Raises `NotSetUpError`."""
-    overlay = {path: _read(Path(file)) for path, file in environment.files.items()}
+    overlay = environment.contents()
     settings = environment.settings
     if blank.task == "issue":
         # The fix's tests would name the very functions to look for.
@@ -64,13 +64,6 @@ def measure(
             raise NotSetUpError(str(error)) from None
         # From here on a failure is the product's, and must not take the bug out of the count.
         return measurement.run(*opened)
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise InputError(file, f"{error.strerror}, and the environments file names it") from None
 
 
 def _is_or_is_in(test: str, named: str) -> bool:

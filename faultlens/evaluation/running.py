@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import get_args
 
@@ -33,10 +32,7 @@ class Evaluation:
         self.suite = open_suite(ctx, request.source)
 
     def listings(self, only: Sequence[str]) -> Iterator[BugListing]:
-        for listing in self.suite.listings():
-            names = (listing.id, listing.project)
-            if not only or any(fnmatchcase(name, pattern) for name in names for pattern in only):
-                yield listing
+        return (listing for listing in self.suite.listings() if listing.fits(only))
 
     def is_done(self, result: BugResult) -> bool:
         """Whether a result stands. A bug that could not be set up is retried."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from faultlens.cases.base import FrozenModel
 from faultlens.core.git.diffs import Hunk, diff
 from faultlens.core.git.repository import Repository
+from faultlens.core.source.changed_symbols import changed_symbols
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.statements import statements
 from faultlens.core.source.symbols import Symbol, is_source, outline
@@ -48,19 +49,12 @@ def truth_of(repository: Repository, buggy: str, fixed: str, culprit: str | None
 
 def changed_functions(repository: Repository, commit: str) -> set[tuple[str, str]]:
     """The path and symbol of each function that a commit changed, added or removed."""
-    found = set()
-    for parent in repository.parents(commit)[:1]:
-        for change in diff(repository.git, parent, commit):
-            old_path = change.old_path or change.path
-            old = _SourceFile(old_path, repository.tree(parent).read(old_path))
-            new = _SourceFile(change.path, repository.tree(commit).read(change.path))
-            for hunk in change.hunks if is_source(change.path) else ():
-                symbols = (
-                    *map(old.symbol, old.code(hunk.old_start, hunk.old_count)),
-                    *map(new.symbol, new.code(hunk.new_start, hunk.new_count)),
-                )
-                found |= {(change.path, symbol.name) for symbol in symbols if symbol}
-    return found
+    return {
+        (path, symbol.name)
+        for parent in repository.parents(commit)[:1]
+        for path, symbol in changed_symbols(repository.git, *map(repository.tree, (parent, commit)))
+        if symbol
+    }
 
 
 @dataclass(frozen=True)

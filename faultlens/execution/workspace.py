@@ -17,6 +17,7 @@ from faultlens.execution import clock, untracked
 from faultlens.execution.accesses import Accesses, recorded
 from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import ScratchClone, Version
+from faultlens.execution.flakes.toolchains import provoked
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
 from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
@@ -126,6 +127,7 @@ class Workspace:
                     toolchain=[*job.toolchain, *RELAY_TOOLCHAIN],
                 )
             job, files = version.overlay.applied(job, files)
+            job = provoked(job, files.exchange)
             job = stack.enter_context(clock.moved(job, files.exchange, self.clock_readers))
             exit_ = run_job(self.sandbox, job, files, self.settings, give_up, self._recorded)
         if self.accesses:

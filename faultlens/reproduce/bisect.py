@@ -292,6 +292,7 @@ class _Search:
             prober.passes,
             self._read,
             self.packages.pins_anew,
+            prober.functions_run,
         )
         is_newest = chain.search(later.to_try, limits.max_steps)
         first_bad, next_older = commits[chain.bad], commits[chain.bad + 1 : chain.bad + 2]

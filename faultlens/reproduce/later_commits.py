@@ -5,13 +5,18 @@ from dataclasses import dataclass
 
 from faultlens.core.git.diffs import diff
 from faultlens.core.scratch import Scratch
+from faultlens.core.source.changed_symbols import changed_symbols
 from faultlens.core.source.roles import is_prose, is_test_path
-from faultlens.core.source.symbols import is_source
+from faultlens.core.source.symbols import Symbol, is_source
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.reproduce.manifests import may_pin
 
 # So many are simply all tried.
 _FEW = 16
+
+
+def last_name(symbol: Symbol) -> str:
+    return symbol.name.rpartition(".")[2]
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class LaterCommits:
     read: Collection[str] | None = None
     # Whether the second commit pins a package that the first one left open, to another version.
     pins_anew: Callable[[str, str], bool] = lambda _then, _later: False
+    # The last names of the functions that the test runs at a commit, if they can be traced.
+    functions_run: Callable[[str], set[str]] = lambda _: set()
 
     def to_try(self, good: int, bad: int) -> list[int]:
         """The positions, newer than `bad`, at which the test may have passed again.
@@ -56,7 +63,7 @@ class LaterCommits:
             hunks = [hunk for hunk in hunks if is_source(hunk.path)] or hunks
             merged = self._merged_back(good, bad, {hunk.path for hunk in hunks})
             if merged.tree == self.tip.tree or not self.passes(merged):
-                return relevant
+                return self._in_what_it_runs(relevant, bad, changes)
         touched = {hunk.path for hunk in hunks}
         altering = {
             at
@@ -75,6 +82,28 @@ class LaterCommits:
         if is_rewritten and touched.intersection(self._changed(0)):
             parents.add(1)
         return sorted(altering | parents | pinning)
+
+    def _in_what_it_runs(
+        self, relevant: list[int], bad: int, changes: dict[int, list[str]]
+    ) -> list[int]:
+        """Without those that only edit functions which the test runs neither then nor today.
+
+        A name counts in any file, since a new method can take the place of an inherited one.
+        """
+        then, today = (self.functions_run(self.commits[at]) for at in (bad, 0))
+
+        def may_show(at: int) -> bool:
+            paths = set(filter(self._matters, changes[at]))
+            if not then or not today or any(is_test_path(p) or not is_source(p) for p in paths):
+                return True
+            trees = (self.clone.tree(self.commits[side]) for side in (at + 1, at))
+            return any(
+                not symbol or not symbol.is_function or last_name(symbol) in then | today
+                for path, symbol in changed_symbols(self.clone.git, *trees)
+                if path in paths
+            )
+
+        return list(filter(may_show, relevant))
 
     def _changed(self, position: int) -> list[str]:
         return self.clone.git.changed_paths(self.commits[position + 1], self.commits[position])

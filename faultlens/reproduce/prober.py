@@ -10,10 +10,12 @@ from faultlens.cases.models import Case
 from faultlens.cases.reproduction import Target
 from faultlens.core.progress import Progress
 from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.symbols import outline
 from faultlens.core.text import short
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.reproduce.boundary import Mark
+from faultlens.reproduce.later_commits import last_name
 from faultlens.reproduce.one_test import cut_down
 from faultlens.reproduce.own_packages import OwnPackages
 from faultlens.reproduce.ruling_out import check_of
@@ -77,6 +79,15 @@ class Prober:
 
     def passes(self, version: Version) -> bool:
         return self._try(version)[0] == "good"
+
+    def functions_run(self, commit: str) -> set[str]:
+        """Their last names, at a commit that was marked. None are known without a trace."""
+        version = self.versions[commit]
+        tree = self._executor.clone.tree(version.tree)
+        result = self._executor.run(version, self._tests, trace=True).results.get(self._lead.test)
+        ran = result.lines.items() if result else ()
+        symbols = (outline(path, tree.read(path)).at(n) for path, lines in ran for n in lines)
+        return set(map(last_name, filter(None, symbols)))
 
     def cannot_have_the_test(self, commit: str) -> bool:
         """Whether the commit has no such test, nor what today's needs in order to run."""

@@ -14,6 +14,7 @@ from faultlens.core.errors import CannotRunError, GitError, InputError
 from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.core.text import some
 from faultlens.execution.executor import TestExecutor
+from faultlens.execution.flakes.toolchains import heeded
 from faultlens.execution.results import RunResult
 from faultlens.execution.variables import Variables
 from faultlens.reproduce import hypotheses
@@ -37,7 +38,7 @@ from faultlens.store.rows.runs import OWN_JOB
 
 # Fifty runs miss a test that passes one time in ten once in 200 tries.
 _MORE_RERUNS, _MORE_RERUNS_S = 5, 45
-# Where a runner cannot fork, each rerun costs a start of it.
+# Of the reruns that only serve a rate. Each costs a start of the runner.
 _MOST_FRESH = 100
 
 
@@ -160,10 +161,11 @@ class _Reruns:
         return self._hunt(mixed[0]).of_a_cause(found)
 
     def _rerun_for_a_rate(self) -> None:
-        """Where a runner cannot fork, these are all the reruns that there will be."""
+        """Where a runner cannot be provoked, these are all the reruns that there will be."""
         limits, lead = self._ctx.settings.flakes, (self._mixed() or self._targets)[0]
         deadline, most = time.monotonic() + limits.budget_s / 3, min(limits.runs, _MOST_FRESH)
-        while not self._alone[0].can_provoke and len(self._alone) < most:
+        can_provoke = self._alone[0].can_provoke or heeded(self._alone[0].runtime)
+        while not can_provoke and len(self._alone) < most:
             seen = tally(self._alone, lead)
             if time.monotonic() > deadline or seen.runs - seen.passed >= ENOUGH_FAILURES:
                 return

@@ -17,7 +17,7 @@ from faultlens.evaluation.concluding import Conclusion
 from faultlens.evaluation.fitting import Fit
 from faultlens.evaluation.results import BugResult
 from faultlens.execution.plans.models import Tests
-from faultlens.ingest.git_history.log import ingest_history
+from faultlens.ingest.git_history.log import HistoryReceipt, ingest_history
 from faultlens.ingest.intake import Receipt
 from faultlens.investigation import Stage, asked_for, planned, remaining, reopen
 from faultlens.localize.triage.issues import open_issue
@@ -156,7 +156,7 @@ class LocalJobs(ExitStack):
         fit: Fit = run.output_for_node("ranking_weights")
         return fit
 
-    def _load_history(self, subject: Subject) -> Receipt:
+    def _load_history(self, subject: Subject) -> HistoryReceipt:
         repository, depth = self._ctx.repository(subject), self._ctx.settings.history.depth
         last = repository.resolve(subject.commit + "^" * subject.uncommitted)
         return ingest_history(self._ctx.store, repository, last, depth)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from faultlens.execution.clone import Version
+from faultlens.execution.flakes import toolchains
 from faultlens.execution.flakes.provocation import PROVOKE, SWEEP, Trial, Trials, Uses
 from faultlens.execution.results import RunResult, Scope
 
@@ -36,8 +37,25 @@ class Repeater:
         return next(self.runs(Trial())).can_provoke
 
     @cached_property
+    def heeded(self) -> tuple[str, ...]:
+        """The words that a runner other than Python's heeds."""
+        return toolchains.heeded(next(self.runs(Trial())).runtime)
+
+    @cached_property
     def uses(self) -> Uses:
         return self.uses_under(Trial())
+
+    def lines_that_draw(self, trial: Trial) -> list[str]:
+        """By their text, for a runner that cannot note it."""
+        executor, version = self.under(trial), self._version
+        result = executor.run(version, self._selection([]), trace=True).results.get(self._test)
+        tree = executor.clone.tree(version.tree)
+        return [
+            f"{path}:{number}"
+            for path, ran in (result.lines.items() if result else ())
+            for number, text in enumerate(tree.lines(path), 1)
+            if number in ran and toolchains.DRAWS.search(text)
+        ]
 
     def uses_under(self, trial: Trial, word: str = "watch") -> Uses:
         suite = next(self.runs(trial.plus(**{word: ""}))) if self.can_provoke else None
@@ -48,6 +66,18 @@ class Repeater:
     def duration_s(self) -> float:
         result = next(self.runs(Trial())).results.get(self._test)
         return (result and result.duration_s) or 0
+
+    @cached_property
+    def run_s(self) -> float:
+        """What a fresh run takes, with the start of the runner."""
+        began = time.monotonic()
+        self._executor.run_with_full_timeout(self._version, self._selection([]))
+        return time.monotonic() - began
+
+    @property
+    def forks_seeds(self) -> bool:
+        """Whether a seed can be tried in a fork."""
+        return self.may_fork and self.can_provoke and not self.uses.draws_on_import
 
     def quickly(
         self, trials: Sequence[Trial], seconds: float, enough: int, *, until_it_passes: bool = False
@@ -81,7 +111,7 @@ class Repeater:
         has_seeds = len({trial.words.get("random") for trial in trials}) > 1
         if not (self.may_fork and self.can_provoke and is_one_start):
             return False
-        return not (has_seeds and self.uses.draws_on_import)
+        return self.forks_seeds if has_seeds else True
 
     def _selection(self, trials: Sequence[Trial]) -> dict[str, Scope]:
         return dict.fromkeys([*(test for it in trials for test in it.before), self._test], "test")

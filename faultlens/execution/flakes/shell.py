@@ -3,12 +3,19 @@
 import os
 import re
 import shlex
+import subprocess
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from faultlens.core.errors import FaultlensError
-from faultlens.execution.flakes.provocation import PROVOKE
+from faultlens.execution.flakes.provocation import PROVOKE, Trial
+from faultlens.execution.flakes.toolchains import prologue
 
 _INJECTED = Path(__file__).parents[1] / "injected"
+# The variables by which the prologue knows a toolchain.
+_TOOLCHAINS = {"go": "GOFLAGS", "gotestsum": "GOFLAGS", "mvn": "MAVEN_OPTS", "mvnw": "MAVEN_OPTS"}
+_TOOLCHAINS |= {"gradle": "GRADLE_OPTS", "gradlew": "GRADLE_OPTS"}
 _SECONDS, _LINE = r"\d+(\.\d+)?", r".+:\d+"
 # Each word that a command may have, with what its value looks like and an example.
 WORDS = {
@@ -23,12 +30,23 @@ WORDS = {
     "delay": (rf"{_SECONDS},\d+w?,{_LINE}", "0.05,1,shop/cart.py:41"),
     "late": (rf"{_SECONDS},{_LINE}", "0.05,shop/cart.py:41"),
     "port": (r"[1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]", "8080"),
+    "load": (r"[1-8]", "4"),
+    "race": ("", ""),
     "again": ("process|files", "files"),
 }
 
 
-def environment(provocation: str, project: Path) -> dict[str, str]:
-    """The caller's variables, with those that put the provocation into effect."""
+def run_provoked(provocation: str, project: Path, command: Sequence[str]) -> int:
+    """Returns the command's status, or the negative number of the signal that ended it."""
+    env = _environment(provocation, project)
+    programs = re.findall(r"\w+", " ".join(command))
+    env = {_TOOLCHAINS[program]: "" for program in programs if program in _TOOLCHAINS} | env
+    with tempfile.TemporaryDirectory() as folder:
+        script = prologue(Path(folder), Trial.in_effect(env).words) + 'exec "$@"'
+        return subprocess.run(["/bin/sh", "-c", script, "faultlens", *command], env=env).returncode
+
+
+def _environment(provocation: str, project: Path) -> dict[str, str]:
     try:
         words = [word.partition("=") for word in shlex.split(provocation)]
     except ValueError as error:

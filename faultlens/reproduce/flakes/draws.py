@@ -14,7 +14,7 @@ _SUMMARY = "It fails with some of the random values that are drawn at {line}."
 
 def by_the_seed_of_ci(experiments: Experiments, _: Sample) -> Iterator[Finding]:
     """pytest-randomly seeds each test's generators from the seed that it prints."""
-    if seed := experiments.in_ci.shuffle_seed:
+    if (seed := experiments.in_ci.shuffle_seed) and experiments.repeater.can_provoke:
         experiments.say(f"the seed of the evidence, {seed}")
         trial = Trial.of(shuffle=seed)
         others = [Trial.of(shuffle=number) for number in range(1, 1 + 2 * _SEEDS)]
@@ -28,8 +28,9 @@ def by_the_seed_of_ci(experiments: Experiments, _: Sample) -> Iterator[Finding]:
 
 
 def by_a_seed(experiments: Experiments, sample: Sample) -> Iterator[Finding]:
-    uses = experiments.repeater.uses if sample.failing else None
-    if not uses or not (uses.draws or uses.draws_on_import):
+    repeater = experiments.repeater
+    uses = repeater.uses if sample.failing else None
+    if not uses or (repeater.can_provoke and not uses.draws and not uses.draws_on_import):
         return
     experiments.say("seeds")
     failing, passing = (
@@ -40,6 +41,7 @@ def by_a_seed(experiments: Experiments, sample: Sample) -> Iterator[Finding]:
         if not (other := next(filter(experiments.always_passes, passing), None)):
             return
         # Seeding less leaves more as it is in any run.
+        trial = trial if repeater.can_provoke else trial.without("urandom")
         for word in ("urandom", "random"):
             if len(trial.words) > 1 and experiments.always_fails(trial.without(word)):
                 trial = trial.without(word)
@@ -48,6 +50,9 @@ def by_a_seed(experiments: Experiments, sample: Sample) -> Iterator[Finding]:
 
 def _line(experiments: Experiments, trial: Trial) -> str | None:
     """The one whose other values most often make it pass."""
+    if not experiments.repeater.can_provoke:
+        known = experiments.repeater.lines_that_draw(trial)
+        return known[0] if len(known) == 1 else None
     uses = experiments.repeater.uses_under(trial)
     lines = uses.draws[:_MOST_LINES]
     if len(lines) == 1 and not uses.draws_on_import:

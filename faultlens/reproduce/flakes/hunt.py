@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from faultlens.cases.base import Hypothesis
 from faultlens.cases.context import Context
@@ -16,7 +17,15 @@ from faultlens.core.text import count, quoted, some
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.flakes.provocation import HASH_SEED, SWEEP, Trial
 from faultlens.execution.results import RunResult
-from faultlens.reproduce.flakes import draws, leftovers, order, ordering, scheduling, timing
+from faultlens.reproduce.flakes import (
+    draws,
+    leftovers,
+    machine,
+    order,
+    ordering,
+    scheduling,
+    timing,
+)
 from faultlens.reproduce.flakes.experiments import Experiments, Finding
 from faultlens.reproduce.flakes.in_ci import InCi
 from faultlens.reproduce.flakes.sampling import Sample, sample
@@ -24,20 +33,22 @@ from faultlens.reproduce.test_outcomes import TestOutcome, selection, tally
 
 Source = Callable[[Experiments, Sample], Iterator[Finding]]
 # Those that nearly any test gives way to come last, so that they take no other's failure.
-SOURCES: dict[str, Source] = {
-    "the seed of the evidence": draws.by_the_seed_of_ci,
-    "hash seeds": ordering.by_a_hash_seed,
-    "random values": draws.by_a_seed,
-    "the order of listings": ordering.by_a_listing,
-    "delays": scheduling.by_a_delay,
-    "ticks of the clock": timing.by_a_tick,
-    "the end of a second or a day": timing.by_a_boundary,
-    "a taken port": leftovers.by_a_port,
-    "a slow machine": timing.by_a_stall,
-}
+SOURCES: tuple[Source, ...] = (
+    draws.by_the_seed_of_ci,
+    ordering.by_a_hash_seed,
+    draws.by_a_seed,
+    ordering.by_a_listing,
+    scheduling.by_a_delay,
+    timing.by_a_tick,
+    timing.by_a_boundary,
+    machine.by_the_race_detector,
+    leftovers.by_a_port,
+    timing.by_a_stall,
+    machine.by_load,
+)
 # So many times the runs that one failure takes miss it once in 150 tries.
 _SWEEP_FAILURES, _LEAST_SWEEP = 5, 10
-_FORK_S, _PROCESS_S = 0.01, 0.5
+_FORK_S = 0.01
 
 
 class Hunt:
@@ -70,7 +81,7 @@ class Hunt:
     def of_chance(self, base: Reproduction) -> Reproduction | None:
         """By the test alone."""
         experiments = self._experiments
-        if self._has_tried_chance or not experiments.repeater.can_provoke:
+        if self._has_tried_chance or not self._can_provoke:
             return None
         self._has_tried_chance = True
         experiments.renew_budget()
@@ -105,6 +116,10 @@ class Hunt:
         return base.model_copy(update={"flake": flake})
 
     @property
+    def _can_provoke(self) -> bool:
+        return self._experiments.repeater.can_provoke or bool(self._experiments.repeater.heeded)
+
+    @property
     def _repeats(self) -> int:
         return self._ctx.settings.repeats.failures
 
@@ -112,7 +127,7 @@ class Hunt:
         experiments = self._experiments
         yield from leftovers.by_its_own_files(experiments)
         self._sample = sample(experiments)
-        for source in SOURCES.values():
+        for source in SOURCES:
             for finding in source(experiments, self._sample):
                 if finding.cause == "random" and scheduling.sleeps_at_random(experiments, finding):
                     yield from scheduling.by_a_delay(experiments, self._sample)
@@ -141,8 +156,9 @@ class Hunt:
         test, flake = experiments.target.test, self._flake(finding, forced)
         seeds = self._seeds_to_sweep(trial, flake)
         variables = {} if seeds is None else {**trial.variables(test), SWEEP: f"{seeds} {test}"}
-        is_a_process = trial.hash_seed or experiments.repeater.uses.draws_on_import
-        each_s = experiments.repeater.duration_s + (_PROCESS_S if is_a_process else _FORK_S)
+        repeater = experiments.repeater
+        is_a_process = trial.hash_seed or not repeater.forks_seeds
+        each_s = repeater.run_s if seeds and is_a_process else repeater.duration_s + _FORK_S
         is_affordable = seeds is not None and seeds * each_s <= experiments.settings.budget_s
         entry = Hypothesis(
             hypothesis=f"The cause is {_KINDS[finding.cause]}",
@@ -195,7 +211,7 @@ class Hunt:
         if seen.passed:
             reason += f", and passed {seen.passed}"
             return found.model_copy(update={"outcome": "flaky", "reason": reason})
-        update = {
+        update: dict[str, object] = {
             "outcome": "order_dependent",
             "reason": f"{reason}, and never so in {self._alone.runs} runs without the rest",
             "polluters": polluters,
@@ -221,7 +237,7 @@ class Hunt:
             + ", within the budget" * (experiments.left_s < 0),
             status="open",
         )
-        ledger = [tried] * experiments.repeater.can_provoke
+        ledger = [tried] * self._can_provoke
         if base.outcome != "flaky" and not flake.failures and not experiments.in_ci.has_flaked:
             more = f"; {_rate(flake)}" * (flake.runs > self._alone.runs)
             update = {"reason": base.reason + more, "ledger": [*base.ledger, *ledger]}
@@ -242,7 +258,7 @@ class Hunt:
         rate = self._sample.by_process(self._alone) if trial.hash_seed else experiments.rate
         path, _, number = (finding.line or "").rpartition(":")
         tree, summary = self._executor.clone.tree(self._executor.head.tree), finding.summary
-        place = {}
+        place: dict[str, Any] = {}
         if path in tree and int(number) <= len(lines := tree.lines(path)):
             symbol = outline(path, tree.read(path)).at(int(number))
             place = {"path": path, "line": int(number), "source": lines[int(number) - 1].strip()}

@@ -59,7 +59,7 @@ class InCi:
     def tests_before(self, whole: RunResult) -> list[str]:
         """Those that the report lists before the test, by the ids that they have in `whole`."""
         ids = {(r.classname, r.name): test for test, r in whole.results.items()}
-        before = []
+        before: list[str] = []
         for row in self._order:
             if row["test_name"] == self._target.reported_as:
                 return [test for test in before if test in whole.results]

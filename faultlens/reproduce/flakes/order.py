@@ -10,6 +10,9 @@ from faultlens.execution.results import RunResult
 from faultlens.reproduce.flakes.experiments import Experiments
 from faultlens.reproduce.test_outcomes import TestOutcome
 
+# All miss a pair's wrong order once in 64 times.
+_SEEDS = "123456"
+
 
 def after(experiments: Experiments, tests: Sequence[str]) -> Trial:
     """A runner that cannot be told the order keeps its own."""
@@ -41,18 +44,21 @@ def as_in_ci(experiments: Experiments, whole: RunResult) -> Iterator[Trial]:
         experiments.say("the order of the evidence")
         yield from filter(None, [least_of(experiments, before, failed)])
     if seed := in_ci.shuffle_seed:
-        experiments.say(f"the seed of the evidence, {seed}")
-        executor = repeater.under(shuffled := Trial.of(shuffle=seed))
-        if experiments.outcome(suite := executor.run(executor.head, None)) == failed:
-            base = None if repeater.can_provoke else shuffled
-            yield from filter(None, [in_the_order_of(experiments, suite, failed, base)])
+        yield from filter(None, [_shuffled(experiments, seed, failed)])
 
 
 def after_any_one(experiments: Experiments, whole: RunResult, wanted: TestOutcome) -> Trial | None:
-    """Each other test by itself, since in the suite a third one may undo what it does."""
+    """Each other test by itself, since in the suite a third one may undo what it does.
+
+    A runner that cannot be told an order is given a few seeds to shuffle by.
+    """
     victim, repeater = experiments.target.test, experiments.repeater
-    if not repeater.can_provoke or victim not in whole.results or experiments.left_s <= 0:
-        return None
+    if victim not in whole.results or not repeater.can_provoke:
+        seeds = _SEEDS if victim in whole.results and "shuffle" in repeater.heeded else ()
+        shuffled = (
+            _shuffled(experiments, seed, wanted) for seed in seeds if experiments.left_s > 0
+        )
+        return next(filter(None, shuffled), None)
     path = whole.results[victim].path
     others = [r for r in whole.results.values() if r.scope == "test" and r.outcome != "skipped"]
     others.sort(key=lambda result: (result.path != path, (result.duration_s or 0) > 1))
@@ -66,6 +72,16 @@ def after_any_one(experiments: Experiments, whole: RunResult, wanted: TestOutcom
         if wanted == experiments.outcome(suite) == experiments.outcome(next(repeater.runs(trial))):
             return trial
     return None
+
+
+def _shuffled(experiments: Experiments, seed: str, wanted: TestOutcome) -> Trial | None:
+    """By the runner's own way of shuffling, which only Python's can do without afterwards."""
+    experiments.say(f"the order of seed {seed}")
+    executor = experiments.repeater.under(shuffled := Trial.of(shuffle=seed))
+    if experiments.outcome(suite := executor.run(executor.head, None)) != wanted:
+        return None
+    base = None if experiments.repeater.can_provoke else shuffled
+    return in_the_order_of(experiments, suite, wanted, base)
 
 
 def least_of(

@@ -15,8 +15,8 @@ _OF_A_FOLDER = "It depends on the order in which a folder is listed at {line}."
 
 def by_a_hash_seed(experiments: Experiments, sample: Sample) -> Iterator[Finding]:
     if is_free(experiments):
-        seeds = [experiments.in_ci.hash_seed, *(trial.hash_seed for trial in sample.failing)]
-        seeds = list(dict.fromkeys(filter(None, seeds)))[:_SEEDS]
+        known = [experiments.in_ci.hash_seed, *(trial.hash_seed for trial in sample.failing)]
+        seeds = list(dict.fromkeys(filter(None, known)))[:_SEEDS]
         yield from _of_sets(experiments, sample, [Trial(hash_seed=seed) for seed in seeds])
 
 

@@ -32,4 +32,9 @@ def at(
         status = subprocess.run(
             ["/bin/sh", "-c", script, "faultlens", *command], env=env
         ).returncode
-    raise typer.Exit(status if status >= 0 else _SIGNALLED - status)
+    raise exit_with(status)
+
+
+def exit_with(status: int) -> typer.Exit:
+    """As a shell reports a command's end."""
+    return typer.Exit(status if status >= 0 else _SIGNALLED - status)

@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 from faultlens_pipelines.cli.options import AsJson, Command, Folder
-from faultlens_pipelines.cli.suites import Choice, suite_command
+from faultlens_pipelines.cli.suites import (
+    Again,
+    Choice,
+    EnvironmentsFile,
+    Name,
+    Only,
+    suite_command,
+)
 
 app = typer.Typer(help="Measure Faultlens on bugs whose fixes are known.", no_args_is_help=True)
 
@@ -81,6 +88,34 @@ def history(
 def merged(repo: Folder = Path(), test_command: Command = None) -> Choice:
     """Cases of your repository whose fix was merged."""
     return Choice("merged", {}, repo, test_command)
+
+
+@app.command()
+def idoft(
+    dataset: Dataset,
+    mirrors: Mirrors,
+    environments: EnvironmentsFile = None,
+    only: Only = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Stop after this many tests.")
+    ] = None,
+    name: Name = None,
+    again: Again = False,
+    as_json: AsJson = False,
+) -> None:
+    """Real flaky tests of Python projects, each hunted with no evidence."""
+    from faultlens_pipelines.cli.flaky_evaluation import run
+
+    run(
+        dataset,
+        mirrors,
+        environments,
+        only or [],
+        limit,
+        name or "idoft",
+        again=again,
+        as_json=as_json,
+    )
 
 
 @app.command()

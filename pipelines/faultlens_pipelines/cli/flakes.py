@@ -1,12 +1,12 @@
 """Commands for flaky tests: hunt one, and run it under the provocation that a report names."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from faultlens.core.errors import FaultlensError
+from faultlens_pipelines.cli.clock import exit_with
 from faultlens_pipelines.cli.investigate import LaterStage
 from faultlens_pipelines.cli.options import Allow, AsJson, Command, Folder
 from faultlens_pipelines.cli.starting import local_jobs
@@ -47,7 +47,13 @@ def flaky(
             Home.locate(), checkout=root, command=test_command, progress=progress, allow=allow or ()
         ) as ctx:
             subject = subject_of_checkout(
-                ctx, repo, commit=commit, good=None, until=until.value, warn=warnings.append
+                ctx,
+                repo,
+                commit=commit,
+                good=None,
+                until=until.value,
+                evidence=(),
+                warn=warnings.append,
             )
             with local_jobs(ctx) as jobs:
                 found = jobs.hunt(subject.model_copy(update={"allow": allow or []}), test)
@@ -78,10 +84,6 @@ def provoke(
 ) -> None:
     """Run a test command in your shell, with one source of chance under control."""
     from faultlens.core.git.repository import Repository
-    from faultlens.execution.flakes.shell import environment
+    from faultlens.execution.flakes.shell import run_provoked
 
-    env = environment(provocation, Repository.find_root(Path()))
-    try:
-        os.execvpe(command[0], command, env)
-    except OSError as error:
-        raise FaultlensError(f"{command[0]}: {error.strerror}") from None
+    raise exit_with(run_provoked(provocation, Repository.find_root(Path()), command))

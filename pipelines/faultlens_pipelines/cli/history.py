@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +25,14 @@ app.add_typer(history, name="history")
 Row = dict[str, Any]
 Repo = Annotated[str | None, typer.Option(help="A repository's folder or name. Default: all.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Default: 20 rows, or all with --json.")]
+
+
+class Runner(StrEnum):
+    PYTEST = "pytest"
+    JEST = "jest"
+    GO = "go"
+    MAVEN = "maven"
+
 
 _TABLE_ROWS = 20
 _MARKS = {"passed": ".", "failed": "F", "errored": "E", "flaky": "~"}
@@ -80,10 +89,26 @@ def tests(
 
 
 @history.command()
-def quarantine(repo: Repo = None, limit: Limit = None, as_json: AsJson = False) -> None:
+def quarantine(
+    repo: Repo = None,
+    runner: Annotated[
+        Runner | None, typer.Option("--for", help="Print what makes this runner leave them out.")
+    ] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
     """Tests too flaky to trust, and those that the settings list."""
-    listing = _Listing(repo, limit, as_json)
-    names = _settings(listing.store, listing.repo).quarantine
+    if runner and as_json:
+        raise typer.BadParameter("it cannot go with --json", param_hint="--for")
+    # One repository's names would leave out their namesakes in another.
+    listing = _Listing(repo or ("." if runner else None), limit, as_json)
+    # Stored names are redacted, so these must be too if they are to match.
+    listed = list(
+        map(listing.store.redactor.text, _settings(listing.store, listing.repo).quarantine)
+    )
+    if runner:
+        _print_exclusion(listing, runner, listed, limit)
+        return
     listing.show(
         "history_quarantine",
         {
@@ -94,9 +119,23 @@ def quarantine(repo: Repo = None, limit: Limit = None, as_json: AsJson = False) 
         },
         empty="No test is in quarantine. It takes 5 runs of which 2, and at least 5%, were flakes, "
         "or an entry in the setting history.quarantine.",
-        # Stored names are redacted, so these must be too if they are to match.
-        listed=[listing.store.redactor.text(name) for name in names],
+        listed=listed,
     )
+
+
+def _print_exclusion(
+    listing: "_Listing", runner: str, listed: list[str], limit: int | None
+) -> None:
+    from faultlens.execution.flakes.quarantine import exclusion
+
+    rows, repo = listing.store.warehouse.rows, listing.repo
+    tests = [row["test_name"] for row in rows("history_quarantine", repo=repo, listed=listed)]
+    known = (row["test_name"] for row in rows("history_tests", repo=repo, text=""))
+    text, problems = exclusion(runner, tests[:limit], known)
+    for problem in problems:
+        warn(problem)
+    # An empty line would be an argument to pytest.
+    typer.echo(text, nl=bool(text))
 
 
 @history.command()

@@ -18,6 +18,15 @@ if TYPE_CHECKING:
 # A suite that searches a repository would otherwise go on for hours.
 _OWN_LIMIT = 20
 
+EnvironmentsFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="How each project is run.")
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Only bugs or projects named so.")
+]
+Name = Annotated[str | None, typer.Option(help="What to keep the results under.")]
+Again = Annotated[bool, typer.Option("--again", help="Redo the finished bugs.")]
+
 
 class Choice(NamedTuple):
     """The bugs that a command's own arguments stand for."""
@@ -47,12 +56,8 @@ def suite_command(choose: Callable[..., Choice]) -> Callable[..., None]:
 
 def _evaluate(
     choice: Choice,
-    environments: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="How each project is run.")
-    ] = None,
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Only bugs or projects named so.")
-    ] = None,
+    environments: EnvironmentsFile = None,
+    only: Only = None,
     limit: Annotated[
         int | None,
         typer.Option(
@@ -62,8 +67,8 @@ def _evaluate(
         ),
     ] = None,
     until: Annotated[Stage, typer.Option(help="The last stage to run.")] = Stage.LOCALIZE,
-    name: Annotated[str | None, typer.Option(help="What to keep the results under.")] = None,
-    again: Annotated[bool, typer.Option("--again", help="Redo the finished bugs.")] = False,
+    name: Name = None,
+    again: Again = False,
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Run this many at once on the cluster.")
     ] = None,

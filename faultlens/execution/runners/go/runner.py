@@ -12,6 +12,7 @@ from faultlens.core.errors import CannotRunError, InputError
 from faultlens.core.source.paths import PathMatcher
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
+from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import budget, phrases, reports
 from faultlens.execution.runners.folders import folder_with
@@ -60,7 +61,8 @@ class GoRunner:
     def command_for(self, tests: Collection[str]) -> str:
         chosen = _by_package(tests)
         names = dict.fromkeys(name for names in chosen.values() for name in names)
-        line = self._typed.line(chosen, **({"run": pattern(names)} if all(chosen.values()) else {}))
+        filters = {"run": pattern(names)} if all(chosen.values()) else {}
+        line = self._typed.line(chosen, **filters, **self._shuffled)
         variables = (
             f"{name}={shlex.quote(value)}" for name, value in self._typed.variables.items()
         )
@@ -70,6 +72,12 @@ class GoRunner:
         if _NOT_DOWNLOADED.search(stack.exceptions[0].message or ""):
             return "a module that go.mod requires is not downloaded; run `go mod download`"
         return phrases.refused_by_sandbox(self._workspace, stack)
+
+    @property
+    def _shuffled(self) -> dict[str, str]:
+        """A provocation's seed, which the command's own `-shuffle=on` would override."""
+        seed = Trial.in_effect(self._workspace.pinned).words.get("shuffle")
+        return {"shuffle": seed} if seed else {}
 
     def _default(self, tree: str) -> str:
         modules = workspace_modules(self._workspace.clone.tree(tree), self._folder)
@@ -142,6 +150,7 @@ class GoRunner:
         return [
             self._go.line(
                 paths,
+                **self._shuffled,
                 json=None,
                 count="1",
                 # Go's own limit is on a whole package. Ours is on each test.

@@ -146,11 +146,14 @@ def _broken_here(context: GateContext, unrun: Unrun, other: OtherSuite) -> Itera
     """Nobody has seen this suite work in the sandbox, so a failure may be the set-up's."""
     executor = other.executor
     before, after = executor.run(executor.head, None), executor.run(context.patched, None)
+    # What fails to load under the case's own command too is judged with that command's suite.
+    is_here = executor.workspace.project.folder == context.executor.workspace.project.folder
+    own = context.executor.run(context.executor.head, None).results if is_here else {}
     stuck = [
         result.test
         for result in unrun.idle(before, after)
         if not after.having("passed")
-        or result.scope == "file"
+        or (result.scope == "file" and result.test not in own)
         or (result.stack and executor.missing_dependency(result.stack))
     ]
     if stuck:
