@@ -67,5 +67,9 @@ class Reproduction(FrozenModel):
     @property
     def is_steady(self) -> bool:
         """Whether a run of any version can tell if that has the failure."""
-        is_forced = self.outcome == "flaky" and self.flake and self.flake.can_be_bisected
-        return self.outcome == "reproduced" or bool(is_forced)
+        return self.outcome == "reproduced" or bool(self.flake and self.flake.can_be_bisected)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the same code also passes."""
+        return self.outcome in ("flaky", "order_dependent")

@@ -96,8 +96,8 @@ def test_ten_failures_do_not_reject_that_it_is_flaky():
 @pytest.mark.parametrize("polluters", [["a"], ["d"], ["b", "d"], ["a", "b", "c", "d"]])
 def test_a_test_that_fails_only_after_others_names_them(investigate, polluters):
     script = deciding(lambda run: "wrong" if set(polluters) <= set(run.after) else "right")
-    case, _ = investigate(project(REGRESSION, "abcdz"), ["fee"], script)
-    assert (case.verdict, case.culprit) == ("order_dependent", None)
+    case, commits = investigate(project(REGRESSION, "abcdz"), ["fee"], script)
+    assert (case.verdict, case.culprit.commit) == ("order_dependent", commits[1])
     assert case.reproduction.polluters == list(map(id_of, polluters))
 
 

@@ -75,7 +75,7 @@ def _onset(case: Case) -> Iterator[Claim]:
         else f"commit {quoted(short(culprit.commit))}"
     )
     times = every_time(culprit.runs)
-    times += " when provoked" * (case.verdict == "flaky")
+    times += " when provoked" * bool(case.reproduction and case.reproduction.varies)
     yield Claim(f"It began with {change}: it fails {times} there, and passes before.", "culprit")
     for other in case.other_culprits:
         also = f"With that undone, {quoted(short(other.commit))} breaks it as well"

@@ -7,6 +7,7 @@ from faultlens.cases.flake import Cause
 from faultlens.cases.models import UNCOMMITTED, Case, Verdict
 from faultlens.cases.verification import Attempt, Verification
 from faultlens.cases.withheld import listed, remedy
+from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, quoted, short, some
 
 Tone = Literal["good", "bad", "unsure"]
@@ -199,9 +200,9 @@ def _after_a_flake(case: Case) -> str | None:
     remedy = _REMEDIES[flake.cause]
     if flake.state:
         remedy = f"Give each test its own {some(list(map(quoted, flake.state)))}, or put it back"
-    return (
-        remedy + f", and check the fix with `faultlens verify {case.id[:8]}`" * case.is_shown + "."
-    )
+    option = " --tests-may-change" * is_test_path(flake.path or "")
+    check = f", and check the fix with `faultlens verify {case.id[:8]}{option}`"
+    return f"{remedy}{check * case.is_shown}."
 
 
 def _after_environment(case: Case, verify: str) -> str:

@@ -20,8 +20,7 @@ from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX
 PROVOKE = "FAULTLENS_PROVOKE"
 # The id of the one test that is provoked, or its start and a star.
 FLAKY_TEST = "FAULTLENS_FLAKY_TEST"
-# With this, the test has passed only once it has passed under other provocations of the kind. The
-# value is the number of seeds that takes, a space, and its id.
+# With this, the test has passed only once it has passed under other provocations of the kind.
 SWEEP = "FAULTLENS_SWEEP"
 HASH_SEED = "PYTHONHASHSEED"
 

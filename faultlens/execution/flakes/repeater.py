@@ -67,6 +67,11 @@ class Repeater:
         result = next(self.runs(Trial())).results.get(self._test)
         return (result and result.duration_s) or 0
 
+    @property
+    def all_tests(self) -> list[str]:
+        results = self._executor.run(self._version, None).results
+        return [test for test, result in results.items() if result.scope == "test"]
+
     @cached_property
     def run_s(self) -> float:
         """What a fresh run takes, with the start of the runner."""

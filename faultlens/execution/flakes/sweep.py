@@ -1,12 +1,14 @@
 """Tries a flaky test under the other provocations of a kind, where it passes under the known one.
 
-A seed or a line is only known to bring the failure on the code that it was found on. On another
-commit, or with a patch, a pass under it may be luck, and would blame or verify wrongly.
+A seed, a line or a polluter is only known to bring the failure on the code that it was found on. On
+another commit, or with a patch, a pass under it may be luck, and would blame or verify wrongly.
 """
 
+import json
 import math
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from faultlens.execution.clone import Version
@@ -24,6 +26,18 @@ _LATER = 5
 _FIRST_SEED = 10_000
 
 
+@dataclass(frozen=True)
+class Sweep:
+    test: str
+    # How many it takes to be sure, where seeds are the kind.
+    seeds: int = 0
+    polluters: Sequence[str] = ()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {SWEEP: json.dumps(asdict(self))}
+
+
 class Sweeps:
     """The sweeps of one executor."""
 
@@ -33,31 +47,52 @@ class Sweeps:
 
     def after(self, executor: "TestExecutor", version: Version, suite: RunResult) -> RunResult:
         """The run, with a failure in place of the flaky test's pass if there is one to be had."""
-        seeds, _, test = executor.pinned[SWEEP].partition(" ")
-        failure = suite.passes([test]) and self._failure(executor, version, test, int(seeds))
-        return replace(suite, results={**suite.results, test: failure}) if failure else suite
-
-    def _failure(
-        self, executor: "TestExecutor", version: Version, test: str, count: int
-    ) -> TestResult | None:
-        key, known = (version, test), Trial.in_effect(executor.pinned)
-        repeater, turn = Repeater(executor, version, test), self._made[key]
+        sweep = Sweep(**json.loads(executor.pinned[SWEEP]))
+        if not suite.passes([sweep.test]):
+            return suite
+        key, repeater = (version, sweep.test), Repeater(executor, version, sweep.test)
+        known, turn = Trial.in_effect(executor.pinned), self._made[key]
         self._made[key] += 1
-        if count:
-            numbers = range(_FIRST_SEED + turn * count, _FIRST_SEED + (turn + 1) * count)
-            trials = list((variations.seeds if known.words else variations.hash_seeds)(numbers))
-        else:
-            trials = variations.like(known, repeater.uses)
+        if sweep.polluters:
+            known = replace(known, before=sweep.polluters)
+            if failure := _failure(next(repeater.runs(known)), sweep.test):
+                return _with(suite, failure)
+        trials = _trials(sweep, known, repeater, turn)
         trials = trials[turn % _LATER :: _LATER] if turn else trials
         trials[:0] = [self._failing[key]] if key in self._failing else []
-        for trial, suite in repeater.quickly(trials, math.inf, 1):
-            if not suite.passes([test]):
+        while trials:
+            tried = repeater.quickly(trials, math.inf, 1)
+            (trial, last), trials = tried[-1], trials[len(tried) :]
+            if not last.passes([sweep.test]):
                 # A fork finds the files that the one before it left, so a fresh run must agree.
-                again = next(repeater.runs(trial)).results.get(test)
-                if again and again.failed:
+                last = next(repeater.runs(trial)) if repeater.may_fork else last
+                if failure := _failure(last, sweep.test):
                     self._failing[key] = trial
-                    return again
-                repeater.may_fork = False
-                fresh = (run for _, run in repeater.quickly(trials, math.inf, 1))
-                return next((r.results.get(test) for r in fresh if not r.passes([test])), None)
-        return None
+                    return _with(suite, failure)
+                trials[:0], repeater.may_fork = [trial] * repeater.may_fork, False
+        return suite
+
+
+def _trials(sweep: Sweep, known: Trial, repeater: Repeater, turn: int) -> list[Trial]:
+    if sweep.seeds:
+        start = _FIRST_SEED + turn * sweep.seeds
+        make = variations.seeds if known.words else variations.hash_seeds
+        return list(make(range(start, start + sweep.seeds)))
+    if not sweep.polluters:
+        return variations.like(known, repeater.uses)
+    if next(repeater.runs(known)).results.keys() >= set(sweep.polluters):
+        return []
+    # The polluter may have had another name.
+    others = [test for test in repeater.all_tests if test != sweep.test]
+    if not repeater.can_provoke:
+        return [replace(known, before=others)]
+    return [Trial({"order": "given"}, [test]) for test in others]
+
+
+def _failure(suite: RunResult, test: str) -> TestResult | None:
+    result = suite.results.get(test)
+    return result if result and result.failed else None
+
+
+def _with(suite: RunResult, failure: TestResult) -> RunResult:
+    return replace(suite, results={**suite.results, failure.test: failure})

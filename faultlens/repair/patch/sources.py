@@ -70,7 +70,8 @@ def propose(ctx: Context, case: Case) -> Repair:
 def is_open(case: Case, source: str) -> bool:
     """Whether a patch from this source could still be the case's."""
     # An edit that only moves a draw or a line passes under the known provocation, and so many do.
-    if case.verdict == "flaky" and (source == "template" or SOURCES[source].only_suggests):
+    varies = case.reproduction and case.reproduction.varies
+    if varies and (source == "template" or SOURCES[source].only_suggests):
         return False
     # One guess is enough. It keeps only the search for further guesses from going on.
     offered = case.repair.suggestions if case.repair else []

@@ -68,7 +68,7 @@ def checked_by_the_revert(ctx: Context, case: Case) -> Explanation | None:
     revert = next((a.patch for a in case.attempts if a.patch.source == "revert"), None)
     if not known or not revert or not case.targets or known.test != case.targets[0].test:
         return known
-    if case.verdict == "flaky":
+    if case.reproduction and case.reproduction.varies:
         return known
     tree = ctx.repository(case.subject).tree(case.subject.commit)
     patched = {
@@ -137,8 +137,10 @@ class _Explainer:
         case, executor, found, test = self._case, self._executor, self._found, self._target.test
         head = executor.head
         self._refuse_if_unending()
-        if found.outcome == "flaky":
-            return _Passing("run", "in a run that passes", test, self._control(), head, head)
+        if found.outcome == "flaky" or found.polluters:
+            others = [polluter for polluter in found.polluters if polluter != test]
+            other = f"without {some(others)} before it" if others else "in a run that passes"
+            return _Passing("run", other, test, self._control(), head, head)
         if case.bisection and case.bisection.good and case.bisection.bad:
             if not (versions := bisected_versions(self._ctx, case)):
                 raise NoComparisonError("the two commits did not come out as in the bisection")
@@ -148,9 +150,6 @@ class _Explainer:
                 executor.clone.changed_paths(good, bad),
             )
             return _Passing("commit", other, test, executor, good, bad, changed)
-        if found.polluters:
-            other = f"without {some(found.polluters)} before it"
-            return _Passing("run", other, test, self._control(), head, head)
         if found.control is not None:
             return _Passing("run", _without(found.conditions), test, self._control(), head, head)
         if case.dependency or case.dates:

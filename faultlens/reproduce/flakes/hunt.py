@@ -15,7 +15,8 @@ from faultlens.cases.reproduction import Reproduction, Target
 from faultlens.core.source.symbols import MODULE, outline
 from faultlens.core.text import count, quoted, some
 from faultlens.execution.executor import TestExecutor
-from faultlens.execution.flakes.provocation import HASH_SEED, SWEEP, Trial
+from faultlens.execution.flakes.provocation import HASH_SEED, Trial
+from faultlens.execution.flakes.sweep import Sweep
 from faultlens.execution.results import RunResult
 from faultlens.reproduce.flakes import (
     draws,
@@ -46,7 +47,7 @@ SOURCES: tuple[Source, ...] = (
     timing.by_a_stall,
     machine.by_load,
 )
-# So many times the runs that one failure takes miss it once in 150 tries.
+# So many times the runs that one failure takes, at the least likely rate, miss it once in 150.
 _SWEEP_FAILURES, _LEAST_SWEEP = 5, 10
 _FORK_S = 0.01
 
@@ -155,7 +156,9 @@ class Hunt:
         experiments, trial = self._experiments, finding.trial
         test, flake = experiments.target.test, self._flake(finding, forced)
         seeds = self._seeds_to_sweep(trial, flake)
-        variables = {} if seeds is None else {**trial.variables(test), SWEEP: f"{seeds} {test}"}
+        variables = (
+            {} if seeds is None else {**trial.variables(test), **Sweep(test, seeds).variables}
+        )
         repeater = experiments.repeater
         is_a_process = trial.hash_seed or not repeater.forks_seeds
         each_s = repeater.run_s if seeds and is_a_process else repeater.duration_s + _FORK_S
@@ -188,7 +191,7 @@ class Hunt:
             return 0
         if not rate.failures or "shuffle" in trial.words:
             return None
-        return max(math.ceil(_SWEEP_FAILURES * rate.runs / rate.failures), _LEAST_SWEEP)
+        return max(math.ceil(_SWEEP_FAILURES / rate.interval[0]), _LEAST_SWEEP)
 
     def _polluted(self, base: Reproduction, trial: Trial | None) -> Reproduction:
         """With no trial, nothing less than the whole suite makes it fail."""
@@ -215,7 +218,6 @@ class Hunt:
             "outcome": "order_dependent",
             "reason": f"{reason}, and never so in {self._alone.runs} runs without the rest",
             "polluters": polluters,
-            "variables": dict(way.variables(victim.test)),
             "command": executor.command_for([*polluters, victim.test]),
         }
         if trial:
@@ -223,7 +225,10 @@ class Hunt:
                 experiments, trial, some(list(map(quoted, polluters)))
             )
             forced = Rate(failures=seen.failed, runs=seen.runs)
-            update["flake"] = self._flake(replace(finding, trial=way), forced)
+            flake = self._flake(replace(finding, trial=way), forced)
+            sweep = Sweep(victim.test, polluters=polluters)
+            update["flake"] = flake.model_copy(update={"can_be_bisected": True})
+            update["variables"] = {**way.variables(victim.test), **sweep.variables}
         return found.model_copy(update=update)
 
     def _unexplained(self, base: Reproduction) -> Reproduction:

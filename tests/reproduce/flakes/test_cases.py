@@ -1,0 +1,120 @@
+"""A flake from CI's evidence goes on like any other case, and luck verifies no patch."""
+
+import pytest
+
+from faultlens.cases.context import Context
+from faultlens.cases.report.as_json import case_json
+from faultlens.ingest.intake import Delivery, ingest
+from faultlens.repair.attempts import submit_patch
+from support.projects import PYTEST, configure, investigate
+
+pytestmark = pytest.mark.slow
+
+SETTINGS = "[flakes]\nruns = 60\n[repeats]\nfailures = 2\npasses = 3\nconfirm = 2\nverify = 2\n"
+IDS = "import random\n\ndef code():\n    return str(random.randint(100, 199))\n"
+MAIL = """\
+import threading
+
+def send(outbox):
+    thread = threading.Thread(target=outbox.append, args=["mail"])
+    thread.start()
+    return thread
+"""
+MAIL_TEST = """\
+import time
+from mail import send
+
+def test_send():
+    outbox = []
+    thread = send(outbox)
+    time.sleep(0.05)
+    assert outbox == ["mail"]
+"""
+TAX_TESTS = """\
+import tax
+
+def test_default():
+    assert tax.rates()["std"] == 20
+
+def test_override():
+    tax.rates()["std"] = 5
+"""
+
+
+@pytest.fixture(autouse=True)
+def _few_repeats(home):
+    configure(home, SETTINGS)
+
+
+def judged(home, repo, case, path, old, new):
+    repo.edit(path, old, new)
+    diff = repo.git("diff") + "\n"
+    repo.git("checkout", "--", path)
+    with Context(home, checkout=repo.path, command=PYTEST) as ctx:
+        case = submit_patch(ctx, case, diff.encode(), "fix.diff", tests_may_change="test" in path)
+    return case.attempts[-1].verification
+
+
+def test_a_random_flake_is_bisected_and_a_patch_that_only_moves_the_draw_is_rejected(
+    home, repo, typed
+):
+    test = "from ids import code\n\ndef test_code():\n    assert len(code()) == 3\n"
+    repo.commit("Start", {"ids.py": IDS, "test_ids.py": test})
+    repo.edit("ids.py", "100", "85")
+    culprit = repo.commit("Widen the range")
+    # Under the seed that fails today, the culprit passes.
+    repo.edit("ids.py", "    return", "    random.getrandbits(200)\n    return")
+    repo.commit("Draw more")
+    typed(f"while {PYTEST} --junitxml=../junit.xml; do :; done")
+    [case] = investigate(home, repo.path, evidence=[repo.path.parent / "junit.xml"]).cases
+    assert (case.verdict, case.culprit.commit) == ("flaky", culprit)
+    assert "randint(100" in case.verified.patch.diff
+    assert case.divergence.against == "run"
+    flake = case_json(case, home.root)["flake"]
+    assert (flake["cause"], flake["path"], flake["line"]) == ("random", "ids.py", 5)
+    assert flake["interval"][0] < flake["failures"] / flake["runs"] < flake["interval"][1]
+
+    lucky = judged(home, repo, case, "ids.py", "200", "400")
+    assert (lucky.outcome, lucky.stopped_at.name) == ("rejected", "passes_after")
+
+
+def test_a_join_fixes_a_sleep_and_a_longer_sleep_does_not(home, repo, typed):
+    repo.commit("Start", {"mail.py": MAIL, "test_mail.py": MAIL_TEST})
+    typed(f"faultlens provoke late=0.3,mail.py:5 env {PYTEST} --junitxml=../junit.xml")
+    [case] = investigate(home, repo.path, evidence=[repo.path.parent / "junit.xml"]).cases
+    assert (case.verdict, case.flake.cause, case.flake.line) == ("flaky", "wait", 7)
+    longer = judged(home, repo, case, "test_mail.py", "0.05", "0.2")
+    assert (longer.outcome, longer.stopped_at.name) == ("rejected", "passes_after")
+    joined = judged(home, repo, case, "test_mail.py", "time.sleep(0.05)", "thread.join()")
+    assert joined.passed, joined.stopped_at
+
+
+def test_the_order_of_the_report_is_replayed_and_bisected_past_a_renamed_polluter(
+    home, repo, typed
+):
+    tests = TAX_TESTS.replace("test_override", "test_other")
+    tax = 'RATES = {"std": 20}\n\ndef rates():\n    return dict(RATES)\n'
+    repo.commit("Start", {"tax.py": tax, "test_tax.py": tests})
+    repo.edit("tax.py", "dict(RATES)", "RATES")
+    culprit = repo.commit("Spare a copy")
+    repo.commit("Rename a test", {"test_tax.py": TAX_TESTS})
+    typed(f"{PYTEST} test_tax.py::test_override test_tax.py::test_default --junitxml=../junit.xml")
+    evidence = [repo.path.parent / "junit.xml"]
+    [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
+    assert case.reproduction.polluters == ["test_tax.py::test_override"]
+    assert (case.flake.state, case.flake.line) == (["tax.RATES['std']"], 7)
+    assert (case.verdict, case.culprit.commit) == ("order_dependent", culprit)
+
+
+def test_a_test_that_ci_saw_pass_and_fail_is_flaky_though_it_always_passes_here(
+    home, repo, tmp_path
+):
+    commit = repo.commit("Start", {"test_it.py": "def test_it():\n    assert 1 + 1 == 2\n"})
+    report = '<testsuite name="pytest"><testcase classname="test_it" name="test_it">{}</testcase>'
+    for name, inside in (("green", ""), ("red", '<failure message="OSError: gone"/>')):
+        (tmp_path / f"{name}.xml").write_text(report.format(inside) + "</testsuite>")
+    with Context(home, checkout=repo.path) as ctx:
+        ingest(ctx.store, Delivery([tmp_path / "green.xml"], ctx.registry.at(repo.path), commit))
+    [case] = investigate(home, repo.path, evidence=[tmp_path / "red.xml"], commit=commit).cases
+    assert (case.verdict, case.flake.cause, case.flake.command) == ("flaky", "unknown", None)
+    assert case.reproduction.reason.startswith("it failed 1 of 2 runs in CI, and here 0 of")
