@@ -14,8 +14,8 @@ def test_an_example_ends_in_its_verdict(name, home, tmp_path):
     for program in examples()[name].needs:
         need(program)
     if name == "flaky":
-        # Two reruns cannot tell a flake, and the default twenty miss this one once in 3,000.
-        configure(home, "[repeats]\nfailures = 20\npasses = 60\nconfirm = 20\n")
+        # It would fail both of two reruns once in nine times, and be taken for steady.
+        configure(home, "[repeats]\nfailures = 12\npasses = 4\nconfirm = 2\nverify = 2\n")
     if name == "java":
         need("bin/jvm-caches-filled")
         # Each run starts Maven. The other examples repeat, and so do the JVM runner's own tests.
@@ -29,7 +29,11 @@ def test_an_example_ends_in_its_verdict(name, home, tmp_path):
     [case] = investigate(home, tmp_path / name, command=example.command, evidence=evidence).cases
 
     assert case.verdict == example.verdict, case.reproduction
-    assert (case.culprit is not None) == (case.verdict == "patch_verified")
+    if case.verdict in ("flaky", "order_dependent"):
+        assert case.flake.path
+        assert case.flake.forced.failures == case.flake.forced.runs
+    else:
+        assert (case.culprit is not None) == (case.verdict == "patch_verified")
     assert bool(case.reproduction.polluters) == (case.verdict == "order_dependent")
     assert case.reproduction.conditions or case.verdict != "environment"
     assert case.ranking.suspects

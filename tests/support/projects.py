@@ -9,7 +9,8 @@ from faultlens_pipelines.local import LocalJobs
 from support import blanks
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest"
-EXPLAINED = "[flakes]\nruns = 4\nbudget_s = 5\n[repeats]\nfailures = 2\npasses = 2\nconfirm = 2\nverify = 2\n"
+EXPLAINED = "[flakes]\nruns = 4\nbudget_s = 5\n"
+EXPLAINED += "[repeats]\nfailures = 2\npasses = 2\nconfirm = 2\nverify = 2\n"
 FEW_REPEATS = "[explain]\nenabled = false\n" + EXPLAINED
 
 

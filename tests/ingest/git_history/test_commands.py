@@ -131,3 +131,11 @@ def test_the_settings_add_to_the_quarantine(store, repo, record):
         ("never run", "settings"),
     ]
     assert len(history("quarantine").stdout.splitlines()) == 2 + 2
+
+
+def test_the_quarantine_is_handed_to_a_runner(repo, record):
+    for run in range(5):
+        record(f"c{run}", {"test_a.py::test_it": "~", "unsteady": "~", "test_a.py::test_b": "."})
+    done = history("quarantine", "--repo", repo.path, "--for", "pytest")
+    assert done.stdout == "--deselect=test_a.py::test_it\n"
+    assert "unsteady still runs" in done.stderr

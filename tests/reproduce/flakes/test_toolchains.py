@@ -11,7 +11,12 @@ from support.tools import need
 JEST = {
     "package.json": '{"scripts": {"test": "jest"}}',
     ".gitignore": "node_modules\n",
-    "shop.js": "exports.seen = [];\nexports.dice = () => {\n  return Math.floor(Math.random() * 4);\n};\n",
+    "shop.js": """\
+exports.seen = [];
+exports.dice = () => {
+  return Math.floor(Math.random() * 4);
+};
+""",
     "shop.test.js": """\
 const shop = require("./shop");
 test("rolls", () => expect(shop.dice()).toBeGreaterThan(0));

@@ -1,0 +1,36 @@
+"""`faultlens provoke` takes only what it can heed, and works on a plain unittest run too."""
+
+import sys
+
+import pytest
+
+from faultlens.core.errors import FaultlensError
+from faultlens.execution.flakes.shell import WORDS, run_provoked
+
+TEST = """\
+import random, unittest
+
+class Dice(unittest.TestCase):
+    def test_roll(self):
+        self.assertEqual(random.random(), random.Random(17).random())
+"""
+
+
+@pytest.mark.parametrize(
+    "words", ["", "random", "random=x", "seed=1", "undo=[]", "port=65536", "delay=1,a.py:2", "'"]
+)
+def test_a_word_that_would_do_nothing_is_refused(words, tmp_path):
+    with pytest.raises(FaultlensError):
+        run_provoked(words, tmp_path, ["true"])
+
+
+def test_every_example_is_taken_and_the_commands_status_returned(tmp_path):
+    examples = (f"{word}={example}" for word, (_, example) in WORDS.items() if word != "load")
+    assert run_provoked(" ".join(examples), tmp_path, ["sh", "-c", "exit 7"]) == 7
+
+
+@pytest.mark.parametrize(("seed", "status"), [(17, 0), (18, 1)])
+def test_a_seed_is_that_of_random_seed(tmp_path, monkeypatch, seed, status):
+    (tmp_path / "test_dice.py").write_text(TEST)
+    monkeypatch.chdir(tmp_path)
+    assert run_provoked(f"random={seed}", tmp_path, [sys.executable, "-m", "unittest"]) == status
