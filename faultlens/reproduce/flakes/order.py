@@ -71,7 +71,10 @@ def after_any_one(experiments: Experiments, whole: RunResult, wanted: TestOutcom
         (trial, suite), trials = tried[-1], trials[trials.index(tried[-1][0]) + 1 :]
         if wanted == experiments.outcome(suite) == experiments.outcome(next(repeater.runs(trial))):
             return trial
-    return None
+    # It may take several, as when the polluter needs another before it.
+    tests = [r.test for r in whole.results.values() if r.scope == "test" and r.test != victim]
+    orders = (least_of(experiments, each, wanted) for each in (tests, tests[::-1]))
+    return next(filter(None, orders), None)
 
 
 def _shuffled(experiments: Experiments, seed: str, wanted: TestOutcome) -> Trial | None:

@@ -13,6 +13,7 @@ from faultlens_collector.observer import Observer
 from faultlens_collector.provoking import unittest_hook
 from faultlens_collector.provoking.again import run_first
 from faultlens_collector.provoking.draws import Draws
+from faultlens_collector.provoking.state import State
 from faultlens_collector.pytest_plugin import id_of
 
 assert provoking.current
@@ -57,6 +58,13 @@ def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
     _provocation.begin(id_of(item))
     yield
     _provocation.end()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(fixturedef: Any) -> Generator[None, Any, None]:
+    outcome, state = (yield), _provocation.sources.get("state")
+    if isinstance(state, State) and fixturedef.scope != "function" and not outcome.excinfo:
+        state.add_fixture(fixturedef.argname, outcome.get_result())
 
 
 def _run_quietly(item: Any) -> None:

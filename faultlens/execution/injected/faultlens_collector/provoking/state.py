@@ -15,7 +15,7 @@ from typing import Any, Callable
 
 from faultlens_collector.provoking import Provocation, Source
 
-_MOST_HOLDERS, _DEEPEST, _DEEPEST_IN_LIBRARIES = 60_000, 7, 2
+_MOST_HOLDERS, _DEEPEST, _DEEPEST_IN_LIBRARIES = 30_000, 7, 2
 _MOST_STEPS, _LARGEST_FILE = 200_000, 20_000_000
 _RUNNERS = ("_pytest", "pytest", "pluggy", "py", "faultlens_collector", "sitecustomize")
 _PLAIN = (str, bytes, int, float, bool, type(None))
@@ -93,15 +93,18 @@ class State(Source):
         self._undone: list[str] = json.loads(provocation.words.get("undo", "[]"))
         # By name, the project's line that last changed it.
         self._lines: dict[str, str | None] = {}
+        self._files: set[str] = set()
+        self._seen = {id(vars(os.environ).get("_data")), id(sys.path_importer_cache)}
         self._is_watching = False
         if hasattr(sys, "addaudithook"):
             sys.addaudithook(self._on_event)
 
     def before_any_test(self) -> None:
         if self._holders is None:
-            self._holders = self._walk()
+            self._holders = []
+            self._walk_modules()
             folder = Path.cwd()
-            self._keep("the working folder", _Change(os.getcwd, lambda: os.chdir(folder)))
+            self._keep("os.getcwd()", _Change(os.getcwd, lambda: os.chdir(folder)))
             self._is_watching = True
             self._follow()
 
@@ -131,7 +134,12 @@ class State(Source):
     def _keep(self, name: str, change: _Change) -> None:
         self._others.setdefault(name, (change.read(), change))
 
-    def _walk(self) -> list[_Holder]:
+    def add_fixture(self, name: str, value: object) -> None:
+        """One that tests share, and that has just been made."""
+        self._walk([(name, value)], _DEEPEST)
+        self._follow()
+
+    def _walk_modules(self) -> None:
         """All that the project's modules reach, and the top of every other module."""
         own, others = [], []
         for name, module in list(sys.modules.items()):
@@ -141,25 +149,27 @@ class State(Source):
         known = [("os.environ", os.environ), ("sys.path", sys.path)]
         if "logging" in sys.modules:
             own.append(("logging.root", sys.modules["logging"].root))
-        holders: list[_Holder] = []
-        seen = {id(vars(os.environ).get("_data")), id(sys.path_importer_cache)}
         for roots, deepest in ((known, 1), (own, _DEEPEST), (others, _DEEPEST_IN_LIBRARIES)):
-            waiting = collections.deque((name, value, 1) for name, value in roots)
-            while waiting and len(holders) < _MOST_HOLDERS:
-                name, value, depth = waiting.popleft()
-                if id(value) not in seen and self._holds_state(name, value, depth):
-                    seen.add(id(value))
-                    with suppress(Exception):
-                        holders.append(_Holder(name, value))
-                        inner = _inside(holders[-1]) if depth < deepest else ()
-                        waiting.extend((*each, depth + 1) for each in inner)
-        return holders
+            self._walk(roots, deepest)
+
+    def _walk(self, roots: list[Any], deepest: int) -> None:
+        holders = self._holders if self._holders is not None else []
+        most = len(holders) + _MOST_HOLDERS
+        waiting = collections.deque((name, value, 1) for name, value in roots)
+        while waiting and len(holders) < most:
+            name, value, depth = waiting.popleft()
+            if id(value) not in self._seen and self._holds_state(name, value, depth):
+                self._seen.add(id(value))
+                with suppress(Exception):
+                    holders.append(_Holder(name, value))
+                    inner = _inside(holders[-1]) if depth < deepest else ()
+                    waiting.extend((*each, depth + 1) for each in inner)
 
     def _holds_state(self, name: str, value: Any, depth: int) -> bool:
         kind = type(value)
         if kind.__name__ == "_lru_cache_wrapper":
             cached = _Change(lambda: value.cache_info().currsize, value.cache_clear)
-            self._keep(f"the cache of {name}", cached)
+            self._keep(f"{name}.cache_info()", cached)
         if kind in _PLAIN or issubclass(kind, types.ModuleType):
             return depth == 1
         if str(kind.__module__).partition(".")[0] in _RUNNERS or name.endswith("__builtins__"):
@@ -182,7 +192,7 @@ class State(Source):
                 return None
             steps += sum(len(holder.then) for holder in holders) // 20 + 1
             changes = {**{n: c for n, (_, c) in self._others.items()}, **self._changes(holders)}
-            for name in (name for name in names if not name.startswith("the file")):
+            for name in (name for name in names if name not in self._files):
                 now = changes[name].read() if name in changes else None
                 if last.setdefault(name, now) != now:
                     last[name], self._lines[name] = now, line
@@ -221,9 +231,10 @@ class State(Source):
             elif not then:
                 (shutil.rmtree if path.is_dir() else os.remove)(path)
 
-        name = f"the file {str(path).replace(self.provocation.root, '')}"
+        name = str(path).replace(self.provocation.root, "")
         if "__pycache__" not in path.parts:
             self._lines[name] = line
+            self._files.add(name)
             if name not in self._others:
                 then = read()
                 self._keep(name, _Change(read, undo))
