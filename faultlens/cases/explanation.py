@@ -16,6 +16,8 @@ LinkKind = Literal[
     "call",
     # A statement that the two versions spell differently, or that only one has.
     "edit",
+    # The parameters of a function that a statement calls.
+    "signature",
     # The statement at which the test fails.
     "failure",
 ]  # fmt: skip

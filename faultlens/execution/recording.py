@@ -104,6 +104,13 @@ class Recording:
         """The recorded calls of each function."""
         return Counter((event[3], event[4]) for event in self.events if event[0] == "call")
 
+    def named_values(self) -> Iterator[tuple[str, str]]:
+        """Each value with its variable's name, and each result with its function's."""
+        for call in self.tree().walk():
+            for values in (call.arguments, *(step.seen for step in call.steps), call.seen_at_end):
+                yield from values.items()
+            yield call.symbol, call.result or ""
+
     def tree(self, most: Mapping[tuple[str, str], int] = {}, *, as_begun: bool = False) -> Call:
         """A root above the test and its fixtures.
 

@@ -24,7 +24,7 @@ def boxes(grams):
 
 
 def quote(order, rates):
-    count = boxes(order.grams)
+    count, raw = boxes(order.grams), order.api_key.encode()
     return rates[count]
 """
 TESTS = """\

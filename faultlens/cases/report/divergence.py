@@ -39,6 +39,8 @@ def wording(link: Link, when: str = "") -> str:
             now, then = f"{ours} runs", "was not there"
         case "edit":
             now, then = f"{theirs} is gone", "ran"
+        case "signature":
+            now, then = f"{name} takes {ours}", f"took {theirs}"
         case "failure":
             now, then = f"{name} fails", f"{old_name}passed"
         case "argument":

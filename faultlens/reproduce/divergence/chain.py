@@ -1,10 +1,15 @@
 """Turns the findings of a slice into the links of a divergence."""
 
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
 from faultlens.cases.explanation import Against, Divergence, Link
 from faultlens.core.git.diffs import FileDiff
 from faultlens.core.git.repository import Tree
+from faultlens.core.source.nodes import FUNCTIONS, descendants, field, spelling, text
 from faultlens.core.source.roles import is_test_path
-from faultlens.core.source.symbols import MODULE, Symbol, is_source, outline
+from faultlens.core.source.symbols import MODULE, Symbol, is_source, outline, parse
 from faultlens.reproduce.divergence.findings import Finding
 from faultlens.reproduce.divergence.frames import Frame, Moment
 from faultlens.reproduce.divergence.showing import Display
@@ -26,6 +31,14 @@ def _bindings(tree: Tree, path: str, name: str) -> dict[Symbol, str]:
     }
 
 
+def _parameters(tree: Tree, path: str, name: str) -> Node | None:
+    content = tree.read(path) or b""
+    symbols = outline(path, content)
+    functions = descendants(parse(path, content), *FUNCTIONS)
+    named = (f for f in functions if (s := symbols.at(f.start_point[0] + 1)) and s.name == name)
+    return next((field(function, "parameters", "parameter") for function in named), None)
+
+
 class Chain:
     def __init__(
         self, display: Display, trees: tuple[Tree, Tree], changed: list[str], since: list[FileDiff]
@@ -41,15 +54,17 @@ class Chain:
             found = slicer.back_to(
                 lambda f: f.is_edited or bool(self._definition(f)), only_ends=True
             )
-        is_complete = found.has_origin or not self._changed
+        first = found.findings[:1] if not found.has_origin else []
+        signatures = [link for finding in first for link in self._new_signatures(finding)][:1]
+        is_complete = found.has_origin or not self._changed or bool(signatures)
         only_code = all(is_source(path) or path.endswith(_PROSE) for path in self._changed)
         # Only a revert makes another run of other code, and the test needs all that it undoes.
         is_minimal = against == "run"
         sole = slicer.first_change(is_minimal=is_minimal) if only_code and not is_complete else None
         findings = [sole, *found.findings] if sole else found.findings
-        if not found.has_origin and (len(findings) < 2 or against == "test"):
+        if not (found.has_origin or signatures) and (len(findings) < 2 or against == "test"):
             return None
-        links = self._links(findings)
+        links = signatures + self._links(findings)
         left_out = len(links[_FIRST_LINKS:-_LAST_LINKS])
         del links[_FIRST_LINKS:-_LAST_LINKS]
         return Divergence(
@@ -73,12 +88,40 @@ class Chain:
             said.add(what)
         return list(links.values())
 
+    def _new_signatures(self, finding: Finding) -> Iterator[Link]:
+        """Of a function that got other arguments from the same call, or that refused the call."""
+        if finding.kind == "argument" and finding.callee:
+            called = [finding.callee.passing]
+        else:
+            is_refused = "TypeError" in finding.difference.failing[:40]
+            called = [one.passing for one in finding.pair.calls if is_refused and not one.failing]
+        for frame in called[:1]:
+            if not frame or (path := frame.call.path) not in self._changed:
+                return
+            now, then = (_parameters(tree, path, _symbol(frame)) for tree in self._trees)
+            if now and then and spelling(now) != spelling(then):
+                line, symbol = now.start_point[0] + 1, _symbol(frame)
+                failing, passing = (
+                    " ".join(text(it).split())[:_LONGEST_SOURCE] for it in (now, then)
+                )
+                source = self._trees[0].lines(path)[line - 1].strip()[:_LONGEST_SOURCE]
+                yield Link(
+                    kind="signature",
+                    path=path,
+                    line=line,
+                    symbol=symbol,
+                    name=symbol,
+                    passing=passing,
+                    failing=failing,
+                    source=source,
+                )
+
     def _definition(self, finding: Finding) -> dict[str, object]:
         """A constant is set before the test begins, so its edit is looked for by its name."""
         name = finding.name.rpartition(".")[2]
         for path in self._changed if finding.kind == "input" else ():
             now, then = (_bindings(tree, path, name) for tree in self._trees)
-            for symbol in (one for one, text in now.items() if text not in then.values()):
+            for symbol in (one for one, code in now.items() if code not in then.values()):
                 return {
                     "kind": "variable",
                     "path": path,

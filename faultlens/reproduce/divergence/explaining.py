@@ -17,7 +17,7 @@ from faultlens.core.text import some
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.recording import Recording
-from faultlens.execution.results import Scope, TestResult
+from faultlens.execution.results import RunResult, Scope, TestResult
 from faultlens.localize.ranking.spectra import nearest_passing
 from faultlens.localize.ranking.spectrum import covered_run
 from faultlens.reproduce.divergence.alignment import Alignment
@@ -185,13 +185,19 @@ class _Explainer:
         if version not in self._failed:
             tests = selection([self._target], self._found.polluters)
             run = self._executor.record(version, tests, focus)
+            self._learn(run)
             is_same = outcome_of(run, self._target) == TestOutcome.FAILED
             self._failed[version] = run.results[self._target.test] if is_same else None
         return self._failed[version]
 
+    def _learn(self, run: RunResult) -> None:
+        for result in run.results.values():
+            self._display.learn(result)
+
     def _passed(self, passing: _Passing, focus: list[str]) -> Recording:
         tests: dict[str, Scope] = {passing.test: "test"}
         run = passing.executor.record(passing.version, tests, focus)
+        self._learn(run)
         if not run.passes(tests):
             raise NoComparisonError("the run to compare with does not pass while it is recorded")
         return _whole(run.results[passing.test])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from faultlens.cases.explanation import Variable
 from faultlens.core.text import cut, shared_start
 from faultlens.execution.recording import Call, without_cut_words
+from faultlens.execution.results import TestResult
 from faultlens.reproduce.divergence.differences import Difference
 from faultlens.store.redaction.redactor import Redactor
 
@@ -17,6 +18,15 @@ _RECEIVERS = ("self", "cls", "this")
 class Display:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
+        self._secrets: set[str] = set()
+
+    def learn(self, result: TestResult) -> None:
+        """What a name shows to be a secret in this run is removed under any other name too."""
+        pairs = {pair for frame in result.values for pair in frame.variables.items()}
+        named = result.recording.named_values() if result.recording else ()
+        pairs.update(pair for pair in named if self._redactor.names.sense(_last(pair[0])))
+        for name, value in pairs:
+            self._secrets |= self._redactor.credentials_in(f"{_last(name)} = {value}")
 
     def variables(self, values: Mapping[str, str]) -> list[Variable]:
         return [
@@ -43,5 +53,10 @@ class Display:
 
     def _redacted(self, name: str, value: str) -> str:
         """Its name may be all that shows it to be a secret."""
-        label = f"{name.rpartition('.')[2]} = "
-        return self._redactor.text(label + without_cut_words(value)).removeprefix(label)
+        label = f"{_last(name)} = "
+        redacted = self._redactor.text(label + without_cut_words(value)).removeprefix(label)
+        return self._redactor.again(redacted, self._secrets, [])
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]

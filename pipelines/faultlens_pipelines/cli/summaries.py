@@ -14,7 +14,7 @@ from faultlens.cases.report.requests import spell_request
 from faultlens.cases.report.summary import sentence, summarize, tally
 from faultlens.cases.verification import Verification
 from faultlens.core.git.patches import changed_lines
-from faultlens.core.text import count, short, some
+from faultlens.core.text import count, cut, short, some
 from faultlens_pipelines.cli.terminal import out, plain
 
 _TONES = {"good": "green", "bad": "red", "unsure": "yellow"}
@@ -181,7 +181,7 @@ def _why(divergence: Divergence) -> Group:
     origin, *later = divergence.chain
     lines = [plain(lead(divergence), "bold"), _at(origin, origin.source)]
     if origin.given:
-        given = ", ".join(f"{one.name} = {one.value[:60]}" for one in origin.given)
+        given = ", ".join(f"{one.name} = {cut(one.value, 60)}" for one in origin.given)
         lines.append(plain(f"with {given}", "dim"))
     steps = [link for link in later if link.kind != "failure"]
     lines += (_at(link, wording(link)) for link in steps[:_LINKS])
@@ -197,7 +197,7 @@ def _at(link: Link, text: str) -> Text:
 
 def _values(frame: FrameVariables) -> Group:
     place = plain(f"{frame.path}:{frame.line}", "cyan")
-    shown = (plain(f"{one.name} = {one.value[:120]}") for one in frame.variables[:_VARIABLES])
+    shown = (plain(f"{one.name} = {cut(one.value, 120)}") for one in frame.variables[:_VARIABLES])
     return Group(Text.assemble(place, "  ", plain(frame.symbol)), *shown)
 
 
