@@ -64,6 +64,10 @@ def test_a_rename_follows_imports_and_leaves_namesakes(repo):
             "from users import get\ndef fetch(): return get(1)\n",
             "from users import fetch as get\ndef fetch(): return get(1)\n",
         ),
+        "i.py": (
+            "from users import get\nget(1), fetch(2)\n",
+            "from users import fetch as get\nget(1), fetch(2)\n",
+        ),
         "e.py": ("from users import fetch\nget(1)\n", "from users import fetch\nfetch(1)\n"),
     }
     others = {
@@ -95,6 +99,27 @@ def f(a: Cart, other):
         "a.py:5",
         "a.py:8",
     ]
+
+
+def test_a_method_is_doubted_where_a_subclass_had_its_new_name(repo):
+    store = "class Store:\n    def {}(self, key):\n        return self.rows.pop(key)\n"
+    heir = """\
+from store import Store
+class Archive(Store):
+    def delete(self, key): self.rows.clear()
+    def expire(self, key): return self.remove(key)
+"""
+    before = {"store.py": store.format("remove"), "archive.py": heir}
+    found = Forgotten(repo, before, {"store.py": store.format("delete")})
+    assert "`Archive` had a `delete` of its own" in found.doubts
+
+
+def test_a_callers_other_variables_are_rivals_for_a_new_argument(repo):
+    audit = "def record(event{0}): return event\ndef enter(user): record('login'{0})\n"
+    ban = "import audit\ndef ban(form):\n    admin, user = form\n    audit.record('ban')\n"
+    before = {"audit.py": audit.format(""), "admin.py": ban}
+    [site] = Forgotten(repo, before, {"audit.py": audit.format(", user")}).certain
+    assert list(site.rivals) == [("user", "form"), ("user", "admin")]
 
 
 def test_a_moved_python_module(repo):
@@ -224,6 +249,8 @@ def test_a_call_gets_the_new_signature(repo, old, new, callers, forgotten, mende
         ("a, b: a - b", "a: a - 1", [("x, 1", "x")], "y, 2", "it drops `2`"),
         ("a, b: a * b", "b, a: a * b / 100", [], "y, z", "has changed too"),
         ("a, b: a - b", "a: a", [], "y, z.pop()", "no longer runs"),
+        ("a, b: a - b", "b, a: a - b", [], "y.pop(), y.size", "would be worked out before"),
+        ("a, b: a - b", "b, a: a - b", [], "next(y), next(y)", "would be worked out before"),
         ("a, b: a - b", "a: a", [("x, 1", "x - 1")], "y, z", "it does more"),
     ],
 )

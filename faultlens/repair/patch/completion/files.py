@@ -1,7 +1,7 @@
 """A source file, with its imports as they were meant before and after a change."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -112,15 +112,17 @@ def is_label(token: Node) -> bool:
 
 
 def is_local(name: str, place: Node) -> bool:
-    """Whether a function around this place has a parameter or a variable of this name."""
+    return name in local_names(place)
+
+
+def local_names(place: Node) -> Iterator[str]:
+    """The parameters and variables of each function around this place."""
     for function in (outer for outer in ancestors(place) if outer.type in nodes.FUNCTIONS):
         binders = (binder for binder in descendants(function, *_BINDERS) if binder != function)
         bound = [field(binder, "left", "name", "alias") for binder in binders]
         for part in filter(None, [field(function, "parameters", "parameter"), *bound]):
             tokens = descendants(part, "identifier", "shorthand_property_identifier_pattern")
-            if any(text(token) == name and _is_bound(token, part) for token in tokens):
-                return True
-    return False
+            yield from (text(token) for token in tokens if _is_bound(token, part))
 
 
 def function_name(place: Node) -> str:

@@ -30,7 +30,7 @@ def references(file: SourceFile, pair: Pair, name: str) -> Iterator[Reference]:
         return
     for it in file.imports:
         if it.target.name == name != it.target.local:
-            tokens = filter(_is_free, file.names.get(it.target.local, ()))
+            tokens = filter(is_free, file.names.get(it.target.local, ()))
             yield from (Reference(token, offers(file, it, pair), it) for token in tokens)
     for token in file.names.get(name, ()):
         if qualifier := qualifier_of(token):
@@ -40,7 +40,7 @@ def references(file: SourceFile, pair: Pair, name: str) -> Iterator[Reference]:
             )
             is_certain = bool(through and is_module and offers(file, through, pair))
             yield Reference(token, is_certain, through if is_certain else None)
-        elif not _is_free(token):
+        elif not is_free(token):
             continue
         elif through := file.import_of(name):
             if through.target.name == name:
@@ -69,7 +69,7 @@ def lineage(place: Node) -> set[str]:
     return set(re.findall(r"\w+", re.sub(r"(?s)<.*>|\[.*\]", " ", head.decode())))
 
 
-def _is_free(token: Node) -> bool:
+def is_free(token: Node) -> bool:
     is_part = qualifier_of(token) or is_label(token) or is_defining(token)
     return not is_part and not is_local(text(token), token)
 

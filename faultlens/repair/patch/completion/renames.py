@@ -9,6 +9,7 @@ from tree_sitter import Node
 from faultlens.core.source.nodes import descendants, spelling, text
 from faultlens.repair.patch.completion.files import SourceFile, is_local, qualifier_of
 from faultlens.repair.patch.completion.imports import (
+    EVERYTHING,
     GO,
     JAVA,
     PYTHON,
@@ -19,7 +20,13 @@ from faultlens.repair.patch.completion.imports import (
     dialect_of,
 )
 from faultlens.repair.patch.completion.pairing import Pair
-from faultlens.repair.patch.completion.references import Reference, offers, references
+from faultlens.repair.patch.completion.references import (
+    Reference,
+    is_free,
+    lineage,
+    offers,
+    references,
+)
 from faultlens.repair.patch.completion.rewrites import Rewrite, span
 from faultlens.repair.patch.completion.sites import Site, uses_of
 
@@ -79,6 +86,8 @@ class Rename:
         doubt = None
         if is_bare and self._is_taken(file, [token]):
             doubt = f"{file.path} has another `{new.name}`"
+        elif old.owner and (heir := self._heir_with_the_name(file)):
+            doubt = f"`{heir}` had a `{new.name}` of its own before"
         return Site(self, file, [token], is_certain, rewrites, needs=needs, doubt=doubt)
 
     def _reach(self, file: SourceFile) -> tuple[str, Target | None]:
@@ -100,7 +109,29 @@ class Rename:
         new, it = self._new, file.import_of(self._new.name)
         is_imported = it and it.target.module not in (new.module, self._old.module)
         is_defined = file.defines(new.name) and file.module not in (new.module, self._old.module)
-        return bool(is_imported) or is_defined or any(is_local(new.name, use) for use in uses)
+        modules = [
+            file.module,
+            *(i.target.module for i in file.imports if i.target.name == EVERYTHING),
+        ]
+        # Such as a built-in function, which an import of the name would hide.
+        is_used = (
+            not it and new.module not in modules and any(map(is_free, file.names.get(new.name, ())))
+        )
+        is_used &= new.name != self._old.name
+        return (
+            bool(is_imported)
+            or is_defined
+            or is_used
+            or any(is_local(new.name, use) for use in uses)
+        )
+
+    def _heir_with_the_name(self, file: SourceFile) -> str | None:
+        """A subclass that had a member of the new name before, which now overrides this one."""
+        old, name = self._old, self._new.name
+        was_at = file.trees.old_paths.get(file.path, file.path)
+        then = SourceFile(file.trees, file.path, file.trees.old.read(was_at) or b"")
+        heirs = (it for it in then.definitions if it.name == name and old.owner in lineage(it.node))
+        return next((it.owner for it in heirs if it.owner != old.owner), None)
 
     def _renamed(self, file: SourceFile, token: Node) -> Rewrite:
         """`{old}` is both a key and a variable, of which only one has changed."""

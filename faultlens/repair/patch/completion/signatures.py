@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from itertools import product
+from itertools import chain, combinations, product
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -21,6 +21,7 @@ from faultlens.repair.patch.completion.files import (
     function_name,
     is_label,
     is_local,
+    local_names,
     qualifier_of,
 )
 from faultlens.repair.patch.completion.imports import PYTHON, dialect_of
@@ -99,7 +100,7 @@ class SignatureChange:
             given, fits = call.bind(self._old), call.fits(self._new)
             if given is not None and (_identity(call) in as_before or not fits):
                 site = self._site(file, call, given)
-                if site.has_edit or (site.doubt and not fits):
+                if site.has_edit or (site.doubt and not fits) or self._reordered(given):
                     yield site
 
     def _site(self, file: SourceFile, call: Call, given: dict[str, Argument]) -> Site:
@@ -124,6 +125,7 @@ class SignatureChange:
                 doubts.append(f"it no longer runs {nodes.brief(value)}")
             elif name in self._body(self.pair.old) and spelling(value) not in self._given[name]:
                 doubts.append(f"it drops {nodes.brief(value)}, which no updated caller gave")
+        doubts += self._reordered(given)
         rewrite = call.with_arguments(file.content, listed)
         places, doubt = [call.token, call.listed], next(iter(doubts), None)
         if not rewrite:
@@ -131,12 +133,23 @@ class SignatureChange:
         rivals = dict(self._rivals(call, rewrite))
         return Site(self, file, places, is_certain, [rewrite], doubt=doubt, rivals=rivals)
 
+    def _reordered(self, given: dict[str, Argument]) -> list[str]:
+        """Arguments are worked out in their written order, and a call can change another."""
+        values = [given[it.name].value for it in self._new if it.name in given]
+        values = [v for v in values if v.type != "identifier" and not nodes.is_constant(v)]
+        return [
+            f"{nodes.brief(first)} would be worked out before {nodes.brief(second)} now"
+            for first, second in combinations(values, 2)
+            if first.start_byte > second.start_byte
+            if any(chain(*(descendants(value, *nodes.CALLS) for value in (first, second))))
+        ]
+
     def _rivals(self, call: Call, rewrite: Rewrite) -> Iterator[tuple[tuple[str, str], Rewrite]]:
         """That two callers call a variable the same does not show that they mean the same."""
         values = (v for each in self._added for v in self._values_of(each.name))
         taken = {variable for value in values for variable in value.variables}
         spoken_for = taken.union(re.findall(r"\w+", text(call.listed)))
-        others = [p.name for p in parameters(nodes.function_of(call.token))]
+        others = [n for n in dict.fromkeys(local_names(call.token)) if n not in ("self", "cls")]
         for variable, other in product(sorted(taken), others):
             use = re.compile(rf"(?<![\w.]){re.escape(variable)}\b(?!\s*[=:])")
             parts = tuple(use.sub(other, p) if isinstance(p, str) else p for p in rewrite.parts)
