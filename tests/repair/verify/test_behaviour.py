@@ -50,6 +50,18 @@ GOOD = """
 
     def fetch(client, prefix, key):
         return client.get(prefix + key) + len(key)
+
+    JOURNAL = []
+
+    def post(amount):
+        JOURNAL.append(amount)
+
+    def withdraw(balance, amount):
+        post(-amount)
+        return balance - amount
+
+    def read_password():
+        return " 9qLx7Tz2vKm4Rw8p"[::-1].strip()
 """
 NOW = (
     GOOD.replace("if cents >= 5000:", "is_free = cents > 5000\n        if is_free:")
@@ -58,6 +70,9 @@ NOW = (
     .replace("return name", "return name[1:]")
     .replace("minus(total, part)", "minus(total, part) + 1")
     .replace("upper", "lower")
+    .replace("post(-amount)", "post(+amount)")
+    .replace("balance - amount", "balance + amount")
+    .replace(".strip()", ".lstrip()")
     .replace("get(prefix + key)", "get(prefix - key)")
 )
 TESTS = """
@@ -74,6 +89,9 @@ TESTS = """
         def get(self, name): return 1
 
     def test_fetch(): assert fetch(Client(), "shop/", "cart") == 5
+
+    def test_withdraw(): assert withdraw(100, 30) == 70
+    def test_login(): assert len(read_password()) == 16
 
     def test_cart():
         cart = Cart()
@@ -192,8 +210,19 @@ def test_only_the_edit_that_behaves_as_the_good_commit_has_support(patched):
 def test_an_edit_that_gives_a_test_double_something_else_has_no_support(patched):
     wrong, right = (patched("test_fetch", "prefix - key", new) for new in ("key", "prefix + key"))
     found = support_of([wrong])[0]
-    assert not found.holds and "get('shop/cart')" in found.wording
+    assert not found.holds and "get(name='shop/cart')" in found.wording
     assert support_of([right])[0].holds
+
+
+def test_an_edit_that_leaves_something_else_through_a_helper_has_no_support(patched):
+    found = support_of([patched("test_withdraw", "balance + amount", "balance - amount")])[0]
+    assert not found.holds and "JOURNAL = [-30]" in found.wording
+
+
+def test_a_result_is_not_shown_where_the_functions_name_says_that_it_is_secret(patched):
+    context = patched("test_login", "lstrip", "strip")
+    shown = " ".join([behaviour(context), *context.differences])
+    assert "may hold a secret" in shown and "p8wR4m" not in shown
 
 
 def test_edits_that_no_input_tells_apart_have_no_support(patched):

@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from faultlens_collector.forking import cap_memory
@@ -33,8 +33,8 @@ _LASTING = re.compile(
     r"os\.(remove|rename|rmdir|mkdir|chmod|chown|link|symlink|truncate|utime|system|exec|fork"
     r"|posix_spawn|kill)|shutil\.|subprocess\.|socket\.(connect|bind|send)|sqlite3\.connect$"
 )
-# Where test doubles are written. One may answer alike whatever it is given.
-_OF_DOUBLES = re.compile(r"(/tests?/|/[^/]*(test|mock|fake|stub))[^/]*\.py$")
+_LIBRARY = re.compile(r"^<|-packages/|/lib/python\d")
+_MOST_CALLS, _MOST_REACHED = 20, 30
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _RAISE = dis.opmap["RAISE_VARARGS"]
 # Tests replace these with mocks.
@@ -127,7 +127,10 @@ class _Trial:
     def __init__(self, call: Call, changes: list[Change]) -> None:
         self._call, self._changes = call, changes
         self._lines: set[int] = set()
-        self._handed: list[str] = []
+        # By function, what the watched code gave it. It may answer alike whatever that is.
+        self._handed: dict[str, list[str]] = {}
+        # The variables that each function names which the call reaches, and what they held then.
+        self._reached: dict[CodeType, tuple[dict[str, Any], Snapshot]] = {}
         self._has_reached = self._has_crashed = False
 
     def run(self, cpu_s: float) -> tuple[dict[str, Any], bool]:
@@ -146,11 +149,13 @@ class _Trial:
         signal.setitimer(signal.ITIMER_PROF, 0)
         after = self._snapshot()
         state = {path: t for path, t in after.texts.items() if before.texts.get(path) != t}
+        for code, (module, then) in self._reached.items():
+            now = Snapshot(_outer(code, module)).texts
+            state.update({path: t for path, t in now.items() if then.texts.get(path) != t})
         effects.update(state)
         if output.getvalue():
             effects["print"] = exact(output.getvalue())
-        if self._handed:
-            effects["$calls_to_test_code"] = exact("; ".join(self._handed))
+        effects.update({f"@{name}": "; ".join(given) for name, given in self._handed.items()})
         if _draws() != draws:
             effects["random"] = ""
         places = own + [change.place for change in self._changes]
@@ -168,14 +173,12 @@ class _Trial:
         """The arguments, and the variables outside it that the function names."""
         function, values = self._call.function, self._call.bound.arguments.values()
         roots = [place._replace(value=value) for place, value in zip(self._call.places, values)]
-        code, module = function.__code__, function.__globals__
-        outer = {name: module[name] for name in code.co_names if name in module}
-        for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
             with suppress(ValueError):
-                outer[name] = cell.cell_contents
-        return Snapshot(
-            roots + [Place(f"${n}", v, None) for n, v in outer.items() if not is_code(v)]
-        )
+                roots += [Place(f"${name}", cell.cell_contents, None)] * (
+                    not is_code(cell.cell_contents)
+                )
+        return Snapshot(roots + _outer(function.__code__, function.__globals__))
 
     def _outcome(self) -> dict[str, str]:
         call = self._call
@@ -198,12 +201,16 @@ class _Trial:
 
     def _on_call(self, frame: FrameType, _event: str, _: Any) -> Any:
         code, caller = frame.f_code, frame.f_back
+        is_own = code is self._call.function.__code__ or _LIBRARY.search(code.co_filename)
+        if not is_own and code not in self._reached and len(self._reached) < _MOST_REACHED:
+            self._reached[code] = frame.f_globals, Snapshot(_outer(code, frame.f_globals))
         if code.co_filename in self._call.changed:
             return self._on_line
-        is_from_watched = caller and caller.f_code.co_filename in self._call.changed
-        if is_from_watched and _OF_DOUBLES.search(code.co_filename):
-            given = (value for name, value in frame.f_locals.items() if name != "self")
-            self._handed.append(f"{code.co_name}({', '.join(map(printed, given))})")
+        if caller and caller.f_code.co_filename in self._call.changed:
+            calls = self._handed.setdefault(code.co_name, [])
+            if len(calls) < _MOST_CALLS:
+                given = (f"{n}={printed(v)}" for n, v in frame.f_locals.items() if n != "self")
+                calls.append(f"{code.co_name}({', '.join(given)})")
         return None
 
     def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
@@ -212,6 +219,11 @@ class _Trial:
             if frame.f_code is self._call.function.__code__:
                 self._lines.add(frame.f_lineno)
         return self._on_line
+
+
+def _outer(code: CodeType, module: dict[str, Any]) -> list[Place]:
+    names = (name for name in code.co_names if name in module and not is_code(module[name]))
+    return [Place(f"${name}", module[name], None) for name in names]
 
 
 def _put(places: list[Place], values: list[Any]) -> None:

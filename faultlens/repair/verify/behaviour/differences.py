@@ -10,6 +10,7 @@ from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import short
 from faultlens.execution.clone import Version
 from faultlens.repair.verify.behaviour.trials import (
+    CALLS,
     InputId,
     Sample,
     SampledCall,
@@ -45,6 +46,8 @@ class Compared:
     # The paths at which the patch differs from each, the most telling first.
     from_failing: list[str]
     from_good: list[str]
+    # The functions that the last good commit called, and that the patch gives something else.
+    calls_from_good: list[str]
     # It is, or is near, a call of a test that passes without the patch too.
     is_of_passing_test: bool
 
@@ -109,7 +112,8 @@ class Behaviour:
         """Whether the same inputs show another edit to differ from the last good commit."""
         other = self._sample(version, self._patched)
         return any(
-            one.good and self._differences(one.call, trial, one.good)
+            one.good
+            and (self._differences(one.call, trial, one.good) or _calls_differing(trial, one.good))
             for one in self.compared
             if (trial := self._trial_in(other, (one.patched.key, one.patched.label)))
         )
@@ -120,11 +124,14 @@ class Behaviour:
         trials = [trial for trial in (one.patched, one.failing, one.good) if trial]
         held = [call.given, *(texts for t in trials for texts in (t.changed, t.effects))]
         whole = "\n".join(f"{named(call, p)} = {text}" for h in held for p, text in h.items())
+        name = call.function.partition("::")[2]
+        # The function's name may be all that shows its result to be a secret.
+        results = (text for t in trials for p, text in t.effects.items() if p.startswith("return"))
+        whole += "".join(f"\n{name.rpartition('.')[2]} = {text}" for text in results)
         if redact(whole) != whole:
-            name = call.function.partition("::")[2]
             return f"a call of `{name}` differs, and is not shown since it may hold a secret"
         both = (path for path in one.from_good if path in one.from_failing)
-        path = next(both, (one.from_good or one.from_failing)[0])
+        path = next(both, (one.from_good or one.calls_from_good or one.from_failing)[0])
         patched = spell_effect(call, one.patched, path)
         others: dict[str, list[str]] = {}
         places = ("without it", f"at {short(self.good_commit or '')}")
@@ -187,7 +194,8 @@ class Behaviour:
         if not again or "random" in trial.effects:
             return False
         ends = trial.effects.keys() & _FIRST
-        is_noise = all((function, path) in self.unsteady for path in trial.effects)
+        own = (path for path in trial.effects if not path.startswith(CALLS))
+        is_noise = all((function, path) in self.unsteady for path in own)
         return ends == again.effects.keys() & _FIRST and not is_noise
 
     def _compare(self, id: InputId, patched: Trial) -> Compared:
@@ -201,6 +209,7 @@ class Behaviour:
             good,
             self._differences(call, patched, failing) if failing else [],
             self._differences(call, patched, good) if good else [],
+            _calls_differing(patched, good) if good else [],
             call.test in self._failing.passed,
         )
 
@@ -217,7 +226,7 @@ class Behaviour:
         return trial if is_same else None
 
     def _differences(self, call: SampledCall, one: Trial, other: Trial) -> list[str]:
-        paths = _differing(one.effects, other.effects)
+        paths = [p for p in _differing(one.effects, other.effects) if not p.startswith(CALLS)]
         steady = [path for path in paths if (call.function, path) not in self.unsteady]
         return sorted(steady, key=lambda path: (path not in _FIRST, "._" in path, len(path), path))
 
@@ -231,6 +240,12 @@ def culprits_changes(context: GateContext) -> Iterator[ChangedFile]:
     for path in clone.git.changed_paths(bisection.good, bisection.bad):
         if path.endswith(".py") and not is_test_path(path):
             yield ChangedFile(path, good.read(path), head.read(path))
+
+
+def _calls_differing(patched: Trial, good: Trial) -> list[str]:
+    """A new helper is no difference. What it changes is."""
+    paths = _differing(patched.effects, good.effects)
+    return [path for path in paths if path.startswith(CALLS) and path in good.effects]
 
 
 def _differing(one: dict[str, str], other: dict[str, str]) -> list[str]:

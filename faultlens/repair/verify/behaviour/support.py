@@ -93,7 +93,7 @@ def _telling(known: list[Compared]) -> list[Compared]:
 
 
 def _lack(seen: Behaviour, known: list[Compared]) -> str | None:
-    if other := next((one for one in known if one.from_good), None):
+    if other := next((one for one in known if one.from_good or one.calls_from_good), None):
         return seen.spell(other)
     if seen.unsteady:
         return "the changed code does not do the same from run to run"

@@ -19,6 +19,8 @@ _OUTCOMES = {
     "refused": "goes on to {}",
     "print": "prints {}",
 }
+# With a function's name, the path of the calls that were made of it.
+CALLS = "@"
 # A call's key, and the label of a variation of it, which is empty for the call itself.
 InputId = tuple[str, str]
 
@@ -45,7 +47,7 @@ class Trial(BaseModel):
     changed: dict[str, str] = {}
     # The input may be one that the function was never meant for.
     is_far: bool = False
-    # How it ended, under a key of `_OUTCOMES`, and by path what it returned or changed.
+    # How it ended, under a key of `_OUTCOMES`, and by path what it returned, changed or called.
     effects: dict[str, str]
     # It ran a line that the patch wrote.
     has_reached: bool = False
@@ -106,6 +108,12 @@ def spell_effect(call: SampledCall, trial: Trial, path: str) -> str:
     effects = _showable(trial.effects)
     if path in ("return", "raise", "hang", "refused"):
         path = next((key for key in _OUTCOMES if key in effects), path)
+    if path.startswith(CALLS):
+        return (
+            f"calls {quoted(effects[path], 160)}"
+            if path in effects
+            else f"does not call `{path[1:]}`"
+        )
     if path not in effects:
         return "prints nothing" if path == "print" else f"does not set `{named(call, path)}`"
     if path in _OUTCOMES:
