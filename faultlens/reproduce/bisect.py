@@ -293,6 +293,8 @@ class _Search:
             self._read,
             self.packages.pins_anew,
             prober.functions_run,
+            limits.max_steps,
+            self.notes.append,
         )
         is_newest = chain.search(later.to_try, limits.max_steps)
         first_bad, next_older = commits[chain.bad], commits[chain.bad + 1 : chain.bad + 2]

@@ -40,15 +40,18 @@ class LaterCommits:
     read: Collection[str] | None = None
     # Whether the second commit pins a package that the first one left open, to another version.
     pins_anew: Callable[[str, str], bool] = lambda _then, _later: False
-    # The last names of the functions that the test runs at a commit, if they can be traced.
-    functions_run: Callable[[str], set[str]] = lambda _: set()
+    # By file, the last names of the functions that the test runs at a commit, if that is known.
+    functions_run: Callable[[str], dict[str, set[str]]] = lambda _: {}
+    # So many may be tried.
+    most: int = 0
+    note: Callable[[str], object] = lambda _: None
 
     def to_try(self, good: int, bad: int) -> list[int]:
         """The positions, newer than `bad`, at which the test may have passed again.
 
         Those are all that change something it depends on. Of many, fewer will do once a run shows
         that the break still causes the failure: only those that lack some of its lines, or that pin
-        a package with which those lines may work.
+        a package with which those lines may work, and as many others as may be tried.
         """
         changes = {at: self._changed(at) for at in range(1, bad)}
         relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
@@ -81,7 +84,24 @@ class LaterCommits:
         }
         if is_rewritten and touched.intersection(self._changed(0)):
             parents.add(1)
-        return sorted(altering | parents | pinning)
+        needed = altering | parents | pinning
+        return sorted(needed | self._making_up_for_it(relevant, bad, changes, needed))
+
+    def _making_up_for_it(
+        self, relevant: list[int], bad: int, changes: dict[int, list[str]], needed: set[int]
+    ) -> set[int]:
+        """Commits elsewhere in what the test uses, which may have hidden the break for a while."""
+        used = {*(self.read or ()), *self.functions_run(self.commits[0])}
+        near = [at for at in relevant if at not in needed and used.intersection(changes[at])]
+        near = self._in_what_it_runs(near, bad, changes)
+        room = max(self.most - len(needed), 0)
+        if len(near) <= room:
+            return set(near)
+        self.note(
+            f"Undoing the culprit fixes today's failure. Of {len(near)} later commits that change "
+            f"other code which the test uses, {room} were tried, evenly spaced."
+        )
+        return {near[len(near) * number // room] for number in range(room)}
 
     def _in_what_it_runs(
         self, relevant: list[int], bad: int, changes: dict[int, list[str]]
@@ -90,7 +110,9 @@ class LaterCommits:
 
         A name counts in any file, since a new method can take the place of an inherited one.
         """
-        then, today = (self.functions_run(self.commits[at]) for at in (bad, 0))
+        then, today = (
+            set().union(*self.functions_run(self.commits[at]).values()) for at in (bad, 0)
+        )
 
         def may_show(at: int) -> bool:
             paths = set(filter(self._matters, changes[at]))

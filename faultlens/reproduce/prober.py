@@ -80,14 +80,14 @@ class Prober:
     def passes(self, version: Version) -> bool:
         return self._try(version)[0] == "good"
 
-    def functions_run(self, commit: str) -> set[str]:
-        """Their last names, at a commit that was marked. None are known without a trace."""
+    def functions_run(self, commit: str) -> dict[str, set[str]]:
+        """By file their last names, at a commit that was marked. None are known without a trace."""
         version = self.versions[commit]
         tree = self._executor.clone.tree(version.tree)
         result = self._executor.run(version, self._tests, trace=True).results.get(self._lead.test)
         ran = result.lines.items() if result else ()
-        symbols = (outline(path, tree.read(path)).at(n) for path, lines in ran for n in lines)
-        return set(map(last_name, filter(None, symbols)))
+        symbols = {path: map(outline(path, tree.read(path)).at, lines) for path, lines in ran}
+        return {path: set(map(last_name, filter(None, own))) for path, own in symbols.items()}
 
     def cannot_have_the_test(self, commit: str) -> bool:
         """Whether the commit has no such test, nor what today's needs in order to run."""

@@ -47,6 +47,23 @@ def test_a_stricter_test_is_not_blamed_where_old_commits_cannot_load_todays_help
     assert only_case(home, repo).culprit.commit == culprit
 
 
+def test_a_break_that_another_file_made_up_for_is_not_blamed_among_many_commits(home, repo):
+    fee = "from rate import RATE\ndef fee(cents):\n    return cents * RATE // {}\n"
+    test = "from fee import fee\ndef test_fee():\n    assert fee(100) == 10\n"
+    good = repo.commit(
+        "Start", {"fee.py": fee.format(100), "rate.py": "RATE = 10\n", "test_fee.py": test}
+    )
+    repo.commit("Break it", {"fee.py": fee.format(200)})
+    for number in range(20):
+        if number == 6:
+            repo.commit("Make up for it", {"rate.py": "RATE = 20\n"})
+            again = repo.commit("Break it again", {"rate.py": "RATE = 10\n"})
+        repo.commit(
+            "Add a function", {"fee.py": f"{fee.format(200)}\ndef other():\n    return {number}\n"}
+        )
+    assert only_case(home, repo, good=good).culprit.commit == again
+
+
 def test_a_test_that_never_passed_has_no_culprit(home, repo):
     repo.write({**FILES, "test_prices.py": ""})
     break_discount(repo)
