@@ -53,7 +53,7 @@ def _rows(file: Path) -> list[list[re.Match[str]]]:
         if any(len(found) != 1 for found in places):
             cause = f"not IDoFT's {_FILE}: it needs the columns {', '.join(_COLUMNS)}, once each"
             raise InputError(file, cause)
-        rows = []
+        rows: list[list[re.Match[str]]] = []
         for cells in (cells for cells in reader if any(map(str.strip, cells))):
             if len(cells) < len(header):
                 raise InputError(file, f"line {reader.line_num} is cut short")

@@ -37,7 +37,7 @@ class Delays(Source):
 
     def begin(self) -> None:
         self._is_concurrent = threading.active_count() > 1
-        self._test: tuple[int, object] = threading.get_ident(), None
+        self._test: tuple[int, object] = (threading.get_ident(), None)
         self._hits: Counter[str] = Counter()
         # By line: its hits, whether any but the test itself runs it, whether it can be split.
         self._lines: dict[str, list[Any]] = {}
@@ -65,7 +65,8 @@ class Delays(Source):
                 return on_event
 
             if self._delay and self._delay[1].endswith("w"):
-                frame.f_trace_opcodes = True
+                # Since 3.13 the second has no effect without the first.
+                frame.f_trace, frame.f_trace_opcodes = on_event, True
             return on_event
 
         vars(on_call)["is_ours"] = True

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import os
+import pathlib
 from collections.abc import Iterator
 from typing import Any
 
 from faultlens_collector.provoking import Hook, Provocation, Source
 
 _listdir, _scandir = os.listdir, os.scandir
+# pathlib took its own references when it was imported: through the first until 3.10, and through
+# the second since 3.13.
+_KEEPERS = getattr(pathlib, "_NormalAccessor", None), getattr(glob, "_StringGlobber", None)
 
 
 class Listings(Source):
     def __init__(self, provocation: Provocation) -> None:
         super().__init__(provocation)
         for name, hook in (("listdir", self._listdir), ("scandir", self._scandir)):
-            setattr(os, name, Hook(hook, getattr(os, name)))
-            os.supports_fd.add(getattr(os, name))
+            hooked = Hook(hook, getattr(os, name))
+            os.supports_fd.add(hooked)
+            for holder in (os, *filter(None, _KEEPERS)):
+                setattr(holder, name, hooked)
 
     def _listdir(self, path: Any = None) -> list[Any]:
         return self._ordered(_listdir(path))
