@@ -84,7 +84,9 @@ def test_any_sequence_of_outcomes_gets_a_verdict_that_it_bears_out(investigate, 
     assert case.verdict == next(verdict for verdict in holds if holds[verdict]), shown
     assert case.verdict == "reproduced" or not case.culprit
     for seen in case.reproduction.tallies[:1]:
-        counted = shown[: seen.runs]
+        # After twenty passes comes one run of the whole suite, which has a tally of its own.
+        counted = shown[:20] + shown[21:] if shown[:20] == ["right"] * 20 else shown
+        counted = counted[: seen.runs]
         assert (seen.passed, seen.failed) == (counted.count("right"), counted.count("wrong"))
 
 

@@ -13,7 +13,7 @@ from faultlens_collector.provoking import Hook, Provocation, Source
 
 _listdir, _scandir = os.listdir, os.scandir
 # pathlib took its own references when it was imported: through the first until 3.10, and through
-# the second since 3.13.
+# the second in 3.13.
 _KEEPERS = getattr(pathlib, "_NormalAccessor", None), getattr(glob, "_StringGlobber", None)
 
 
@@ -21,10 +21,12 @@ class Listings(Source):
     def __init__(self, provocation: Provocation) -> None:
         super().__init__(provocation)
         for name, hook in (("listdir", self._listdir), ("scandir", self._scandir)):
-            hooked = Hook(hook, getattr(os, name))
+            original = getattr(os, name)
+            hooked = Hook(hook, original)
             os.supports_fd.add(hooked)
-            for holder in (os, *filter(None, _KEEPERS)):
-                setattr(holder, name, hooked)
+            for holder in (os, *_KEEPERS):
+                if getattr(holder, name, None) is original:
+                    setattr(holder, name, hooked)
 
     def _listdir(self, path: Any = None) -> list[Any]:
         return self._ordered(_listdir(path))
