@@ -128,6 +128,8 @@ class Uses:
     ports: list[tuple[str, int]]
     # What earlier tests had changed, each with the line that did it if that is known.
     changes: dict[str, str | None]
+    # Those of them that a shared fixture made, and which the test may need too.
+    set_up: list[str]
 
     @classmethod
     def of(cls, notes: Mapping[str, list[Any]]) -> Self:
@@ -145,4 +147,5 @@ class Uses:
             waits=[Wait(*it) for it in noted("waits")],
             ports=[(line, port) for line, port in noted("ports")],
             changes=dict(noted("changes")),
+            set_up=noted("set_up"),
         )

@@ -11,7 +11,7 @@ from faultlens.reproduce.flakes.experiments import Experiments, Finding
 from faultlens.reproduce.flakes.sampling import Sample
 from faultlens.reproduce.test_outcomes import TestOutcome
 
-_MOST_NAMED = 4
+_MOST_NAMED, _MOST_ALONE = 4, 12
 
 
 def by_its_own_files(experiments: Experiments) -> Iterator[Finding]:
@@ -69,10 +69,12 @@ def shared_state(
         experiments.say(f"looking for the shared state, among {len(names)}")
         return experiments.outcome(next(repeater.runs(undoing(names)))) == undone
 
-    changes = list(repeater.uses_under(trial, "changes").changes)
-    # Taking an import back can break what was imported with it.
-    kept = [name for name in changes if not name.startswith("sys.modules")]
-    start = next(filter(suffices, filter(None, [kept, changes])), None)
+    uses = repeater.uses_under(trial, "changes")
+    # Taking an import or a set-up back can break the test in another way.
+    kept = [name for name in uses.changes if not name.startswith("sys.modules")]
+    by_tests = [name for name in kept if name not in uses.set_up]
+    starts = [by_tests, kept, list(uses.changes), *([name] for name in by_tests[:_MOST_ALONE])]
+    start = next(filter(suffices, filter(None, starts)), None)
     if not start or len(state := minimize(start, suffices)) > _MOST_NAMED:
         return [], None
     lines = repeater.uses_under(undoing(state), "changes").changes

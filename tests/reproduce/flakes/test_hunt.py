@@ -22,9 +22,10 @@ def write(repo, example):
 @pytest.mark.parametrize("name", slow_but(FLAKY, ["midnight"]))
 def test_a_flake_is_explained(hunt, typed, repo, name):
     write(repo, example := EXAMPLES[name])
+    test = TEST.replace("::test_it", f"::{example.get('name', 'test_it')}")
     # One that fails often could fail all of a few reruns, and be taken for steady.
     case = hunt(
-        TEST, failures=16 if example.get("is_frequent") else 3, runs=example.get("runs", 20)
+        test, failures=16 if example.get("is_frequent") else 3, runs=example.get("runs", 20)
     )
     assert isinstance(case, Case), case.reason
     flake = case.flake
@@ -33,7 +34,7 @@ def test_a_flake_is_explained(hunt, typed, repo, name):
     assert flake.state == example.get("state", [])
     assert example.get("says", "") in flake.summary
     shown = typed(flake.command)
-    assert (shown.returncode, f"FAILED {TEST}" in shown.stdout) == (1, True), shown
+    assert (shown.returncode, "1 failed" in shown.stdout) == (1, True), shown
 
 
 @pytest.mark.slow

@@ -45,6 +45,9 @@ class _Holder:
             return list(owner)
         return dict(owner if _is_mapping(owner) else vars(owner))
 
+    def anew(self) -> _Holder:
+        return _Holder(self.name, self._owner)
+
     def name_of(self, key: object) -> str:
         if not _is_mapping(self._owner):
             return f"{self.name}.{key}"
@@ -94,6 +97,7 @@ class State(Source):
         # By name, the project's line that last changed it.
         self._lines: dict[str, str | None] = {}
         self._files: set[str] = set()
+        self._set_up: set[str] = set()
         self._seen = {id(vars(os.environ).get("_data")), id(sys.path_importer_cache)}
         self._is_watching = False
         if hasattr(sys, "addaudithook"):
@@ -104,7 +108,7 @@ class State(Source):
             self._holders = []
             self._walk_modules()
             folder = Path.cwd()
-            self._keep("os.getcwd()", _Change(os.getcwd, lambda: os.chdir(folder)))
+            self._keep("os.getcwd()", _Change(_folder, lambda: os.chdir(folder)))
             self._is_watching = True
             self._follow()
 
@@ -114,6 +118,8 @@ class State(Source):
         changes = self._changes()
         for name, change in changes.items():
             self.provocation.note("changes", [name, self._lines.get(name)])
+            if name in self._set_up:
+                self.provocation.note("set_up", name)
             if name in self._undone:
                 with suppress(Exception):
                     change.undo()
@@ -135,8 +141,11 @@ class State(Source):
         self._others.setdefault(name, (change.read(), change))
 
     def add_fixture(self, name: str, value: object) -> None:
-        """One that tests share, and that has just been made."""
-        self._walk([(name, value)], _DEEPEST)
+        """One that tests share, and that has just been made. A class's set-up is one too."""
+        changed = [holder for holder in self._holders or () if self._changes([holder])]
+        self._set_up.update(self._changes(changed))
+        made = (each for holder in changed for each in _inside(holder.anew()))
+        self._walk([(name, value), *made], _DEEPEST, depth=2)
         self._follow()
 
     def _walk_modules(self) -> None:
@@ -152,10 +161,10 @@ class State(Source):
         for roots, deepest in ((known, 1), (own, _DEEPEST), (others, _DEEPEST_IN_LIBRARIES)):
             self._walk(roots, deepest)
 
-    def _walk(self, roots: list[Any], deepest: int) -> None:
+    def _walk(self, roots: list[Any], deepest: int, depth: int = 1) -> None:
         holders = self._holders if self._holders is not None else []
         most = len(holders) + _MOST_HOLDERS
-        waiting = collections.deque((name, value, 1) for name, value in roots)
+        waiting = collections.deque((name, value, depth) for name, value in roots)
         while waiting and len(holders) < most:
             name, value, depth = waiting.popleft()
             if id(value) not in self._seen and self._holds_state(name, value, depth):
@@ -238,6 +247,13 @@ class State(Source):
             if name not in self._others:
                 then = read()
                 self._keep(name, _Change(read, undo))
+
+
+def _folder() -> str | None:
+    """None if the working folder has been deleted."""
+    with suppress(OSError):
+        return str(Path.cwd())
+    return None
 
 
 def _is_mapping(value: object) -> bool:
