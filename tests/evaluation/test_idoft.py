@@ -29,10 +29,12 @@ def table(tmp_path, text):
     return tmp_path
 
 
-def test_the_rows_of_one_test_are_taken_together(tmp_path):
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_the_rows_of_one_test_are_taken_together(tmp_path, delimiter):
     rows = [("", "a" * 40, "dark", "NIO"), ("/issues/3", f" {'a' * 40}", "dark", "OD-Vic")]
     rows.append((".git", "b" * 40, "light", ""))
-    tests = listed_tests(table(tmp_path, HEAD + "".join(ROW.format(*row) for row in rows)))
+    text = HEAD + "".join(ROW.format(*row) for row in rows)
+    tests = listed_tests(table(tmp_path, text.replace(",", delimiter)))
     assert [(it.listing.id, it.kinds) for it in tests] == [
         ("lamp-1", ["NIO", "OD-Vic"]),
         ("lamp-2", []),

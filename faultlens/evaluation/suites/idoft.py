@@ -47,7 +47,10 @@ def listed_tests(dataset: Path) -> list[ListedTest]:
 
 def _rows(file: Path) -> list[list[re.Match[str]]]:
     try:
-        reader = csv.reader(decode(file.read_bytes()).splitlines(keepends=True), strict=True)
+        lines = decode(file.read_bytes()).splitlines(keepends=True)
+        # A spreadsheet may have saved it with another.
+        delimiter = max(",;\t", key="".join(lines[:1]).count)
+        reader = csv.reader(lines, delimiter=delimiter, strict=True)
         header = [name.strip().lower() for name in next(filter(any, reader), [])]
         places = [[at for at, n in enumerate(header) if n.startswith(c)] for c in _COLUMNS]
         if any(len(found) != 1 for found in places):
