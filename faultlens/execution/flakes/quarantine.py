@@ -15,6 +15,8 @@ class _Form:
     # Whether leaving out the first name leaves out the second too.
     covers: Callable[[str, str], bool]
     spell: Callable[[list[str]], str]
+    # Whether two stored tests are one, as our own runs and a report call it.
+    are_one: Callable[[str, str], bool] = str.__eq__
 
 
 def _of_pytest(test: str) -> str | None:
@@ -22,10 +24,28 @@ def _of_pytest(test: str) -> str | None:
 
 
 def _of_jest(test: str) -> str | None:
-    """Our own runs give the file and each title. jest-junit gives the whole title twice."""
-    first, *rest = test.split("::")
-    is_a_script = re.search(r"\.[cm]?[jt]sx?$", first)
-    return " ".join(rest).strip() if rest and (is_a_script or [first] == rest) else None
+    """Our own runs give the file and each title."""
+    file, *titles = test.split("::")
+    is_a_script = re.search(r"\.[cm]?[jt]sx?$", file)
+    return _of_jest_junit(test) or (" ".join(titles) if titles and is_a_script else None)
+
+
+def _of_jest_junit(test: str) -> str | None:
+    """It gives the whole title twice, after a space if the test is in no block."""
+    found = re.fullmatch(r"( ?(.+))::\1", test, re.DOTALL)
+    return found and found[2]
+
+
+def _covers_in_jest(one: str, other: str) -> bool:
+    """Our own runs number a title that is repeated."""
+    one, other = one.lower(), other.lower()
+    first, second = (re.sub(r" #\d+$", "", title) for title in (one, other))
+    return other in (one, first) or one == second
+
+
+def _are_one_in_jest(one: str, other: str) -> bool:
+    is_only_one_reported = bool(_of_jest_junit(one)) != bool(_of_jest_junit(other))
+    return is_only_one_reported and _of_jest(one) == _of_jest(other)
 
 
 def _of_go(test: str) -> str | None:
@@ -44,15 +64,28 @@ def _for_jest(names: list[str]) -> str:
     return f"^(?!(?:{'|'.join(titles)})$)" if names else ""
 
 
+def _for_maven(names: list[str]) -> str:
+    """A file of excludes, since -Dtest would take the place of the POM's own choice of tests.
+
+    JUnit 4 counts the parameters in brackets as part of a method's name.
+    """
+    return "\n".join(f"{name}+{name.partition('#')[2]}[*]" for name in names)
+
+
 FORMS = {
     "pytest": _Form(
         _of_pytest,
         lambda one, other: other.startswith(one),
         lambda names: "\n".join(f"--deselect={name}" for name in names),
     ),
-    "jest": _Form(_of_jest, lambda one, other: one.lower() == other.lower(), _for_jest),
-    "go": _Form(_of_go, str.__eq__, pattern),
-    "maven": _Form(_of_maven, str.__eq__, lambda names: ",".join(f"!{name}" for name in names)),
+    "jest": _Form(_of_jest, _covers_in_jest, _for_jest, _are_one_in_jest),
+    # Go heeds the first name that fits, so a test must stand before its subtests.
+    "go": _Form(
+        _of_go,
+        lambda one, other: f"{other}/".startswith(f"{one}/"),
+        lambda names: pattern(sorted(names)),
+    ),
+    "maven": _Form(_of_maven, str.__eq__, _for_maven),
 }
 
 
@@ -67,7 +100,9 @@ def exclusion(runner: str, tests: Collection[str], known: Iterable[str]) -> tupl
         name = form.name(test)
         if not name or PLACEHOLDER_PREFIX in name:
             problems.append(f"{test} still runs, since that is no name that {runner} takes")
-        elif taken := [o for o, its in others.items() if its and form.covers(name, its)]:
+            continue
+        taken = [other for other, its in others.items() if its and form.covers(name, its)]
+        if len(taken) > 1 or (taken and not form.are_one(test, taken[0])):
             problems.append(f"{test} still runs, since {runner} would leave out {taken[0]} too")
         else:
             names.append(name)
