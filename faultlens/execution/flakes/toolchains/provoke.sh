@@ -22,7 +22,7 @@ faultlens_seed_java() {
         "${bin}javac" -nowarn -source 8 -target 8 -d "$1" "$1/Seeded.java" &&
             "${bin}jar" cfm "$1/seeded.jar" "$1/manifest" -C "$1" faultlens
     ) || return
-    export JAVA_TOOL_OPTIONS="\"-javaagent:$1/seeded.jar=$FAULTLENS_RANDOM\" ${JAVA_TOOL_OPTIONS-}"
+    export JAVA_TOOL_OPTIONS="\"-javaagent:$1/seeded.jar=${FAULTLENS_RANDOM-}\" ${JAVA_TOOL_OPTIONS-}"
 }
 
 faultlens_provoke() {
@@ -33,6 +33,7 @@ faultlens_provoke() {
     fi
     [ "${FAULTLENS_RANDOM-}" ] && [ "${MAVEN_OPTS+set}${GRADLE_OPTS+set}" ] && faultlens_seed_java "$1"
     if [ "${FAULTLENS_SHUFFLE-}" ] && [ "${MAVEN_OPTS+set}" ]; then
+        [ "${FAULTLENS_RANDOM-}" ] || faultlens_seed_java "$1"
         export MAVEN_OPTS="$MAVEN_OPTS -Dsurefire.runOrder=random -Dsurefire.runOrder.random.seed=$FAULTLENS_SHUFFLE"
     fi
     # Each ends with this shell, or with the program that takes its place.

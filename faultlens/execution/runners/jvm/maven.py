@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from xml.sax.saxutils import escape
 
@@ -70,6 +70,11 @@ class Maven(BuildTool):
             "-Dit.failIfNoSpecifiedTests=false",
             *_ANY_MODULE,
         ]
+
+    def shuffling(self, seed: str, classes: Sequence[str]) -> list[str]:
+        """As arguments, since a POM's own properties override those in MAVEN_OPTS."""
+        order = [f"-Dfaultlens.order={','.join(classes)}"] if len(classes) > 1 else []
+        return ["-Dsurefire.runOrder=random", f"-Dsurefire.runOrder.random.seed={seed}", *order]
 
     def invocation(self, plan: Path, picks: Collection[Pick] | None, agent: str) -> Invocation:
         (plan / "settings.xml").write_text(self._settings(), "utf-8")

@@ -15,6 +15,7 @@ from faultlens.core.source.paths import PathMatcher
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.execution.clone import Version
+from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners.build_errors import EVERYTHING, compile_error
 from faultlens.execution.runners.jvm.command import with_program
@@ -111,8 +112,8 @@ class JvmRunner:
 
     def command_for(self, tests: Collection[str]) -> str:
         picks = self._selector.picks(tests)
-        arguments = map(shlex.quote, self._tool.selecting(picks) if picks else [])
-        command = " ".join([self.command, *arguments])
+        arguments = [*(self._tool.selecting(picks) if picks else []), *self._shuffling(tests)]
+        command = " ".join([self.command, *map(shlex.quote, arguments)])
         return as_typed(self._workspace, self._workspace.project.folder, command)
 
     def missing_dependency(self, stack: Stack) -> str | None:
@@ -120,6 +121,14 @@ class JvmRunner:
         if any(_NO_DOCKER in (raised.message or "") for raised in stack.exceptions):
             return "it needs a container engine, which it cannot reach here"
         return refused_by_sandbox(self._workspace, stack)
+
+    def _shuffling(self, tests: Collection[str]) -> list[str]:
+        """Under a provocation's seed, chosen tests keep the order that they are given in."""
+        if not (seed := Trial.in_effect(self._workspace.pinned).words.get("shuffle")):
+            return []
+        picks = (pick for test in tests for pick in sorted(self._selector.picks([test]) or ()))
+        classes = dict.fromkeys(pick.owner.partition("$")[0] for pick in picks)
+        return self._tool.shuffling(seed, list(classes))
 
     def _job(self, version: Version, spec: RunSpec, plan: Path, fatal: Collection[str]) -> Job:
         """Writes the agent's instructions into the folder `plan`."""
@@ -135,7 +144,8 @@ class JvmRunner:
         }
         invocation = tool.invocation(plan, picks, self._observer.option(plan, version, parts))
         # Our arguments must follow the user's, wherever in their command the tool is run.
-        program, ours = shlex.quote(str(tool.program)), shlex.join(invocation.arguments)
+        program = shlex.quote(str(tool.program))
+        ours = shlex.join([*invocation.arguments, *self._shuffling(spec.tests or ())])
         command = self._compiled.restoring(version, plan, workspace.root) + with_program(
             workspace.relocated(self.command), tool.PROGRAM, shlex.quote(str(plan / "build"))
         )

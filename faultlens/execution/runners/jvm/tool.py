@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -59,6 +59,10 @@ class BuildTool(ABC):
     def packaging(self) -> str | None:
         """A command that also makes the modules' archives, if the user's runs have had them."""
         return None
+
+    def shuffling(self, seed: str, classes: Sequence[str]) -> list[str]:
+        """The arguments that shuffle the tests by a seed, and keep these classes in order."""
+        return []
 
     @abstractmethod
     def selecting(self, picks: Collection[Pick]) -> list[str]:
