@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from faultlens.execution.flakes.toolchains import prologue
+from faultlens.reproduce.flakes.machine import racing_line
 from support.tools import need
 
 JEST = {
@@ -47,6 +48,22 @@ func TestRolls(t *testing.T) {
 }
 """,
 }
+RACE = """\
+package shop
+
+import "testing"
+
+func TestCounts(t *testing.T) {
+	counts, done := map[int]int{}, make(chan bool)
+	count := func() {
+		counts[0] = 1
+		done <- true
+	}
+	go count()
+	go count()
+	_, _ = <-done, <-done
+}
+"""
 DRAWS = """\
 import java.util.*;
 import java.util.concurrent.ThreadLocalRandom;
@@ -90,6 +107,27 @@ def test_a_random_value_under_go(hunt, typed, repo):
     flake = hunt("shop::TestRolls", None, failures=8, runs=12).flake
     assert (flake.cause, flake.path, flake.line) == ("random", "shop.go", 6)
     assert "rolled a zero" in typed(flake.command).stdout
+
+
+@pytest.mark.slow("go")
+def test_the_line_of_a_race_is_that_of_the_access(typed, repo):
+    repo.commit("Start", {"go.mod": GO["go.mod"], "shop_test.go": RACE})
+    output = typed("faultlens provoke race go test").stdout
+    assert racing_line(output, repo.path) == "shop_test.go:8"
+
+
+@pytest.mark.slow("node")
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("jest --randomize --seed 3", "Seed:        17"),
+        ("vitest run --no-cache --globals --sequence.shuffle --sequence.seed=3", 'seed "17"'),
+    ],
+)
+def test_a_seed_takes_the_place_of_the_commands_own(typed, jest, command, said):
+    output = typed(f"NO_COLOR=1 faultlens provoke shuffle=17 node_modules/.bin/{command}").stdout
+    assert said in output
+    assert " passed" in output
 
 
 @pytest.mark.slow("java")

@@ -42,8 +42,20 @@ if (seed) {
   };
 }
 
+// Both tools refuse an option that is given twice, so the command's own make way.
+function replaceOptions(theirs, ...ours) {
+  const kept = process.argv.splice(2).filter((word, index, words) => {
+    const isValue = theirs.test(words[index - 1] ?? "") && /^(-?\d+|true|false)$/.test(word);
+    return !isValue && !theirs.test(word);
+  });
+  process.argv.push(...kept, ...ours);
+}
+
 const program = require("path").parse(process.argv[1] || "").name;
-if (shuffle && program === "jest") process.argv.push("--randomize", `--seed=${shuffle}`);
+if (shuffle && program === "jest") {
+  replaceOptions(/^--(randomize|seed)(=|$)/, "--randomize", `--seed=${shuffle}`);
+}
 if (shuffle && program === "vitest") {
-  process.argv.push("--sequence.shuffle.tests", `--sequence.seed=${shuffle}`);
+  const theirs = /^--sequence\.(shuffle|shuffle\.tests|seed)(=|$)/;
+  replaceOptions(theirs, "--sequence.shuffle.tests", `--sequence.seed=${shuffle}`);
 }
