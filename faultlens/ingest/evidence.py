@@ -30,6 +30,8 @@ class ReportedError:
     request: str | None = None
     payload_fingerprint: str | None = None
     time_ns: int | None = None
+    # It was logged as a warning or less, which says that the program dealt with it.
+    is_handled: bool = False
 
 
 @dataclass

@@ -48,6 +48,8 @@ class Manifest:
     # What the reader had to say of the file, and the parts of it that it could not read.
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    # The ids of batches whose rows it holds, and which go when it is loaded.
+    replaces: list[str] = field(default_factory=list)
     written_ns: int = field(default_factory=time.time_ns)
 
 

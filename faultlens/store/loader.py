@@ -17,18 +17,27 @@ _BYTES_PER_INSERT = 256 << 20
 
 def load(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> set[str]:
     """Load inside the caller's transaction. Returns the ids of batches that newer ones replace."""
-    slots = [batch.manifest.slot for batch in batches]
+    merged = {batch_id for batch in batches for batch_id in batch.manifest.replaces}
+    # Only a batch that is named as its slot is ever merged.
+    slots = [*(batch.manifest.slot for batch in batches), *merged]
     held = connection.execute(faultlens_sql.query("batches_in_slots"), {"slots": slots}).fetchall()
     contenders = [row[:4] for row in held] + [
         (m.version, m.written_ns, m.batch_id, m.slot) for m in (b.manifest for b in batches)
     ]
     newest = {slot: batch_id for _, _, batch_id, slot in sorted(contenders)}
-    replaced = {batch_id for _, _, batch_id, slot in contenders if newest[slot] != batch_id}
+    replaced = merged | {
+        batch_id for _, _, batch_id, slot in contenders if newest[slot] != batch_id
+    }
 
+    doomed: defaultdict[str, list[int]] = defaultdict(list)
     for _, _, batch_id, _, number, tables in held:
-        if batch_id in replaced:
-            for table in (*tables, "batches"):
-                connection.execute(f"DELETE FROM {_stored(table)} WHERE batch = ?", [number])
+        for table in (*tables, "batches") if batch_id in replaced else ():
+            doomed[table].append(number)
+    for table, numbers in doomed.items():
+        # The range lets DuckDB skip old data.
+        where = "batch BETWEEN ? AND ? AND batch IN (SELECT unnest(?))"
+        values = [min(numbers), max(numbers), numbers]
+        connection.execute(f"DELETE FROM {_stored(table)} WHERE {where}", values)
 
     skipped = replaced | {row[2] for row in held}
     wanted = {b.manifest.batch_id: b for b in batches if b.manifest.batch_id not in skipped}
@@ -48,10 +57,10 @@ def _append(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> 
         for name, table in tables.items():
             waiting[name].append(_stamped(table, number, batch.manifest))
             size += table.nbytes
-        ledger.append(
-            dataclasses.asdict(batch.manifest)
-            | {"batch": number, "tables": list(tables), "row_count": sum(map(len, tables.values()))}
-        )
+        entry = dataclasses.asdict(batch.manifest)
+        entry["replaced"] = len(entry.pop("replaces")) or None
+        rows = sum(map(len, tables.values()))
+        ledger.append(entry | {"batch": number, "tables": list(tables), "row_count": rows})
         if size > _BYTES_PER_INSERT or len(ledger) == len(batches):
             while waiting:
                 name, parts = waiting.popitem()

@@ -143,8 +143,9 @@ class Warehouse:
 
                 replaced = load(connection, batches)
             connection.commit()
-        for batch in new:
-            self._batches.mark_loaded(batch.manifest.batch_id)
+        # First, so that after a kill the batch that replaces them is still new, and says so again.
         for batch_id in replaced:
             self._batches.discard(batch_id)
+        for batch_id in (b.manifest.batch_id for b in new if b.manifest.batch_id not in replaced):
+            self._batches.mark_loaded(batch_id)
         return len(batches)

@@ -20,12 +20,12 @@ from faultlens.core.scratch import Scratch
 from faultlens.core.settings.service import Service
 from faultlens.ingest.traces.services import record_services
 from faultlens_pipelines.bind import LOOPBACK, Listener, listen
-from faultlens_pipelines.http import make_app
+from faultlens_pipelines.http import PROTOCOLS, make_app
 from faultlens_pipelines.http.ui_access import SECRET_VARIABLE, sign_in_link
 from faultlens_pipelines.instance import open_instance
 from faultlens_pipelines.retries import interrupt_runs
 from faultlens_pipelines.subprocesses import child, script
-from faultlens_pipelines.upkeep import sole_service
+from faultlens_pipelines.upkeep import compacting, sole_service
 
 _CODE = "faultlens_pipelines.definitions"
 _UI = "faultlens_pipelines.dagster_ui:main"
@@ -69,6 +69,7 @@ def serve(
         stack.callback(interrupt_runs, instance)
         # Only now, so that a passing health check means that all of it is up.
         thread = stack.enter_context(_http(home, listener, bound, ui))
+        stack.enter_context(compacting(ctx.store))
         on_ready(listener.address, sign_in_link(ui, secret))
         if dagster.wait_until(lambda: not thread.is_alive()):
             raise FaultlensError("the HTTP server stopped")
@@ -125,6 +126,7 @@ def _http(
     cert, key = listener.tls or (None, None)
     config = uvicorn.Config(
         make_app(home, ui, is_https=listener.address.startswith("https:")),
+        **PROTOCOLS,
         log_level="warning",
         ssl_certfile=cert,
         ssl_keyfile=key,

@@ -1,13 +1,18 @@
 """Looking after the service's part of the store. It imports no Dagster."""
 
 import fcntl
+import logging
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from faultlens.core.errors import FaultlensError
 from faultlens.core.home import Home
 from faultlens.store.locks import locked
+from faultlens.store.store import Store
+
+_COMPACT_EVERY_S = 30
 
 
 @contextmanager
@@ -22,6 +27,28 @@ def sole_service(home: Home) -> Iterator[None]:
                 f"{home.root}: `faultlens serve` is running on this store; stop it first"
             ) from None
         yield
+
+
+@contextmanager
+def compacting(store: Store) -> Iterator[None]:
+    """In a thread, since a Dagster run for each would cost more than the work."""
+    # Imported late: it brings Arrow.
+    from faultlens.service.compaction import compact
+
+    def work() -> None:
+        while not stop.wait(_COMPACT_EVERY_S):
+            try:
+                compact(store)
+            except (FaultlensError, OSError) as error:
+                logging.getLogger("faultlens").error("telemetry was not compacted: %s", error)
+
+    stop, thread = threading.Event(), threading.Thread(target=work)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 def forget_runs(home: Home) -> None:

@@ -12,7 +12,7 @@ import httpx
 import uvicorn
 
 from faultlens_pipelines.bind import listen
-from faultlens_pipelines.http import make_app
+from faultlens_pipelines.http import PROTOCOLS, make_app
 from support.ports import free_port
 
 UI = "http://127.0.0.1:9"
@@ -40,7 +40,7 @@ def upload(http, text, **fields):
 @contextmanager
 def routes(home):
     """Gives the address."""
-    server = uvicorn.Server(uvicorn.Config(make_app(home, UI), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(make_app(home, UI), **PROTOCOLS, log_level="warning"))
     with listen("127.0.0.1", 0, "") as bound:
         thread = threading.Thread(target=server.run, args=([bound],), daemon=True)
         thread.start()

@@ -1,6 +1,7 @@
 """Small OTLP documents, and what readers make of them."""
 
 import json
+import time
 
 from faultlens.store.rows.telemetry import Log, MetricPoint, Span
 
@@ -39,6 +40,40 @@ def span(number=1, name="GET /", parent=None, values=None, *, error=False, trace
         "attributes": attributes(values),
         "status": {"code": 2 if error else 0},
     } | fields
+
+
+def served(number, age_s=0, raised=None, *, failed=False, name="GET /", ms=1, values=None):
+    """A request's own span, in a trace of the same number."""
+    start = time.time_ns() - int(age_s * 10**9)
+    stack = (
+        'Traceback (most recent call last):\n  File "/srv/prices.py", line 5, in net\n'
+        f"    return gross * 100 // (100 + TAX)\n{raised}: no"
+    )
+    said = {"exception.type": raised, "exception.message": "no", "exception.stacktrace": stack}
+    is_error = bool(raised or failed)
+    method, _, path = name.partition(" ")
+    known = {"http.request.method": method, "url.path": path}
+    return span(
+        number,
+        name,
+        values=known | {"http.response.status_code": 200 + 300 * is_error} | (values or {}),
+        error=is_error,
+        trace=f"{number:032x}",
+        kind=2,
+        startTimeUnixNano=str(start),
+        endTimeUnixNano=str(start + int(ms * 10**6)),
+        events=[event("exception", said) | {"timeUnixNano": str(start)}] if raised else [],
+    )
+
+
+def below(parent, number, name, values=None, *, ms=0.01, kind=3, error=False):
+    start = int(parent["startTimeUnixNano"]) + number
+    return span(number, name, None, values, error=error, trace=parent["traceId"], kind=kind) | {
+        "spanId": f"{number:08x}{parent['spanId'][-8:]}",
+        "parentSpanId": parent["spanId"],
+        "startTimeUnixNano": str(start),
+        "endTimeUnixNano": str(start + int(ms * 10**6)),
+    }
 
 
 def event(name, values):

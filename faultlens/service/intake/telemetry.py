@@ -1,35 +1,26 @@
 """Stores what running services send, each sender's under its repository and commit."""
 
-import re
-import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from faultlens.cases.context import Context
-from faultlens.core.git.repository import Repository
-from faultlens.core.home import Home
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.formats.events import sentry
-from faultlens.ingest.formats.telemetry.otlp_export import ResourceExport
+from faultlens.ingest.formats.telemetry.otlp_export import ResourceExport, SignalKind, read_export
 from faultlens.ingest.sources import Source
-from faultlens.service.intake.resolve_repo import UnreachableError, refresh, registered
-from faultlens.service.intake.store_evidence import Place, keep
+from faultlens.service.intake.placing import place_of
+from faultlens.service.intake.store_evidence import keep
 from faultlens.service.self_tracing import OWN_ATTRIBUTE
 from faultlens.service.tokens import TokenScope
 from faultlens.store.problems import report_problem
-from faultlens.store.registry import Registration, Registry
+from faultlens.store.registry import Registration
 from faultlens.store.rows.service import TELEMETRY
 from faultlens.store.rows.telemetry import Signal
 
-_FETCH_EVERY_S = 60
 _REFUSED = (
     "Telemetry sent with the token {} was refused, so its errors are not shown: its service is "
     "of none of that token's repositories. See [services] in faultlens.toml."
 )
-_COMMIT = re.compile(r"[0-9a-f]{7,64}")
-_TAG = re.compile(r"\w[\w./+-]*", re.ASCII)
 # A repository, and the commit and the version that a sender states.
 _Sender = tuple[str | None, str | None, str | None]
 
@@ -40,10 +31,41 @@ class Acceptance:
     reasons: list[str] = field(default_factory=list)
 
 
-def store_export(ctx: Context, parts: Iterable[ResourceExport], grant: TokenScope) -> Acceptance:
-    """When it returns, every record that was not rejected is on disk, redacted."""
-    answer, senders = Acceptance(), dict[_Sender, Evidence]()
-    entries, is_refused = ctx.registry.all(), False
+@dataclass(frozen=True)
+class Export:
+    source: Source
+    kind: SignalKind
+    is_json: bool
+    grant: TokenScope
+
+
+def store_exports(ctx: Context, exports: Iterable[Export]) -> list[Acceptance | Exception]:
+    """When it returns, every record that was not rejected is on disk, redacted.
+
+    What one sender has in all of them makes one batch. One that cannot be read harms no other.
+    """
+    senders, entries = dict[_Sender, Evidence](), ctx.registry.all()
+    outcomes: list[Acceptance | Exception] = []
+    for export in exports:
+        try:
+            parts = read_export(export.source, export.kind, is_json=export.is_json)
+        except Exception as error:
+            outcomes.append(error)
+        else:
+            outcomes.append(_sort_into(senders, ctx, parts, entries, export.grant))
+    for sender, evidence in senders.items():
+        _keep(ctx, sender, evidence, "otlp")
+    return outcomes
+
+
+def _sort_into(
+    senders: dict[_Sender, Evidence],
+    ctx: Context,
+    parts: Iterable[ResourceExport],
+    entries: Mapping[str, Registration],
+    grant: TokenScope,
+) -> Acceptance:
+    answer, is_refused = Acceptance(), False
     for part in parts:
         signals = _signals(part.evidence)
         answer.rejected += max(0, part.records - len(signals))
@@ -64,8 +86,6 @@ def store_export(ctx: Context, parts: Iterable[ResourceExport], grant: TokenScop
         whole = senders.setdefault((repo, first.commit_sha, first.version), Evidence())
         whole.rows += signals
         whole.errors += part.evidence.errors
-    for sender, evidence in senders.items():
-        _keep(ctx, sender, evidence, "otlp")
     for repo in (grant.repos or []) * is_refused:
         report_problem(ctx.store, f"token {grant.id}", repo, _REFUSED.format(grant.id))
     answer.reasons = [ctx.store.redactor.text(text) for text in dict.fromkeys(answer.reasons)]
@@ -110,38 +130,6 @@ def _last(path: str) -> str:
 
 def _keep(ctx: Context, sender: _Sender, evidence: Evidence, kind: str) -> None:
     identity = sorted(signal.record_id for signal in _signals(evidence))
-    place = _place(ctx.registry, ctx.store.home, sender, bool(evidence.errors))
+    evidence.errors = list({error.record_id: error for error in evidence.errors}.values())
+    place = place_of(ctx.registry, *sender)
     keep(ctx.store, evidence, place, kind=kind, origin=TELEMETRY, identity=identity)
-
-
-def _place(registry: Registry, home: Home, sender: _Sender, has_errors: bool) -> Place:
-    repo, commit, version = sender
-    if repo is None or repo not in registry.all():
-        return Place()
-    try:
-        repository = registered(registry, repo)
-    except UnreachableError:
-        # To refuse would lose these errors, and those of the other services in the export.
-        return Place()
-    found = _deployed(repository, commit, version)
-    if not found and has_errors:
-        _refresh_once(home, repo, commit, int(time.monotonic() / _FETCH_EVERY_S))
-        found = _deployed(repository, commit, version)
-    if found:
-        return Place(repository, found)
-    why = f"{repo} lacks the commit that the service names" if commit else "the service names none"
-    return Place(repository, repository.find("HEAD"), f"that is HEAD, since {why}")
-
-
-def _deployed(repository: Repository, commit: str | None, version: str | None) -> str | None:
-    names = [name for name in (commit, version) if name and _COMMIT.fullmatch(name)]
-    if not commit and version and _TAG.fullmatch(tag := version.rpartition("@")[2]):
-        names += [f"refs/tags/{tag}", f"refs/tags/v{tag}"]
-    return next(filter(None, map(repository.find, names)), None)
-
-
-@lru_cache(maxsize=256)
-def _refresh_once(home: Home, repo: str, commit: str | None, period: int) -> None:
-    # Errors are most worth keeping during an outage, which may be the forge's too.
-    with suppress(UnreachableError):
-        refresh(Registry(home), repo, commit)

@@ -35,6 +35,7 @@ class ErrorRow(Row):
     request: Json | None
     payload_fingerprint: Verbatim | None
     time_ns: int | None
+    is_handled: bool | None = None
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """The HTTP routes."""
 
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -10,6 +11,8 @@ from faultlens_pipelines.http.access import AccessControl
 from faultlens_pipelines.http.errors import ERRORS, refuse
 from faultlens_pipelines.http.state import AppState
 
+# For uvicorn. With HTTP/2 on the same port, one address does for an SDK that speaks gRPC too.
+PROTOCOLS: dict[str, Any] = {"http": "zttp", "http2": True}
 _ABOUT = (
     "Send a token as `Authorization: Bearer TOKEN`. Without a valid one the answer is 401, and "
     "without the route's role, or for a repository outside the token's scope, 403."

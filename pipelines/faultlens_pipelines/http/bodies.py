@@ -1,7 +1,6 @@
 """Reads the body of a request, within a limit that holds before and after decompression."""
 
-import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -10,8 +9,10 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from faultlens_pipelines.http import grpc
+from faultlens_pipelines.http.compression import decompressed
+
 MIB = 1 << 20
-_WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "x-gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 # A sender that has gone quiet must not keep its place in the queue.
 _SILENCE_S = 60
 _MOST_FILES = 10_000
@@ -19,6 +20,10 @@ _MOST_FILES = 10_000
 
 def media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def is_grpc(request: Request) -> bool:
+    return media_type(request) in grpc.MEDIA_TYPES and request.scope["http_version"] == "2"
 
 
 async def read_body(request: Request, most: int) -> bytes:
@@ -63,19 +68,19 @@ class _WholeForm(MultiPartParser):
 
 
 async def _chunks(request: Request, most: int) -> AsyncGenerator[bytes, None]:
-    too_large = HTTPException(413, f"the body is over the limit of {most:,} bytes")
     if int(request.headers.get("content-length") or 0) > most:
-        raise too_large
-    decoder, stream = _Decoder(request.headers.get("content-encoding", "")), request.stream()
-    sent = size = 0
+        raise _too_large(most)
+    sent, encoding = _at_most(most, _as_sent(request)), request.headers.get("content-encoding", "")
+    if is_grpc(request):
+        sent, encoding = await grpc.message_of(request, sent)
+    async for chunk in _at_most(most, decompressed(sent, encoding, most)):
+        yield chunk
+
+
+async def _as_sent(request: Request) -> AsyncIterator[bytes]:
+    stream = request.stream()
     while (chunk := await _next(stream)) is not None:
-        if (sent := sent + len(chunk)) > most:
-            raise too_large
-        for part in decoder.feed(chunk):
-            if (size := size + len(part)) > most:
-                raise too_large
-            yield part
-    decoder.finish()
+        yield chunk
 
 
 async def _next(stream: AsyncIterator[bytes]) -> bytes | None:
@@ -84,28 +89,13 @@ async def _next(stream: AsyncIterator[bytes]) -> bytes | None:
     raise HTTPException(408, f"nothing of the body came for {_SILENCE_S} s")
 
 
-class _Decoder:
-    def __init__(self, encoding: str) -> None:
-        self._name = encoding.strip().lower()
-        if self._name not in ("", "identity", *_WINDOWS):
-            raise HTTPException(415, f"the encoding {encoding!r:.50} is not gzip or deflate")
-        self._window = _WINDOWS.get(self._name)
-        self._state: zlib._Decompress | None = None
+async def _at_most(most: int, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in chunks:
+        if (size := size + len(chunk)) > most:
+            raise _too_large(most)
+        yield chunk
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        if self._window is None:
-            yield data
-            return
-        while data:
-            # One gzip file may be several, end to end.
-            if not self._state or self._state.eof:
-                self._state = zlib.decompressobj(self._window)
-            try:
-                yield self._state.decompress(data, MIB)
-            except zlib.error as error:
-                raise HTTPException(400, f"the body is not {self._name}: {error}") from None
-            data = self._state.unused_data if self._state.eof else self._state.unconsumed_tail
 
-    def finish(self) -> None:
-        if self._state and not self._state.eof:
-            raise HTTPException(400, f"the body is cut off in the middle of its {self._name}")
+def _too_large(most: int) -> HTTPException:
+    return HTTPException(413, f"the body is over the limit of {most:,} bytes")

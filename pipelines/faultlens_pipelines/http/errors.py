@@ -16,9 +16,10 @@ from starlette.requests import ClientDisconnect
 from faultlens.core.errors import FaultlensError, GitError, InputError, StoreError
 from faultlens.service.intake.resolve_repo import UnknownRepositoryError, UnreachableError
 from faultlens.service.intake.uploads import RunTakenError
-from faultlens_pipelines.http.bodies import media_type
+from faultlens_pipelines.http import grpc
+from faultlens_pipelines.http.bodies import is_grpc, media_type
 from faultlens_pipelines.http.rendering import page
-from faultlens_pipelines.http.state import RETRY
+from faultlens_pipelines.http.worker_pool import RETRY
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 ERRORS = (
@@ -51,7 +52,7 @@ def documented(**meanings: str) -> dict[int | str, dict[str, Any]]:
 def refuse(request: Request, error: Exception) -> Response:
     status, text = _explained(request, error)
     headers = getattr(error, "headers", None) or (RETRY if status == 503 else {})
-    if request.scope["path"].startswith("/v1/"):
+    if request.scope["path"].startswith("/v1/") or is_grpc(request):
         response = in_kind(request, Status(message=text), 400 if status == 422 else status)
     elif "text/html" not in request.headers.get("accept", ""):
         response = JSONResponse({"detail": text}, status)
@@ -67,6 +68,8 @@ def refuse(request: Request, error: Exception) -> Response:
 
 def in_kind(request: Request, message: Message, status: int = 200) -> Response:
     """OTLP answers in the encoding that it was asked in."""
+    if is_grpc(request):
+        return grpc.Reply(message, status, int(RETRY["Retry-After"]))
     if media_type(request) == PROTOBUF:
         return Response(message.SerializeToString(), status, media_type=PROTOBUF)
     return JSONResponse(MessageToDict(message), status)

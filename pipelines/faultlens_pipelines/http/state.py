@@ -1,55 +1,19 @@
-"""What the routes share: the store, the threads that work on it, and the room for deliveries."""
+"""What the routes share: the store, its settings and the threads that work on it."""
 
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-import anyio
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, Request
 
 from faultlens.cases.context import Context
 from faultlens.core.home import Home
-from faultlens.core.scratch import Scratch
 from faultlens.core.settings import Settings, load_settings
 from faultlens.service.tokens import Tokens
+from faultlens_pipelines.http.gathering import Gatherer
 from faultlens_pipelines.http.run_links import RunLinks
 from faultlens_pipelines.http.sessions import Sessions
-
-_Result = TypeVar("_Result")
-RETRY = {"Retry-After": "5"}
-
-
-class WorkerPool:
-    """Requests of one kind. Each kind has its own, so that a flood of one starves no other."""
-
-    def __init__(self, state: "AppState", threads: int) -> None:
-        self._state = state
-        self._limiter = anyio.CapacityLimiter(threads)
-        self._inside = 0
-
-    @contextmanager
-    def admitted(self) -> Iterator[Path]:
-        """Gives a folder for the body, outside the store, since that is not redacted yet."""
-        limits = self._state.settings.service
-        if self._inside >= limits.max_waiting:
-            raise HTTPException(503, "too many deliveries are waiting; try again", RETRY)
-        if shutil.disk_usage(self._state.home.root).free < limits.min_free_mb << 20:
-            raise HTTPException(503, "the disk of the store is nearly full", RETRY)
-        self._inside += 1
-        try:
-            with Scratch() as folder:
-                yield folder
-        finally:
-            self._inside -= 1
-
-    async def work(self, task: Callable[[Context], _Result]) -> _Result:
-        def run() -> _Result:
-            with self._state.ctx() as ctx:
-                return task(ctx)
-
-        return await anyio.to_thread.run_sync(run, limiter=self._limiter)
+from faultlens_pipelines.http.worker_pool import WorkerPool
 
 
 class AppState:
@@ -60,6 +24,7 @@ class AppState:
         self.runs = RunLinks(home, ui)
         # Parsing holds the interpreter's lock, so more threads would only take more memory.
         self.uploads, self.exports, self.webhooks = (WorkerPool(self, 2) for _ in range(3))
+        self.gatherer = Gatherer(self.exports)
         self.reading = WorkerPool(self, 4)
         self._idle: list[Context] = []
         self._settings = (self._stamp(), load_settings(home.settings))

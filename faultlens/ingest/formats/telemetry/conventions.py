@@ -1,5 +1,6 @@
 """What attributes mean: OpenTelemetry's names, old and current, and those of common loggers."""
 
+import json
 import re
 from functools import lru_cache
 from typing import Any
@@ -84,6 +85,12 @@ def interpret(attributes: Attributes) -> tuple[Attributes, Attributes]:
 
 def is_join_key(key: str) -> bool:
     return not _meanings(key).keys().isdisjoint(("trace_id", "span_id", "request_id", "service"))
+
+
+def statement_of(attributes: str | None) -> str:
+    """The query of a database's span, from its attributes as they are stored."""
+    stored = json.loads(attributes or "{}")
+    return str(stored.get("db.query.text") or stored.get("db.statement") or "")
 
 
 def request_headers(attributes: Attributes) -> Attributes:

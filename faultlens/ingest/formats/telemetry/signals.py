@@ -170,7 +170,10 @@ class Signals:
         self.evidence.rows.append(log)
         for index, stack in enumerate(_log_stacks(log, known) if stacks is None else stacks):
             log.error_code = log.error_code or stack.exceptions[0].type
-            self.error(stack, "log", log, index, _request(attributes, known))
+            error = self.error(stack, "log", log, index, _request(attributes, known))
+            # A stack in the text may be some other output that followed the line.
+            is_its_own = "exception_type" in known or "stacktrace" in known
+            error.is_handled = is_its_own and log.severity in ("trace", "debug", "info", "warn")
         return log
 
     def point(
