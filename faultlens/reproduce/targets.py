@@ -1,7 +1,8 @@
 """From tests as the evidence names them to tests that the runner can be asked for."""
 
 import dataclasses
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Set
 from itertools import islice
 
 from faultlens.cases.models import Case, Failure
@@ -88,11 +89,17 @@ def however_worded(target: Target, suites: Sequence[RunResult]) -> Target:
     results = (suite.results.get(target.test) for suite in suites)
     seen = [result.signature for result in results if result and result.signature]
     loose = dataclasses.replace(target.signature, message_varies=True)
-    varies = len({signature.message for signature in seen}) > 1
+    varies = is_one_more_wording(loose.message, {signature.message for signature in seen})
     if varies and len(seen) == len(suites) and all(map(loose.matches, seen)):
         signature = dataclasses.replace(seen[0], message_varies=True)
         return target.model_copy(update={"signature": signature})
     return target
+
+
+def is_one_more_wording(reported: str, messages: Set[str]) -> bool:
+    """Whether they vary, and the reported one has all the words that stay the same in them."""
+    own, *others = (set(re.findall(r"\w+", text)) for text in (reported, *messages))
+    return len(others) > 1 and set.intersection(*others) <= own
 
 
 def _runners_id(failure: Failure, suite: RunResult) -> str | None:

@@ -74,7 +74,7 @@ def caveats(divergence: Divergence) -> list[str]:
 
 def _ending(result: str) -> tuple[str, str]:
     if result == NOT_CALLED:
-        return "was", NOT_CALLED
+        return "was", f"{NOT_CALLED} at that point"
     verb = next((word for word in (RAISED, YIELDED) if result.startswith(word)), "")
     return verb.strip() or "returned", _exactly(result.removeprefix(verb))
 

@@ -124,6 +124,8 @@ class Uses:
     # Where it started a thread or a process.
     starts: list[str]
     waits: list[Wait]
+    # The seconds of all the sleeps of the test itself, and of all the others.
+    slept: list[float]
     # Each fixed port that it listened on, with the line.
     ports: list[tuple[str, int]]
     # What earlier tests had changed, each with the line that did it if that is known.
@@ -145,6 +147,7 @@ class Uses:
             lines=[SharedLine(*it) for it in noted("lines")],
             starts=noted("starts"),
             waits=[Wait(*it) for it in noted("waits")],
+            slept=noted("slept") or [0, 0],
             ports=[(line, port) for line, port in noted("ports")],
             changes=dict(noted("changes")),
             set_up=noted("set_up"),

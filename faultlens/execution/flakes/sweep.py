@@ -7,9 +7,9 @@ another commit, or with a patch, a pass under it may be luck, and would blame or
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from faultlens.execution.clone import Version
 from faultlens.execution.flakes import variations
@@ -32,6 +32,20 @@ class Sweep:
     # How many it takes to be sure, where seeds are the kind.
     seeds: int = 0
     polluters: Sequence[str] = ()
+    # A bisection asks where this failure began, and a gate whether any like it is left.
+    is_for_a_patch: bool = False
+    # As many seeds as there is time for, which a patch gets.
+    most_seeds: int = 0
+
+    @classmethod
+    def in_effect(cls, variables: Mapping[str, str]) -> Self:
+        return cls(**json.loads(variables[SWEEP]))
+
+    def for_a_patch(self) -> Self:
+        return replace(self, is_for_a_patch=True, seeds=max(self.seeds, self.most_seeds))
+
+    def seeds_in(self, runs: int) -> int:
+        return self.seeds + (runs - 1) * (self.seeds // _LATER)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -47,10 +61,10 @@ class Sweeps:
 
     def after(self, executor: "TestExecutor", version: Version, suite: RunResult) -> RunResult:
         """The run, with a failure in place of the flaky test's pass if there is one to be had."""
-        sweep = Sweep(**json.loads(executor.pinned[SWEEP]))
+        sweep = Sweep.in_effect(executor.pinned)
         if not suite.passes([sweep.test]):
             return suite
-        key, repeater = (version, sweep.test), Repeater(executor, version, sweep.test)
+        key, repeater = (version, executor.pinned[SWEEP]), Repeater(executor, version, sweep.test)
         known, turn = Trial.in_effect(executor.pinned), self._made[key]
         self._made[key] += 1
         if sweep.polluters:
@@ -79,10 +93,11 @@ def _trials(sweep: Sweep, known: Trial, repeater: Repeater, turn: int) -> list[T
         make = variations.seeds if known.words else variations.hash_seeds
         return list(make(range(start, start + sweep.seeds)))
     if not sweep.polluters:
-        return variations.like(known, repeater.uses)
-    if next(repeater.runs(known)).results.keys() >= set(sweep.polluters):
+        return variations.like(known, repeater.uses, and_stronger=sweep.is_for_a_patch)
+    is_there = next(repeater.runs(known)).results.keys() >= set(sweep.polluters)
+    if turn or (is_there and not sweep.is_for_a_patch):
         return []
-    # The polluter may have had another name.
+    # The polluter may have had another name, and a patch may leave another that does the same.
     others = [test for test in repeater.all_tests if test != sweep.test]
     if not repeater.can_provoke:
         return [replace(known, before=others)]

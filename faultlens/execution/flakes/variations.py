@@ -7,6 +7,8 @@ from faultlens.execution.flakes.provocation import Trial, Uses
 # Any busy machine keeps a thread waiting for this long.
 SHORT_DELAY_S = 0.05
 ORDERS = ("sorted", "reversed", "1", "2", "3", "4", "5", "6")
+# The least first, since the end of a year is also that of a second.
+UNITS = ("second", "minute", "midnight", "month", "year")
 _MOST_READS, _READS_OF_A_LINE = 24, 3
 
 
@@ -35,9 +37,10 @@ def stalls(uses: Uses, seconds: float) -> list[Trial]:
 
 
 def delays(uses: Uses, seconds: float) -> list[Trial]:
-    """The lines of other threads come first. The test itself is only ever held back briefly."""
+    """The lines of other threads come first. The test is held back only to outlast their sleeps."""
+    longest_s = _outlasting(uses.slept[1])
     lines = sorted(uses.lines, key=lambda line: not line.is_anothers)
-    lines = [line for line in lines if line.is_anothers or seconds <= SHORT_DELAY_S]
+    lines = [line for line in lines if line.is_anothers or seconds <= longest_s]
     return [
         *(Trial.of(delay=(seconds, 1, it.line)) for it in lines),
         *(Trial.of(late=(seconds, line)) for line in uses.starts),
@@ -48,25 +51,32 @@ def delays(uses: Uses, seconds: float) -> list[Trial]:
 
 
 def outlasting(uses: Uses) -> float:
-    """A delay that outlasts the test's own longest sleep."""
-    sleeps = [wait.seconds for wait in uses.waits if wait.is_fixed and not wait.is_anothers]
-    return round(1.2 * max(sleeps) + SHORT_DELAY_S, 3) if sleeps else SHORT_DELAY_S
+    """A delay that outlasts the test's own sleeps. A poll has few where nothing is late."""
+    return _outlasting(uses.slept[0])
 
 
-def like(trial: Trial, uses: Uses) -> list[Trial]:
-    """The others of its kind, on code whose lines and reads may have moved. Seeds are not here."""
+def _outlasting(slept_s: float) -> float:
+    return round(1.2 * slept_s + SHORT_DELAY_S, 3)
+
+
+def like(trial: Trial, uses: Uses, *, and_stronger: bool) -> list[Trial]:
+    """The others of its kind, on code whose lines and reads may have moved. Seeds are not here.
+
+    Stronger ones show a patch that only makes it rarer, as a longer sleep or a coarser time does.
+    """
     values = {word: value.split(",") for word, value in trial.words.items()}
     if "cross" in values:
-        return crossings(uses, values["cross"][0])
+        units = UNITS[UNITS.index(values["cross"][0]) :]
+        return [it for unit in units[: None if and_stronger else 1] for it in crossings(uses, unit)]
     if "stall" in values:
         return stalls(uses, float(values["stall"][1]))
     if "listing" in values:
         return listings()
     if "port" in values:
         return [Trial.of(port=port) for _, port in uses.ports]
-    if values.keys() & {"delay", "late"}:
-        # A longer sleep is no fix.
-        lengths = dict.fromkeys([SHORT_DELAY_S, outlasting(uses)])
+    if held := values.get("delay") or values.get("late"):
+        longer = list(map(_outlasting, uses.slept)) if and_stronger else []
+        lengths = dict.fromkeys([float(held[0]), *longer])
         return [each for seconds in lengths for each in delays(uses, seconds)]
     return []
 

@@ -12,6 +12,8 @@ from faultlens.core.errors import CannotRunError, GitError
 from faultlens.execution.clock import CLOCK
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
+from faultlens.execution.flakes.provocation import SWEEP
+from faultlens.execution.flakes.sweep import Sweep
 from faultlens.execution.results import RunResult, Scope
 from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.dependencies import new_dependencies
@@ -70,7 +72,10 @@ class GateContext:
 
     @cached_property
     def executor(self) -> TestExecutor:
-        return self.ctx.executor_for(self.case)
+        executor = self.ctx.executor_for(self.case)
+        if SWEEP not in executor.pinned:
+            return executor
+        return executor.with_env(Sweep.in_effect(executor.pinned).for_a_patch().variables)
 
     @cached_property
     def patched(self) -> Version:
@@ -210,8 +215,13 @@ def and_without_the_setting(context: GateContext, gate: Callable[[GateContext], 
     """Holds the gate under the control settings too. Returns words to add to what it saw."""
     if not context.control:
         return ""
+    how = (
+        "where it passed before"
+        if context.case.flake
+        else "without the setting that the failure needs"
+    )
     try:
         gate(context.control)
     except RejectedError as why:
-        raise RejectedError(f"without the setting that the failure needs, {why}") from None
-    return ", also without the setting that the failure needs"
+        raise RejectedError(f"{how}, {why}") from None
+    return f", also {how}"

@@ -15,7 +15,7 @@ from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.flakes.repeater import Repeater, Tried
 from faultlens.execution.results import RunResult
 from faultlens.reproduce.flakes.in_ci import InCi
-from faultlens.reproduce.targets import as_seen_here
+from faultlens.reproduce.targets import as_seen_here, is_one_more_wording
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
 
 # A forced failure may stay away once in so many runs.
@@ -133,6 +133,6 @@ class Experiments:
         if not seen or not loose.matches(seen):
             return False
         self._messages.add(seen.message)
-        if len(self._messages) > 1:
+        if is_alike := is_one_more_wording(loose.message, self._messages):
             self.target = self.target.model_copy(update={"signature": loose})
-        return len(self._messages) > 1
+        return is_alike

@@ -156,13 +156,14 @@ class Hunt:
         experiments, trial = self._experiments, finding.trial
         test, flake = experiments.target.test, self._flake(finding, forced)
         seeds = self._seeds_to_sweep(trial, flake)
-        variables = (
-            {} if seeds is None else {**trial.variables(test), **Sweep(test, seeds).variables}
-        )
-        repeater = experiments.repeater
+        repeater, limits = experiments.repeater, experiments.settings
         is_a_process = trial.hash_seed or not repeater.forks_seeds
         each_s = repeater.run_s if seeds and is_a_process else repeater.duration_s + _FORK_S
-        is_affordable = seeds is not None and seeds * each_s <= experiments.settings.budget_s
+        is_affordable = seeds is not None and seeds * each_s <= limits.budget_s
+        # All the runs of a verification take about three times these.
+        most = min(limits.runs, int(limits.budget_s / 3 / each_s)) if seeds else 0
+        sweep = Sweep(test, seeds or 0, most_seeds=most)
+        variables = {} if seeds is None else {**trial.variables(test), **sweep.variables}
         entry = Hypothesis(
             hypothesis=f"The cause is {_KINDS[finding.cause]}",
             observation=flake.summary,

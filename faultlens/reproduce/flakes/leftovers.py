@@ -67,15 +67,18 @@ def shared_state(
 
     def suffices(names: list[str]) -> bool:
         experiments.say(f"looking for the shared state, among {len(names)}")
+        if experiments.left_s < 0:
+            return False
         return experiments.outcome(next(repeater.runs(undoing(names)))) == undone
 
+    experiments.renew_budget()
     uses = repeater.uses_under(trial, "changes")
     # Taking an import or a set-up back can break the test in another way.
     kept = [name for name in uses.changes if not name.startswith("sys.modules")]
     by_tests = [name for name in kept if name not in uses.set_up]
     starts = [by_tests, kept, list(uses.changes), *([name] for name in by_tests[:_MOST_ALONE])]
     start = next(filter(suffices, filter(None, starts)), None)
-    if not start or len(state := minimize(start, suffices)) > _MOST_NAMED:
+    if not start or len(state := minimize(start, suffices)) > _MOST_NAMED or experiments.left_s < 0:
         return [], None
     lines = repeater.uses_under(undoing(state), "changes").changes
     return state, next(filter(None, map(lines.get, state)), None)

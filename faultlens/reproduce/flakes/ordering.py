@@ -9,7 +9,7 @@ from faultlens.reproduce.flakes.sampling import Sample, is_free
 from faultlens.reproduce.test_outcomes import TestOutcome
 
 _SEEDS, _MORE_SEEDS = 3, 300
-_OF_A_SET = "It depends on the order of a set at {line}, which changes with Python's hash seed."
+_OF_A_SET = "It depends on the order of a set, which changes with Python's hash seed."
 _OF_A_FOLDER = "It depends on the order in which a folder is listed at {line}."
 
 
@@ -33,10 +33,8 @@ def _of_sets(experiments: Experiments, sample: Sample, trials: list[Trial]) -> I
         seeds = list(dict.fromkeys(each.hash_seed for each in sample.passing))[:_SEEDS]
         others = (Trial(hash_seed=seed) for seed in seeds)
         if passing := next(filter(experiments.always_passes, others), None):
-            # Of several, the divergence will show which.
-            sets = experiments.repeater.uses.sets
-            line = sets[0] if len(sets) == 1 else None
-            yield Finding("unordered", _OF_A_SET, line, trial, passing)
+            # The set may be made anywhere, on import too. Where the runs part shows its use.
+            yield Finding("unordered", _OF_A_SET, None, trial, passing)
 
 
 def by_a_listing(experiments: Experiments, _: Sample) -> Iterator[Finding]:

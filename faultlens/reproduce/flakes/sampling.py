@@ -1,8 +1,10 @@
 """Cheap reruns with nothing provoked, each with a seed that is known."""
 
 import dataclasses
+import math
 import time
 from dataclasses import dataclass, field
+from itertools import islice
 
 from faultlens.cases.flake import Rate
 from faultlens.execution.flakes import variations
@@ -15,6 +17,7 @@ from faultlens.reproduce.test_outcomes import TestOutcome
 ENOUGH_FAILURES = 10
 # Forks of one process share its hash seed.
 _FORKS_A_PROCESS = 50
+_BY_CHANCE, _MOST_PLAIN = 0.01, 100
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Sample:
 def sample(experiments: Experiments) -> Sample:
     """Adds to the rate until it is known well enough, or a third of the budget is spent."""
     found, settings = Sample(), experiments.settings
+    fresh, target = experiments.rate, experiments.target
     deadline, made = time.monotonic() + settings.budget_s / 3, 0
     while made < settings.runs and time.monotonic() < deadline and not _is_enough(found):
         experiments.say(f"rerunning, {made} of {settings.runs}")
@@ -41,7 +45,21 @@ def sample(experiments: Experiments) -> Sample:
         tried = experiments.tried(trials, ENOUGH_FAILURES, deadline - time.monotonic())
         made += max(len(tried), 1)
         _add(experiments, found, tried)
+    if not fresh.failures and _is_of_our_own_making(experiments, fresh):
+        experiments.rate, experiments.target = fresh, target
+        experiments.repeater.may_fork &= bool(found.passing)
     return found
+
+
+def _is_of_our_own_making(experiments: Experiments, fresh: Rate) -> bool:
+    """Whether plain runs all pass for longer than the failures among the cheap ones allow."""
+    rate = experiments.rate
+    least = Rate(failures=rate.failures, runs=rate.runs - fresh.runs).interval[0]
+    needed = math.ceil(math.log(_BY_CHANCE, 1 - least)) if rate.failures else math.inf
+    if needed > _MOST_PLAIN:
+        return False
+    plain = islice(experiments.repeater.runs(Trial()), int(needed))
+    return all(experiments.outcome(suite) == TestOutcome.PASSED for suite in plain)
 
 
 def is_free(experiments: Experiments) -> bool:

@@ -9,7 +9,6 @@ from faultlens.execution.flakes.provocation import Read, Trial
 from faultlens.reproduce.flakes.experiments import Experiments, Finding
 from faultlens.reproduce.flakes.sampling import Sample
 
-# The least first, since the end of a year is also that of a second.
 _BOUNDARIES = {
     "second": "a second ends",
     "minute": "a minute ends",
@@ -26,7 +25,7 @@ def by_a_boundary(experiments: Experiments, _: Sample) -> Iterator[Finding]:
     if not any(read.is_time_of_day for read in uses.reads):
         return
     experiments.say("the clock")
-    trials = [trial for unit in _BOUNDARIES for trial in variations.crossings(uses, unit)]
+    trials = [trial for unit in variations.UNITS for trial in variations.crossings(uses, unit)]
     for trial in experiments.failing(trials):
         # The same moved clock must not break it where no boundary is.
         beside = Trial.of(beside=trial.words["cross"])

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from faultlens.cases.context import Context
+from faultlens.cases.models import Case
 from faultlens.cases.subject import subject_of_checkout
+from faultlens.investigation import find_divergence
 from faultlens.reproduce.flakes.on_request import hunt_test
 from support import blanks
 from support.projects import PYTEST, configure
@@ -24,7 +26,11 @@ def hunt(home, repo):
             subject = subject_of_checkout(
                 ctx, repo.path, commit=None, good=None, until="reproduce", evidence=()
             )
-            return hunt_test(ctx, subject, test)
+            found = hunt_test(ctx, subject, test)
+            has_no_line = (
+                isinstance(found, Case) and found.is_shown and found.flake.cause == "unordered"
+            )
+            return find_divergence(ctx, found) if has_no_line else found
 
     return hunted
 

@@ -85,6 +85,10 @@ def test_a_join_fixes_a_sleep_and_a_longer_sleep_does_not(home, repo, typed):
     assert (case.verdict, case.flake.cause, case.flake.line) == ("flaky", "wait", 7)
     longer = judged(home, repo, case, "test_mail.py", "0.05", "0.2")
     assert (longer.outcome, longer.stopped_at.name) == ("rejected", "passes_after")
+    thrice = "[time.sleep(0.05) for _ in 'abcd']"
+    assert (
+        judged(home, repo, case, "test_mail.py", "time.sleep(0.05)", thrice).outcome == "rejected"
+    )
     joined = judged(home, repo, case, "test_mail.py", "time.sleep(0.05)", "thread.join()")
     assert joined.passed, joined.stopped_at
 
@@ -118,3 +122,89 @@ def test_a_test_that_ci_saw_pass_and_fail_is_flaky_though_it_always_passes_here(
     [case] = investigate(home, repo.path, evidence=[tmp_path / "red.xml"], commit=commit).cases
     assert (case.verdict, case.flake.cause, case.flake.command) == ("flaky", "unknown", None)
     assert case.reproduction.reason.startswith("it failed 1 of 2 runs in CI, and here 0 of")
+
+
+STAMPS = """\
+from datetime import datetime
+
+def names():
+    first = datetime.now().strftime("%H%M%S")
+    return first, datetime.now().strftime("%H%M" "%S")
+"""
+WORKER = """\
+import threading, time
+
+def start(box):
+    def run():
+        time.sleep(0.02)
+        box["seen"] = box.get("config")
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    box["config"] = 1
+    thread.join()
+"""
+LEAKS = """\
+RATES = {"std": 20}
+
+def rates():
+    return RATES
+
+def reduced():
+    return RATES  # too
+"""
+HALF_FIXES = {
+    "a coarser time": (
+        STAMPS,
+        "assert len(set(shop.names())) == 1",
+        (
+            'first, datetime.now().strftime("%H%M" "%S")',
+            'first[:4], datetime.now().strftime("%H%M")',
+        ),
+    ),
+    "a longer sleep in the thread": (
+        WORKER,
+        "shop.start(box := {}); assert box['seen']",
+        ("0.02", "0.2"),
+    ),
+    "one of two leaks": (
+        LEAKS,
+        "assert shop.RATES['std'] == 20\n"
+        "def test_one():\n    shop.rates()['std'] = 5\n"
+        "def test_other():\n    shop.reduced()['std'] = 5",
+        ("return RATES\n", "return dict(RATES)\n"),
+    ),
+    "a retry": (
+        "import random\n\ndef draw():\n    return random.random() > 0.4\n",
+        "assert shop.draw()",
+        ("random.random() > 0.4", "any(random.random() > 0.4 for _ in 'abcd')"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HALF_FIXES)
+def test_a_patch_that_only_makes_it_rarer_is_rejected(home, repo, hunt, name):
+    shop, test, change = HALF_FIXES[name]
+    repo.commit(
+        "Start", {"shop.py": shop, "test_it.py": f"import shop\ndef test_it():\n    {test}\n"}
+    )
+    case = hunt(
+        "test_it.py::test_it",
+        **({"failures": 10, "runs": 300} if "retry" in name else {"runs": 10}),
+    )
+    verification = judged(home, repo, case, "shop.py", *change)
+    assert (verification.outcome, verification.stopped_at.name) == ("rejected", "passes_after")
+
+
+def test_a_failure_with_other_words_than_that_of_ci_is_not_taken_for_it(home, repo, typed):
+    shop = (
+        "import os, random\n\ndef errors():\n"
+        "    if os.environ.get('DOWN'):\n        return ['no database']\n"
+        "    return random.choice([[], [], [], [], ['root is reserved'], ['admin is reserved']])\n"
+    )
+    test = "import shop\n\ndef test_it():\n    errors = shop.errors()\n    assert errors == []\n"
+    repo.commit("Start", {"shop.py": shop, "test_it.py": test})
+    typed(f"DOWN=1 {PYTEST} --junitxml=../junit.xml")
+    evidence = [repo.path.parent / "junit.xml"]
+    [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
+    assert not (case.flake and case.flake.command)

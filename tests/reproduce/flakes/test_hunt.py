@@ -44,4 +44,4 @@ def test_a_steady_test_is_not_called_flaky(hunt, repo, name):
     found = hunt(TEST, runs=20)
     assert not isinstance(found, Case), found.flake
     assert found.outcome == "not_reproduced"
-    assert "0 of 24 runs" in found.reason
+    assert found.reason.startswith("it passed 4 of 4 times")

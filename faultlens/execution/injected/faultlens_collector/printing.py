@@ -14,13 +14,15 @@ import types
 from itertools import islice
 from typing import Any, Callable
 
+from faultlens_collector.provoking import Hook
+
 LONGEST = 1000
 MISSING = object()
 _DEPTH, _ITEMS, _LONGEST_INNER_TEXT = 4, 40, 200
 _LIBRARIES = ("site-packages", "dist-packages", sysconfig.get_paths()["stdlib"] + "/")
 _CODE = (
     type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType,
-    property, staticmethod, classmethod,
+    property, staticmethod, classmethod, Hook,
 )  # fmt: skip
 # Their own `repr` says it best. A subclass may override what that calls.
 _SPEAK_FOR_THEMSELVES = frozenset(
@@ -131,7 +133,7 @@ def _package_of(kind: type) -> str:
 def _title(code: Any) -> str:
     if issubclass(type(code), type):
         return f"class {_name_of(code)}"
-    is_function = type(code) in (types.FunctionType, types.BuiltinFunctionType)
+    is_function = type(code) in (types.FunctionType, types.BuiltinFunctionType, Hook)
     return f"function {code.__name__}" if is_function else _name_of(type(code))
 
 

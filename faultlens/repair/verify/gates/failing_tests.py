@@ -8,6 +8,7 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.text import count
 from faultlens.execution.clone import Version
 from faultlens.execution.flakes.provocation import SWEEP
+from faultlens.execution.flakes.sweep import Sweep
 from faultlens.execution.results import RunResult
 from faultlens.repair.verify.context import GateContext, and_without_the_setting
 from faultlens.repair.verify.errors import RejectedError, UndecidedError
@@ -51,9 +52,12 @@ def passes_after(context: GateContext) -> str:
             if still := failing_members(context.case, context.executor, suite, target):
                 raise RejectedError(f"{target.test} loads {setting}, but {still[0]} fails")
     if (flake := context.case.flake) and SWEEP in context.executor.pinned:
+        seeds = Sweep.in_effect(context.executor.pinned).seeds_in(context.times)
+        # With none in N, the rate is under 3 in N, at 95% confidence.
+        rarer = f"rarer than 1 in {seeds // 3:,}" if seeds > 0 else "much rarer than this one"
         context.gaps.append(
-            f"It passed under the provocations of one kind ({flake.cause}). A failure that is much "
-            "rarer than this one, or has another cause, would not show."
+            f"It passed under the provocations of one kind ({flake.cause}). A failure that is "
+            f"{rarer}, or has another cause, would not show."
         )
     both = and_without_the_setting(context, passes_after)
     return f"{_tests(context)} passed {context.times} of {context.times} times with the patch{both}"

@@ -23,6 +23,7 @@ _sleep, _settrace, _start = time.sleep, sys.settrace, threading.Thread.start
 _SHARED_STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_SUBSCR", "STORE_DEREF")
 _SHARED = (*_SHARED_STORES, "LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL", "LOAD_DEREF", "CALL")
 _SET_BUILDERS = ("BUILD_SET", "SET_ADD")
+_SETS = ("set", "frozenset")
 
 
 class Delays(Source):
@@ -43,6 +44,8 @@ class Delays(Source):
         self._lines: dict[str, list[Any]] = {}
         self._delay = self.provocation.values("delay", 3)
         self.provocation.notes["lines"] = []
+        # In all: by the test itself, and by the others.
+        self._slept = self.provocation.notes["slept"] = [0.0, 0.0]
         sys.settrace(sys.gettrace())
 
     def _with(self, theirs: Any) -> Any:
@@ -167,7 +170,9 @@ class Delays(Source):
         if not frame:
             return seconds
         line, patient = provocation.line(frame), provocation.values("patient", 2)
-        provocation.note("waits", [line, seconds, is_fixed, self._is_another(frame.f_code)])
+        is_another = self._is_another(frame.f_code)
+        provocation.note("waits", [line, seconds, is_fixed, is_another])
+        self._slept[is_another] += seconds * is_fixed
         return seconds + float(patient[0]) if patient and patient[1] == line else seconds
 
 
@@ -178,7 +183,7 @@ class _Facts:
         names = [instruction.opname for instruction in instructions]
         self.is_shared = any(name.startswith(_SHARED) or "SUBSCR" in name for name in names)
         self.has_a_set = any(
-            it.opname in _SET_BUILDERS or (it.opname == "LOAD_GLOBAL" and "set" in it.argval)
+            it.opname in _SET_BUILDERS or (it.opname == "LOAD_GLOBAL" and it.argval in _SETS)
             for it in instructions
         )
         # Where the line writes after it has read. Since 3.10 only a call lets another thread in.

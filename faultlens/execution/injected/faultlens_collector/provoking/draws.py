@@ -54,7 +54,7 @@ class Draws(Source):
     def _restart(self) -> None:
         words = self.provocation.words
         self._seed = int(words["random"]) if "random" in words else None
-        self._seeds = _Core(self._seed)
+        self._seeds, self._has_drawn = _Core(self._seed), False
         self._entropy = _Core(int(words["urandom"]) + 1) if "urandom" in words else None
         # A process that the test forks must not repeat its draws.
         self._epoch, self._pid = object(), _getpid()
@@ -95,8 +95,9 @@ class Draws(Source):
         if self._seed is not None and vars(generator).get(_SEEDED_BY) is not self._epoch:
             vars(generator)[_SEEDED_BY] = self._epoch
             # So `random.seed(17)` in the test has the effect of `random=17`.
-            seed = self._seed if generator is _shared else self._seeds.getrandbits(64)
-            _Core.seed(generator, seed)
+            is_first = generator is _shared and not self._has_drawn
+            self._has_drawn |= is_first
+            _Core.seed(generator, self._seed if is_first else self._seeds.getrandbits(64))
 
     def _bytes(self, size: int) -> bytes:
         line = self._noted_line()

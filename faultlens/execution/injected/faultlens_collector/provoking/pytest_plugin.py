@@ -11,7 +11,7 @@ from _pytest.runner import runtestprotocol
 from faultlens_collector import provoking
 from faultlens_collector.observer import Observer
 from faultlens_collector.provoking import unittest_hook
-from faultlens_collector.provoking.again import run_first
+from faultlens_collector.provoking.again import run_first, start_twice
 from faultlens_collector.provoking.draws import Draws
 from faultlens_collector.provoking.state import State
 from faultlens_collector.pytest_plugin import id_of
@@ -23,6 +23,7 @@ unittest_hook.is_pytests = True
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+    start_twice(_provocation)
     early_config.known_args_namespace.no_cov = True
     yield
 

@@ -187,8 +187,8 @@ class State(Source):
         return is_a_collection or bool(kind.__dictoffset__) or issubclass(kind, type)
 
     def _follow(self) -> None:
-        """Finds the lines that change what is to be undone."""
-        names = self._undone
+        """Finds the lines that change what is to be undone, if asked: it is slow."""
+        names = self._undone if "changes" in self.provocation.words else []
         holders = [h for h in self._holders or () if any(n.startswith(h.name) for n in names)]
         # The innermost one is enough.
         holders = sorted(holders, key=lambda holder: -len(holder.name))[: 2 * len(names)]

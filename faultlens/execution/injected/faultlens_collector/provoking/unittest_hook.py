@@ -7,14 +7,18 @@ import unittest
 from typing import Any
 
 from faultlens_collector.provoking import Provocation
-from faultlens_collector.provoking.again import run_first
+from faultlens_collector.provoking.again import run_first, start_twice
 
 # pytest runs these classes too, and has hooks of its own.
 is_pytests = False
 
 
 def install(provocation: Provocation) -> None:
-    original = unittest.TestCase.run
+    original, program = unittest.TestCase.run, unittest.TestProgram.__init__
+
+    def start(*arguments: Any, **keywords: Any) -> None:
+        start_twice(provocation)
+        program(*arguments, **keywords)
 
     def run(test: unittest.TestCase, result: Any = None) -> Any:
         if is_pytests or provocation.is_on:
@@ -27,3 +31,4 @@ def install(provocation: Provocation) -> None:
             provocation.end()
 
     unittest.TestCase.run = run  # type: ignore[method-assign, assignment]
+    unittest.TestProgram.__init__ = start  # type: ignore[method-assign]
