@@ -12,6 +12,7 @@ from faultlens.cases.report.pages import write_report
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.core.text import short
 from faultlens.execution.plans.models import Request
+from faultlens.localize.incidents.describing import incident_of
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import rank
 from faultlens.localize.search.encoders import what_is_off
@@ -41,6 +42,7 @@ def localize(ctx: Context, case: Case) -> Case:
         found = of_own_run(ctx, case)
         ctx.cases.record(case, results.SandboxChecked(reproduction=found))
         case = case.model_copy(update={"reproduction": found})
+    case = case.model_copy(update={"incident": incident_of(ctx, case)})
     ctx.progress.doing("Ranking suspects")
     ranking = rank(ctx, case)
     if ranking.suspects:
@@ -48,6 +50,7 @@ def localize(ctx: Context, case: Case) -> Case:
         ctx.progress.found(f"Top suspect: {top.symbol} at {top.path}:{top.line}")
     result = results.Localized(
         first_ranking=ranking,
+        incident=case.incident,
         similar=similar_failures(ctx, case),
         retrieval_off=what_is_off(ctx.settings.retrieval, reranking=False),
     )
@@ -80,6 +83,10 @@ def find_culprit(ctx: Context, case: Case) -> Case:
     if found.outcome == "reproduced" and not is_explained:
         with suppress(CannotRunError):
             found = with_more_reruns(ctx, case, found)
+        if found.varies and found.is_steady:
+            bisection = bisect(
+                ctx, case.model_copy(update={"reproduction": found, "bisection": None})
+            )
     if found.is_steady:
         culprit, package = bisection.culprit, bisection.dependency
         named = short(culprit.commit) if culprit else package and package.move
@@ -116,6 +123,7 @@ def conclude(ctx: Context, case: Case) -> Case:
     ctx.progress.doing("Ranking suspects again")
     result = results.Concluded(
         explanation=case.explanation,
+        incident=incident_of(ctx, case) or case.incident,
         ranking=rank(ctx, case),
         failures=case.failures,
         reproduction=case.reproduction,
@@ -138,7 +146,7 @@ def _can_be_explained(case: Case) -> bool:
 
 def _can_be_minimized(case: Case) -> bool:
     replay, bisection = case.replay, case.bisection
-    if not replay or not bisection or not isinstance(replay.action, Request):
+    if not replay or not bisection or case.slowdown or not isinstance(replay.action, Request):
         return False
     # With no stack trace and no good commit, nothing would keep it from becoming another fault.
     return bool(replay.expect.error or bisection.good)

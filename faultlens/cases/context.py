@@ -145,14 +145,16 @@ class Context(ExitStack):
         if not case.replay:
             return self.executor(case.subject, variables, self._failing_files(case))
         # A drafted replay can take the place of one that did not reproduce.
-        key = (case.id, case.replay.action.model_dump_json())
+        key = (case.id, case.replay.model_dump_json(exclude={"minimal"}))
         if key not in self._executors:
             plan, redactor = self.service_plan(case.subject), self.store.redactor
             # What the case has kept of the operator's own action is redacted.
             action = (case.replay.is_given and plan.action) or case.replay.action
-            plan = plan.ending_in(action, case.replay.expect)
+            plan = plan.ending_in(action, case.replay.expect, before := case.replay.before)
             workspace = self.workspace(case.subject, plan.dependencies)
-            runner = ReplayRunner(workspace, redactor, plan, case.failures[0].stack, case.id)
+            runner = ReplayRunner(
+                workspace, redactor, plan, case.failures[0].stack, case.id, len(before)
+            )
             self._executors[key] = TestExecutor(workspace, redactor, self.progress.counted, runner)
         return self._executors[key].with_env(variables)
 

@@ -12,6 +12,7 @@ from faultlens.cases.bisection import Bisection
 from faultlens.cases.dates import Dates
 from faultlens.cases.explanation import Divergence, Explanation, FrameVariables
 from faultlens.cases.flake import Flake
+from faultlens.cases.incident import Incident, Origin, Slowdown
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.milestones import Milestones
 from faultlens.cases.ranking import Ranking, SuspectCommit
@@ -87,6 +88,7 @@ class Failure(FrozenModel):
     # For a request that failed without a stack trace, the span or log record that shows it.
     record_id: str | None = None
     stack: Stack
+    slowdown: Slowdown | None = None
 
     @property
     def signature(self) -> Signature:
@@ -130,6 +132,7 @@ class Case(FrozenModel):
     # The parts of retrieval that did not run, and why.
     retrieval_off: list[str] = []
     trace: TraceContext | None = None
+    incident: Incident | None = None
     replay: Replay | None = None
     # From the evidence alone, and with all that is known.
     first_ranking: Ranking | None = None
@@ -167,6 +170,22 @@ class Case(FrozenModel):
     @property
     def minimal(self) -> Minimal | None:
         return self.replay.minimal if self.replay else None
+
+    @property
+    def slowdown(self) -> Slowdown | None:
+        return self.failures[0].slowdown if self.failures else None
+
+    @property
+    def origin(self) -> Origin | None:
+        """The service that passed a failure up, or whose answer decides whether the request fails.
+
+        None where an older commit of this one is seen to cope with the same answer.
+        """
+        if not self.incident or (self.bisection and self.bisection.good):
+            return None
+        call = self.replay and self.replay.inferred and self.replay.inferred.deciding_call
+        is_shown = self.bisection and self.verdict in _SHOWN
+        return call.served_by if call and call.has_worked and is_shown else self.incident.origin
 
     @property
     def culprit(self) -> Culprit | None:
@@ -209,13 +228,15 @@ class Case(FrozenModel):
     @property
     def suspect_commits(self) -> list[SuspectCommit]:
         """None once runs have shown where the failure began."""
-        is_shown = (self.bisection and self.bisection.good) or self.dependency
+        is_shown = (self.bisection and self.bisection.good) or self.dependency or self.origin
         if self.bisection and self.dates and not is_shown:
             return self.bisection.leads
         return [] if is_shown else self.ranked_commits
 
     @property
     def ranked_commits(self) -> list[SuspectCommit]:
+        if self.origin:
+            return []
         leads = self.bisection.leads if self.bisection else []
         voted = self.ranking.commits if self.ranking else []
         ranked = [*leads, *(c for c in voted if all(c.commit != lead.commit for lead in leads))]
@@ -290,7 +311,13 @@ class Case(FrozenModel):
         So without a stack trace, the request must have been seen to be served here as well.
         """
         replay, found = self.replay, self.reproduction
-        if not replay or replay.expect.error or replay.is_given or not found:
+        if (
+            not replay
+            or not found
+            or replay.is_given
+            or replay.expect.error
+            or replay.expect.repeated
+        ):
             return False
         was_served = found.conditions or (self.bisection and self.bisection.good) or self.verified
         return found.outcome == "reproduced" and not was_served

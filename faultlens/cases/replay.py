@@ -3,8 +3,9 @@
 from pydantic import JsonValue
 
 from faultlens.cases.base import FrozenModel
+from faultlens.cases.incident import OutgoingCall
 from faultlens.core.git.patches import changed_lines
-from faultlens.execution.plans.models import Call, Check, Expect, Request
+from faultlens.execution.plans.models import Call, Check, Expect, Input, Request
 
 
 class FailingTest(FrozenModel):
@@ -29,6 +30,20 @@ class Minimal(FrozenModel):
     notes: list[str] = []
 
 
+class Inferred(FrozenModel):
+    """What was made up so that the request fails as it did in production."""
+
+    # In words, such as "its body".
+    parts: list[str]
+    # The steps that come before the request.
+    before: list[Input]
+    # Other guesses that fail in the same way, and one that is served. Each ends in its request.
+    rivals: list[list[Input]] = []
+    ordinary: list[Input] = []
+    # With one field of its answer changed, a request that was served fails. No other part did that.
+    deciding_call: OutgoingCall | None = None
+
+
 class Replay(FrozenModel):
     """What stands in for a test where the evidence has none. The set-up is not kept with it."""
 
@@ -38,4 +53,9 @@ class Replay(FrozenModel):
     flags: dict[str, JsonValue] = {}
     # It comes from the operator's plan, and not from the evidence.
     is_given: bool = False
+    inferred: Inferred | None = None
     minimal: Minimal | None = None
+
+    @property
+    def before(self) -> list[Input]:
+        return self.inferred.before if self.inferred else []

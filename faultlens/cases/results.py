@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from faultlens.cases.base import FrozenModel
 from faultlens.cases.bisection import Bisection
 from faultlens.cases.explanation import Explanation
+from faultlens.cases.incident import Incident
 from faultlens.cases.llm_exchange import LlmExchange
 from faultlens.cases.models import Case, Failure, Similar, Subject
 from faultlens.cases.ranking import Ranking
@@ -68,6 +69,7 @@ class Localized(StageResult):
     stage = "suspects"
 
     first_ranking: Ranking
+    incident: Incident | None = None
     similar: list[Similar]
     retrieval_off: list[str]
 
@@ -213,6 +215,8 @@ class Concluded(StageResult):
     reproduction: Reproduction | None
     bisection: Bisection | None
     explanation: Explanation | None = None
+    # With the requests that have come since.
+    incident: Incident | None = None
     # With whether its written test passes under the patch.
     replay: Replay | None
     is_stale: bool

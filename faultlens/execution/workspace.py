@@ -92,6 +92,11 @@ class Workspace:
         # Makes a version's own build output, which takes the place of the user's.
         self.build: Callable[[Version], BuildOutput] = lambda _: BuildOutput()
 
+    @property
+    def takes_made_up_input(self) -> bool:
+        """Whether nothing that matters to anyone can be reached from here."""
+        return self.sandbox.isolates and all(it.kind != "address" for it in self.project.allowed)
+
     def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:
         """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
         if (built := self.build(version)).failure:

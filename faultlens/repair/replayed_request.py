@@ -5,9 +5,10 @@ from faultlens.cases.models import Case
 from faultlens.cases.repair import Repair
 from faultlens.cases.verification import Gate, Verification
 from faultlens.execution.plans.models import Request
+from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.repair.patch.removals import removes_route
 from faultlens.repair.patch.revert import CAVEAT
-from faultlens.reproduce.replay.reproducing import NO_TESTS, has_tests, runner_of
+from faultlens.reproduce.replay.reproducing import NO_TESTS, has_tests
 
 _REVERT = "This is a revert, not a fix of intent. What the change was meant to do may be lost."
 

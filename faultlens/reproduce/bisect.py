@@ -15,6 +15,8 @@ from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, every_time, short, some
 from faultlens.execution.clone import Version
 from faultlens.execution.packages.history import recorded_versions
+from faultlens.execution.plans.models import StandIn
+from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.clock import Clock
@@ -48,7 +50,10 @@ def bisect(ctx: Context, case: Case, *, with_runner: bool = False) -> Bisection:
         return bisect(ctx, case, with_runner=True)
     found = with_what_to_grant(found, case.subject, search.packages.unmet.values())
     green = search.fails_where_green or _hint(case) or search.passed_before
-    weighed = hypotheses.of_bisection(found, green, fails_there=bool(search.fails_where_green))
+    fails_there, is_provoked = bool(search.fails_where_green), bool(case.flake)
+    weighed = hypotheses.of_bisection(
+        found, green, fails_there=fails_there, is_provoked=is_provoked
+    )
     return found.model_copy(update={"ledger": weighed})
 
 
@@ -175,6 +180,9 @@ class _Search:
     def without_culprit(self, reason: str) -> Bisection:
         results = {step.result for step in self.steps}
         is_everywhere = "bad" in results and "good" not in results
+        given = self._case.replay.before if self._case.replay else []
+        if is_everywhere and any(isinstance(it, StandIn) and it.required for it in given):
+            reason = "no commit that was tried copes with that answer of the other service"
         with suppress(CannotRunError):
             if (
                 is_everywhere
@@ -303,8 +311,7 @@ class _Search:
         if parents[1:] and next_older == parents[:1] and prober.cannot_have_the_test(parents[0]):
             return self._along(prober, commits[: chain.bad + 1], parents[1], None, prior)
         if chain.good is None:
-            subject = self._case.subject
-            raise NoCulpritError(why_none_passes(repository, subject, commits, chain, prober))
+            raise NoCulpritError(why_none_passes(repository, self._case, commits, chain, prober))
         if not is_newest:
             raise self._only_a_lead(
                 first_bad,
@@ -351,12 +358,27 @@ class _Search:
             found.good, found.prober.versions[found.bad]
         ):
             raise self._only_a_lead(found.bad, doubt)
+        if self._rivals_disagree(found):
+            why = "another request that fails in the same way points at another commit"
+            raise self._only_a_lead(found.bad, CulpritDoubt(why))
         for commit in () if self._case.replay else (found.good, found.bad):
             if lacks := self._check.cause([lead], found.prober.versions[commit]):
                 raise NoCulpritError(
                     f"at {short(subject.public(commit))} it comes out otherwise with "
                     f"{listed(lacks)}; {remedy(lacks)}"
                 )
+
+    def _rivals_disagree(self, found: Boundary) -> bool:
+        """Production's request may have been any of those that were inferred."""
+        if not (inferred := self._case.replay and self._case.replay.inferred):
+            return False
+        runner, versions = runner_of(self._executor), found.prober.versions
+        return any(
+            (runner.try_plan(versions[commit], runner.with_input(steps)).finding == "reproduced")
+            != (commit == found.bad)
+            for steps in inferred.rivals
+            for commit in (found.good, found.bad)
+        )
 
     def _only_a_lead(self, commit: str, doubt: CulpritDoubt) -> NoCulpritError:
         bad, title = (

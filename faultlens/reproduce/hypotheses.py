@@ -24,7 +24,7 @@ def of_reruns(outcome: str, tallies: Sequence[Tally], ran_alone: bool) -> list[H
     fails_alone: HypothesisStatus = "rejected" if alone.failed and ran_alone else "open"
     order = Hypothesis(
         hypothesis="Another test makes it fail",
-        observation="It was reported from a run of many tests",
+        observation="A suite runs many tests in one process",
         check="Run it without the rest of the suite" + ", and with it" * bool(seen[1:]),
         result="; ".join(map(_counts, seen)) if ran_alone else "the command cannot run one test",
         status="supported" if outcome == "order_dependent" else fails_alone,
@@ -42,14 +42,16 @@ def of_flakiness(tallies: Sequence[Tally], *, is_flaky: bool) -> Hypothesis:
     is_ruled_out = not alone.passed and one_in >= _RARE
     return Hypothesis(
         hypothesis="The test is flaky",
-        observation="It was reported to fail",
+        observation="It was reported to fail, or to be flaky",
         check=f"Rerun it {count(alone.runs, 'time')}, each in a fresh process and a clean clone",
         result=result,
         status="supported" if is_flaky else "rejected" if is_ruled_out else "open",
     )
 
 
-def of_bisection(bisection: Bisection, green: str | None, *, fails_there: bool) -> list[Hypothesis]:
+def of_bisection(
+    bisection: Bisection, green: str | None, *, fails_there: bool, is_provoked: bool = False
+) -> list[Hypothesis]:
     outside: HypothesisStatus = "open"
     result = "no older commit is shown to pass"
     if package := bisection.dependency:
@@ -72,7 +74,7 @@ def of_bisection(bisection: Bisection, green: str | None, *, fails_there: bool) 
         ),
         Hypothesis(
             hypothesis="A commit broke it",
-            observation="It fails every time at the tested commit",
+            observation="It fails every time at the tested commit" + " when provoked" * is_provoked,
             check=f"Bisect, on {count(len(bisection.steps), 'commit')}",
             result=f"{short(culprit.commit)}: {bisection.reason}" if culprit else bisection.reason,
             # Where every commit fails, one that broke it as well would not show.

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from faultlens.cases.bisection import Bisection, Step
-from faultlens.cases.models import Subject
+from faultlens.cases.models import Case, Subject
 from faultlens.cases.withheld import Lack, remedy
 from faultlens.core.git.repository import Repository
 from faultlens.core.text import count, short
@@ -18,10 +18,10 @@ class NoCulpritError(Exception):
 
 
 def why_none_passes(
-    repository: Repository, subject: Subject, commits: Sequence[str], chain: Chain, prober: Prober
+    repository: Repository, case: Case, commits: Sequence[str], chain: Chain, prober: Prober
 ) -> str:
     oldest = commits[chain.bad]
-    named = short(subject.public(oldest))
+    named = short(case.subject.public(oldest))
     if not chain.has_budget():
         return f"no passing commit was found in {len(prober.steps)} steps; name one with --good"
     if chain.bad + 1 < len(commits):
@@ -40,6 +40,8 @@ def why_none_passes(
             "passing commit with --good"
         )
     everywhere = f"it fails in every commit tried, back to the first ({named})"
+    if case.flake:
+        return f"when provoked, {everywhere}, so it may always have been flaky"
     if chain.bad and prober.ran_its_own_tests(oldest):
         return f"{everywhere}, so the cause may be an installed package, the date or this machine"
     return f"{everywhere}, so it may never have passed here"

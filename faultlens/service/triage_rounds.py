@@ -5,8 +5,16 @@ from typing import TypeVar
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
-from faultlens.localize.triage.production import answer, look_at_production
+from faultlens.localize.triage.production import (
+    Alert,
+    answer,
+    look_at_production,
+    look_for_slowdowns,
+)
 from faultlens.localize.triage.service_triage import triage_unattended
+from faultlens.service import compaction
+from faultlens.service.intake.placing import place_again
+from faultlens.store.locks import locked
 
 _Piece = TypeVar("_Piece")
 
@@ -20,7 +28,14 @@ def triage_runs(ctx: Context, run_ids: Iterable[str]) -> list[Case]:
 
 
 def triage_production(ctx: Context) -> list[Case]:
-    return _each(ctx, look_at_production(ctx).due, answer)
+    def due() -> list[Alert]:
+        return look_at_production(ctx).due + look_for_slowdowns(ctx).due
+
+    with locked(ctx.store.home.locks, compaction.LOCK):
+        alerts = due()
+        while [run for run in {alert.run_id for alert in alerts} if place_again(ctx, run)]:
+            alerts = due()
+        return _each(ctx, alerts, answer)
 
 
 def _each(

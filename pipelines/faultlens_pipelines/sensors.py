@@ -5,6 +5,7 @@ loses nothing. A cursor is the store's batch number, and moves only past what is
 """
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import dagster as dg
@@ -13,7 +14,7 @@ from faultlens.cases.context import Context
 from faultlens.core.hashing import digest
 from faultlens.core.settings.service import Service
 from faultlens.investigation import remaining
-from faultlens.localize.triage.production import look_at_production
+from faultlens.localize.triage.production import Outlook, look_at_production, look_for_slowdowns
 from faultlens.service.giving_up import give_up, give_up_alert, give_up_triage
 from faultlens.service.intake.inbox import Inbox
 from faultlens.store.problems import report_problem
@@ -126,10 +127,26 @@ def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
 @dg.sensor(job=jobs.triage_production, **ALWAYS_ON)
 def production_error(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """Production reported an error that is new, or its requests began to fail more often."""
+    return _alerting(context, ctx, look_at_production)
+
+
+@dg.sensor(
+    job=jobs.triage_production,
+    minimum_interval_seconds=30,
+    default_status=ALWAYS_ON["default_status"],
+)
+def production_slowdown(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
+    """An operation of production has become slower, or repeats a span many times."""
+    return _alerting(context, ctx, look_for_slowdowns)
+
+
+def _alerting(
+    context: SensorContext, ctx: Context, look: Callable[[Context], Outlook]
+) -> dg.SensorResult:
     [newest] = ctx.store.warehouse.rows("last_telemetry")
     if newest["batch"] <= int(context.cursor or 0):
         return dg.SensorResult([], cursor=context.cursor)
-    outlook, job = look_at_production(ctx), jobs.triage_production.name
+    outlook, job = look(ctx), jobs.triage_production.name
     keys = [digest(*sorted(str(alert.key) for alert in outlook.due))] if outlook.due else []
     attempts = dict(next_attempts(context, job, keys))
     for alert in () if attempts else outlook.due:
@@ -160,6 +177,7 @@ SENSORS = (
     received_evidence,
     failed_run,
     production_error,
+    production_slowdown,
     opened_case,
     localized_case,
 )

@@ -14,6 +14,7 @@ from faultlens.cases.report.summary import summarize
 from faultlens.cases.verification import Attempt, CombinedPatch, Verification
 
 _OF_A_PATCH = {"diff", "source", "summary", "caveat", "rationale", "support"}
+_FOR_A_REPLAY = {"statements", "calls", "arguments", "origin", "served"}
 
 
 def case_json(case: Case, report: Path) -> dict[str, Any]:
@@ -36,6 +37,9 @@ def case_json(case: Case, report: Path) -> dict[str, Any]:
         "divergence": case.divergence and _divergence_json(case.divergence),
         "flake": case.flake
         and case.flake.model_dump(exclude={"can_be_bisected"}) | {"interval": case.flake.interval},
+        "incident": case.incident and case.incident.model_dump(mode="json", exclude=_FOR_A_REPLAY),
+        "origin": case.origin and case.origin.model_dump(),
+        "slowdown": case.slowdown and case.slowdown.model_dump(exclude={"before", "after"}),
         "suspects": [
             suspect.model_dump(include={"path", "symbol", "line", "score", "reasons", "churn"})
             for suspect in (case.ranking.suspects if case.ranking else ())
@@ -119,6 +123,7 @@ def _replay_json(case: Case) -> dict[str, Any] | None:
     if not (replay := case.replay):
         return None
     found = replay.model_dump(include={"action", "expect", "flags", "minimal"})
+    found["inferred"] = replay.inferred and replay.inferred.model_dump(include={"parts", "before"})
     if replay.minimal and replay.minimal.test:
         found["minimal"]["test"]["source"] = replay.minimal.test.source
     return found

@@ -7,6 +7,7 @@ from faultlens.cases.conditions import setting
 from faultlens.cases.dates import CONDITION
 from faultlens.cases.models import UNCOMMITTED, Case
 from faultlens.cases.report.divergence import lead
+from faultlens.cases.report.incident import headline
 from faultlens.core.source.diff_size import hunks_of
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import count, every_time, quoted, short, some
@@ -24,7 +25,7 @@ def cause_of(case: Case) -> list[Claim]:
     """Empty until runs have shown the failure: a ranking alone explains nothing."""
     if not case.is_shown and not (case.flake and case.flake.command):
         return []
-    parts = (_flake, _divergence, _symptom, _needs, _onset, _package, _place)
+    parts = (_flake, _production, _divergence, _symptom, _needs, _onset, _package, _place)
     return [claim for part in parts for claim in part(case)]
 
 
@@ -33,12 +34,19 @@ def _flake(case: Case) -> Iterator[Claim]:
         yield Claim(case.flake.summary, "flake")
 
 
+def _production(case: Case) -> Iterator[Claim]:
+    if said := headline(case):
+        yield Claim(said, "incident")
+
+
 def _divergence(case: Case) -> Iterator[Claim]:
     if case.divergence:
         yield Claim(lead(case.divergence), "why")
 
 
 def _symptom(case: Case) -> Iterator[Claim]:
+    if case.slowdown:
+        return
     failure = case.failures[0]
     path, function = failure.signature.path, failure.signature.function
     is_raised_there = path and function and not is_test_path(path)
@@ -47,7 +55,7 @@ def _symptom(case: Case) -> Iterator[Claim]:
     more = f", and {count(others, 'other test')} with it" if others > 0 else ""
     error = quoted(failure.headline, _LONGEST_QUOTE)
     yield Claim(f"{quoted(failure.test)} fails with {error}{where}{more}.", "evidence")
-    if case.trace and case.trace.path and (span := case.trace.path[-1]).service:
+    if not case.origin and case.trace and case.trace.path and (span := case.trace.path[-1]).service:
         began = f"{quoted(span.name)}, in the service {quoted(span.service)}"
         yield Claim(f"In its trace the error begins at {began}.", "evidence")
 
@@ -99,6 +107,6 @@ def _place(case: Case) -> Iterator[Claim]:
         swap = f"{quoted(sides[1])} in place of {quoted(sides[0])}"
         change = swap if is_short and len(hunks) == 1 else "a change"
         yield Claim(f"It passes with {change} at {places}.", "patch")
-    elif suspects and not case.dependency and not case.dates and not case.flake:
+    elif suspects and not (case.dependency or case.dates or case.flake or case.origin):
         top = f"{quoted(suspects[0].symbol)} at {quoted(f'{suspects[0].path}:{suspects[0].line}')}"
         yield Claim(f"The evidence points most at {top}, which no run has proved.", "suspects")

@@ -7,9 +7,10 @@ import jinja2
 
 from faultlens.cases.hypotheses import all_hypotheses
 from faultlens.cases.models import Case
+from faultlens.cases.report import incident
 from faultlens.cases.report.cause import cause_of
 from faultlens.cases.report.divergence import caveats, lead, wording
-from faultlens.cases.report.requests import spell_request, spell_test
+from faultlens.cases.report.requests import spell_inferred, spell_request, spell_test
 from faultlens.cases.report.rollout import rollout_of
 from faultlens.cases.report.stacks import frame_lines, is_folded
 from faultlens.cases.report.summary import sentence, standing, summarize
@@ -23,9 +24,14 @@ def render(
 ) -> str:
     filters = {"spell_request": spell_request, "spell_test": spell_test, **filters}
     filters |= {"standing": standing, "lead": lead, "wording": wording, "caveats": caveats}
-    filters |= {"frame_lines": frame_lines, "is_folded": is_folded}
+    filters |= {
+        "frame_lines": frame_lines,
+        "is_folded": is_folded,
+        "spell_inferred": spell_inferred,
+    }
     parts = {"summary": summarize(case), "ledger": all_hypotheses(case)}
     parts |= {"cause": cause_of(case), "rollout": rollout_of(case)}
+    parts |= {"headline": incident.headline(case), "facts": incident.facts(case)}
     return fill(TEMPLATES / template, filters, case=case, **parts, **more)
 
 

@@ -1,8 +1,10 @@
-"""A shrunk request and its test, in words."""
+"""A replay's request, what it was given and its test, in words."""
 
 import json
 
-from faultlens.cases.replay import FailingTest, Minimal
+from faultlens.cases.replay import FailingTest, Minimal, Replay
+from faultlens.core.text import count
+from faultlens.execution.plans.models import Seed, StandIn
 
 
 def spell_request(minimal: Minimal) -> str:
@@ -13,6 +15,17 @@ def spell_request(minimal: Minimal) -> str:
     if request.body is not None:
         body = request.body
         lines.append(body if isinstance(body, str) else json.dumps(body, ensure_ascii=False))
+    return "\n".join(lines)
+
+
+def spell_inferred(replay: Replay) -> str:
+    lines = []
+    for step in replay.before:
+        if isinstance(step, StandIn):
+            lines.append(f"{step.stand_in} answers {step.status} {json.dumps(step.body)}")
+        elif isinstance(step, Seed):
+            values = f" with {json.dumps(step.row)}" * bool(step.row)
+            lines.append(f"{step.seed} has {count(step.rows, 'row')}{values}")
     return "\n".join(lines)
 
 

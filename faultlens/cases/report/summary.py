@@ -56,7 +56,7 @@ def summarize(case: Case) -> Summary:
     if case.merged_into:
         notes.insert(0, f"Case {case.merged_into} has taken over these tests.")
     next_step = _AFTER_AN_ISSUE if case.issue else _way_forward(case)
-    next_step = next_step or _after_a_flake(case) or _next_step(case)
+    next_step = next_step or _after_a_flake(case) or _elsewhere(case) or _next_step(case)
     return Summary(title, tone, _what_failed(case), _reason(case), next_step, notes)
 
 
@@ -93,6 +93,8 @@ def _reason(case: Case) -> str:
         )
     if case.may_only_be_slow:
         return f"{reason} No version was seen to finish, so it may only be slow."
+    if case.may_be_another_fault and case.slowdown:
+        return f"{reason} But no version was seen to be faster, so this machine may only be slow."
     if case.may_be_another_fault:
         return (
             f"{reason} But there is no stack trace, and no version was seen to serve the request, "
@@ -203,6 +205,13 @@ def _after_a_flake(case: Case) -> str | None:
     option = " --tests-may-change" * is_test_path(flake.path or "")
     check = f", and check the fix with `faultlens verify {case.id[:8]}{option}`"
     return f"{remedy}{check * case.is_shown}."
+
+
+def _elsewhere(case: Case) -> str | None:
+    if not (origin := case.origin) or case.verified:
+        return None
+    trace = f", starting from trace {it}" if (it := case.failures[0].trace_id) else ""
+    return f"Look at {quoted(origin.span)} in the service {quoted(origin.service)}{trace}."
 
 
 def _after_environment(case: Case, verify: str) -> str:

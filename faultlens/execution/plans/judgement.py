@@ -6,12 +6,13 @@ from typing import Literal
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
-from faultlens.execution.plans.models import Expect, ExpectedError, Plan
+from faultlens.execution.plans.models import Expect, ExpectedError, Plan, Repeated
 from faultlens.execution.plans.observation import Observation, observe
 from faultlens.execution.plans.workspace import PlanWorkspace, Seen
 from faultlens.store.redaction.redactor import Redactor
 
 PlanOutcome = Literal["reproduced", "failed_otherwise", "passed", "not_run"]
+_UNTRACED = "install its OpenTelemetry instrumentation and the OTLP/HTTP exporter here too"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Judgement:
     database_errors: list[str] = field(default_factory=list)
     # What a command printed.
     printed: str = ""
+    # How often the expected span was made, or else how many milliseconds the answer took.
+    amount: float | None = None
 
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.ending, self.detail]))
@@ -40,6 +43,10 @@ def judge(workspace: PlanWorkspace, version: Version, plan: Plan, redactor: Reda
     if seen.error:
         return Judgement("not_run", "the set-up failed", redactor.text(seen.error))
     found = observe(seen, workspace.clone.tree(version.tree), redactor)
+    if seen.uncalled:
+        return Judgement("not_run", f"it does not call {redactor.text(seen.uncalled[0])}")
+    if expect.repeated and found.work is None:
+        return Judgement("not_run", "the service exports no span of the request", _UNTRACED)
     stack = next((s for s in found.stacks if expect.error and is_the_error(s, expect.error)), None)
     missing = _missing(expect, seen, found, stack)
     went_wrong = bool(seen.silence or seen.exit or (seen.status or 0) >= 500)
@@ -56,8 +63,10 @@ def judge(workspace: PlanWorkspace, version: Version, plan: Plan, redactor: Reda
         f"HTTP {seen.status}" if seen.status else seen.silence or f"exit status {seen.exit or 0}"
     )
     printed = redactor.text(seen.answer) if seen.exit is not None else ""
+    amount = _times(expect.repeated, found) if expect.repeated else seen.took_ms
+    errors = found.database_errors
     return Judgement(
-        finding, ending, detail, seen.status, seen.exit, stack, found.database_errors, printed
+        finding, ending, detail, seen.status, seen.exit, stack, errors, printed, amount
     )
 
 
@@ -80,7 +89,14 @@ def _missing(expect: Expect, seen: Seen, found: Observation, stack: Stack | None
         status=None if expect.status == seen.status else expect.status,
         log=None if has_log else expect.log,
         span=None if span in map(_masked, found.failed_spans) else expect.span,
+        repeated=it if (it := expect.repeated) and _times(it, found) < it.times else None,
+        slower_than_ms=ms if (ms := expect.slower_than_ms) and (seen.took_ms or 0) <= ms else None,
     )
+
+
+def _times(repeated: Repeated, found: Observation) -> int:
+    wanted = repeated.span, _masked(repeated.statement or "")
+    return sum((name, _masked(statement)) == wanted for name, statement in found.work or ())
 
 
 def _masked(text: str) -> str:

@@ -40,6 +40,8 @@ def problems(plan: Plan) -> Iterator[str]:
         yield "expect: the last step must then be a request, call, check or tests"
     elif expect.status and not isinstance(action, Request):
         yield "expect: only a request has a status"
+    elif (expect.repeated or expect.slower_than_ms) and not isinstance(action, Request):
+        yield "expect: only a request's spans and time are measured"
     elif isinstance(action, Tests) and (expect.log or expect.span):
         yield "expect: of tests, only an error can be expected"
     elif action and not isinstance(action, Tests) and not str(expect):

@@ -1,5 +1,6 @@
 """The plan language. See docs/reference/plans.md."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -35,6 +36,7 @@ Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Lin
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 DatabaseName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
+SqlName = Annotated[str, Field(pattern=r"^\w{1,128}$")]
 
 
 class PlanModel(BaseModel):
@@ -92,6 +94,24 @@ class Request(PlanModel):
         return self.request.partition(" ")[2]
 
 
+class StandIn(PlanModel):
+    """The answer that the service gets when it sends this method and path to any other."""
+
+    stand_in: Annotated[str, Field(pattern=r"^[A-Z]+ /[!->@-~]*$")]
+    status: Annotated[int, Field(ge=200, le=599)] = 200
+    body: JsonValue = None
+    # A version that does not make the call shows nothing, and counts as not run.
+    required: bool = False
+
+
+class Seed(PlanModel):
+    """Rows in place of those that a table has. A column that is not named gets a plain value."""
+
+    seed: SqlName
+    row: dict[SqlName, str | int | float | bool | None] = {}
+    rows: Annotated[int, Field(ge=1, le=10_000)] = 1
+
+
 class Call(PlanModel):
     """A function call: `package.module:function` for Python, or `path/file.js:export` for Node."""
 
@@ -115,7 +135,11 @@ class Tests(PlanModel):
 
 
 Action = Request | Call | Check | Tests
-STEPS = ("run", "postgres", "start", "wait", "request", "call", "check", "tests")
+# What a running service is given.
+Input = Request | StandIn | Seed
+STEPS = (
+    "run", "postgres", "start", "wait", "stand_in", "seed", "request", "call", "check", "tests"
+)  # fmt: skip
 
 
 def kind_of(step: Any) -> str | None:
@@ -128,6 +152,8 @@ Step = Annotated[
     | Annotated[Postgres, Tag("postgres")]
     | Annotated[Start, Tag("start")]
     | Annotated[Wait, Tag("wait")]
+    | Annotated[StandIn, Tag("stand_in")]
+    | Annotated[Seed, Tag("seed")]
     | Annotated[Request, Tag("request")]
     | Annotated[Call, Tag("call")]
     | Annotated[Check, Tag("check")]
@@ -160,6 +186,14 @@ class ExpectedError(PlanModel):
         return Stack([Raised(self.type, self.message, [site] if self.path else [])])
 
 
+class Repeated(PlanModel):
+    """A span that the request makes at least so many times."""
+
+    span: Text
+    statement: Text | None = None
+    times: Annotated[int, Field(ge=1)]
+
+
 class Expect(PlanModel):
     """The failure. All that is stated must be seen."""
 
@@ -168,6 +202,8 @@ class Expect(PlanModel):
     log: Text | None = None
     # The name of a span that must have failed.
     span: Text | None = None
+    repeated: Repeated | None = None
+    slower_than_ms: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
     def __str__(self) -> str:
         error = self.error and ": ".join(filter(None, [self.error.type, self.error.message]))
@@ -176,6 +212,8 @@ class Expect(PlanModel):
             error,
             self.log and f'the log line "{self.log}"',
             self.span and f'a failed span "{self.span}"',
+            (it := self.repeated) and f'{it.times} or more of "{it.statement or it.span}"',
+            self.slower_than_ms and f"more than {self.slower_than_ms:g} ms",
         )
         return ", ".join(part for part in parts if part)
 
@@ -209,5 +247,5 @@ class Plan(PlanModel):
     def service(self) -> Start | None:
         return next((step for step in reversed(self.steps) if isinstance(step, Start)), None)
 
-    def ending_in(self, action: Action, expect: Expect) -> "Plan":
-        return self.model_copy(update={"steps": [*self.setup, action], "expect": expect})
+    def ending_in(self, action: Action, expect: Expect, before: Sequence[Input] = ()) -> "Plan":
+        return self.model_copy(update={"steps": [*self.setup, *before, action], "expect": expect})

@@ -12,10 +12,12 @@ from faultlens.core.git.repository import Tree
 from faultlens.core.scratch import Scratch
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import find_stacks
+from faultlens.execution.plans.orders import PARENT_ID, TRACE_ID
 from faultlens.execution.plans.workspace import Seen
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.formats import FORMATS
 from faultlens.ingest.formats.events import logs
+from faultlens.ingest.formats.telemetry.conventions import statement_of
 from faultlens.ingest.resolve import Resolver
 from faultlens.ingest.sources import Source
 from faultlens.store.redaction.redactor import Redactor
@@ -37,6 +39,8 @@ class Observation:
     # Each by its name, and by its name with its status message.
     failed_spans: list[str]
     database_errors: list[str]
+    # The name and any statement of each span of the last request. None if its own did not come.
+    work: list[tuple[str, str]] | None
 
 
 def observe(seen: Seen, tree: Tree, redactor: Redactor) -> Observation:
@@ -52,12 +56,15 @@ def observe(seen: Seen, tree: Tree, redactor: Redactor) -> Observation:
         if isinstance(row, Span) and row.is_error
         for title in (row.name, span_title(row.name, row.status_message))
     ]
+    own = [row for row in rows if isinstance(row, Span) and row.trace_id == TRACE_ID.hex()]
+    work = [(redactor.text(it.name), redactor.text(statement_of(it.attributes))) for it in own]
     resolver = Resolver(tree, redactor).stacks
     return Observation(
         stacks=list(map(resolver.stack, stacks)),
         logs=list(map(redactor.text, lines)),
         failed_spans=list(map(redactor.text, spans)),
         database_errors=list(map(redactor.text, _DATABASE_ERROR.findall(seen.database))),
+        work=work if any(span.parent_span_id == PARENT_ID.hex() for span in own) else None,
     )
 
 

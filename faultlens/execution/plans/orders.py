@@ -6,12 +6,14 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from faultlens.execution.plans.models import Call, Expect, Postgres, Request, Step, kind_of
+from faultlens.execution.plans.models import Call, Expect, Plan, Postgres, Request, Step, kind_of
 from faultlens.execution.plans.tools import StepTools, is_for_node
 from faultlens.execution.plans.wire import on_the_wire
 
 # The longest wait, after an answer, for the service to log or export what is expected.
 _LINGER_S = {"failed": 3, "served": 0.5}
+# Of the last request where its spans are counted. As text they can be waited for.
+TRACE_ID, PARENT_ID = b"faultlens-replay", b"replayed"
 
 _PYTHON_CALL = """\
 import asyncio, json, pkgutil, sys
@@ -41,12 +43,24 @@ def order_for(step: Step, tools: StepTools, exchange: Path) -> dict[str, Any]:
     return order
 
 
+def with_known_trace(plan: Plan) -> Plan:
+    """So that the spans of an earlier request, which may come late, are not counted."""
+    if not plan.expect.repeated or not isinstance(request := plan.action, Request):
+        return plan
+    headers = request.headers | {"traceparent": f"00-{TRACE_ID.hex()}-{PARENT_ID.hex()}-01"}
+    return plan.ending_in(request.model_copy(update={"headers": headers}), plan.expect)
+
+
 def watch_for(expect: Expect) -> dict[str, Any]:
     """Words whose arrival ends the wait. They only save time: the judging is done outside."""
     texts = (expect.error and (expect.error.type or expect.error.message), expect.log, expect.span)
     words = (re.findall(r"[A-Za-z]+", text.partition("[REDACTED")[0]) for text in texts if text)
+    if expect.repeated:
+        linger_s = dict.fromkeys(_LINGER_S, _LINGER_S["failed"])
+        return {"awaited": [PARENT_ID.decode()], "linger_s": linger_s, "spans": True}
     needs_an_error = expect.status and expect.status >= 500
     return {
         "awaited": [max(found, key=len) for found in words if found],
         "linger_s": _LINGER_S | ({"served": 0} if needs_an_error else {}),
+        "spans": False,
     }

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from faultlens.core.errors import CannotRunError
@@ -10,9 +10,10 @@ from faultlens.core.source.roles import is_test_path
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
+from faultlens.execution.executor import TestExecutor
 from faultlens.execution.plans.judgement import Judgement, judge
-from faultlens.execution.plans.models import Action, Call, Plan, Request
-from faultlens.execution.plans.workspace import PlanWorkspace
+from faultlens.execution.plans.models import Action, Call, Input, Plan, Request
+from faultlens.execution.plans.workspace import PlanWorkspace, Seen
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.protocol import Runner, RunSpec
@@ -44,8 +45,13 @@ class ReplayRunner:
         plan: Plan,
         reported: Stack,
         case_id: str,
+        inferred: int = 0,
     ) -> None:
-        """`reported` stands for the failure where the plan expects no error of its own."""
+        """`reported` stands for the failure where the plan expects no error of its own.
+
+        Of the steps before its action, the last `inferred` were made up for that.
+        """
+        self._setup = plan.setup[: len(plan.setup) - inferred]
         self._workspace, self._redactor = workspace, redactor
         self.plan, self._reported, self._case_id = plan, reported, case_id
         self.test = redactor.text(name_of(plan.action))
@@ -72,6 +78,14 @@ class ReplayRunner:
 
     def try_plan(self, version: Version, plan: Plan) -> Judgement:
         return judge(self._workspace, version, plan, self._redactor)
+
+    def try_each(self, version: Version, trials: Sequence[Sequence[Input]]) -> list[Seen]:
+        """Each in place of what the plan gives the service once it is up."""
+        return self._workspace.try_each(version, self._setup, trials)
+
+    def with_input(self, steps: Sequence[Input]) -> Plan:
+        """The plan for another request, which is the last of the steps."""
+        return self.plan.model_copy(update={"steps": [*self._setup, *steps]})
 
     def command_for(self, tests: Collection[str]) -> str:
         return f"faultlens plan show {self._case_id[:8]} > plan.yaml\nfaultlens plan run plan.yaml"
@@ -118,3 +132,8 @@ class ReplayRunner:
     @cached_property
     def _own(self) -> Runner:
         return choose_runner(self._workspace, self._redactor)
+
+
+def runner_of(executor: TestExecutor) -> ReplayRunner:
+    assert isinstance(executor.runner, ReplayRunner)
+    return executor.runner

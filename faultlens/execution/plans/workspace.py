@@ -11,19 +11,27 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
+from faultlens.core.errors import CannotRunError
 from faultlens.core.home import Home
 from faultlens.core.settings import Settings
 from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
-from faultlens.execution.plans.models import Plan, Postgres, Step, kind_of
-from faultlens.execution.plans.orders import order_for, watch_for
+from faultlens.execution.plans.models import Expect, Input, Plan, Postgres, StandIn, Step
+from faultlens.execution.plans.orders import order_for, watch_for, with_known_trace
 from faultlens.execution.plans.tools import StepTools, find_tools
 from faultlens.execution.sandboxes.job import Job, Sandbox
 from faultlens.execution.supervise import Exit
 from faultlens.execution.workspace import Project, Workspace
+
+_DRIVER = Path(__file__).with_name("driver")
+_START = (
+    "import sys, pathlib; sys.path.insert(0, sys.argv[1]); import driver; "
+    "sys.exit(driver.main(pathlib.Path(sys.argv[1])))"
+)
+_TRIALS_S = 60
 
 
 class Seen(BaseModel):
@@ -41,6 +49,12 @@ class Seen(BaseModel):
     output: str = ""
     database: str = ""
     exports: list[str] = []
+    took_ms: float | None = None
+    # The stand-ins that it had to call, and did not.
+    uncalled: list[str] = []
+    # The columns of each table that was seeded, with the value that each got.
+    columns: dict[str, dict[str, JsonValue]] = {}
+    trials: list["Seen"] = []
 
 
 class PlanWorkspace(Workspace):
@@ -82,17 +96,34 @@ class PlanWorkspace(Workspace):
         return Exit(1, seen.error) if seen and seen.error else exit_
 
     def perform(self, version: Version, plan: Plan) -> Seen:
+        return self._watch(version, with_known_trace(plan).steps, [], plan.expect)
+
+    def try_each(
+        self, version: Version, setup: Sequence[Step], trials: Sequence[Sequence[Step]]
+    ) -> list[Seen]:
+        """The first of the trials, on one start of the service, so each sees what others left."""
+        tools, exchange = self.tools(setup), self.files.exchange
+        each = [[order_for(step, tools, exchange) for step in steps] for steps in trials]
+        # The service learns of stand-ins as it starts.
+        told = [step for step in trials[0] if isinstance(step, StandIn)]
+        last = {"kind": "trials", "each": each, "seconds": _TRIALS_S}
+        seen = self._watch(version, [*setup, *told], [last], Expect())
+        if seen.error:
+            raise CannotRunError(seen.error)
+        return seen.trials
+
+    def _watch(
+        self, version: Version, steps: Sequence[Step], more: list[dict[str, Any]], expect: Expect
+    ) -> Seen:
         job = Job("", self.project.folder, {"PYTHONUNBUFFERED": "1"}, [])
-        exit_, seen = self._drive(
-            version, job, plan.steps, [], watch_for(plan.expect), lambda: False
-        )
+        exit_, seen = self._drive(version, job, steps, more, watch_for(expect), lambda: False)
         if seen and not exit_.limit:
             return seen
         return Seen(error=f"the plan was cut short: {exit_.output.strip()[-600:]}")
 
     def tools(self, steps: Sequence[Step]) -> StepTools:
         """Finding them starts programs, so it is done once for all requests to one service."""
-        key = tuple(step.model_dump_json() for step in steps if kind_of(step) != "request")
+        key = tuple(step.model_dump_json() for step in steps if not isinstance(step, Input))
         if key not in self._tools:
             self._tools[key] = find_tools(self, steps)
         return self._tools[key]
@@ -102,7 +133,7 @@ class PlanWorkspace(Workspace):
         version: Version,
         job: Job,
         steps: Sequence[Step],
-        more: list[dict[str, str]],
+        more: list[dict[str, Any]],
         watch: dict[str, Any] | None,
         give_up: Callable[[], bool],
     ) -> tuple[Exit, Seen | None]:
@@ -110,8 +141,8 @@ class PlanWorkspace(Workspace):
         folder = Path(tempfile.mkdtemp(dir=exchange))
         orders = [*(order_for(step, tools, exchange) for step in steps), *more]
         (folder / "orders.json").write_text(json.dumps({"steps": orders, "watch": watch}))
-        driver = shutil.copy(Path(__file__).with_name("driver.py"), folder)
-        command = shlex.join(map(str, [tools.driver, "-IS", "-Xutf8", driver, folder]))
+        shutil.copytree(_DRIVER, folder / "driver", ignore=shutil.ignore_patterns("__pycache__"))
+        command = shlex.join(map(str, [tools.driver, "-ISB", "-Xutf8", "-c", _START, folder]))
         job = dataclasses.replace(
             job,
             command=f'FAULTLENS_LC_CTYPE="$LC_CTYPE" exec {command}',

@@ -69,7 +69,30 @@ def suspect_commits(inputs: RankingInputs, lines: pl.DataFrame) -> list[SuspectC
         )
         for (commit, subject), cast in votes.items()
     ]
-    return sorted(suspects, key=lambda suspect: -suspect.score)[:COMMITS]
+    return _led_by_the_release(inputs, sorted(suspects, key=lambda it: -it.score))[:COMMITS]
+
+
+def _led_by_the_release(inputs: RankingInputs, voted: list[SuspectCommit]) -> list[SuspectCommit]:
+    """What came between the last healthy release and the first bad one is first, voted or not."""
+    incident, repository = inputs.case.incident, inputs.repository
+    healthy, bad = (incident.last_healthy, incident.first_bad) if incident else (None, None)
+    if not (healthy and bad and healthy.commit and bad.commit):
+        return voted
+    between = repository.ancestors(bad.commit, 1 << 30, "--no-merges", f"^{healthy.commit}")
+    why, known = f"released with {bad.name}, and not in the healthy {healthy.name}", set(between)
+    first = [
+        suspect.model_copy(update={"reasons": [why, *suspect.reasons]})
+        for suspect in voted
+        if suspect.commit in known
+    ]
+    others = [commit for commit in between if all(commit != it.commit for it in first)][:COMMITS]
+    first += (
+        SuspectCommit(
+            commit=it, subject=repository.git.describe(it).subject, score=0, reasons=[why]
+        )
+        for it in others
+    )
+    return [*first, *(suspect for suspect in voted if suspect.commit not in known)]
 
 
 def _voters(inputs: RankingInputs, lines: pl.DataFrame) -> list[_Voter]:

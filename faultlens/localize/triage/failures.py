@@ -24,6 +24,7 @@ def failures_of(warehouse: Warehouse, run_id: str) -> list[Failure]:
         )
     ]
     if not warehouse.rows("run_outcomes", run_id=run_id):
+        errors = [rows for rows in errors if not rows[0]["is_handled"]] or errors
         distinct = {Signature.of(_stack(rows)).id: rows for rows in reversed(errors)}
         return [
             Failure(test=None, trace_id=rows[0]["trace_id"], stack=_stack(rows))

@@ -9,10 +9,12 @@ from faultlens.cases.results import Merged, Reopened
 from faultlens.core.hashing import digest
 from faultlens.execution.plans.models import Tests
 from faultlens.ingest.traces.context import trace_context
+from faultlens.localize.incidents.slowdowns import slowdowns
 from faultlens.localize.ranking.spectra import Spectra
 from faultlens.localize.triage.failed_requests import failed_requests
 from faultlens.localize.triage.failures import failures_of
 from faultlens.localize.triage.grouping import group
+from faultlens.store.runs import run_rows
 
 
 def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
@@ -76,10 +78,18 @@ def failures_to_open(ctx: Context, subject: Subject, run_id: str) -> list[Failur
     warehouse = ctx.store.warehouse
     failures = failures_of(warehouse, run_id)
     if not warehouse.rows("run_outcomes", run_id=run_id):
-        return failures + failed_requests(ctx.store, run_id)
+        return failures + failed_requests(ctx.store, run_id) + _slow(ctx, subject, run_id)
     action = subject.plan.action if subject.plan else None
     named = [f for f in failures if isinstance(action, Tests) and f.test in action.tests]
     return named or failures
+
+
+def _slow(ctx: Context, subject: Subject, run_id: str) -> list[Failure]:
+    """In the period of the run's spans."""
+    spans = run_rows(ctx.store, run_id, "spans")["spans"]
+    times = [span["time_ns"] for span in spans if span["time_ns"]]
+    found = slowdowns(ctx.store.warehouse, subject.repo, min(times), max(times)) if times else ()
+    return [each.failure(ctx.repository(subject), subject.commit) for each in found]
 
 
 def new_case(

@@ -58,7 +58,7 @@ def capture(warehouse: Warehouse, origin: Record) -> Capture:
         for name, value in json.loads(record["feature_flags"] or "{}").items()
     }
     symptoms = _symptoms(said.get("status"), above, list(spans.values()), logs)
-    if not (request := _request(said)):
+    if not (request := request_of(said)):
         lack = (
             "the evidence has no request for this error: it needs the method and the URL, "
             "as in the attributes `http.request.method` and `url.path`"
@@ -95,9 +95,9 @@ def _up_to_the_server(spans: dict[str, Record], span_id: str | None) -> Iterator
         span_id = None if span["kind"] == "server" else span["parent_span_id"]
 
 
-def _request(said: Record) -> Request | None:
+def request_of(said: Record) -> Request | None:
     method, url = str(said.get("method")).upper(), said.get("url")
-    if "method" not in said or not re.fullmatch("[A-Z]+", method) or not isinstance(url, str):
+    if not said.get("method") or not re.fullmatch("[A-Z]+", method) or not isinstance(url, str):
         return None
     # The host is dropped: a replay goes only to the service that was started for it.
     target = "/" + _ORIGIN.sub("", url).partition("#")[0].removeprefix("/")

@@ -21,14 +21,14 @@ from faultlens.execution.plans.files import as_yaml, redacted
 from faultlens.execution.plans.judgement import headline
 from faultlens.execution.plans.lint import problems
 from faultlens.execution.plans.models import Call, Expect, Request
-from faultlens.execution.plans.replay_runner import name_of
+from faultlens.execution.plans.replay_runner import name_of, runner_of
 from faultlens.execution.results import TestResult
 from faultlens.repair.llm import replies
 from faultlens.repair.llm.conversation import Conversation
 from faultlens.repair.llm.errors import DeclinedError
 from faultlens.repair.llm.files import edited, storable_diff
 from faultlens.reproduce.replay.planning import error_of, plan_of
-from faultlens.reproduce.replay.reproducing import reproduce_replay, runner_of
+from faultlens.reproduce.replay.reproducing import reproduce_replay
 
 _DRAFTED = (
     "A language model drafted what is replayed. It raises the reported error at the reported "

@@ -13,9 +13,9 @@ from faultlens.execution.clone import Version
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.plans.judgement import Judgement
 from faultlens.execution.plans.models import Check, Plan, Request
+from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.execution.variables import PINNED
 from faultlens.reproduce.replay.regression_test import draft
-from faultlens.reproduce.replay.reproducing import runner_of
 from faultlens.reproduce.replay.shrinking import ReplayInput, shrink
 
 
@@ -71,7 +71,8 @@ class RequestMinimizer:
             )
 
         least = shrink(whole, suffices)
-        summary = f"{least.size} of {count(whole.size, 'part')} kept; it fails the same way"
+        summary = f"{least.size} of {count(whole.size, 'part')} kept; " * bool(whole.size)
+        summary += "it fails the same way"
         if self._good and accepted:
             summary += f", and {short(self._good.commit)} still answers it with {accepted.ending}"
         else:
@@ -103,6 +104,9 @@ class RequestMinimizer:
         return self._check(version, test.command).finding == "passed"
 
     def _test(self, least: ReplayInput) -> FailingTest | None:
+        if self._case.replay and self._case.replay.before:
+            self._notes.append("No test is written, as it needs the rows or stand-ins of its plan.")
+            return None
         self._ctx.progress.doing("Writing a failing test")
         executor, plan = self._executor, self._plan.ending_in(least.request, self._plan.expect)
         kept = {

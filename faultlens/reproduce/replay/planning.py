@@ -7,7 +7,8 @@ from faultlens.cases.models import Case, Failure
 from faultlens.cases.replay import Replay
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.plans.judgement import is_the_error
-from faultlens.execution.plans.models import Expect, ExpectedError, Plan, Request, Tests
+from faultlens.execution.plans.models import Expect, ExpectedError, Plan, Repeated, Request, Tests
+from faultlens.localize.incidents.slowdowns import SLOW
 from faultlens.localize.triage.failed_requests import SYMPTOM
 from faultlens.localize.triage.request_capture import Capture, capture
 
@@ -26,7 +27,7 @@ def plan_of(ctx: Context, case: Case) -> tuple[Plan, list[str]]:
         replay, lacks = (case.replay, []) if case.replay else derive(ctx, case)
         case = case.model_copy(update={"replay": replay})
         plan = ctx.service_plan(subject)
-        plan = plan.ending_in(replay.action, replay.expect) if replay else plan
+        plan = plan.ending_in(replay.action, replay.expect, replay.before) if replay else plan
     else:
         polluters = case.reproduction.polluters if case.reproduction else []
         tests = [*polluters, *([target.test for target in case.targets] or case.tests)]
@@ -87,6 +88,8 @@ def _captures(ctx: Context, case: Case) -> Iterator[Capture]:
 
 def _is_about(plan: Plan, failure: Failure) -> bool:
     raised = failure.stack.exceptions[0]
+    if failure.slowdown:
+        return bool(plan.expect.repeated or plan.expect.slower_than_ms)
     if raised.type == SYMPTOM and isinstance(plan.action, Request):
         return (raised.message or "").startswith(f"{plan.action.request.partition('?')[0]} ")
     return not plan.expect.error or is_the_error(failure.stack, plan.expect.error)
@@ -94,6 +97,11 @@ def _is_about(plan: Plan, failure: Failure) -> bool:
 
 def _expected(failure: Failure, symptoms: Expect) -> Expect:
     raised = failure.stack.exceptions[0]
+    if (slow := failure.slowdown) and slow.has_multiplied:
+        times = (slow.before_count + slow.after_count + 1) // 2
+        return Expect(repeated=Repeated(span=slow.span, statement=slow.statement, times=times))
+    if slow:
+        return Expect(slower_than_ms=round((slow.before_ms + slow.after_ms) / 2, 1))
     if raised.type == SYMPTOM:
         return symptoms
     if not raised.type and not raised.frames:
@@ -103,7 +111,7 @@ def _expected(failure: Failure, symptoms: Expect) -> Expect:
 
 def error_of(failure: Failure) -> ExpectedError | None:
     signature = failure.signature
-    if signature.type in (SYMPTOM, PLANNED) or not (signature.type or signature.message):
+    if signature.type in (SYMPTOM, SLOW, PLANNED) or not (signature.type or signature.message):
         return None
     return ExpectedError(
         type=signature.type or None,

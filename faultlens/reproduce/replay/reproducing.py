@@ -10,8 +10,9 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.text import count, some
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.plans.models import Action, Request
-from faultlens.execution.plans.replay_runner import ReplayRunner, name_of
+from faultlens.execution.plans.replay_runner import name_of, runner_of
 from faultlens.execution.variables import flag_variables
+from faultlens.reproduce.replay.inference.search import Search
 from faultlens.reproduce.replay.planning import derive
 from faultlens.reproduce.rerun import reproduce
 from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX
@@ -27,11 +28,19 @@ def with_replay(ctx: Context, case: Case) -> Case:
     if case.tests or not case.failures:
         return case
     replay, lacks = derive(ctx, case)
-    if lacks or not replay:
+    if not replay or (lacks and not ctx.service_plan(case.subject).service):
         raise CannotRunError(". Also, ".join(lacks))
     test = ctx.store.redactor.text(name_of(replay.action))
     failures = [case.failures[0].model_copy(update={"test": test}), *case.failures[1:]]
-    return case.model_copy(update={"replay": replay, "failures": failures})
+    case = case.model_copy(update={"replay": replay, "failures": failures})
+    if replay.is_given:
+        return case
+    search = Search(ctx, case, needs_a_body=bool(lacks))
+    if inferred := search.replay():
+        return case.model_copy(update={"replay": inferred})
+    if lacks:
+        raise CannotRunError(". Also, ".join(filter(None, [*lacks, search.summary])))
+    return case
 
 
 def reproduce_replay(ctx: Context, case: Case) -> tuple[Case, Reproduction]:
@@ -67,11 +76,6 @@ def reproduce_replay(ctx: Context, case: Case) -> tuple[Case, Reproduction]:
     return case, found.model_copy(update={"reason": reason, "notes": notes, "ledger": ledger})
 
 
-def runner_of(executor: TestExecutor) -> ReplayRunner:
-    assert isinstance(executor.runner, ReplayRunner)
-    return executor.runner
-
-
 def has_tests(executor: TestExecutor) -> bool:
     suite = executor.run(executor.head, None)
     return bool(suite.error or suite.results.keys() - {runner_of(executor).test})
@@ -85,11 +89,16 @@ def _caveats(ctx: Context, case: Case) -> Iterator[str]:
             f"The code names no environment variable for the flag {some(unset)}, "
             "so it was left as the service sets it."
         )
+    if (inferred := case.replay.inferred) and inferred.parts:
+        yield (
+            f"The request was inferred, since the telemetry lacks {some(inferred.parts, 5)}. "
+            "Production's own values may have been others that fail in the same way."
+        )
     if case.subject.plan and case.subject.plan.action and not case.replay.is_given:
         yield "The plan is about another failure, so only its set-up was used here."
     if others := case.failures[1:]:
         yield f"Not replayed: {count(len(others), 'more error')} raised at the same place."
-    if not case.replay.expect.error:
+    if not case.replay.expect.error and not case.slowdown:
         yield (
             f"There is no stack trace, so the failure is known only by {case.replay.expect}. "
             "Another fault could look the same."

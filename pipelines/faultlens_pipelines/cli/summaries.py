@@ -9,8 +9,9 @@ from rich.text import Text
 
 from faultlens.cases.explanation import Divergence, FrameVariables, Link
 from faultlens.cases.models import Case
+from faultlens.cases.report import incident
 from faultlens.cases.report.divergence import caveats, lead, wording
-from faultlens.cases.report.requests import spell_request
+from faultlens.cases.report.requests import spell_inferred, spell_request
 from faultlens.cases.report.summary import sentence, summarize, tally
 from faultlens.cases.verification import Verification
 from faultlens.core.git.patches import changed_lines
@@ -83,7 +84,7 @@ def print_gates(verification: Verification) -> None:
 
 def _rows(case: Case) -> list[tuple[str, RenderableType]]:
     rows = _what_failed(case)
-    if case.ranking and case.ranking.suspects:
+    if case.ranking and case.ranking.suspects and not case.origin:
         rows.append(("Suspects", _suspects(case)))
     if case.suspect_commits:
         rows.append(("Suspect\ncommits", _suspect_commits(case)))
@@ -95,7 +96,7 @@ def _rows(case: Case) -> list[tuple[str, RenderableType]]:
             also = Text.assemble((short(other.commit), "cyan"), " ", plain(other.subject))
             rows.append(("and", also))
     elif case.bisection:
-        none = "No commit" if case.dependency or case.dates else "None"
+        none = "No commit" if case.dependency or case.dates or case.origin else "None"
         rows.append(("Culprit", plain(f"{none}: {case.bisection.reason}.")))
     if package := case.dependency:
         rows.append(("Package", plain(package.move)))
@@ -162,8 +163,10 @@ def _what_failed(case: Case) -> list[tuple[str, RenderableType]]:
         place = plain(f"{flake.path}:{flake.line}", "cyan")
         at = [Text.assemble(place, "  ", plain((flake.source or "")[:240]))] * bool(flake.path)
         rows.append(("Why", Group(plain(flake.summary, "bold"), *at)))
+    if said := incident.headline(case):
+        rows.append(("Why", plain(said, "bold")))
     if case.divergence:
-        rows.append(("The runs\npart" if rows else "Why", _why(case.divergence)))
+        rows.append(("Differs" if rows else "Why", _why(case.divergence)))
     if case.tests:
         more = [f"and {count(len(case.tests) - 3, 'more test')}"] if len(case.tests) > 3 else []
         rows.append(("Failing", plain("\n".join(case.tests[:3] + more))))
@@ -171,6 +174,10 @@ def _what_failed(case: Case) -> list[tuple[str, RenderableType]]:
         rows.append(("Issue", plain(case.issue_title)))
     if case.failures:
         rows.append(("Error", plain(case.failures[0].headline[:240])))
+    if facts := incident.facts(case):
+        rows.append(("Seen", plain("\n".join(facts))))
+    if given := case.replay and spell_inferred(case.replay):
+        rows.append(("Given", plain(given)))
     is_explained = case.divergence and case.divergence.against != "test"
     if case.values and case.values[0].variables and not is_explained:
         rows.append(("Values", _values(case.values[0])))

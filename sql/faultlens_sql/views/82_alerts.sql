@@ -61,3 +61,35 @@ ANTI JOIN stored.production_errors e
     ON e.occurrence = p.occurrence AND e.repo IS NOT DISTINCT FROM p.repo
 -- A span says more than a log of the same request.
 QUALIFY source = max(source) OVER (PARTITION BY repo, service, occurrence);
+
+-- One row per span through which work entered a service, outside a test.
+CREATE OR REPLACE VIEW stored.requests AS
+SELECT s.*, b.repo, b.origin, b.written_ns, coalesce(s.commit_sha, s.version) AS release,
+       TRY_CAST(nullif(regexp_extract(s.attributes,
+           '"http\.(?:response\.)?status_code": ?"?(\d{3})\b', 1), '') AS INTEGER) AS status,
+       coalesce(status >= 500, s.is_error) AS failed
+FROM stored.spans s JOIN stored.batches b USING (batch)
+WHERE s.test_name IS NULL AND (s.kind IN ('server', 'consumer') OR s.parent_span_id IS NULL);
+
+-- One row per exception that its service did not get over. One that it logged as a warning counts
+-- only where the request failed with no other.
+CREATE OR REPLACE VIEW stored.unhandled_errors AS
+FROM stored.errors WHERE is_handled IS NOT TRUE
+UNION ALL
+SELECT e.* FROM stored.errors e
+SEMI JOIN (FROM stored.requests WHERE is_error AND failed) USING (trace_id, service)
+ANTI JOIN (FROM stored.errors WHERE is_handled IS NOT TRUE) USING (trace_id, service)
+WHERE e.is_handled;
+
+-- One row per request of a service that has the error, and per request to the same operations that
+-- passed. With no signature, the error is any failure of the operation.
+CREATE OR REPLACE MACRO stored.incident(of_repo, of_service, of_name, of_signature) AS TABLE
+WITH own AS NOT MATERIALIZED (
+    SELECT *, CASE WHEN of_signature IS NULL THEN failed AND name = of_name ELSE trace_id IN (
+        SELECT trace_id FROM stored.errors
+        WHERE signature = of_signature AND trace_id IS NOT NULL
+          AND service IS NOT DISTINCT FROM of_service) END AS is_hit
+    FROM stored.requests
+    WHERE (repo = of_repo) IS NOT FALSE AND service IS NOT DISTINCT FROM of_service
+)
+FROM own WHERE (is_hit OR NOT failed) AND name IN (SELECT name FROM own WHERE is_hit);

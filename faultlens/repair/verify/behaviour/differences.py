@@ -150,7 +150,7 @@ class Behaviour:
             raise InapplicableError("calls are replayed only for Python functions that tests call")
         if not workspace.sandbox.isolates:
             raise InapplicableError("code is called with made-up input only in a sandbox")
-        if any(grant.kind == "address" for grant in workspace.project.allowed):
+        if not workspace.takes_made_up_input:
             raise InapplicableError("made-up input might reach the server that the tests may use")
 
     @cached_property

@@ -3,6 +3,7 @@
 from more_itertools import unique_everseen
 
 from faultlens.core.text import count, short
+from faultlens.repair.verify.behaviour.answers import answers
 from faultlens.repair.verify.behaviour.differences import Behaviour, Compared
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import AdvisedError, InapplicableError, RejectedError
@@ -11,6 +12,8 @@ _SHOWN = 5
 
 
 def behaviour(context: GateContext) -> str:
+    if context.case.replay:
+        return answers(context)
     seen = Behaviour(context)
     compared = [one for one in seen.compared if one.failing or one.good]
     if not compared:

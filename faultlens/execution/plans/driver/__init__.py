@@ -1,12 +1,11 @@
 """Carries out a plan's steps inside the sandbox, and writes down what happened. It judges nothing.
 
-It is run as a script by a bare interpreter, so it imports only the standard library.
+A copy is run by a bare interpreter, so it imports only the standard library and its own parts.
 """
 
 import base64
 import contextlib
 import errno
-import gzip
 import http.client
 import json
 import os
@@ -15,73 +14,20 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from socketserver import ThreadingTCPServer
 from typing import Any
 
+from .neighbours import Neighbours
+from .processes import KEPT, POLL_S, Process, StepError, finish, wait_until
+from .seeding import seed
+
 _LOOPBACK = "127.0.0.1"
-_KEPT = 1 << 20
-_POLL_S = 0.02
 _GRACE_S = 1
+_NODE_INSTRUMENTATION = "@opentelemetry/auto-instrumentations-node"
 
 Step = dict[str, Any]
-
-
-class StepError(Exception):
-    pass
-
-
-class Receiver(BaseHTTPRequestHandler):
-    """Takes whatever is posted: OTLP in either encoding, or Sentry's envelopes."""
-
-    exports: list[bytes]
-
-    def do_POST(self) -> None:
-        if self.headers.get("transfer-encoding") == "chunked":
-            body = b"".join(self._chunks())
-        else:
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if self.headers.get("content-encoding") == "gzip":
-            body = gzip.decompress(body)
-        self.exports.append(body)
-        self.send_response(200)
-        self.send_header("content-length", "0")
-        self.end_headers()
-
-    def _chunks(self) -> Iterator[bytes]:
-        while size := int(self.rfile.readline().split(b";")[0], 16):
-            yield self.rfile.read(size + 2)[:size]
-        self.rfile.readline()
-
-    def log_message(self, *_: Any) -> None:
-        pass
-
-
-class Process:
-    def __init__(self, argv: list[str], env: dict[str, str], scratch: Path) -> None:
-        descriptor, name = tempfile.mkstemp(dir=scratch)
-        self._file = Path(name)
-        self._start = 0
-        self.popen = subprocess.Popen(argv, env=env, stdout=descriptor, stderr=descriptor)
-        os.close(descriptor)
-
-    def output(self) -> bytes:
-        with self._file.open("rb") as file:
-            file.seek(max(self._start, self._file.stat().st_size - _KEPT))
-            return file.read(_KEPT)
-
-    def forget_output(self) -> None:
-        self._start = self._file.stat().st_size
-
-    def failure(self, what: str) -> StepError:
-        last = "\n".join(self.output().decode(errors="replace").strip().splitlines()[-12:])
-        return StepError(f"{what}. It printed:\n{last}" if last else what)
 
 
 class Driver:
@@ -95,13 +41,17 @@ class Driver:
         self._services: list[Process] = []
         self._database: Process | None = None
         self._port = 0
-        self._exports: list[bytes] = []
+        self._neighbours = Neighbours()
+        self._exports = self._neighbours.exports
         self._seen: dict[str, Any] = {}
 
     def carry_out(self) -> dict[str, Any]:
         steps = self._steps
         if self._watch:
-            self._receive()
+            self._env |= self._neighbours.for_telemetry()
+            self._env.setdefault("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+        if any(step["kind"] == "stand_in" for step in steps):
+            self._env |= self._neighbours.for_calls(self._env, self._scratch)
         try:
             for number, step in enumerate(steps, 1):
                 if number == len(steps):
@@ -116,6 +66,7 @@ class Driver:
         return self._seen | {
             "output": self._output().decode(errors="replace"),
             "database": self._database.output().decode(errors="replace") if self._database else "",
+            "uncalled": self._neighbours.uncalled,
             "exports": [base64.b64encode(export).decode() for export in self._exports],
         }
 
@@ -138,7 +89,7 @@ class Driver:
         argv = ["postgres", "-D", str(data), "-h", _LOOPBACK, "-k", "", "-F", "--lc-messages=C"]
         argv += ["--shared-buffers=16MB", "--log-line-prefix="]
         server = self._database = Process(argv, self._env, self._scratch)
-        _await(server, lambda: b"ready to accept" in server.output(), "accept connections", 60)
+        wait_until(server, lambda: b"ready to accept" in server.output(), "accept connections", 60)
         if name != "postgres":
             self._must(["createdb", name], "createdb", 60)
 
@@ -149,18 +100,51 @@ class Driver:
         # The shell passes no signal on, so it must give way to a plain command.
         is_plain = not re.search(r"[;&|\n(]|^exec ", step["start"])
         command = f"exec env {step['start']}" if is_plain else step["start"]
-        self._services.append(Process(["/bin/sh", "-c", command], env, self._scratch))
+        argv = ["/bin/sh", "-c", command]
+        if self._watch and self._watch["spans"] and "opentelemetry" not in command:
+            # A deployment often adds these from outside the repository.
+            argv[:0] = filter(None, [shutil.which("opentelemetry-instrument", path=env["PATH"])])
+            if Path("node_modules", _NODE_INSTRUMENTATION).exists():
+                more = f" --require {_NODE_INSTRUMENTATION}/register"
+                env["NODE_OPTIONS"] = env.get("NODE_OPTIONS", "") + more
+        self._services.append(Process(argv, env, self._scratch))
+
+    def stand_in(self, step: Step) -> None:
+        self._neighbours.add(step)
+
+    def seed(self, step: Step) -> dict[str, Any]:
+        return {"columns": {step["seed"]: seed(step, self._env, has_postgres=bool(self._database))}}
+
+    def trials(self, step: Step) -> dict[str, Any]:
+        """Many short lists of steps on one start of the service, for as long as that lives."""
+        found: list[dict[str, Any]] = []
+        deadline = time.monotonic() + step["seconds"]
+        for steps in step["each"]:
+            self._forget()
+            seen: dict[str, Any] = {"columns": {}}
+            try:
+                for each in steps:
+                    more = getattr(self, each["kind"])(each) or {}
+                    seen["columns"] |= more.pop("columns", {})
+                    seen |= more
+            except StepError as error:
+                seen["error"] = str(error)
+            found.append(seen | {"output": self._output()[-4000:].decode(errors="replace")})
+            has_ended = "silence" in seen or self._services[-1].popen.poll() is not None
+            if has_ended or time.monotonic() > deadline:
+                break
+        return {"trials": found}
 
     def wait(self, step: Step) -> None:
         service, wanted, limit = self._services[-1], step["wait"], step["timeout_s"]
         if isinstance(wanted, dict):
             text = wanted["output"]
-            _await(service, lambda: text.encode() in service.output(), f"print {text!r}", limit)
+            wait_until(service, lambda: text.encode() in service.output(), f"print {text!r}", limit)
         elif wanted == "port":
-            _await(service, self._listens, "listen on its port (`PORT`)", limit)
+            wait_until(service, self._listens, "listen on its port (`PORT`)", limit)
         else:
             probe = {"method": "GET", "target": wanted, "headers": {}, "body": None, "timeout_s": 5}
-            _await(
+            wait_until(
                 service,
                 lambda: self._send(probe).get("status", 500) < 400,
                 f"serve {wanted}",
@@ -168,12 +152,12 @@ class Driver:
             )
 
     def request(self, step: Step) -> dict[str, Any]:
-        _await(self._services[-1], self._listens, "listen on its port (`PORT`)", 60)
+        wait_until(self._services[-1], self._listens, "listen on its port (`PORT`)", 60)
         return self._send(step)
 
     def check(self, step: Step) -> dict[str, Any]:
         process = Process(["/bin/sh", "-c", step["check"]], self._env, self._scratch)
-        status = _finish(process, step["timeout_s"])
+        status = finish(process, step["timeout_s"])
         if status in (126, 127):
             raise process.failure("its command could not be started")
         ending = {"exit": status} if status is not None else {"silence": "it did not finish"}
@@ -185,7 +169,7 @@ class Driver:
 
     def _must(self, argv: list[str], name: str, limit: float) -> None:
         process = Process(argv, self._env, self._scratch)
-        if (status := _finish(process, limit)) != 0:
+        if (status := finish(process, limit)) != 0:
             ending = f"ended with status {status}" if status else f"ran past {limit:g} s"
             raise process.failure(f"{name} {ending}")
 
@@ -199,10 +183,12 @@ class Driver:
         headers = {name: value.encode() for name, value in step["headers"].items()}
         try:
             body = None if step["body"] is None else step["body"].encode()
+            began = time.perf_counter()
             connection.request(step["method"], step["target"], body, headers)
             response = connection.getresponse()
-            answer = response.read(_KEPT).decode(errors="replace")
-            return {"status": response.status, "answer": answer}
+            answer = response.read(KEPT).decode(errors="replace")
+            took_ms = 1000 * (time.perf_counter() - began)
+            return {"status": response.status, "answer": answer, "took_ms": took_ms}
         except TimeoutError:
             return {"silence": f"no answer came within {step['timeout_s']:g} s"}
         except (OSError, http.client.HTTPException):
@@ -210,23 +196,10 @@ class Driver:
         finally:
             connection.close()
 
-    def _receive(self) -> None:
-        Receiver.exports = self._exports
-        server = ThreadingTCPServer((_LOOPBACK, 0), Receiver)
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"{_LOOPBACK}:{server.server_address[1]}"
-        self._env |= {
-            "SENTRY_DSN": f"http://faultlens@{address}/1",
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}",
-            "OTEL_BSP_SCHEDULE_DELAY": "20",
-            "OTEL_BLRP_SCHEDULE_DELAY": "20",
-        }
-        self._env.setdefault("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
-
     def _forget(self) -> None:
         """What the set-up logged must not be taken for the failure."""
         self._exports.clear()
+        self._neighbours.called.clear()
         for process in filter(None, [*self._services, self._database]):
             process.forget_output()
 
@@ -242,34 +215,16 @@ class Driver:
             said = b"".join([self._output(), *self._exports, seen.get("answer", "").encode()])
             if all(word.encode() in said for word in self._watch["awaited"]):
                 return
-            time.sleep(_POLL_S)
+            time.sleep(POLL_S)
 
     def _stop(self) -> None:
         """Gently, so that buffers are flushed. The sandbox ends whatever is left."""
         for service in reversed(self._services):
             service.popen.terminate()
-            _finish(service, _GRACE_S)
+            finish(service, _GRACE_S)
         if self._database:
             self._database.popen.send_signal(signal.SIGQUIT)
-            _finish(self._database, _GRACE_S)
-
-
-def _finish(process: Process, limit: float) -> int | None:
-    try:
-        return process.popen.wait(limit)
-    except subprocess.TimeoutExpired:
-        process.popen.kill()
-        return None
-
-
-def _await(process: Process, is_ready: Callable[[], bool], what: str, limit: float) -> None:
-    deadline = time.monotonic() + limit
-    while not is_ready():
-        if (status := process.popen.poll()) is not None:
-            raise process.failure(f"the service ended with status {status} before it could {what}")
-        if time.monotonic() > deadline:
-            raise process.failure(f"the service did not {what} within {limit:g} s")
-        time.sleep(_POLL_S)
+            finish(self._database, _GRACE_S)
 
 
 def _free_port(wanted: int) -> int:
@@ -292,7 +247,3 @@ def main(folder: Path) -> int:
     (folder / "seen.json").write_text(json.dumps(seen))
     status: int = seen.get("exit", 0)
     return status if status >= 0 else 128 - status
-
-
-if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))

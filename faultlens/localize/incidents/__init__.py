@@ -1,0 +1,1 @@
+"""What telemetry says of a failure in production, before anything is replayed."""

@@ -1,0 +1,90 @@
+"""What a patch does to the answers to the request that failed, and to those that passed."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from faultlens.core.text import count, quoted, short
+from faultlens.execution.clone import Version
+from faultlens.execution.plans.models import Input, Request
+from faultlens.execution.plans.replay_runner import runner_of
+from faultlens.repair.verify.context import GateContext
+from faultlens.repair.verify.errors import AdvisedError, InapplicableError, RejectedError
+
+
+class _Answer(NamedTuple):
+    status: int | None
+    body: object
+
+    @property
+    def is_served(self) -> bool:
+        return (self.status or 500) < 400
+
+    @property
+    def is_empty(self) -> bool:
+        return self.body in ("", None, {}, [])
+
+    def __str__(self) -> str:
+        body = self.body if isinstance(self.body, str) else json.dumps(self.body)
+        return (
+            f"{self.status} {quoted(body, 80) if body else 'and no body'}"
+            if self.status
+            else "nothing"
+        )
+
+
+def answers(context: GateContext) -> str:
+    case, executor = context.case, context.executor
+    if not case.replay or not isinstance(request := runner_of(executor).plan.action, Request):
+        raise InapplicableError("only the answers to requests are compared")
+    commit = case.bisection and case.bisection.good
+    good, failing = commit and executor.clone.version(commit), [*case.replay.before, request]
+    ordinary = (case.replay.inferred and case.replay.inferred.ordinary) or []
+    given = [step for step in (ordinary or failing) if not isinstance(step, Request)]
+    # The first may be what creates the tables.
+    others = [(ordinary or failing)[:-1], *[ordinary] * bool(ordinary)]
+    served = case.incident.served if case.incident else []
+    others += ([*given, Request(request=line)] for line in served)
+
+    [now] = _ask(context, context.patched, [failing])
+    [then] = _ask(context, good, [failing]) if good else [None]
+    before, again, after, old = (
+        _ask(context, version, others)[1:] if version and others[1:] else [None] * len(others[1:])
+        for version in (executor.head, executor.head, context.patched, good)
+    )
+    rows = zip(others[1:], before, again, after, old, strict=True)
+    steady = [row for row in rows if row[1] and row[1].is_served and row[1] == row[2]]
+    for steps, was, _, patched, at_good in steady:
+        if patched != was:
+            [*_, sent] = (step for step in steps if isinstance(step, Request))
+            change = f"{quoted(sent.request)} gets {patched} with the patch, and {was} without"
+            if patched != at_good:
+                error = AdvisedError if context.is_a_revert else RejectedError
+                raise error(f"it changes the answer to a request that passed: {change}")
+            context.differences.append(context.ctx.store.redactor.text(change))
+    said = f"the failing request gets {now}"
+    if then and then.is_served and commit:
+        if now.is_served and now.is_empty and not then.is_empty:
+            raise RejectedError(f"{said}, where {short(commit)} answered {then}")
+        if not now.is_served:
+            raise context.objection(f"{said}, where {short(commit)} answered {then}")
+        said += f", as at {short(commit)}" * (now == then)
+    elif now.is_empty and now.status != 204:
+        raise context.objection(f"{said}, which may only hide the error")
+    changed = len(context.differences)
+    return f"{said}; of {count(len(steady), 'request')} that passed, it changes {changed}"
+
+
+def _ask(
+    context: GateContext, version: Version, trials: Sequence[Sequence[Input]]
+) -> list[_Answer]:
+    executor, found = context.executor, list[_Answer]()
+    executor.workspace.pinned = executor.pinned
+    while len(found) < len(trials):
+        for seen in runner_of(executor).try_each(version, trials[len(found) :]):
+            body: object = seen.answer.strip()
+            with suppress(ValueError):
+                body = json.loads(seen.answer)
+            found.append(_Answer(seen.status, body))
+    return found

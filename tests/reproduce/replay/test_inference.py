@@ -1,0 +1,168 @@
+"""Requests that are made up from what stock telemetry holds, on a real Node service."""
+
+import pytest
+
+from faultlens.investigation import find_culprit, localize, rerun
+from faultlens.repair.attempts import submit_patch
+from support.projects import FEW_REPEATS, configure
+from support.services import PACKAGE, cases_from
+from support.telemetry import below, event, jsonl, served, traces
+
+pytestmark = pytest.mark.slow("node")
+
+SERVER = """
+    const { text } = require("node:stream/consumers");
+    require("node:http").createServer(async (request, response) => {
+      try {
+        const sent = JSON.parse(await text(request) || "{}");
+        response.write(JSON.stringify(await require("./price")(sent, request.url)));
+      } catch (error) {
+        console.error(error);
+        response.statusCode = 500;
+      }
+      response.end();
+    }).listen(process.env.PORT, "127.0.0.1");
+"""
+NULL = "Cannot read properties of null (reading 'toFixed')"
+
+
+def price(*lines):
+    return {
+        "price.js": "module.exports = async function price(body, url) {\n"
+        + "\n".join(lines)
+        + "\n};\n"
+    }
+
+
+def failed(name, message, line):
+    stack = f"TypeError: {message}\n    at price (/srv/app/price.js:{line}:9)"
+    said = {
+        "exception.type": "TypeError",
+        "exception.message": message,
+        "exception.stacktrace": stack,
+    }
+    return served(1, 5, failed=True, name=name) | {"events": [event("exception", said)]}
+
+
+@pytest.fixture
+def investigated(home, repo, tmp_path):
+    def run(*documents, settings="", patches=()):
+        configure(home, FEW_REPEATS + settings)
+        (file := tmp_path / "traces.jsonl").write_text(jsonl(*documents))
+        with cases_from(home, repo, file) as (ctx, [case]):
+            case = rerun(ctx, localize(ctx, case))
+            assert case.reproduction.outcome == "reproduced", case.reproduction.reason
+            case = find_culprit(ctx, case)
+            for old, new in patches:
+                repo.edit("price.js", old, new)
+                diff = repo.git("diff").encode() + b"\n"
+                repo.git("checkout", "price.js")
+                case = submit_patch(ctx, case, diff, "fix.diff")
+            return case
+
+    return run
+
+
+def start(repo, *lines):
+    repo.commit("Start", {"server.js": SERVER, "package.json": PACKAGE} | price(*lines))
+
+
+def test_a_nested_field_is_found_and_a_patch_must_keep_the_answers(investigated, repo):
+    other = 'if (url === "/about") return { name: "shop" };'
+    total = "return body.lines.map((line) => {}.toFixed(2));"
+    start(
+        repo,
+        other,
+        total.format("(line.cents ?? 0)"),
+    )
+    repo.edit("price.js", "(line.cents ?? 0)", "line.cents")
+    repo.commit("Trust the lines")
+    case = investigated(
+        traces(failed("POST /price", NULL, 3), served(2, name="GET /about")),
+        patches=[
+            ("line.cents.toFixed(2));", "line.cents?.toFixed(2)).filter(Boolean);"),
+            (
+                f"{other}\n",
+                f"{other.replace('shop', 'store')}\nfor (const l of body.lines) l.cents ??= 0;\n",
+            ),
+            ("line.cents", "Number(line.cents)"),
+        ],
+    )
+    assert case.replay.action.body["lines"][0]["cents"] is None
+    assert case.culprit.subject == "Trust the lines"
+    assert any("The request was inferred" in note for note in case.reproduction.notes)
+    hiding, changing, right = (attempt.verification for attempt in case.attempts)
+    assert "gets 200 `[]`, where" in hiding.stopped_at.detail
+    assert "a request that passed: `GET /about`" in changing.stopped_at.detail
+    assert right.passed
+
+
+def test_no_commit_is_blamed_where_two_requests_fail_alike_since_different_ones(investigated, repo):
+    total = "return [{}, {}].map((cents) => cents.toFixed(2));"
+    start(repo, total.format("body.price ?? 0", "body.amount ?? 0"))
+    repo.commit("Trust the price", price(total.format("body.price", "body.amount ?? 0")))
+    repo.commit("Trust the amount", price(total.format("body.price", "body.amount")))
+    case = investigated(traces(failed("POST /price", NULL, 2)))
+    assert case.culprit is None
+    assert "another request that fails in the same way" in case.bisection.reason
+
+
+ASKS = 'const data = await (await fetch("https://rates.example/rates/gbp")).json();'
+
+
+def quotes():
+    said = {"http.request.method": "GET", "url.full": "https://rates.example/rates/gbp"}
+    requests = failed("GET /quote", NULL, 3), served(2, name="GET /quote")
+    calls = (below(it, 1, "GET", said | {"http.response.status_code": 200}) for it in requests)
+    return traces(*requests, *calls)
+
+
+def test_a_caller_that_never_coped_with_an_answer_is_not_blamed(investigated, repo):
+    start(repo, 'return "1.00";')
+    repo.commit("Ask for the rate", price(ASKS, "return data.rate.toFixed(2);"))
+    repo.commit("Later")
+    case = investigated(quotes())
+    assert (case.culprit, case.origin.service, case.suspect_commits) == (None, "rates.example", [])
+
+
+def test_a_caller_that_stopped_coping_with_it_is(investigated, repo):
+    start(repo, ASKS, "return (data.rate ?? 1).toFixed(2);")
+    repo.commit("Trust the rate", price(ASKS, "return data.rate.toFixed(2);"))
+    case = investigated(quotes())
+    assert (case.culprit.subject, case.origin) == ("Trust the rate", None)
+
+
+@pytest.mark.slow("node", "pg_ctlcluster")
+def test_a_row_is_seeded_in_postgresql(investigated, repo):
+    query = "SELECT to_json(o) FROM orders o WHERE id = "
+    reads = (
+        'const row = JSON.parse(require("node:child_process")'
+        f'.execFileSync("psql", ["-Atc", "{query}" + url.slice(8)]));'
+    )
+    schema = (
+        "CREATE TYPE state AS ENUM ('new'); CREATE TABLE users (id int PRIMARY KEY); "
+        "CREATE TABLE orders (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, s state NOT NULL, "
+        "buyer int NOT NULL REFERENCES users, at timestamptz NOT NULL, key uuid, tags text[], "
+        "paid bool, cents numeric);"
+    )
+    start(repo, reads, "return (row.cents ?? 0).toFixed(2);")
+    repo.commit("Add the schema", {"schema.sql": schema})
+    repo.commit("Trust the row", price(reads, "return row.cents.toFixed(2);"))
+    request = failed("GET /orders/7", NULL, 3) | {"name": "GET /orders/:id"}
+    case = investigated(
+        traces(request, below(request, 1, "SELECT", {"db.query.text": query + "$1"})),
+        settings='[replay]\npostgres = "shop"\nsetup = ["psql -X -f schema.sql"]\n',
+    )
+    assert case.replay.before[-1].row == {"id": 7, "cents": None}
+    assert case.culprit.subject == "Trust the row"
+
+
+def test_a_slowdown_in_time_is_bisected(investigated, repo):
+    start(repo, 'return "1.00";')
+    waits = "await new Promise((done) => setTimeout(done, 700));"
+    repo.commit("Wait for nothing", price(waits, 'return "1.00";'))
+    repo.commit("Later")
+    case = investigated(
+        traces(*(served(n, 900 - 10 * n, ms=2 + 700 * (n > 30)) for n in range(1, 70)))
+    )
+    assert (case.verdict, case.culprit.subject) == ("reproduced", "Wait for nothing")
