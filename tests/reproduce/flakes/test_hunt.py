@@ -30,7 +30,7 @@ def test_a_flake_is_explained(hunt, typed, repo, name):
     assert isinstance(case, Case), case.reason
     flake = case.flake
     assert (case.verdict, flake.cause) == (example.get("outcome", "flaky"), example["cause"])
-    assert flake.source.endswith("# here"), flake
+    assert (repo.path / flake.path).read_text().split("\n")[flake.line - 1].endswith("# here")
     assert flake.state == example.get("state", [])
     assert example.get("says", "") in flake.summary
     shown = typed(flake.command)
