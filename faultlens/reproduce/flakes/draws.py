@@ -49,7 +49,10 @@ def by_a_seed(experiments: Experiments, sample: Sample) -> Iterator[Finding]:
 
 
 def _line(experiments: Experiments, trial: Trial) -> str | None:
-    """The one whose other values most often make it pass."""
+    """The last whose other values often make it pass.
+
+    A line that draws anew may use up more or fewer values, and so change those of later lines.
+    """
     if not experiments.repeater.can_provoke:
         known = experiments.repeater.lines_that_draw(trial)
         return known[0] if len(known) == 1 else None
@@ -64,4 +67,6 @@ def _line(experiments: Experiments, trial: Trial) -> str | None:
         for each, suite in experiments.repeater.quickly(trials, experiments.left_s, len(trials))
         if experiments.outcome(suite) == TestOutcome.PASSED
     ]
-    return max(passes, key=passes.count, default=next(iter(uses.draws_on_import), None))
+    most = max(map(passes.count, passes), default=0)
+    curing = [line for line in lines if passes and 2 * passes.count(line) >= most]
+    return next(iter(curing[-1:] + uses.draws_on_import), None)

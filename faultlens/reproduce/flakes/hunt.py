@@ -74,9 +74,13 @@ class Hunt:
     def of_the_order(self, base: Reproduction, whole: RunResult) -> Reproduction | None:
         """For a test that passes alone: in this run of the suite, or else as CI ran it."""
         experiments = self._experiments
-        if experiments.outcome(whole, is_natural=True) != TestOutcome.FAILED:
-            found = (self._polluted(base, it) for it in order.as_in_ci(experiments, whole))
-            return next((it for it in found if it.outcome == "order_dependent"), None)
+        has_failed = experiments.outcome(whole, is_natural=True) == TestOutcome.FAILED
+        # A command that shuffles may have failed by chance, in an order that cannot be had again.
+        if not has_failed or experiments.in_ci.shuffle_seed:
+            tried = (self._polluted(base, it) for it in order.as_in_ci(experiments, whole))
+            found = next((it for it in tried if it.outcome == "order_dependent"), None)
+            if found or not has_failed:
+                return found
         return self._polluted(base, order.in_the_order_of(experiments, whole, TestOutcome.FAILED))
 
     def of_chance(self, base: Reproduction) -> Reproduction | None:
@@ -200,7 +204,8 @@ class Hunt:
         tests = selection([experiments.target], polluters) if trial else None
         setting = f"with {some(polluters)}" if trial else "in the whole suite"
         # The runner's own order makes the simpler command.
-        for told in dict.fromkeys([None, *([trial.text] if trial and trial.words else [])]):
+        ways = [None, *([trial.text] if trial and trial.words else [])]
+        for told in ways[1:] if trial and "shuffle" in trial.words else ways:
             way = replace(trial, words=trial.words if told else {}) if trial else Trial()
             executor = experiments.repeater.under(way)
             runs = list(islice(executor.runs(executor.head, tests), self._repeats))

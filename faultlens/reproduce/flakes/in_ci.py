@@ -1,5 +1,6 @@
 """What CI saw of a test: its other results on the commit, the order of the run, and the seed."""
 
+import re
 from functools import cached_property
 
 from faultlens.cases.context import Context
@@ -8,6 +9,7 @@ from faultlens.cases.models import Case
 from faultlens.cases.reproduction import Target
 from faultlens.execution.results import RunResult
 from faultlens.store.rows.runs import OWN_JOB
+from faultlens.store.runs import run_rows
 
 # As pytest-randomly, pytest-random-order, Jest, Vitest, Go and Surefire print their seed.
 _SHUFFLED = (
@@ -24,6 +26,7 @@ _HASHED = r"""PYTHONHASHSEED(?:=['"]?| to )(\d+)"""
 class InCi:
     def __init__(self, ctx: Context, case: Case, target: Target) -> None:
         self._rows, self._case, self._target = ctx.store.warehouse.rows, case, target
+        self._store = ctx.store
         self._order = self._rows("run_order", run_id=case.run_id)
 
     @cached_property
@@ -50,11 +53,11 @@ class InCi:
 
     @property
     def shuffle_seed(self) -> str | None:
-        return next(filter(None, map(self._seeds.get, _SHUFFLED)), None)
+        return next(filter(None, map(self._seed, _SHUFFLED)), None)
 
     @property
     def hash_seed(self) -> str | None:
-        return self._seeds.get(_HASHED)
+        return self._seed(_HASHED)
 
     def tests_before(self, whole: RunResult) -> list[str]:
         """Those that the report lists before the test, by the ids that they have in `whole`."""
@@ -66,7 +69,15 @@ class InCi:
             before.append(ids.get((row["classname"], row["name"]), row["test_name"]))
         return []
 
+    def _seed(self, pattern: str) -> str | None:
+        """Go prints one for each package, so it is the last before the test's failure."""
+        name = re.escape(self._target.reported_as.rpartition("::")[2])
+        failure = re.search(rf"FAIL.*{name}(?!\w)", self._output)
+        before = re.findall(pattern, self._output[: failure.start()] if failure else "")
+        return next(iter(before[-1:] + re.findall(pattern, self._output)), None)
+
     @cached_property
-    def _seeds(self) -> dict[str, str]:
-        rows = self._rows("run_seeds", run_id=self._case.run_id, patterns=(*_SHUFFLED, _HASHED))
-        return {row["pattern"]: row["seed"] for row in rows}
+    def _output(self) -> str:
+        rows = run_rows(self._store, self._case.run_id, "logs", "test_records")
+        texts = [row["body"] for row in rows["logs"]] + [r["output"] for r in rows["test_records"]]
+        return "\n".join(filter(None, texts))
