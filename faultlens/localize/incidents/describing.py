@@ -1,7 +1,7 @@
 """When a failure in production began, how often it comes, and what sets its requests apart."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 from faultlens.cases.context import Context
 from faultlens.cases.incident import Difference, Incident, Release, Slowdown
@@ -20,6 +20,7 @@ _UNTELLING = (
 # A release is healthy if a bad one would show no failure in as many requests this seldom.
 _BY_CHANCE = 0.05
 _SERVED = 10
+_Model = TypeVar("_Model", Incident, Difference)
 
 
 def incident_of(ctx: Context, case: Case) -> Incident | None:
@@ -45,8 +46,9 @@ class _Describer:
         tree = self._tree(failure.trace_id or "")
         request = tree.request_of(reports[0]["service"] if reports else None, failure.record_id)
         if not request:
-            known = (Incident.model_fields.keys() & row.keys() for row in reports)
-            return next((Incident(**{k: reports[0][k] for k in keys}) for keys in known), None)
+            # One report alone may be any log, and says nothing that the case does not.
+            is_repeated = reports and reports[0]["failures"] > 1 and not self._subject.plan
+            return _only(Incident, reports[0]) if is_repeated else None
         slowdown = failure.slowdown
         counted = self._of_a_slowdown(slowdown) if slowdown else self._counted(request)
         return counted and counted.model_copy(update=self._from_traces(tree, request))
@@ -80,10 +82,7 @@ class _Describer:
             releases=[release for release in releases if release.name][-5:],
             last_healthy=_last_healthy(releases[: rows.index(bad[0])], first_bad),
             first_bad=first_bad if first_bad.name else None,
-            differences=[
-                Difference(**{name: row[name] for name in Difference.model_fields})
-                for row in differences
-            ],
+            differences=[_only(Difference, row) for row in differences],
         )
 
     def _of_a_slowdown(self, slowdown: Slowdown) -> Incident:
@@ -135,6 +134,10 @@ class _Describer:
                 :_SERVED
             ],
         }
+
+
+def _only(model: type[_Model], row: dict[str, Any]) -> _Model:
+    return model(**{name: value for name, value in row.items() if name in model.model_fields})
 
 
 def _last_healthy(earlier: list[Release], first_bad: Release) -> Release | None:

@@ -45,6 +45,8 @@ def place_again(ctx: Context, run_id: str) -> bool:
     batch = store.batches.find(run_id)
     if not batch or not batch.manifest.warnings or not (repo := batch.manifest.repo):
         return False
+    if ctx.cases.listed(run_id):
+        return False
     tables = batch.tables()
     [sender] = next(t for t in tables.values() if "version" in t.column_names)[:1].to_pylist()
     # Errors matter most during an outage, which may be the forge's too.

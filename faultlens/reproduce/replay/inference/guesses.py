@@ -21,9 +21,9 @@ from faultlens.reproduce.replay.inference.shapes import OpenApi, Path
 _VALUES: tuple[object, ...] = (
     None, ..., 0, "", -1, "1.5", "a", 1, 1.5, [], {}, True, False, "é ß", 2**40, "a" * 300
 )  # fmt: skip
-_TABLE = re.compile(r"""(?i)\b(?:from|join|update)\s+(?:["`]?\w+["`]?\.)?["`]?(\w+)""")
+_TABLE = re.compile(r"""(?i)\b(?:from|join|update)\s+(?:["`]?\w+["`]?\.)?["`]?(\w{1,128})""")
 _CONDITION = re.compile(
-    r"""(?:(\w+)["`]?\.)?["`]?(\w+)["`]?\s*=\s*(?:\?|%s|\$\d+|:\w+|%\(\w+\)s)"""
+    r"""(?:(\w+)["`]?\.)?["`]?\b(\w{1,128})["`]?\s*=\s*(?:\?|%s|\$\d+|:\w+|%\(\w+\)s)"""
 )
 _OPENAPI = re.compile(r"(?i)(^|/)(openapi|swagger)[\w.-]*\.(json|ya?ml)$")
 _STRING = re.compile(r"""(["'])([\w .:/@+-]{1,40})\1""")
@@ -70,7 +70,11 @@ class Guesser:
             for frame in raised.frames
             if frame.in_repo and frame.line and frame.path in self._tree
         ]
-        self.calls = {call.request: call for call in calls if call.request and call.status}
+        self.calls = {
+            call.request: call
+            for call in calls
+            if re.match("[A-Z]+ /", call.request) and (call.status or 0) >= 200
+        }
         self.rows = _rows_asked_for(self._incident) if self._incident else {}
         # By table, once the service has shown them.
         self.columns: dict[str, list[str]] = {}
@@ -97,8 +101,7 @@ class Guesser:
         """Each field with each value. The fields that the failing statement names come first."""
         fields = [(part, path) for part in guess.documents for path in self._fields(guess, part)]
         fields.sort(key=lambda it: [str(it[1][-1]) not in text for text in self._nearest_first])
-        properties = shapes.properties_read("\n".join(self._nearest_first))
-        nested = shapes.of_paths([*self._read_here, *properties][:_MOST_FIELDS])
+        nested = self._all_that_is_read
         for part, path in fields[:_MOST_FIELDS]:
             for value in (*_VALUES, *self._words, *self._choices[:_MOST_WORDS], nested, [nested]):
                 if part.kind != "row" or not isinstance(value, list | dict | type(...)):
@@ -127,7 +130,8 @@ class Guesser:
 
     def _fields(self, guess: Guess, part: Part) -> list[Path]:
         if part.kind == "row":
-            return [(name,) for name in self.columns[part.name] if name not in self.rows[part.name]]
+            free = (name for name in self.columns[part.name] if name not in self.rows[part.name])
+            return [(name,) for name in free if re.fullmatch(r"\w{1,128}", name)]
         read = self._read_here if part.kind == "body" else []
         return list(dict.fromkeys([*shapes.paths_in(guess.documents[part]), *read]))
 
@@ -142,7 +146,7 @@ class Guesser:
             it for test in tests for it in shapes.sent_by_tests(self._tree.text(test), method, path)
         )
         yield from islice(sent, 4)
-        yield shapes.of_paths(self._read_here)
+        yield shapes.of_paths(self._read_here) or self._all_that_is_read
         yield shapes.of_paths(shapes.paths_read(self._files)[:_MOST_FIELDS])
 
     def _read_of(self, call: str) -> list[Path]:
@@ -175,6 +179,12 @@ class Guesser:
     @cached_property
     def _read_here(self) -> list[Path]:
         return shapes.paths_read("\n".join(self._nearest_first))
+
+    @cached_property
+    def _all_that_is_read(self) -> Any:
+        """One object, with whatever the failing functions read of any."""
+        properties = shapes.properties_read("\n".join(self._nearest_first))
+        return shapes.of_paths([*self._read_here, *properties][:_MOST_FIELDS])
 
     @cached_property
     def _words(self) -> list[str]:

@@ -63,9 +63,11 @@ def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_fixture_setup(fixturedef: Any) -> Generator[None, Any, None]:
-    outcome, state = (yield), _provocation.sources.get("state")
+    state = _provocation.sources.get("state")
+    files = set(state.files) if isinstance(state, State) else set()
+    outcome = yield
     if isinstance(state, State) and fixturedef.scope != "function" and not outcome.excinfo:
-        state.add_fixture(fixturedef.argname, outcome.get_result())
+        state.add_fixture(fixturedef.argname, outcome.get_result(), files)
 
 
 def _run_quietly(item: Any) -> None:
