@@ -14,11 +14,22 @@ from faultlens.repair.attempts import submit_patch
 from faultlens_pipelines.cli import demo
 from support.projects import FEW_REPEATS, configure, investigate
 from support.repos import Repo
-from support.services import BAD, GOOD, KEEP_BODIES, PACKAGE, SERVER, cases_from, sentry_event
+from support.services import (
+    BAD,
+    GOOD,
+    KEEP_BODIES,
+    MESSAGE,
+    PACKAGE,
+    SERVER,
+    cases_from,
+    sentry_event,
+)
 
 pytestmark = pytest.mark.slow("node")
 
 ORDER = {"currency": "eur", "sale": True, "note": "by noon"}
+# One that no request brings, and the one that the order does.
+MESSAGES = "The printer is on fire", MESSAGE
 
 
 @pytest.fixture
@@ -119,13 +130,14 @@ def test_a_blanket_handler_without_its_database_is_not_called_reproduced(home, t
 
 
 def test_a_shown_plan_can_be_edited_linted_run_and_investigated(case_of, cli, repo, tmp_path):
-    case = case_of(data=None)
+    case = case_of(data=None, message=MESSAGES[0])
     assert case.verdict == "inconclusive"
+    assert "made-up requests did not bring the error" in case.reproduction.reason
     shown = cli("plan", "show", case.id)
     assert "was not captured" in shown.stderr
     plan = tmp_path / "plan.yaml"
     body = "POST /price\n  body: {currency: eur, sale: true}\n"
-    plan.write_text(shown.stdout.replace("POST /price\n", body))
+    plan.write_text(shown.stdout.replace("POST /price\n", body).replace(*MESSAGES))
 
     assert "no problems" in cli("plan", "lint", plan).stdout
     older = cli("plan", "run", plan, "--commit", "HEAD^", "--json", cwd=repo.path, status=1)
