@@ -11,7 +11,7 @@ from faultlens.reproduce.flakes.experiments import Experiments, Finding
 from faultlens.reproduce.flakes.sampling import Sample
 from faultlens.reproduce.test_outcomes import TestOutcome
 
-_MOST_NAMED, _MOST_ALONE = 4, 12
+_MOST_ALONE = 12
 
 
 def by_its_own_files(experiments: Experiments) -> Iterator[Finding]:
@@ -78,7 +78,9 @@ def shared_state(
     by_tests = [name for name in kept if name not in uses.set_up]
     starts = [by_tests, kept, list(uses.changes), *([name] for name in by_tests[:_MOST_ALONE])]
     start = next(filter(suffices, filter(None, starts)), None)
-    if not start or len(state := minimize(start, suffices)) > _MOST_NAMED or experiments.left_s < 0:
+    state = minimize(start, suffices) if start else []
+    # With no time left, it was not cut down to the least.
+    if not state or experiments.left_s < 0:
         return [], None
     lines = repeater.uses_under(undoing(state), "changes").changes
     return state, next(filter(None, map(lines.get, state)), None)
