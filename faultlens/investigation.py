@@ -182,7 +182,7 @@ STAGES = (
         localize,
         "localize",
         result=lambda case: case.ranking,
-        fills=("first_ranking", "ranking", "similar"),
+        fills=("first_ranking", "ranking", "similar", "incident"),
     ),
     Stage(
         "reproduction",

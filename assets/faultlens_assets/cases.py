@@ -23,6 +23,7 @@ PARTITIONS = dg.DynamicPartitionsDefinition(name="case")
 # To run the project's code as the failing run did.
 _TO_RUN = ["cases", "repository", "test_results"]
 _TO_RANK = [*_TO_RUN, "coverage", "commits", "churn_scores", "ranking_weights"]
+_INCIDENT = ["errors", "spans"]
 # A request is replayed from these, and a patch is checked against the values in them.
 _TELEMETRY = ["errors", "spans", "logs"]
 
@@ -68,7 +69,7 @@ def spectra(context: AssetContext, ctx: ContextParam) -> Result:
 
 
 @dg.asset(
-    deps=[*_TO_RANK, spectra, "search_index", past_cases],
+    deps=[*_TO_RANK, *_INCIDENT, spectra, "search_index", past_cases],
     kinds={"polars"},
     check_specs=[
         dg.AssetCheckSpec(
@@ -172,7 +173,7 @@ _RESULTS = [suspects, reproduction, culprit, divergence, minimal_request, patch,
 
 
 @dg.asset(
-    deps=[*_TO_RANK, spectra, *_RESULTS],
+    deps=[*_TO_RANK, *_INCIDENT, spectra, *_RESULTS],
     kinds={"polars"},
     partitions_def=PARTITIONS,
     group_name=GROUP,

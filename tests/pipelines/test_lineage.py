@@ -147,7 +147,8 @@ def test_every_edge_into_a_case_is_read(home, repo, daemon, tmp_path, monkeypatc
         configure(home, f'{EXPLAINED}[model]\nname = "scripted"\nurl = "{model.url}"\n')
         # A model drafts the request that an error lacks, and is asked where no revert is found.
         service.commit("Take notes", {"NOTES": "Soon"})
-        investigate(home, service.path, command=None, evidence=[sentry_event(event)])
+        evidence = [sentry_event(event, message="No guess brings this")]
+        investigate(home, service.path, command=None, evidence=evidence)
         save_weights(home, {"order": Weights(signals={"spectrum": 1, "churn": 1, "recency": 1})})
         repo.git("checkout", "--orphan", "alone")
         repo.commit("All at once")

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 def test_the_release_the_flag_and_the_commits_of_an_incident(cases_of, repo, home):
     repo.git("tag", "v1.0")
     break_discount(repo)
-    fault = repo.git("rev-parse", "HEAD")
+    fault = repo.commit("Give discounts")
     innocent = repo.commit("Later", {"NEWS": "A sale"})
     repo.git("tag", "v1.1")
     chance = random.Random(0)
