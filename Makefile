@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow test-all lint faults red-builds bench constraints
+.PHONY: demo test test-slow test-long test-all lint faults red-builds bench constraints
 
 demo: .venv/installed
 	$(BIN)/faultlens demo
@@ -14,9 +14,13 @@ test: .venv/installed-test
 
 # Toolchains, services, the browser, the cluster and the kills. .ci/install-tools installs them.
 test-slow: .venv/installed-dev
-	PATH="$(CURDIR)/.tools/bin:$$PATH" $(PYTEST) -m slow
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(PYTEST) -m "slow and not long"
 
-test-all: test test-slow
+# Further examples of what the slow tests cover, for which CI has no time.
+test-long: .venv/installed-dev
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(PYTEST) -m long
+
+test-all: test test-slow test-long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import httpx
+import pytest
 
 from faultlens.service.tokens import Tokens
 from faultlens.store.registry import Registry
@@ -94,6 +95,7 @@ TRUTH = {
 }
 
 
+@pytest.mark.long
 def test_each_incident_gets_its_commit_or_its_service(home, repo, sql, tmp_path):
     tools = Path(need("traced/bin/flask")).parent
     repo.commit("Start", {"app.py": APP, "Procfile": "web: flask run --port $PORT\n"})

@@ -6,11 +6,25 @@ from pathlib import Path
 import pytest
 
 from faultlens.cases.models import Case
-from support.tools import slow_but
 
 EXAMPLES = tomllib.loads(Path(__file__).with_name("examples.toml").read_text())
 FLAKY = [name for name, example in EXAMPLES.items() if "cause" in example]
 TEST = "test_it.py::test_it"
+# One of each cause and of each kind of order dependence.
+IN_CI = {
+    "a_rare_value",
+    "a_set",
+    "a_lost_update",
+    "a_sleep",
+    "its_own_file",
+    "a_shared_fixture",
+    "a_helper",
+}
+
+
+def with_marks(name):
+    marks = [pytest.mark.slow, *[pytest.mark.long] * (name not in IN_CI)]
+    return pytest.param(name, marks=() if name == "midnight" else marks)
 
 
 def write(repo, example):
@@ -19,7 +33,7 @@ def write(repo, example):
     )
 
 
-@pytest.mark.parametrize("name", slow_but(FLAKY, ["midnight"]))
+@pytest.mark.parametrize("name", [with_marks(name) for name in FLAKY])
 def test_a_flake_is_explained(hunt, typed, repo, name):
     write(repo, example := EXAMPLES[name])
     test = TEST.replace("::test_it", f"::{example.get('name', 'test_it')}")

@@ -85,6 +85,7 @@ def jest(repo):
 
 
 @pytest.mark.slow("node")
+@pytest.mark.long
 def test_a_random_value_under_jest(hunt, typed, jest):
     flake = hunt("shop.test.js::rolls", None, failures=8, runs=8).flake
     assert (flake.cause, flake.path, flake.line) == ("random", "shop.js", 3)
