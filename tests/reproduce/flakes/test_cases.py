@@ -196,13 +196,15 @@ def test_a_patch_that_only_makes_it_rarer_is_rejected(home, repo, hunt, name):
     assert (verification.outcome, verification.stopped_at.name) == ("rejected", "passes_after")
 
 
-def test_a_failure_with_other_words_than_that_of_ci_is_not_taken_for_it(home, repo, typed):
+def test_an_error_with_other_words_than_that_of_ci_is_not_taken_for_it(home, repo, typed):
     shop = (
         "import os, random\n\ndef errors():\n"
         "    if os.environ.get('DOWN'):\n        return ['no database']\n"
         "    return random.choice([[], [], [], [], ['root is reserved'], ['admin is reserved']])\n"
     )
-    test = "import shop\n\ndef test_it():\n    errors = shop.errors()\n    assert errors == []\n"
+    test = (
+        "import shop\n\ndef test_it():\n    for it in shop.errors():\n        raise OSError(it)\n"
+    )
     repo.commit("Start", {"shop.py": shop, "test_it.py": test})
     typed(f"DOWN=1 {PYTEST} --junitxml=../junit.xml")
     evidence = [repo.path.parent / "junit.xml"]
