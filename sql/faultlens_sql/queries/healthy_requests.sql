@@ -1,6 +1,6 @@
 -- One row per distinct request that a service served well. First are those that are most like the
 -- failing one: of its operation, by the same code, and near it in time.
-SELECT trace_id, span_id, name, attributes,
+SELECT trace_id, name, attributes,
        coalesce(release = $release, resource = $resource, false) AS is_same_code
 FROM (
     FROM stored.requests

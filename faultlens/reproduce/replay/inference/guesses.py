@@ -156,9 +156,7 @@ class Guesser:
         return [*shapes.paths_read("\n".join(texts))[:_MOST_FIELDS], *self._read_here]
 
     def _files_with(self, text: str) -> list[str]:
-        grep = ("grep", "-lzIF", "-e", text, self._case.subject.commit, "--")
-        listed = self._repository.git.attempt(*grep).stdout.decode(errors="replace").split("\0")
-        paths = (name.partition(":")[2] for name in listed)
+        paths = self._repository.git.files_matching(self._case.subject.commit, "-F", "-e", text)
         return [path for path in paths if path in self._tree and is_source(path)][:_MOST_FILES]
 
     @cached_property
