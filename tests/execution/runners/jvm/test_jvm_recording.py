@@ -23,14 +23,14 @@ class AwkwardTest {
             if (fails) throw new IllegalStateException("no box");
         }
     }
-    static double take(Object box, Object view, Object map, char c, long[] many) { return 0.5; }
-    static void step(int n) {
-        if (n == 9000) new Box(true);
+    static double take(Object box, Object view, Object map, Object c, long[] many) { return 0.5; }
+    static Object[] ALL = {'c', "hunter2".getBytes(), "hunter2".toCharArray(), new byte[1]};
+    static void step(int n) { if (n == 9000) new Box(true);
     }
     @Test void looks() {
         Box box = new Box(false);
         Object map = Collections.unmodifiableMap(Collections.singletonMap("a", true));
-        Runnable task = () -> take(box, Collections.unmodifiableList(box), map, 'c', new long[99]);
+        Runnable task = () -> take(box, Collections.unmodifiableList(box), map, ALL, new long[99]);
         task.run();
         if (box.asked > 0) throw new AssertionError();
     }
@@ -88,8 +88,9 @@ def test_none_of_the_projects_code_runs_for_a_value(results):
     assert (looks.outcome, looks.values, take.result) == ("passed", [], "0.5")
     assert taking.symbol == "AwkwardTest.looks.<anonymous>"
     assert take.arguments.pop("many").endswith("0, … 59 more]")
+    assert take.arguments.pop("c") == """['c', byte[] "hunter2", char[] "hunter2", [0]]"""
     box = "AwkwardTest.Box(self=(circular), asked=0, …)"
-    assert take.arguments == {"box": box, "view": box, "map": '{"a": true}', "c": "'c'"}
+    assert take.arguments == {"box": box, "view": box, "map": '{"a": true}'}
 
 
 def test_a_hot_method_is_left_out_and_still_has_values_as_the_cause_does(results):

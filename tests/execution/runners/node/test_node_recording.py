@@ -106,14 +106,17 @@ def test_values_are_bounded_and_none_of_the_projects_code_runs_for_them(home, re
       ring.self = ring;
       class Bag extends Set { [Symbol.iterator]() { ran() } get size() { ran() } }
       const traps = new Proxy({}, { get: () => ran }), spy = new Proxy({}, traps);
-      lib.take(ring, spy, Object.create(spy), new Bag([1]), new Map([[1n, -0]]), "ab ".repeat(999));
+      const bytes = [Buffer.from("hunter2 again"), new Uint8Array([1, 2])];
+      const [bag, map] = [new Bag([1]), new Map([[1n, -0]])];
+      lib.take(ring, spy, Object.create(spy), bag, map, bytes, "ab ".repeat(999));
     });
     it("calls back", (t, done) => {
       const wanted = 3;
       done(new Error("not " + wanted));
     });"""
 
-    results = recorded(home, repo, "exports.take = (ring, spy, heir, bag, map, long) => {};", tests)
+    code = "exports.take = (ring, spy, heir, bag, map, bytes, long) => {};"
+    results = recorded(home, repo, code, tests)
 
     take = list(results["looks"].recording.tree().walk())[-1]
     assert len(long := take.arguments.pop("long")) <= 1000 and long.endswith("…")
@@ -123,6 +126,7 @@ def test_values_are_bounded_and_none_of_the_projects_code_runs_for_them(home, re
         "heir": "{}",
         "bag": "Bag {1}",
         "map": "Map {1n => -0}",
+        "bytes": '[Buffer "hunter2 again", Uint8Array [1, 2]]',
     }
     assert (results["looks"].outcome, results["looks"].values) == ("passed", [])
     assert results["calls back"].values[0].variables["wanted"] == "3"

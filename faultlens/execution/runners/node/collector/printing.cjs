@@ -5,6 +5,7 @@
 const { getOwnPropertyDescriptor: describe, getPrototypeOf, keys } = Object;
 const { isArray } = Array;
 const { stringify } = JSON;
+const [{ isInteger }, { fromCharCode }] = [Number, String];
 const is = { ...require("util").types };
 const unbound = (method) => Function.prototype.call.bind(method);
 const getter = (prototype, name) => unbound(describe(prototype, name).get);
@@ -18,6 +19,7 @@ const [membersOf, sizeOfSet] = [unbound(Set.prototype.values), getter(Set.protot
 const LONGEST = 1000;
 const [DEPTH, ITEMS, LONGEST_INNER_TEXT] = [4, 40, 200];
 const HANDS_OVER = /^get \w+\(\) {\s*webidl\.brandCheck\(this, \w+\);\s*return this(\.#state|\[kState\])\.\w+;\s*}$/;
+const WORD = /[ -~]{6}/;
 const MISSING = Symbol("missing");
 const isObject = (value) => typeof value === "function" || (typeof value === "object" && value);
 
@@ -69,6 +71,15 @@ function classOf(value) {
   return typeof name === "string" && name !== "Object" ? name : "";
 }
 
+function textIn(codes) {
+  let text = "";
+  for (let i = 0; i < lengthOf(codes) && i <= LONGEST; i++) {
+    if (!isInteger(codes[i]) || codes[i] < -128 || codes[i] > 255) return "";
+    text += fromCharCode(codes[i] & 255);
+  }
+  return text;
+}
+
 // `within` holds the objects that it is a part of, and `room` the characters that are left.
 function print(value, within, room) {
   if (typeof value === "string") {
@@ -85,6 +96,9 @@ function print(value, within, room) {
   if (is.isDate(value)) return `Date(${attempt(asIso, value) ?? "invalid"})`;
   if (is.isRegExp(value)) return `/${sourceOf(value)}/`;
   if (is.isNativeError(value)) return shortened(headline(value), LONGEST_INNER_TEXT);
+  // As numbers, a secret would pass the redaction and still be there to read.
+  const text = is.isTypedArray(value) ? textIn(value) : "";
+  if (WORD.test(text)) return `${classOf(value)} ${print(text, within, room)}`;
   return printHolder(value, [...within, value], room);
 }
 

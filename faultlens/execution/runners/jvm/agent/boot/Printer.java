@@ -4,6 +4,7 @@ import java.lang.instrument.Instrumentation;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -27,6 +28,7 @@ final class Printer {
     private static final int LONGEST_INNER_TEXT = 200;
     private static final int DEPTH = 4;
     private static final int ITEMS = 40;
+    private static final Pattern WORD = Pattern.compile("[ -~]{6}");
     private static final Pattern SPEAKS_FOR_ITSELF = Pattern.compile(
             "java\\.math\\..*|java\\.time\\.[A-Z]\\w*|java\\.io\\.File|sun\\.nio\\.fs\\.\\w+Path"
             + "|java\\.net\\.URI|java\\.util\\.(UUID|Locale|Date|Currency|regex\\.Pattern"
@@ -104,6 +106,11 @@ final class Printer {
             int longest = within.isEmpty() ? LONGEST : LONGEST_INNER_TEXT;
             return '"' + escaped(shortened((CharSequence) value, longest)) + '"';
         }
+        // As a list, a secret would pass the redaction and still be there to read.
+        String letters = lettersOf(value);
+        if (WORD.matcher(letters).find()) {
+            return value.getClass().getSimpleName() + " " + print(letters, room);
+        }
         if (value instanceof Character) {
             return "'" + escaped(value.toString()) + "'";
         }
@@ -129,6 +136,16 @@ final class Printer {
         String text = printHolder(value, shape, room);
         within.remove(within.size() - 1);
         return text;
+    }
+
+    private static String lettersOf(Object value) {
+        if (!(value instanceof byte[] || value instanceof char[])) {
+            return "";
+        }
+        int length = Math.min(Array.getLength(value), LONGEST + 1);
+        return value instanceof char[]
+                ? new String((char[]) value, 0, length)
+                : new String((byte[]) value, 0, length, StandardCharsets.ISO_8859_1);
     }
 
     private String printHolder(Object value, Shape shape, int room) throws ReflectiveOperationException {
