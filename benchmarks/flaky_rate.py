@@ -1,8 +1,8 @@
 """How often, and how soon, is a test that fails one time in 100 called flaky?
 
 Run as `python benchmarks/flaky_rate.py [INVESTIGATIONS]`. Each starts from a failed run's report,
-with the default settings, in a project and a store of its own. The test takes 10 ms. In every
-second project its chance comes from a file that no provocation controls.
+with the default settings, in a project and a store of its own, two at a time. The test takes 10 ms.
+In every second project its chance comes from a file that no provocation controls.
 """
 
 import json
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 _DRAWS = (
@@ -33,7 +34,7 @@ def test_ticket():
 
 def investigate(folder: Path, number: int) -> tuple[str, str | None, float]:
     """The verdict, the cause and the seconds."""
-    (project := folder / "shop").mkdir()
+    (project := folder / "shop").mkdir(parents=True)
     (project / "shop.py").write_text(_SHOP.format(draw=_DRAWS[number % 2]))
     (project / "test_shop.py").write_text(_TEST.format(unlucky=number % 100))
     pytest = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest"
@@ -56,12 +57,12 @@ def investigate(folder: Path, number: int) -> tuple[str, str | None, float]:
 
 def main(investigations: int) -> None:
     times, caught = [], 0
-    for number in range(investigations):
-        with tempfile.TemporaryDirectory() as folder:
-            verdict, cause, seconds = investigate(Path(folder), number)
-        print(f"{verdict}, {cause}, {seconds:.0f} s", flush=True)
-        times.append(seconds)
-        caught += verdict == "flaky"
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
+        folders = [Path(scratch, str(number)) for number in range(investigations)]
+        for verdict, cause, seconds in pool.map(investigate, folders, range(investigations)):
+            print(f"{verdict}, {cause}, {seconds:.0f} s", flush=True)
+            times.append(seconds)
+            caught += verdict == "flaky"
     median = statistics.median(times)
     print(
         f"{caught} of {investigations} are flaky; median {median:.0f} s, at most {max(times):.0f} s"

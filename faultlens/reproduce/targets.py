@@ -18,6 +18,8 @@ from faultlens.reproduce.test_outcomes import selection
 from faultlens.store.redaction.redactor import PLACEHOLDER, Redactor
 from faultlens.store.rows.tests import FAILING
 
+_CUT = re.compile(r"\w*(?:\.\.\.|…)\w*")
+
 
 def find_targets(
     case: Case, executor: TestExecutor, whole: RunResult | None = None
@@ -56,9 +58,7 @@ def as_seen_here(
     result = suite.results.get(target.test)
     if not result or not result.signature or target.signature.message_varies:
         return target
-    stacks = Resolver(executor.clone.tree(executor.head.tree), redactor).stacks
-    details, summary = (text and redactor.text(text) for text in (result.details, result.summary))
-    printed = Signature.of(stacks.stack(read_failure(details, None, summary)))
+    printed = as_printed(result, executor, redactor)
     says_something = printed.type or printed.message
     if (
         target.signature.is_blank
@@ -67,6 +67,13 @@ def as_seen_here(
     ):
         return target.model_copy(update={"signature": result.signature})
     return target
+
+
+def as_printed(result: TestResult, executor: TestExecutor, redactor: Redactor) -> Signature:
+    """The signature that a report of this failure would give it."""
+    stacks = Resolver(executor.clone.tree(executor.head.tree), redactor).stacks
+    details, summary = (text and redactor.text(text) for text in (result.details, result.summary))
+    return Signature.of(stacks.stack(read_failure(details, None, summary)))
 
 
 def failing_members(
@@ -98,8 +105,20 @@ def however_worded(target: Target, suites: Sequence[RunResult]) -> Target:
 
 def is_one_more_wording(reported: str, messages: Set[str]) -> bool:
     """Whether they vary, and the reported one has all the words that stay the same in them."""
-    own, *others = (set(re.findall(r"\w+", text)) for text in (reported, *messages))
+    own, *others = map(_words, (reported, *messages))
     return len(others) > 1 and set.intersection(*others) <= own
+
+
+def has_the_words_of(reported: str, message: str) -> bool:
+    """In any order. A runner shortens values or not by its verbosity, so one may have fewer."""
+    whole, short = sorted((reported, message), key=lambda text: bool(_CUT.search(text)))
+    if _CUT.search(short) and not _CUT.search(whole):
+        return _words(short) <= _words(whole)
+    return _words(short) == _words(whole)
+
+
+def _words(message: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", _CUT.sub(" ", message)))
 
 
 def _runners_id(failure: Failure, suite: RunResult) -> str | None:

@@ -15,7 +15,12 @@ from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.flakes.repeater import Repeater, Tried
 from faultlens.execution.results import RunResult
 from faultlens.reproduce.flakes.in_ci import InCi
-from faultlens.reproduce.targets import as_seen_here, is_one_more_wording
+from faultlens.reproduce.targets import (
+    as_printed,
+    as_seen_here,
+    has_the_words_of,
+    is_one_more_wording,
+)
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
 
 # A forced failure may stay away once in so many runs.
@@ -50,7 +55,8 @@ class Experiments:
         self.rate = Rate()
         self.failed_after_s = in_ci.failed_after_s
         self.trials = 0
-        self._messages: set[str] = set()
+        # Of failures at the reported statement that lack the reported words.
+        self.other_messages: set[str] = set()
 
     def renew_budget(self) -> None:
         self._deadline = time.monotonic() + self.settings.budget_s
@@ -83,6 +89,8 @@ class Experiments:
         """With no failure to match yet, any will do. The first natural one sets the signature."""
         target = as_seen_here(self.target, suite, self._executor, self._ctx.store.redactor)
         outcome = outcome_of(suite, target)
+        if outcome == TestOutcome.FAILED and self._has_other_values(suite):
+            return TestOutcome.FAILED_OTHERWISE
         if is_natural or not self.target.signature.is_blank:
             self.target = target
         if outcome == TestOutcome.FAILED_OTHERWISE and self._is_only_worded_anew(suite):
@@ -92,6 +100,11 @@ class Experiments:
     def tried(self, trials: Sequence[Trial], enough: int, seconds: float = math.inf) -> list[Tried]:
         tried = self.repeater.quickly(trials, min(seconds, max(self.left_s, 0)), enough)
         self.trials += len(tried)
+        unlike = [it for it, suite in tried if self.outcome(suite) == TestOutcome.FAILED_OTHERWISE]
+        # It takes two wordings to tell which of the words vary.
+        if unlike and len(self.other_messages) == 1:
+            for _, suite in self.repeater.quickly(unlike[:1], math.inf, 1):
+                self.outcome(suite)
         return tried
 
     def failing(self, trials: Sequence[Trial], enough: int = 0) -> list[Trial]:
@@ -126,13 +139,26 @@ class Experiments:
         tried = self.repeater.quickly([trial] * times, math.inf, 1, until_it_passes=until_it_passes)
         return len(tried) == times and all(self.outcome(suite) == wanted for _, suite in tried)
 
+    def _has_other_values(self, suite: RunResult) -> bool:
+        """One assertion can fail for many causes, and a search would find any of them."""
+        result, reported = suite.results[self.target.test], self.in_ci.message
+        if not reported or not (seen := result.signature) or not seen.is_assertion:
+            return False
+        if has_the_words_of(reported, seen.message):
+            return False
+        printed = as_printed(result, self._executor, self._ctx.store.redactor)
+        if has_the_words_of(reported, printed.message):
+            return False
+        self.other_messages.add(seen.message)
+        return not is_one_more_wording(reported, self.other_messages)
+
     def _is_only_worded_anew(self, suite: RunResult) -> bool:
         """The same error from the same statement, whose message is seen to differ between runs."""
         seen = suite.results[self.target.test].signature
         loose = dataclasses.replace(self.target.signature, message_varies=True)
         if not seen or not loose.matches(seen):
             return False
-        self._messages.add(seen.message)
-        if is_alike := is_one_more_wording(loose.message, self._messages):
+        self.other_messages.add(seen.message)
+        if is_alike := is_one_more_wording(loose.message, self.other_messages):
             self.target = self.target.model_copy(update={"signature": loose})
         return is_alike

@@ -249,6 +249,15 @@ class Hunt:
             status="open",
         )
         ledger = [tried] * self._can_provoke
+        if experiments.other_messages and not flake.failures:
+            entry = Hypothesis(
+                hypothesis="What makes it fail here made it fail in the evidence",
+                observation=f"The evidence has {quoted(experiments.in_ci.message)}",
+                check="Compare the words of the failures at that statement",
+                result=f"here it has {some(sorted(map(quoted, experiments.other_messages)))}",
+                status="open",
+            )
+            ledger.append(entry)
         if base.outcome != "flaky" and not flake.failures and not experiments.in_ci.has_flaked:
             more = f"; {_rate(flake)}" * (flake.runs > self._alone.runs)
             update = {"reason": base.reason + more, "ledger": [*base.ledger, *ledger]}

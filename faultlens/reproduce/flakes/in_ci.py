@@ -47,6 +47,12 @@ class InCi:
         return bool(self.rate and 0 < self.rate.failures < self.rate.runs)
 
     @property
+    def message(self) -> str:
+        """That of its signature, which reruns leave as it was reported."""
+        own = (it for it in self._case.failures if it.test == self._target.reported_as)
+        return next((failure.signature.message for failure in own), "")
+
+    @property
     def failed_after_s(self) -> float:
         own = (row for row in self._order if row["test_name"] == self._target.reported_as)
         return next((row["failed_after_s"] for row in own), None) or 0

@@ -196,17 +196,38 @@ def test_a_patch_that_only_makes_it_rarer_is_rejected(home, repo, hunt, name):
     assert (verification.outcome, verification.stopped_at.name) == ("rejected", "passes_after")
 
 
-def test_an_error_with_other_words_than_that_of_ci_is_not_taken_for_it(home, repo, typed):
+@pytest.mark.parametrize(
+    "check", ["for it in shop.errors():\n        raise OSError(it)", "assert shop.errors() == []"]
+)
+def test_a_failure_with_other_words_than_that_of_ci_is_not_taken_for_it(home, repo, typed, check):
     shop = (
         "import os, random\n\ndef errors():\n"
         "    if os.environ.get('DOWN'):\n        return ['no database']\n"
         "    return random.choice([[], [], [], [], ['root is reserved'], ['admin is reserved']])\n"
     )
-    test = (
-        "import shop\n\ndef test_it():\n    for it in shop.errors():\n        raise OSError(it)\n"
-    )
+    test = f"import shop\n\ndef test_it():\n    {check}\n"
     repo.commit("Start", {"shop.py": shop, "test_it.py": test})
     typed(f"DOWN=1 {PYTEST} --junitxml=../junit.xml")
     evidence = [repo.path.parent / "junit.xml"]
     [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
     assert not (case.flake and case.flake.command)
+    assert case.reproduction.outcome in ("flaky", "not_reproduced")
+
+
+def test_a_race_with_random_words_in_its_values_is_bisected_under_the_delay(home, repo, typed):
+    worker = WORKER.replace("        time.sleep(0.02)\n", "        time.sleep(0.005)\n")
+    ordered = worker.replace('    box["config"] = 1\n', "").replace(
+        "    thread = t", '    box["config"] = 1\n    thread = t'
+    )
+    test = (
+        "import secrets, shop\n\ndef test_it():\n    shop.start(box := {})\n"
+        "    assert box['seen'], secrets.token_urlsafe(4)\n"
+    )
+    repo.commit("Start", {"shop.py": ordered, "test_it.py": test})
+    culprit = repo.commit("Start the thread sooner", {"shop.py": worker})
+    repo.commit("Move its lines", {"shop.py": f"# Workers\n\n{worker}"})
+    typed(f"faultlens provoke delay=0.05,1,shop.py:12 env {PYTEST} --junitxml=../junit.xml")
+    evidence = [repo.path.parent / "junit.xml"]
+    [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
+    assert (case.verdict, case.culprit.commit) == ("flaky", culprit)
+    assert case.flake.cause in ("race", "wait")
