@@ -5,23 +5,18 @@ from contextlib import suppress
 from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.context import Context
 from faultlens.cases.models import UNCOMMITTED, Case, Subject
-from faultlens.cases.ranking import SuspectCommit
 from faultlens.cases.repair import Culprit
-from faultlens.cases.withheld import listed, remedy
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, every_time, short, some
-from faultlens.execution.clone import Version
 from faultlens.execution.packages.history import recorded_versions
-from faultlens.execution.plans.models import StandIn
-from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
-from faultlens.reproduce.clock import Clock
 from faultlens.reproduce.confirming import Boundary, confirmed
-from faultlens.reproduce.dependencies import CulpritDoubt, Dependencies
+from faultlens.reproduce.dependencies import CulpritDoubt
+from faultlens.reproduce.doubts import Doubts
 from faultlens.reproduce.drift import Drift
 from faultlens.reproduce.later_commits import LaterCommits
 from faultlens.reproduce.narrowing import Narrowing
@@ -69,8 +64,7 @@ class _Search:
         self._repository = ctx.repository(case.subject)
         self._check = check_of(ctx, case)
         self.packages = OwnPackages(ctx, case, self._check, with_runner=with_runner)
-        self._dependencies = Dependencies(ctx, case, self._check, self.packages)
-        self._leads: list[SuspectCommit] = []
+        self._doubts = Doubts(ctx, case, self._check, self.packages)
         self.steps: list[Step] = []
         self.notes: list[str] = []
         self.passed: set[str] = set()
@@ -112,7 +106,7 @@ class _Search:
             prior = with_changes_to_the_test(prior, self._repository, case, hint)
         found = self._past_test_changes(self._find(prober, case.subject.commit, hint, prior))
         targets = confirmed(self._ctx, case, found)
-        self._refuse_if_not_its_own(found)
+        self._doubts.refuse_if_not_its_own(found)
         bisection = Bisection(
             reason=f"it fails {self._times} and its parent passes {self._times}",
             good=found.good,
@@ -179,29 +173,11 @@ class _Search:
 
     def without_culprit(self, reason: str) -> Bisection:
         results = {step.result for step in self.steps}
-        is_everywhere = "bad" in results and "good" not in results
-        given = self._case.replay.before if self._case.replay else []
-        if is_everywhere and any(isinstance(it, StandIn) and it.required for it in given):
-            reason = "no commit that was tried copes with that answer of the other service"
-        with suppress(CannotRunError):
-            if (
-                is_everywhere
-                and (doubt := self._dependencies.change_after(self._oldest_bad))
-                and doubt.lead
-            ):
-                reason, self._leads = (
-                    f"no commit that was tried passes, but {doubt.reason}",
-                    [doubt.lead],
-                )
-            elif is_everywhere and (stale := self._dependencies.stale_since(self._oldest_bad)):
-                reason = (
-                    f"no commit that was tried passes, but {stale}; build that in --test-command"
-                )
-            elif is_everywhere and (
-                doubt := self._date_doubt(None, self._executor.clone.version(self._oldest_bad))
-            ):
-                reason = f"no commit that was tried passes, but {doubt.reason}"
-        return Bisection(reason=reason, leads=self._leads, steps=self.steps, notes=self.notes)
+        if "bad" in results and "good" not in results:
+            reason = self._doubts.why_all_fail(self._oldest_bad) or reason
+        return Bisection(
+            reason=reason, leads=self._doubts.leads, steps=self.steps, notes=self.notes
+        )
 
     @property
     def _oldest_bad(self) -> str:
@@ -313,7 +289,7 @@ class _Search:
         if chain.good is None:
             raise NoCulpritError(why_none_passes(repository, self._case, commits, chain, prober))
         if not is_newest:
-            raise self._only_a_lead(
+            raise self._doubts.only_a_lead(
                 first_bad,
                 CulpritDoubt(
                     "undoing it does not fix today's failure, and too many later commits may have "
@@ -350,50 +326,6 @@ class _Search:
             return found
         self.notes.append(f"The fault lay unseen until the tests were changed ({exposed}).")
         return older
-
-    def _refuse_if_not_its_own(self, found: Boundary) -> None:
-        """The two commits must differ in the user's shell too, each with its own packages."""
-        subject, lead = self._case.subject, self._case.targets[0].test
-        if doubt := self._dependencies.doubt(found.good, found.bad) or self._date_doubt(
-            found.good, found.prober.versions[found.bad]
-        ):
-            raise self._only_a_lead(found.bad, doubt)
-        if self._rivals_disagree(found):
-            why = "another request that fails in the same way points at another commit"
-            raise self._only_a_lead(found.bad, CulpritDoubt(why))
-        for commit in () if self._case.replay else (found.good, found.bad):
-            if lacks := self._check.cause([lead], found.prober.versions[commit]):
-                raise NoCulpritError(
-                    f"at {short(subject.public(commit))} it comes out otherwise with "
-                    f"{listed(lacks)}; {remedy(lacks)}"
-                )
-
-    def _rivals_disagree(self, found: Boundary) -> bool:
-        """Production's request may have been any of those that were inferred."""
-        if not (inferred := self._case.replay and self._case.replay.inferred):
-            return False
-        runner, versions = runner_of(self._executor), found.prober.versions
-        return any(
-            (runner.try_plan(versions[commit], runner.with_input(steps)).finding == "reproduced")
-            != (commit == found.bad)
-            for steps in inferred.rivals
-            for commit in (found.good, found.bad)
-        )
-
-    def _only_a_lead(self, commit: str, doubt: CulpritDoubt) -> NoCulpritError:
-        bad, title = (
-            self._case.subject.public(commit),
-            self._repository.git.describe(commit).subject,
-        )
-        why = ["the first commit to fail, here and now"]
-        first = SuspectCommit(commit=bad, subject=title, score=1, reasons=why)
-        leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
-        self._leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
-        return NoCulpritError(f"{short(bad)} is the first commit to fail, but {doubt.reason}")
-
-    def _date_doubt(self, good: str | None, bad: Version) -> CulpritDoubt | None:
-        reason = Clock(self._ctx, self._case).doubt(good, bad)
-        return CulpritDoubt(reason) if reason else None
 
 
 def culprit_of(repository: Repository, subject: Subject, good: str, bad: str, runs: int) -> Culprit:
