@@ -17,6 +17,7 @@ from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import rank
 from faultlens.localize.search.encoders import what_is_off
 from faultlens.localize.search.similar import similar_failures
+from faultlens.localize.triage.origins import open_at_the_origin
 from faultlens.localize.triage.service_triage import with_late_failures
 from faultlens.repair.attempts import more_candidates, verify_candidates
 from faultlens.repair.llm.drafting import draft_if_needed
@@ -132,6 +133,7 @@ def conclude(ctx: Context, case: Case) -> Case:
         is_stale=case.is_stale and not may_run,
     )
     case = ctx.cases.record(case, result)
+    open_at_the_origin(ctx, case)
     return verify_together(ctx, case) if case.subject.until == "verify" else case
 
 
@@ -141,12 +143,14 @@ def report(ctx: Context, case: Case) -> Case:
 
 
 def _can_be_explained(case: Case) -> bool:
-    return bool(case.targets) and case.is_shown and not case.replay
+    return bool(case.targets) and case.is_shown and not case.slowdown
 
 
 def _can_be_minimized(case: Case) -> bool:
     replay, bisection = case.replay, case.bisection
     if not replay or not bisection or case.slowdown or not isinstance(replay.action, Request):
+        return False
+    if replay.expect.answer:
         return False
     # With no stack trace and no good commit, nothing would keep it from becoming another fault.
     return bool(replay.expect.error or bisection.good)

@@ -113,5 +113,7 @@ class Incident(FrozenModel):
     arguments: list[str] = []
     # The failure that a service below passed up.
     origin: Origin | None = None
+    # Nothing ties its service to the repository, and something speaks for another.
+    is_foreign: bool = False
     # Some requests that passed, and that need no body.
     served: list[str] = []

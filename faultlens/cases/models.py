@@ -23,6 +23,7 @@ from faultlens.cases.verification import Attempt, CombinedPatch
 from faultlens.cases.withheld import Lack
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT, Signature
+from faultlens.execution.plans.answer_fields import Kind
 from faultlens.execution.plans.models import Plan
 from faultlens.ingest.traces.models import TraceContext
 
@@ -89,6 +90,8 @@ class Failure(FrozenModel):
     record_id: str | None = None
     stack: Stack
     slowdown: Slowdown | None = None
+    # For a request that was served: the fields of its answer on which its caller fails.
+    answer: dict[str, list[Kind]] = {}
 
     @property
     def signature(self) -> Signature:
@@ -188,6 +191,10 @@ class Case(FrozenModel):
         return call.served_by if call and call.has_worked and is_shown else self.incident.origin
 
     @property
+    def is_of_another_repository(self) -> bool:
+        return bool(self.incident and self.incident.is_foreign and not self.is_shown)
+
+    @property
     def culprit(self) -> Culprit | None:
         return self.bisection.culprit if self.bisection else None
 
@@ -235,7 +242,7 @@ class Case(FrozenModel):
 
     @property
     def ranked_commits(self) -> list[SuspectCommit]:
-        if self.origin:
+        if self.origin or self.is_of_another_repository:
             return []
         leads = self.bisection.leads if self.bisection else []
         voted = self.ranking.commits if self.ranking else []
@@ -317,6 +324,7 @@ class Case(FrozenModel):
             or replay.is_given
             or replay.expect.error
             or replay.expect.repeated
+            or (replay.expect.answer and not replay.inferred)
         ):
             return False
         was_served = found.conditions or (self.bisection and self.bisection.good) or self.verified

@@ -5,6 +5,7 @@ from pydantic import JsonValue
 from faultlens.cases.base import FrozenModel
 from faultlens.cases.incident import OutgoingCall
 from faultlens.core.git.patches import changed_lines
+from faultlens.execution.plans.answer_fields import Kind
 from faultlens.execution.plans.models import Call, Check, Expect, Input, Request
 
 
@@ -42,6 +43,7 @@ class Inferred(FrozenModel):
     ordinary: list[Input] = []
     # With one field of its answer changed, a request that was served fails. No other part did that.
     deciding_call: OutgoingCall | None = None
+    deciding_fields: dict[str, list[Kind]] = {}
 
 
 class Replay(FrozenModel):

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from faultlens.core.git.repository import Tree
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
+from faultlens.execution.plans.answer_fields import has_any
 from faultlens.execution.plans.models import Expect, ExpectedError, Plan, Repeated
 from faultlens.execution.plans.observation import Observation, observe
 from faultlens.execution.plans.workspace import PlanWorkspace, Seen
@@ -39,14 +41,21 @@ class Judgement:
 
 def judge(workspace: PlanWorkspace, version: Version, plan: Plan, redactor: Redactor) -> Judgement:
     """Runs the plan once."""
-    seen, expect = workspace.perform(version, plan), plan.expect
+    tree = workspace.clone.tree(version.tree)
+    return judgement_of(workspace.perform(version, plan), plan.expect, tree, redactor)
+
+
+def judgement_of(seen: Seen, expect: Expect, tree: Tree, redactor: Redactor) -> Judgement:
     if seen.error:
         return Judgement("not_run", "the set-up failed", redactor.text(seen.error))
-    found = observe(seen, workspace.clone.tree(version.tree), redactor)
+    found = observe(seen, tree, redactor)
     if seen.uncalled:
         return Judgement("not_run", f"it does not call {redactor.text(seen.uncalled[0])}")
     if expect.repeated and found.work is None:
         return Judgement("not_run", "the service exports no span of the request", _UNTRACED)
+    is_served = (seen.status or 500) < 300
+    if expect.answer and (not is_served or has_any(seen.answer, expect.answer) is None):
+        return Judgement("not_run", f"it gives no answer in JSON (HTTP {seen.status or 'none'})")
     stack = next((s for s in found.stacks if expect.error and is_the_error(s, expect.error)), None)
     missing = _missing(expect, seen, found, stack)
     went_wrong = bool(seen.silence or seen.exit or (seen.status or 0) >= 500)
@@ -89,6 +98,7 @@ def _missing(expect: Expect, seen: Seen, found: Observation, stack: Stack | None
         status=None if expect.status == seen.status else expect.status,
         log=None if has_log else expect.log,
         span=None if span in map(_masked, found.failed_spans) else expect.span,
+        answer={} if has_any(seen.answer, expect.answer) else expect.answer,
         repeated=it if (it := expect.repeated) and _times(it, found) < it.times else None,
         slower_than_ms=ms if (ms := expect.slower_than_ms) and (seen.took_ms or 0) <= ms else None,
     )

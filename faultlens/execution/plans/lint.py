@@ -38,8 +38,8 @@ def problems(plan: Plan) -> Iterator[str]:
     action, expect = plan.action, plan.expect
     if str(expect) and not action:
         yield "expect: the last step must then be a request, call, check or tests"
-    elif expect.status and not isinstance(action, Request):
-        yield "expect: only a request has a status"
+    elif (expect.status or expect.answer) and not isinstance(action, Request):
+        yield "expect: only a request has a status or an answer"
     elif (expect.repeated or expect.slower_than_ms) and not isinstance(action, Request):
         yield "expect: only a request's spans and time are measured"
     elif isinstance(action, Tests) and (expect.log or expect.span):

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from faultlens.core.stacks.models import Frame, Raised, Stack
+from faultlens.execution.plans.answer_fields import Kind, in_words
 
 VERSION = 1
 
@@ -202,6 +203,10 @@ class Expect(PlanModel):
     log: Text | None = None
     # The name of a span that must have failed.
     span: Text | None = None
+    # By field of a JSON answer, the kinds of value that are wrong. One of them must be seen.
+    answer: dict[
+        Annotated[str, Field(pattern="^/")], Annotated[list[Kind], Field(min_length=1)]
+    ] = {}
     repeated: Repeated | None = None
     slower_than_ms: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
@@ -212,6 +217,7 @@ class Expect(PlanModel):
             error,
             self.log and f'the log line "{self.log}"',
             self.span and f'a failed span "{self.span}"',
+            self.answer and f"an answer in which {in_words(self.answer)}",
             (it := self.repeated) and f'{it.times} or more of "{it.statement or it.span}"',
             self.slower_than_ms and f"more than {self.slower_than_ms:g} ms",
         )

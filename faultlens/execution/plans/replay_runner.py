@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from faultlens.core.errors import CannotRunError
@@ -11,8 +11,9 @@ from faultlens.core.stacks.models import Raised, Stack
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.clone import Version
 from faultlens.execution.executor import TestExecutor
-from faultlens.execution.plans.judgement import Judgement, judge
+from faultlens.execution.plans.judgement import Judgement, judge, judgement_of
 from faultlens.execution.plans.models import Action, Call, Input, Plan, Request
+from faultlens.execution.plans.tracing import PlanTracer
 from faultlens.execution.plans.workspace import PlanWorkspace, Seen
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import choose_runner
@@ -58,6 +59,7 @@ class ReplayRunner:
         # Never the service's start command: the gates protect the files that this one names.
         self.command = workspace.project.command or ""
         self.notes: list[str] = []
+        self._tracer = PlanTracer(workspace, plan)
         # The latest run on each version.
         self.judged: dict[str, Judgement] = {}
 
@@ -68,9 +70,10 @@ class ReplayRunner:
             own = self._own_tests(version, dataclasses.replace(spec, tests=others))
         if spec.tests is not None and self.test not in spec.tests:
             return own
-        result, python = self._result(version), self.python
+        result, python = self._replay(version, spec), self.python
         runtime = own.runtime or ("Python {}.{}.{}".format(*python.version) if python else None)
-        return RunResult({**own.results, result.test: result}, own.error, runtime)
+        results = {**own.results, result.test: result}
+        return RunResult(results, own.error, runtime, can_record=self._tracer.can_record)
 
     @property
     def python(self) -> Interpreter | None:
@@ -79,9 +82,17 @@ class ReplayRunner:
     def try_plan(self, version: Version, plan: Plan) -> Judgement:
         return judge(self._workspace, version, plan, self._redactor)
 
-    def try_each(self, version: Version, trials: Sequence[Sequence[Input]]) -> list[Seen]:
-        """Each in place of what the plan gives the service once it is up."""
-        return self._workspace.try_each(version, self._setup, trials)
+    def try_each(
+        self, version: Version, trials: Sequence[Sequence[Input]], starts: Iterator[int]
+    ) -> list[Seen]:
+        """Each in place of what the plan gives the service once it is up.
+
+        One may take the service down. While `starts` last, it is started again for the rest.
+        """
+        seen: list[Seen] = []
+        while len(seen) < len(trials) and next(starts, None) is not None:
+            seen += self._workspace.try_each(version, self._setup, trials[len(seen) :])
+        return seen
 
     def with_input(self, steps: Sequence[Input]) -> Plan:
         """The plan for another request, which is the last of the steps."""
@@ -102,8 +113,20 @@ class ReplayRunner:
             )
         return None
 
-    def _result(self, version: Version) -> TestResult:
-        judged = self.judged[version.tree] = self.try_plan(version, self.plan)
+    def _replay(self, version: Version, spec: RunSpec) -> TestResult:
+        if not self._tracer.can_record or not (spec.trace or spec.record is not None):
+            self.judged[version.tree] = self.try_plan(version, self.plan)
+            return self._result(self.judged[version.tree])
+        tracer, tree = self._tracer, self._workspace.clone.tree(version.tree)
+        traced = tracer.trace(version) if spec.trace else tracer.record(version, spec.record or ())
+        judged = judgement_of(traced.seen, self.plan.expect, tree, self._redactor)
+        if spec.trace:
+            lines = {path: ran for path, ran in traced.lines.items() if path in tree}
+            return dataclasses.replace(self._result(judged), lines=lines)
+        recording, values = traced.recorded(judged.stack)
+        return dataclasses.replace(self._result(judged), recording=recording, values=values)
+
+    def _result(self, judged: Judgement) -> TestResult:
         other = Stack([Raised(judged.ending, judged.detail or "not the expected failure")])
         match judged.finding:
             case "passed":

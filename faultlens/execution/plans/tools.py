@@ -36,6 +36,7 @@ class StepTools:
     path: list[Path] = field(default_factory=list)
     python_path: list[Path] = field(default_factory=list)
     python: Interpreter | None = None
+    has_node: bool = False
 
 
 def is_for_node(call: Call) -> bool:
@@ -54,6 +55,7 @@ def find_tools(workspace: Workspace, steps: Sequence[Step]) -> StepTools:
     needs_python = "python" in " ".join(programs) or (has_python and not programs & _NODE)
     if "package.json" in top or programs & _NODE:
         programs.add("node")
+        tools.has_node = True
         tools.path += (workspace.root / place / "node_modules" / ".bin" for place in (folder, "."))
     if needs_python:
         _add_python(tools, workspace, layout.importable(tree))

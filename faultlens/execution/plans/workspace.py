@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
@@ -32,6 +32,7 @@ _START = (
     "sys.exit(driver.main(pathlib.Path(sys.argv[1])))"
 )
 _TRIALS_S = 60
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 class Seen(BaseModel):
@@ -95,28 +96,33 @@ class PlanWorkspace(Workspace):
         exit_, seen = self._drive(version, job, self._before_tests, last, None, give_up)
         return Exit(1, seen.error) if seen and seen.error else exit_
 
-    def perform(self, version: Version, plan: Plan) -> Seen:
-        return self._watch(version, with_known_trace(plan).steps, [], plan.expect)
+    def perform(self, version: Version, plan: Plan, tracing: dict[str, Any] | None = None) -> Seen:
+        watch = watch_for(plan.expect) | {"tracing": tracing}
+        return self._watch(version, with_known_trace(plan).steps, [], watch)
 
     def try_each(
         self, version: Version, setup: Sequence[Step], trials: Sequence[Sequence[Step]]
     ) -> list[Seen]:
-        """The first of the trials, on one start of the service, so each sees what others left."""
+        """The trials that one start of the service lives for, so each sees what others left."""
         tools, exchange = self.tools(setup), self.files.exchange
         each = [[order_for(step, tools, exchange) for step in steps] for steps in trials]
         # The service learns of stand-ins as it starts.
         told = [step for step in trials[0] if isinstance(step, StandIn)]
         last = {"kind": "trials", "each": each, "seconds": _TRIALS_S}
-        seen = self._watch(version, [*setup, *told], [last], Expect())
+        seen = self._watch(version, [*setup, *told], [last], watch_for(Expect()))
         if seen.error:
             raise CannotRunError(seen.error)
         return seen.trials
 
     def _watch(
-        self, version: Version, steps: Sequence[Step], more: list[dict[str, Any]], expect: Expect
+        self,
+        version: Version,
+        steps: Sequence[Step],
+        more: list[dict[str, Any]],
+        watch: dict[str, Any],
     ) -> Seen:
         job = Job("", self.project.folder, {"PYTHONUNBUFFERED": "1"}, [])
-        exit_, seen = self._drive(version, job, steps, more, watch_for(expect), lambda: False)
+        exit_, seen = self._drive(version, job, steps, more, watch, lambda: False)
         if seen and not exit_.limit:
             return seen
         return Seen(error=f"the plan was cut short: {exit_.output.strip()[-600:]}")
@@ -151,7 +157,7 @@ class PlanWorkspace(Workspace):
             unprivileged=job.unprivileged or any(isinstance(step, Postgres) for step in steps),
         )
         try:
-            return super().run(version, job, give_up), _read(folder / "seen.json")
+            return super().run(version, job, give_up), written(folder / "seen.json", Seen)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -166,11 +172,11 @@ class PlanWorkspace(Workspace):
         return env
 
 
-def _read(file: Path) -> Seen | None:
+def written(file: Path, model: type[_Model]) -> _Model | None:
     # The tested code can write here too, so a link is not followed.
     if file.resolve() != file or not file.is_file():
         return None
     try:
-        return Seen.model_validate_json(file.read_bytes())
+        return model.model_validate_json(file.read_bytes())
     except ValidationError:
         return None

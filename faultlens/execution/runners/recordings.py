@@ -1,11 +1,12 @@
-"""Finds the values of a failure's frames in what a recorder saw, for Node and the JVM.
+"""Finds the values of a failure's frames in what a recorder saw.
 
-These runtimes keep no variables with an exception. So the recorder notes those of each call that
-an exception leaves, before it knows which exception will fail the test.
+Node and the JVM keep no variables with an exception, and a service shows us none of its own. So a
+recorder may note those of each call that an exception leaves, not knowing yet which will count.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 from faultlens.core.stacks.models import Raised, Stack
 from faultlens.execution.recording import Call, FrameValues, Recording, Values
@@ -23,6 +24,10 @@ class Unwinding:
     # "Type: message"
     error: str
     frames: list[FrameValues]
+
+    @classmethod
+    def of(cls, event: dict[str, Any]) -> Self:
+        return cls(event["error"], [FrameValues(*frame) for frame in event["frames"]])
 
     def likeness(self, raised: Raised) -> int:
         said = phrases.plain(self.error).partition(": ")[2].strip().partition("\n")[0].rstrip("…")

@@ -1,6 +1,7 @@
 """When a failure in production began, how often it comes, and what sets its requests apart."""
 
 import math
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from faultlens.cases.context import Context
@@ -49,8 +50,10 @@ class _Describer:
             # One report alone may be any log, and says nothing that the case does not.
             is_repeated = reports and reports[0]["failures"] > 1 and not self._subject.plan
             return _only(Incident, reports[0]) if is_repeated else None
-        slowdown = failure.slowdown
-        counted = self._of_a_slowdown(slowdown) if slowdown else self._counted(request)
+        if failure.slowdown:
+            counted: Incident | None = self._of_a_slowdown(failure.slowdown)
+        else:
+            counted = _of_an_answer(request) if failure.answer else self._counted(request)
         return counted and counted.model_copy(update=self._from_traces(tree, request))
 
     def _tree(self, trace_id: str) -> SpanTree:
@@ -129,11 +132,35 @@ class _Describer:
                 for call in tree.calls(request)[-20:]
             ],
             "arguments": arguments_of(request),
+            "is_foreign": self._is_foreign(tree, request["service"]),
             "origin": None if slowdown or origin == gotten_over else origin,
             "served": list(dict.fromkeys(r.request for r in requests if r.method == "GET"))[
                 :_SERVED
             ],
         }
+
+    def _is_foreign(self, tree: SpanTree, service: str | None) -> bool:
+        """The telemetry of a whole system may be given for one repository."""
+        repo, stated = self._subject.repo, self._ctx.settings.services
+        others = {span["service"] for span in tree.spans} - {service}
+        own = {repo.rpartition("/")[2], *(name for name in stated if stated[name] == repo)}
+        frames = [frame for it in self._failure.stack.exceptions for frame in it.frames]
+        if service in own or any(frame.in_repo for frame in frames):
+            return False
+        return service in stated or bool(others & own) or bool(others and frames)
+
+
+def _of_an_answer(request: SpanRow) -> Incident:
+    """Only this request is known to have had it, since answers are not recorded."""
+    seen = datetime.fromtimestamp((request["time_ns"] or 0) / 1e9, UTC).replace(tzinfo=None)
+    return Incident(
+        service=request["service"],
+        operations=[request["name"]],
+        first_seen=seen,
+        last_seen=seen,
+        failures=1,
+        trace_ids=[request["trace_id"]],
+    )
 
 
 def _only(model: type[_Model], row: dict[str, Any]) -> _Model:

@@ -44,6 +44,12 @@ class SpanTree:
     def calls(self, request: SpanRow) -> list[OutgoingCall]:
         return [call for call, _ in self._calls(request)]
 
+    def serving(self, call: OutgoingCall | None) -> SpanRow | None:
+        """The other service's span for the last call that is like this one."""
+        made = (it for span in self.spans if span["kind"] == "server" for it in self._calls(span))
+        callees = [callee for own, callee in made if call and own.request == call.request]
+        return callees[-1] if callees else None
+
     def origin(self, request: SpanRow) -> Origin | None:
         """Follows the last call down for as long as that failed. An earlier one was got over."""
         found, seen = None, set[str]()

@@ -152,8 +152,10 @@ class _Explainer:
             return _Passing("commit", other, test, executor, good, bad, changed)
         if found.control is not None:
             return _Passing("run", _without(found.conditions), test, self._control(), head, head)
-        if case.dependency or case.dates:
+        if case.dependency or case.dates or case.origin:
             raise NoComparisonError("the cause lies outside the repository's code")
+        if case.replay:
+            raise NoComparisonError("no commit was seen to serve the request")
         warehouse, names = self._ctx.store.warehouse, (test, self._target.reported_as)
         if not (nearest := nearest_passing(warehouse, covered_run(case), names)):
             raise NoComparisonError("no commit was seen to pass, and no passing test is like it")

@@ -93,6 +93,8 @@ class Slicer:
                 and line in moment.syntax.lines
             ):
                 yield Finding("failure", pair, "", failed)
+        # A service may fail only in what it answers.
+        yield from () if self._place else findings.results(self._runs, top)
 
     def _causes_or_echoes(self, finding: Finding) -> Iterator[Finding]:
         causes = self._causes(finding)

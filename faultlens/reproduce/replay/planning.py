@@ -10,6 +10,7 @@ from faultlens.execution.plans.judgement import is_the_error
 from faultlens.execution.plans.models import Expect, ExpectedError, Plan, Repeated, Request, Tests
 from faultlens.localize.incidents.slowdowns import SLOW
 from faultlens.localize.triage.failed_requests import SYMPTOM
+from faultlens.localize.triage.origins import ANSWER
 from faultlens.localize.triage.request_capture import Capture, capture
 
 # The type of the failure of a plan that expects no error.
@@ -88,6 +89,8 @@ def _captures(ctx: Context, case: Case) -> Iterator[Capture]:
 
 def _is_about(plan: Plan, failure: Failure) -> bool:
     raised = failure.stack.exceptions[0]
+    if failure.answer:
+        return bool(plan.expect.answer)
     if failure.slowdown:
         return bool(plan.expect.repeated or plan.expect.slower_than_ms)
     if raised.type == SYMPTOM and isinstance(plan.action, Request):
@@ -102,6 +105,8 @@ def _expected(failure: Failure, symptoms: Expect) -> Expect:
         return Expect(repeated=Repeated(span=slow.span, statement=slow.statement, times=times))
     if slow:
         return Expect(slower_than_ms=round((slow.before_ms + slow.after_ms) / 2, 1))
+    if failure.answer:
+        return Expect(answer=failure.answer)
     if raised.type == SYMPTOM:
         return symptoms
     if not raised.type and not raised.frames:
@@ -111,7 +116,9 @@ def _expected(failure: Failure, symptoms: Expect) -> Expect:
 
 def error_of(failure: Failure) -> ExpectedError | None:
     signature = failure.signature
-    if signature.type in (SYMPTOM, SLOW, PLANNED) or not (signature.type or signature.message):
+    if signature.type in (SYMPTOM, SLOW, ANSWER, PLANNED) or not (
+        signature.type or signature.message
+    ):
         return None
     return ExpectedError(
         type=signature.type or None,

@@ -7,7 +7,7 @@ from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.cases.reproduction import Reproduction
 from faultlens.core.errors import CannotRunError
-from faultlens.core.text import count, some
+from faultlens.core.text import count, quoted, some
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.plans.models import Action, Request
 from faultlens.execution.plans.replay_runner import name_of, runner_of
@@ -27,6 +27,11 @@ def with_replay(ctx: Context, case: Case) -> Case:
     """
     if case.tests or not case.failures:
         return case
+    if case.incident and case.incident.is_foreign and not ctx.plan_for(case.subject):
+        raise CannotRunError(
+            f"the service {quoted(case.incident.service)} does not seem to be of this repository. "
+            "Give its own repository the evidence, or name that under [services] in faultlens.toml"
+        )
     replay, lacks = derive(ctx, case)
     if not replay or (lacks and not ctx.service_plan(case.subject).service):
         raise CannotRunError(". Also, ".join(lacks))
@@ -98,7 +103,12 @@ def _caveats(ctx: Context, case: Case) -> Iterator[str]:
         yield "The plan is about another failure, so only its set-up was used here."
     if others := case.failures[1:]:
         yield f"Not replayed: {count(len(others), 'more error')} raised at the same place."
-    if not case.replay.expect.error and not case.slowdown:
+    if case.replay.expect.answer:
+        yield (
+            "Production's answer was not recorded. The replay of its caller failed as reported "
+            "with such an answer, and was served with others."
+        )
+    elif not case.replay.expect.error and not case.slowdown:
         yield (
             f"There is no stack trace, so the failure is known only by {case.replay.expect}. "
             "Another fault could look the same."

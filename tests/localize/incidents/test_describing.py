@@ -6,7 +6,7 @@ from faultlens.cases.report.as_json import case_json
 from faultlens.cases.report.incident import facts, headline
 from faultlens.cases.report.markdown import markdown
 from support.shop import break_discount
-from support.telemetry import below, served, traces
+from support.telemetry import below, event, served, traces
 
 pytestmark = pytest.mark.slow
 
@@ -89,3 +89,17 @@ def test_a_failure_that_was_got_over_or_asked_for_is_no_origin(cases_of):
     raised = [case for case in cases if case.incident.service == "shop"]
     assert [case.origin for case in raised] == [None] * len(raised)
     assert len(raised) >= 1
+
+
+def test_an_error_of_a_service_with_other_code_has_no_suspect_commit_here(cases_of):
+    request = served(1, raised="HTTPError")
+    call = below(request, 1, "GET", {"http.request.method": "GET", "url.full": "http://rates/a"})
+    stack = 'Traceback (most recent call last):\n  File "/srv/rates.py", line 2, in rate\nKeyError'
+    said = {"exception.type": "KeyError", "exception.stacktrace": stack}
+    theirs = below(call, 2, "GET /a", kind=2, error=True) | {"events": [event("exception", said)]}
+    cases = cases_of(traces(request, call), traces(theirs, resource={"service.name": "rates"}))
+    assert {it.incident.service: it.incident.is_foreign for it in cases} == {
+        "shop": False,
+        "rates": True,
+    }
+    assert not any(case.suspect_commits for case in cases)

@@ -2,9 +2,17 @@
 
 import pytest
 
-from faultlens.investigation import find_culprit, localize, rerun
+from faultlens.cases.context import Context
+from faultlens.ingest.formats.telemetry.otlp_export import KINDS
+from faultlens.ingest.sources import Source
+from faultlens.investigation import conclude, find_culprit, localize, rerun
 from faultlens.repair.attempts import submit_patch
+from faultlens.service.intake.telemetry import Export, store_exports
+from faultlens.service.tokens import Tokens
+from faultlens.service.triage_rounds import triage_production
+from faultlens.store.registry import Registry
 from support.projects import FEW_REPEATS, configure
+from support.repos import Repo
 from support.services import PACKAGE, cases_from
 from support.telemetry import below, event, jsonl, served, traces
 
@@ -123,6 +131,45 @@ def test_a_caller_that_never_coped_with_an_answer_is_not_blamed(investigated, re
     repo.commit("Later")
     case = investigated(quotes())
     assert (case.culprit, case.origin.service, case.suspect_commits) == (None, "rates.example", [])
+
+
+def test_the_service_whose_answer_changed_gets_a_case_and_its_commit(home, repo, tmp_path):
+    start(repo, ASKS, "return data.rate.toFixed(2);")
+    rates = Repo(tmp_path / "rates")
+    start(rates, "return { rate: { eur: 1.1 }[url.slice(7)] ?? 1 };")
+    rates.edit("price.js", "?? 1", "?? null")
+    culprit = rates.commit("Drop the default")
+    rates.commit("Later")
+    configure(home, FEW_REPEATS)
+    for name, each in (("shop", repo), ("rates", rates)):
+        Registry(home).add(name, str(each.path), None)
+    document = quotes()
+    calls = document["resourceSpans"][0]["scopeSpans"][0]["spans"][2:]
+    said = {"http.request.method": "GET", "url.path": "/rates/gbp"}
+    answers = (below(call, 2, "GET /rates/:code", said, kind=2) for call in calls)
+    document["resourceSpans"] += traces(*answers, resource={"service.name": "rates"})[
+        "resourceSpans"
+    ]
+    (file := tmp_path / "export.json").write_text(jsonl(document))
+
+    grant = Tokens(home).check(Tokens(home).create())
+    with Context(home) as ctx:
+        store_exports(ctx, [Export(Source("it", file), KINDS[0], True, grant)])
+
+        def taken_further(case):
+            return conclude(ctx, find_culprit(ctx, rerun(ctx, localize(ctx, case))))
+
+        [caller] = map(taken_further, triage_production(ctx))
+        [opened] = (case for case in ctx.cases.listed() if case.id != caller.id)
+        case = taken_further(ctx.cases.load(opened.id))
+
+    assert (caller.origin.service, caller.culprit) == ("rates", None)
+    assert (case.subject.repo, case.verdict, case.culprit.commit) == (
+        "rates",
+        "reproduced",
+        culprit,
+    )
+    assert case.failures[0].headline.endswith("GET /rates/:code answers so that rate is null")
 
 
 def test_a_caller_that_stopped_coping_with_it_is(investigated, repo):

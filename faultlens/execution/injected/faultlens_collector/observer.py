@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import os
 import pprint
@@ -19,7 +18,7 @@ from faultlens_collector import provoking, startup
 from faultlens_collector.children import Children
 from faultlens_collector.exceptions import describe
 from faultlens_collector.following import Follower
-from faultlens_collector.tracing import best_tracer
+from faultlens_collector.tracing import best_tracer, locator
 
 if TYPE_CHECKING:
     from faultlens_collector.recording import Recorder
@@ -61,15 +60,13 @@ class Observer:
         self._pid = _getpid()
         journal = f"{plan['journal']}/{self._pid}.jsonl".encode(errors="surrogateescape")
         self._journal = os.open(journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        self._cwd = str(Path.cwd())
         Observer.selected = tuple(plan["select"] or ())
         self._selected = frozenset(Observer.selected)
         # In a fork that makes a trial, its number.
         self._trial: dict[str, int] = {}
         self._scopes = tuple(plan["prefixes"])
         self._done = frozenset(plan["done"])
-        self._files = frozenset(plan["files"])
-        self.locate = functools.lru_cache(maxsize=None)(self._locate)
+        self.locate = locator(plan["root"], plan["files"])
         tracer = Follower if plan["follow"] else best_tracer
         self.tracer = tracer(self.locate) if plan["trace"] else None
         self._recorder: Recorder | None = None
@@ -220,12 +217,3 @@ class Observer:
             self.tracer.stop()
         if _clock() - self._started >= self._limit:
             raise TestTimeout(f"still running after {self._limit:g} s")
-
-    def _locate(self, file: str) -> str | None:
-        """The path within the repository, if the file is part of the commit."""
-        root = self.plan["root"] + "/"
-        absolute = os.path.normpath(file if file.startswith("/") else f"{self._cwd}/{file}")
-        # The plan's paths are UTF-8, whatever encoding the locale makes Python assume.
-        absolute = absolute.encode(errors="surrogateescape").decode(errors="surrogateescape")
-        inside = absolute[len(root) :]
-        return inside if absolute.startswith(root) and inside in self._files else None

@@ -4,10 +4,27 @@ from __future__ import annotations
 
 import dis
 import functools
+import os
 import sys
 import threading
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, Callable
+
+
+def locator(root: str, files: list[str]) -> Callable[[str], str | None]:
+    """Gives a file's path within the repository, if it is one of these."""
+    cwd, known = str(Path.cwd()), frozenset(files)
+
+    @functools.lru_cache(maxsize=None)
+    def locate(file: str) -> str | None:
+        absolute = os.path.normpath(file if file.startswith("/") else f"{cwd}/{file}")
+        # The plan's paths are UTF-8, whatever encoding the locale makes Python assume.
+        absolute = absolute.encode(errors="surrogateescape").decode(errors="surrogateescape")
+        inside = absolute[len(root) + 1 :]
+        return inside if absolute.startswith(f"{root}/") and inside in known else None
+
+    return locate
 
 
 class Tracer:

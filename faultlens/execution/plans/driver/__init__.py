@@ -24,7 +24,7 @@ from .processes import KEPT, POLL_S, Process, StepError, finish, wait_until
 from .seeding import seed
 
 _LOOPBACK = "127.0.0.1"
-_GRACE_S = 1
+_GRACE_S, _TRACED_S = 1, 10
 _NODE_INSTRUMENTATION = "@opentelemetry/auto-instrumentations-node"
 
 Step = dict[str, Any]
@@ -33,6 +33,7 @@ Step = dict[str, Any]
 class Driver:
     def __init__(self, orders: dict[str, Any], scratch: Path) -> None:
         self._steps, self._watch, self._scratch = orders["steps"], orders["watch"], scratch
+        self._tracing = self._watch and self._watch.get("tracing")
         self._env = dict(os.environ)
         # Python swaps an ASCII locale for UTF-8 as it starts. The project must not inherit that.
         self._env.pop("LC_CTYPE", None)
@@ -56,9 +57,11 @@ class Driver:
             for number, step in enumerate(steps, 1):
                 if number == len(steps):
                     self._forget()
+                    self._tell_collectors("begin")
                 self._seen = getattr(self, step["kind"])(step) or {}
             if self._watch:
                 self._settle()
+                self._tell_collectors("end")
         except (StepError, OSError) as error:
             self._seen = {"error": f"step {number} ({step['kind']}): {error}"}
         finally:
@@ -96,7 +99,7 @@ class Driver:
     def start(self, step: Step) -> None:
         self._port = _free_port(step["port"] or 0)
         self._env["PORT"] = str(self._port)
-        env = self._env | step["variables"]
+        env = self._with_collectors(self._env | step["variables"])
         # The shell passes no signal on, so it must give way to a plain command.
         is_plain = not re.search(r"[;&|\n(]|^exec ", step["start"])
         command = f"exec env {step['start']}" if is_plain else step["start"]
@@ -156,7 +159,8 @@ class Driver:
         return self._send(step)
 
     def check(self, step: Step) -> dict[str, Any]:
-        process = Process(["/bin/sh", "-c", step["check"]], self._env, self._scratch)
+        env = self._with_collectors(self._env)
+        process = Process(["/bin/sh", "-c", step["check"]], env, self._scratch)
         status = finish(process, step["timeout_s"])
         if status in (126, 127):
             raise process.failure("its command could not be started")
@@ -166,6 +170,22 @@ class Driver:
     def tests(self, step: Step) -> dict[str, Any]:
         """The runner reads the output and keeps the time, as it would without a plan."""
         return {"exit": subprocess.call(["/bin/sh", "-c", step["command"]], env=self._env)}
+
+    def _with_collectors(self, env: dict[str, str]) -> dict[str, str]:
+        if not self._tracing:
+            return env
+        added = {
+            name: separator.join(filter(None, [env.get(name), value]))
+            for name, (separator, value) in self._tracing["add"].items()
+        }
+        return env | added | {"FAULTLENS_SERVING": self._tracing["folder"]}
+
+    def _tell_collectors(self, word: str) -> None:
+        if self._tracing:
+            folder, deadline = Path(self._tracing["folder"]), time.monotonic() + _TRACED_S
+            (folder / word).touch()
+            while word == "end" and any(folder.glob("*.running")) and time.monotonic() < deadline:
+                time.sleep(POLL_S)
 
     def _must(self, argv: list[str], name: str, limit: float) -> None:
         process = Process(argv, self._env, self._scratch)

@@ -13,6 +13,7 @@ from tree_sitter import Node
 
 from faultlens.core.source.nodes import descendants, field, text
 from faultlens.core.source.symbols import MODULE, outline, parse
+from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.runners.recordings import ANONYMOUS
 
 _DECLARED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
@@ -45,6 +46,10 @@ _LISTS = (
     "formal_parameters", "object_pattern", "array_pattern", "rest_pattern", "lexical_declaration",
     "variable_declaration",
 )  # fmt: skip
+_SCRIPT = re.compile(r"(?<!\.d)(?<!\.min)\.[cm]?[jt]sx?$")
+_TYPED = re.compile(r"\.[cm]?tsx?$|(^|/)[jt]sconfig[^/]*\.json$")
+# A larger file is generated, and would take seconds to rewrite and to compile again.
+_LARGEST_REWRITTEN = 500_000
 _LINE_BREAK = re.compile(rb"\r?\n")
 # A global is slow to look up under Jest, which lets a mock's factory use only names like these.
 _ENTER = b"""
@@ -60,6 +65,18 @@ class Function:
     path: str
     symbol: str
     line: int
+
+
+def with_recording(
+    clone: ScratchClone, version: Version, paths: Iterable[str]
+) -> tuple[Version, list[Function]]:
+    """The version with the scripts among these files rewritten, and their functions."""
+    tree, files, functions = clone.tree(version.tree), {}, list[Function]()
+    is_typed = any(map(_TYPED.search, tree.entries))
+    for path in sorted(filter(_SCRIPT.search, paths)):
+        if (content := tree.read(path)) and len(content) <= _LARGEST_REWRITTEN:
+            files[path] = instrumented(path, content, functions, is_type_checked=is_typed)
+    return clone.with_contents(version, files), functions
 
 
 def instrumented(

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from faultlens.core.git.repository import Tree
 from faultlens.core.stacks.models import Frame, Raised, Stack
 from faultlens.core.stacks.parse import read_failure
-from faultlens.execution.recording import FrameValues, Recording
+from faultlens.execution.recording import Recording
 from faultlens.execution.results import TestResult
 from faultlens.execution.runners import phrases, reports
 from faultlens.execution.runners.recordings import Unwinding, failure_values
@@ -132,10 +132,7 @@ class NodeJournal:
         )
         if recorded := self._recorded.pop(event["id"], None):
             recording = Recording(recorded["events"])
-            unwindings = [
-                Unwinding(one["error"], [FrameValues(*frame) for frame in one["frames"]])
-                for one in recorded["unwindings"]
-            ]
+            unwindings = list(map(Unwinding.of, recorded["unwindings"]))
             values = failure_values(stack, unwindings, recording)
             result = dataclasses.replace(result, recording=recording, values=values)
         reports.add(self.results, result)

@@ -18,7 +18,7 @@ from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
 from faultlens.execution.runners.folders import folder_with
 from faultlens.execution.runners.node import managers
-from faultlens.execution.runners.node.instrumenting import Function, instrumented
+from faultlens.execution.runners.node.instrumenting import Function, with_recording
 from faultlens.execution.runners.node.journal import NodeJournal
 from faultlens.execution.runners.node.manifest import PackageJson, package_manager, packages_in
 from faultlens.execution.runners.programs import toolchain_of
@@ -32,10 +32,6 @@ from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX, Redactor
 # Test scripts often start with one. It runs with the whole suite, and would only slow a rerun.
 _LINTERS = ("eslint", "oxlint", "prettier", "standard", "stylelint", "tslint", "xo")
 _MAX_RESTARTS = 20
-_SCRIPT = re.compile(r"(?<!\.d)(?<!\.min)\.[cm]?[jt]sx?$")
-_TYPED = re.compile(r"\.[cm]?tsx?$|(^|/)[jt]sconfig[^/]*\.json$")
-# A larger file is generated, and would take seconds to rewrite and to compile again.
-_LARGEST_REWRITTEN = 500_000
 
 
 class NodeRunner:
@@ -112,14 +108,8 @@ class NodeRunner:
         paths = {path for path in spec.record or () if not is_test_path(path)}
         for test in tests or self._files_run:
             paths |= {test.partition("::")[0], *self._files_run[test]}
-        clone, functions = self._workspace.clone, list[Function]()
-        tree, files = clone.tree(version.tree), {}
-        is_typed = any(map(_TYPED.search, tree.entries))
-        for path in sorted(filter(_SCRIPT.search, paths)):
-            if (content := tree.read(path)) and len(content) <= _LARGEST_REWRITTEN:
-                files[path] = instrumented(path, content, functions, is_type_checked=is_typed)
-        rewritten = clone.with_contents(version, files)
-        return self._run(version, spec, trace=False, rewritten=(rewritten, functions))[0]
+        rewritten = with_recording(self._workspace.clone, version, paths)
+        return self._run(version, spec, trace=False, rewritten=rewritten)[0]
 
     def _run(
         self,

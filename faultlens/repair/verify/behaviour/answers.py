@@ -81,10 +81,9 @@ def _ask(
 ) -> list[_Answer]:
     executor, found = context.executor, list[_Answer]()
     executor.workspace.pinned = executor.pinned
-    while len(found) < len(trials):
-        for seen in runner_of(executor).try_each(version, trials[len(found) :]):
-            body: object = seen.answer.strip()
-            with suppress(ValueError):
-                body = json.loads(seen.answer)
-            found.append(_Answer(seen.status, body))
+    for seen in runner_of(executor).try_each(version, trials, iter(range(len(trials)))):
+        body: object = seen.answer.strip()
+        with suppress(ValueError):
+            body = json.loads(seen.answer)
+        found.append(_Answer(seen.status, body))
     return found

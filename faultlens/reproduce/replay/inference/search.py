@@ -12,6 +12,7 @@ from faultlens.cases.incident import Slowdown
 from faultlens.cases.models import Case
 from faultlens.cases.replay import Inferred, Replay
 from faultlens.core.text import count, quoted
+from faultlens.execution.plans.answer_fields import Kind, kinds_at, pointer
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.plans.judgement import Judgement
 from faultlens.execution.plans.models import Expect, Input, Request, Start
@@ -38,7 +39,7 @@ class Search:
         is_alone = sum(isinstance(step, Start) for step in self._runner.plan.steps) == 1
         calls = case.incident.calls if case.incident and is_alone else []
         self._guesser = Guesser(case, ctx.repository(case.subject), case.replay.action, calls)
-        self._starts = 0
+        self._starts = iter(range(ctx.settings.replay.max_trials))
         self._tried: set[str] = set()
 
     @property
@@ -49,19 +50,22 @@ class Search:
     def replay(self) -> Replay | None:
         """None where nothing has to be made up, or nothing that was tried will do."""
         guesser, slowdown = self._guesser, self._case.slowdown
-        error = self._replay.expect.error
+        error, answer = self._replay.expect.error, self._replay.expect.answer
         # A status alone is too easy to bring about in some other way.
-        is_recognizable = slowdown or (error and error.path)
+        is_recognizable = slowdown or answer or (error and error.path)
         is_lacking = self._needs_a_body or guesser.rows or guesser.calls or slowdown
         if not (is_recognizable and is_lacking and self._executor.workspace.takes_made_up_input):
             return None
         self._executor.workspace.pinned = self._executor.pinned
         if not slowdown and not self._needs_a_body:
             as_it_is = self._runner.try_plan(self._executor.head, self._runner.plan)
-            if as_it_is.finding in ("reproduced", "not_run"):
+            if as_it_is.finding == "reproduced" or (as_it_is.finding == "not_run" and not answer):
                 return None
         guesser.warms_up = bool(slowdown)
         guesses = self._fitted_to_the_service()
+        if answer:
+            served = [guess for guess, seen in self._try(guesses) if _is_served(seen)]
+            return self._as_replay(served[:1], [], self._replay.expect) if served else None
         return self._of_a_slowdown(slowdown, guesses) if slowdown else self._of_an_error(guesses)
 
     def _fitted_to_the_service(self) -> list[Guess]:
@@ -127,12 +131,7 @@ class Search:
         return tried
 
     def _send(self, trials: Sequence[Sequence[Input]]) -> list[Seen]:
-        """A guess may take the service down, and it is then started again for the rest."""
-        seen: list[Seen] = []
-        while len(seen) < len(trials) and self._starts < self._ctx.settings.replay.max_trials:
-            self._starts += 1
-            seen += self._runner.try_each(self._executor.head, trials[len(seen) :])
-        return seen
+        return self._runner.try_each(self._executor.head, trials, self._starts)
 
     def _confirmed(self, tried: list[_Tried]) -> list[Guess]:
         """Those that bring the error on a fresh service, of as many fields as there are."""
@@ -173,9 +172,22 @@ class Search:
             rivals=[self._steps(guess) for guess in hits[1:]],
             ordinary=self._steps(served[0]) if served else [],
             deciding_call=guesser.calls[edit.part.name] if edit and is_an_answer else None,
+            deciding_fields=_deciding_fields(hits, served) if is_an_answer else {},
         )
         update = {"action": request, "expect": expect, "inferred": inferred}
         return self._replay.model_copy(update=update)
+
+
+def _deciding_fields(hits: list[Guess], served: list[Guess]) -> dict[str, list[Kind]]:
+    """By field of the answer, the kinds of value that brought the error and were never served."""
+    found: dict[str, list[Kind]] = {}
+    for hit in hits:
+        assert hit.edit
+        part, field = hit.edit.part, pointer(hit.edit.path)
+        fine = (kinds_at(guess.documents[part], field) for guess in served)
+        kinds = kinds_at(hit.documents[part], field).difference(*fine, found.get(field, ()))
+        found[field] = [*found.get(field, ()), *sorted(kinds)]
+    return {field: kinds for field, kinds in found.items() if kinds}
 
 
 def _is_served(seen: Seen) -> bool:
