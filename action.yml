@@ -3,8 +3,21 @@ description: Explains a red build with its suspect lines, its culprit commit and
 
 inputs:
   evidence:
-    description: Reports and coverage of the tests, one path a line. Without any, the tests are run.
+    description: >-
+      Reports and coverage of the tests, one path or glob a line, from the working directory.
+      Without any, the tests are run.
     default: ""
+  working-directory:
+    description: The project's folder, in a monorepo.
+    default: .
+  allow:
+    description: >-
+      What the tests are granted, one a line, such as the real value of DATABASE_URL. The ports of
+      the job's service containers are granted anyway.
+    default: ""
+  fetch-depth:
+    description: So much history is fetched into a shallow checkout, for bisection. 0 is all.
+    default: "1000"
   test-command:
     description: How to run the tests. By default it is found.
     default: ""
@@ -15,7 +28,9 @@ inputs:
     description: Keep one comment on the pull request. It needs `pull-requests` write permission.
     default: "false"
   pull-request:
-    description: Open a draft for a verified patch. It needs `contents` write permission too.
+    description: >-
+      Open a draft for a verified patch. It needs `contents` write permission too, and the setting
+      "Allow GitHub Actions to create and approve pull requests".
     default: "false"
   code-scanning:
     description: Upload SARIF. It needs `security-events` write permission.
@@ -32,7 +47,7 @@ inputs:
       remembers green runs and flaky tests. Without this, nothing is cached.
     default: ""
   token:
-    description: Only the step that publishes is given it.
+    description: Only the steps that fetch the history and that publish are given it.
     default: ${{ github.token }}
 
 outputs:
@@ -63,14 +78,50 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # In a container, or with a moved tool cache, Python finds its library only by this.
+        libraries="$(dirname "$(dirname "$PYTHON")")/lib"
+        export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -I -m venv "$RUNNER_TEMP/faultlens"
         "$RUNNER_TEMP/faultlens/bin/pip" install --quiet \
             --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
-        if [ "$RUNNER_ENVIRONMENT" = github-hosted ] && [ "$RUNNER_OS" = Linux ]; then
-            sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap > /dev/null
-            # Ubuntu 24.04 forbids the namespaces that the sandbox is made of.
-            sudo sysctl -qe kernel.apparmor_restrict_unprivileged_userns=0
-        fi
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+            "$LD_LIBRARY_PATH" "$RUNNER_TEMP/faultlens/bin/faultlens" > "$RUNNER_TEMP/faultlens/run"
+        chmod +x "$RUNNER_TEMP/faultlens/run"
+
+    # Without one the tests run with the job's own rights, as they have already, and the report says so.
+    - name: Install the sandbox
+      if: runner.environment == 'github-hosted' && runner.os == 'Linux'
+      shell: bash
+      run: |
+        as_root=()
+        [ "$(id -u)" = 0 ] || as_root=(sudo -n)
+        command -v bwrap > /dev/null ||
+            { "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq bubblewrap; } > /dev/null ||
+            echo "::notice::bubblewrap could not be installed, so there is no sandbox."
+        # Ubuntu 24.04 forbids the namespaces that the sandbox is made of. A container cannot change that.
+        "${as_root[@]}" sysctl -qe kernel.apparmor_restrict_unprivileged_userns=0 2> /dev/null || true
+
+    - name: Fetch the history
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        TOKEN: ${{ inputs.token }}
+        DEPTH: ${{ inputs.fetch-depth }}
+      run: |
+        # In a container the checkout is another user's.
+        git rev-parse --git-dir > /dev/null 2>&1 ||
+            git config --global --add safe.directory "$GITHUB_WORKSPACE"
+        [ "$(git rev-parse --is-shallow-repository)" = true ] || exit 0
+        how_far="--depth=$DEPTH"
+        [ "$DEPTH" != 0 ] || how_far=--unshallow
+        # The empty one drops the checkout's own, since GitHub refuses two logins.
+        header="http.$GITHUB_SERVER_URL/.extraHeader"
+        login=$(printf 'x-access-token:%s' "$TOKEN" | base64 | tr -d '\n')
+        GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0="$header" GIT_CONFIG_VALUE_0='' \
+            GIT_CONFIG_KEY_1="$header" GIT_CONFIG_VALUE_1="Authorization: Basic $login" \
+            git -c core.hooksPath=/dev/null fetch --quiet --no-tags --no-recurse-submodules "$how_far" -- \
+            "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git" "$(git rev-parse HEAD)" +HEAD:refs/remotes/origin/HEAD ||
+            echo "::warning::The history could not be fetched, so there may be no culprit. Give actions/checkout a fetch-depth."
 
     # A fork is given no secrets, so it starts with an empty store.
     - name: Name the cache
@@ -82,7 +133,7 @@ runs:
       run: echo "prefix=faultlens-$(git hash-object --stdin <<< "$NAME")-" >> "$GITHUB_OUTPUT"
 
     - if: steps.cache.outcome == 'success'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/faultlens.enc
         key: ${{ steps.cache.outputs.prefix }}${{ github.run_id }}-${{ github.run_attempt }}
@@ -104,26 +155,50 @@ runs:
     - name: Investigate
       id: investigate
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         FAULTLENS_HOME: ${{ runner.temp }}/faultlens-home
         EVIDENCE: ${{ inputs.evidence }}
         TEST_COMMAND: ${{ inputs.test-command }}
         UNTIL: ${{ inputs.until }}
+        ALLOW: ${{ inputs.allow }}
+        SERVICES: ${{ toJSON(job.services) }}
       run: |
-        faultlens="$RUNNER_TEMP/faultlens/bin/faultlens"
+        faultlens="$RUNNER_TEMP/faultlens/run"
         "$faultlens" repo add "$GITHUB_REPOSITORY" . --forge github --api-url "$GITHUB_API_URL"
         options=(--commit HEAD "--until=$UNTIL")
         [ -z "$TEST_COMMAND" ] || options+=("--test-command=$TEST_COMMAND")
-        while IFS= read -r path; do
-            [ -z "$path" ] || options+=("--evidence=$path")
+        # A service's ports are listed as "in the container": "on the runner".
+        ports=$(grep -oE '"[0-9]+": *"[0-9]+"' <<< "$SERVICES" | sed -E 's/.*"([0-9]+)"$/127.0.0.1:\1/' || true)
+        while read -r what; do
+            [ -z "$what" ] || options+=("--allow=$what")
+        done <<< "$ALLOW"$'\n'"$ports"
+        # The bash of macOS has no `**`.
+        shopt -s nullglob dotglob globstar 2> /dev/null || true
+        files=() is_named=false
+        while read -r pattern; do
+            [ -n "$pattern" ] || continue
+            is_named=true found=${#files[@]} IFS=
+            [ ! -e "$pattern" ] || files+=("--evidence=$pattern")
+            [ -e "$pattern" ] || for path in $pattern; do
+                [ ! -e "$path" ] || files+=("--evidence=$path")
+            done
+            unset IFS
+            [ "${#files[@]}" -gt "$found" ] || echo "::warning::No evidence matches $pattern"
         done <<< "$EVIDENCE"
-        "$faultlens" investigate "${options[@]}"
+        if [ "$is_named" = false ]; then
+            "$faultlens" investigate "${options[@]}"
+        elif [ "${#files[@]}" -gt 0 ]; then
+            "$faultlens" investigate "${options[@]}" "${files[@]}" || status=$?
+            [ "${status:-0}" != 2 ] || echo "::warning::Some of the input was refused; this step's log says why."
+            [ "${status:-0}" = 0 ] || [ "$status" = 2 ] || exit "$status"
+        fi
         "$faultlens" prune --older-than 30
 
-    # Also when one report among several was unreadable.
     - name: Publish
       if: ${{ !cancelled() && steps.install.outcome == 'success' }}
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         FAULTLENS_HOME: ${{ runner.temp }}/faultlens-home
         GITHUB_TOKEN: ${{ inputs.token }}
@@ -138,7 +213,7 @@ runs:
         CODE_SCANNING: ${{ inputs.code-scanning }}
         DRY_RUN: ${{ inputs.dry-run }}
       run: |
-        faultlens="$RUNNER_TEMP/faultlens/bin/faultlens"
+        faultlens="$RUNNER_TEMP/faultlens/run"
         [ "$INVESTIGATED" != failure ] || STATUS=failure
         job=(--head "${HEAD_SHA:-HEAD}" "--name=$NAME" "--status=$STATUS")
         "$faultlens" publish "${job[@]}" --summary "$GITHUB_STEP_SUMMARY"
@@ -164,7 +239,7 @@ runs:
 
     # A step of its own, since the usual one saves nothing when the job has failed.
     - if: ${{ !cancelled() && steps.encrypt.outcome == 'success' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/faultlens.enc
         key: ${{ steps.cache.outputs.prefix }}${{ github.run_id }}-${{ github.run_attempt }}

@@ -207,7 +207,8 @@ class Context(ExitStack):
             subject.language,
         )
         sandbox = choose_sandbox(settings.sandbox.kind, unattended=subject.unattended)
-        if (entry := self.registry.all().get(subject.repo)) and entry.mirrored:
+        entry = self.registry.all().get(subject.repo)
+        if subject.from_fork or (entry and entry.mirrored):
             refuse_exposure(repository, project.commit, sandbox, settings)
         if plan and plan.image:
             if sandbox not in CONTAINERS:
@@ -222,7 +223,9 @@ class Context(ExitStack):
         return workspace
 
     def is_a_forks(self, subject: Subject) -> bool:
-        return not subject.unattended and is_a_strangers(self.repository(subject), subject.commit)
+        return not subject.unattended and (
+            subject.from_fork or is_a_strangers(self.repository(subject), subject.commit)
+        )
 
     def _remembered(self, subject: Subject) -> Remembered:
         is_attended = self.checkout and not subject.unattended

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import stat
 import sys
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faultlens.execution.sandboxes.job import Launch
+from faultlens.execution.variables import LIBRARIES
 
 _RECORDER = Path(__file__).with_name("recorder.py")
 
@@ -51,4 +53,5 @@ def recorded(launch: Launch, log: Path, closed: Iterable[Path]) -> Launch:
         return launch
     recorder = [sys.executable, "-IS", str(_RECORDER), str(log), json.dumps(list(map(str, closed)))]
     env = {"FAULTLENS_ENV": json.dumps(dict(launch.env))}
+    env |= {name: os.environ[name] for name in os.environ.keys() & {LIBRARIES}}
     return dataclasses.replace(launch, argv=[*recorder, *launch.argv], env=env)

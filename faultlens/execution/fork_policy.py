@@ -23,11 +23,19 @@ def is_on_a_branch(repository: Repository, commit: str) -> bool:
 def is_from_fork(repository: Repository, commit: str) -> bool:
     if is_on_a_branch(repository, commit):
         return False
+    parents = repository.parents(commit)
+    if not parents[1:] or not all(is_on_a_branch(repository, parent) for parent in parents):
+        return True
     # Its parents alone would not do: a stranger can make a merge that holds anything.
     is_trial = _refs(repository, f"--points-at={commit}", *_MERGE_REFS)
-    return not is_trial or not all(
-        is_on_a_branch(repository, p) for p in repository.parents(commit)
-    )
+    # Merging again writes objects, so only a mirror is asked.
+    return not is_trial and not (repository.is_bare and _adds_nothing(repository, commit))
+
+
+def _adds_nothing(repository: Repository, merge: str) -> bool:
+    """A forge moves its ref on to a new trial merge whenever either side has moved."""
+    shown = repository.git.attempt("show", "--remerge-diff", "--format=", "--name-only", merge)
+    return len(repository.parents(merge)) == 2 and not shown.returncode and not shown.stdout.strip()
 
 
 def is_a_strangers(repository: Repository, commit: str) -> bool:

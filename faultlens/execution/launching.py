@@ -15,6 +15,7 @@ from faultlens.execution.clone import Version
 from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
 from faultlens.execution.supervise import Exit, supervise
+from faultlens.execution.variables import LIBRARIES
 from faultlens.store import audit
 
 
@@ -56,6 +57,10 @@ def run_job(
         **job.env,
     }
     toolchain = [*job.toolchain, *(Path(path).expanduser() for path in isolation.read_only)]
+    # An interpreter that was moved since it was built finds its own library only by this.
+    libraries = map(Path, os.environ.get(LIBRARIES, "").split(os.pathsep))
+    if own := [str(it) for it in libraries if any(map(it.is_relative_to, toolchain))]:
+        env.setdefault(LIBRARIES, os.pathsep.join(own))
     # A sandbox that fails to start exits as a failing test does. This file tells the two apart.
     started = files.exchange / f"started-{uuid.uuid4().hex}"
     command = f": > {shlex.quote(str(started))}\n{job.command}"

@@ -10,6 +10,7 @@ LOCALE = (
     "LC_ALL", "LANG", "LANGUAGE", "LC_CTYPE", "LC_COLLATE", "LC_NUMERIC", "LC_TIME",
     "PYTHONUTF8", "PYTHONCOERCECLOCALE", "PYTHONIOENCODING",
 )  # fmt: skip
+LIBRARIES = "LD_LIBRARY_PATH"
 PINNED = ("TZ", "PYTHONHASHSEED", *LOCALE)
 
 # Evidence may be anyone's upload, and must not choose what runs. So it sets no variable that a

@@ -65,6 +65,9 @@ class Registry:
         self._home.make_private()
         places = [_drop(place, s3_endpoint) for place in drops]
         mirrored = bool(_URL.match(location))
+        # GitLab redirects the address that a browser shows, and the token follows no redirect.
+        if forge and f"{location.rstrip('/')}.git".lower() == forge.git_url.lower():
+            location = forge.git_url
         path = self._mirror(name, location, forge) if mirrored else Path(location).resolve()
         if not mirrored:
             Repository.find_root(path)

@@ -15,21 +15,21 @@ from faultlens_assets.resources import ContextParam
 from faultlens_pipelines.jobs import fetch_evidence, publish_results
 from faultlens_pipelines.retries import SensorContext, requests
 from faultlens_pipelines.sensors import ALWAYS_ON
+from faultlens_pipelines.upkeep import uptime_s
 
 
 @dg.sensor(
     job=fetch_evidence, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING
 )
 def watched_place(context: SensorContext, ctx: ContextParam) -> dg.SkipReason:
-    """Asks watched folders, buckets and polled forges what is new, and queues it."""
+    """Asks watched folders, buckets and forges what is new, and queues it."""
     store = ctx.store
     for name, entry in ctx.registry.all().items():
-        polls = bool(entry.forge and entry.forge.poll)
-        if problems := look_around(store.home, name, entry, ask_forge=polls):
+        if problems := look_around(store, name, entry, asked_ago_s=uptime_s(store.home)):
             text = store.redactor.text(f"Could not look for new builds of {'; '.join(problems)}")
             context.log.warning("%s", text)
             report_problem(store, "watch", name, text)
-        elif polls or entry.drops:
+        elif entry.forge or entry.drops:
             clear_problem(store, "watch", name)
     return dg.SkipReason("What is new waits for `forge_event`.")
 

@@ -2,8 +2,11 @@
 
 import fcntl
 import logging
+import math
+import os
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,7 +29,13 @@ def sole_service(home: Home) -> Iterator[None]:
             raise FaultlensError(
                 f"{home.root}: `faultlens serve` is running on this store; stop it first"
             ) from None
+        os.utime(lock.name)
         yield
+
+
+def uptime_s(home: Home) -> float:
+    lock = home.locks / "service.lock"
+    return time.time() - lock.stat().st_mtime if lock.exists() else math.inf
 
 
 @contextmanager

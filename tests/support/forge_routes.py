@@ -61,7 +61,11 @@ class GitHubRoutes(_Routes):
             f"GET {self.prefix}/user": self._user,
             "POST /api/graphql": lambda _: {"data": {"viewer": {"login": forge.user}}},
             f"GET {root}": lambda _: self._repository(),
-            f"GET {runs}": lambda _: ("workflow_runs", list(map(self._run, builds.values()))),
+            f"GET {root}/installation": lambda _: {"id": 5},
+            f"POST {self.prefix}/app/installations/5/access_tokens": lambda _: {
+                "token": forge.env["FORGE_TOKEN"]
+            },
+            f"GET {runs}": lambda query: ("workflow_runs", self._runs(query)),
             f"GET {runs}/{N}": lambda _, n: self._run(builds[n]),
             f"GET {runs}/{N}/attempts/{N}/jobs": lambda _, n, __: ("jobs", self._jobs(builds[n])),
             f"GET {runs}/{N}/artifacts": lambda _, n: ("artifacts", self._artifacts(builds[n])),
@@ -82,7 +86,13 @@ class GitHubRoutes(_Routes):
             ],
             f"POST {root}/issues/{N}/comments": self._add_comment,
             f"PATCH {root}/issues/comments/{N}": self._edit_comment,
-            f"POST {root}/code-scanning/sarifs": lambda given: forge.sarifs.append(given) or {},
+            f"POST {root}/code-scanning/sarifs": lambda given: (
+                forge.sarifs.append(given) or {"id": "a-1"}
+            ),
+            f"GET {root}/code-scanning/sarifs/a-1": lambda _: {
+                "processing_status": "failed" if forge.sarif_errors else "complete",
+                "errors": forge.sarif_errors or None,
+            },
         }
 
     def head_ref(self, number):
@@ -140,14 +150,25 @@ class GitHubRoutes(_Routes):
     def _repository(self):
         return {"full_name": self.forge.project, "default_branch": "main"}
 
+    def _runs(self, query):
+        return [
+            self._run(build)
+            for build in reversed(self.forge.builds.values())
+            if query.get("branch", build["branch"]) == build["branch"]
+            and build.get("created", build["time"]) >= query.get("created", "").removeprefix(">=")
+        ]
+
     def _run(self, build):
+        pull = build["pull"]
         return {
+            "head_repository": self.pull(pull)["head"]["repo"] if pull else self._repository(),
+            "pull_requests": [{"number": pull.number}] if pull and not pull.from_fork else [],
             "id": build["id"],
             "run_attempt": build["attempt"],
             "name": build["name"],
             "head_sha": build["commit"],
-            "head_branch": "main",
-            "event": build["event"],
+            "head_branch": build["branch"],
+            "event": "pull_request" if pull else build["event"],
             "status": "in_progress" if build["state"] == "running" else "completed",
             "conclusion": {"running": None, "cancelled": "cancelled"}.get(
                 build["state"], "success" if build["passed"] else "failure"
@@ -180,6 +201,23 @@ class GitLabRoutes(_Routes):
                 self._pipeline(build)
                 for build in builds.values()
                 if bool(build["parent"]) == (query.get("source") == "parent_pipeline")
+                and query.get("ref") in (None, self._pipeline(build)["ref"])
+            ],
+            f"GET {root}/pipelines/{N}/test_report": lambda _, n: {
+                "test_suites": [
+                    {"name": "unit", "test_cases": builds[n]["cases"]},
+                    {"name": "lint", "test_cases": [{"status": "failed", "name": "allowed"}]},
+                ]
+            },
+            **{
+                f"GET {root}/repository/commits/{build['merge']}": lambda _, it=build["merge"]: {
+                    "parent_ids": forge.git("rev-parse", f"{it}^@").split()
+                }
+                for build in builds.values()
+                if build["pull"]
+            },
+            f"GET {requests}/{N}/pipelines": lambda _, n: [
+                self._pipeline(b) for b in builds.values() if b["pull"] is self._numbered(n)
             ],
             f"GET {root}/pipelines/{N}/bridges": lambda _, n: [
                 {"downstream_pipeline": self._pipeline(build)}
@@ -264,11 +302,12 @@ class GitLabRoutes(_Routes):
         return {"id": 7, "path_with_namespace": self.forge.project, "default_branch": "main"}
 
     def _pipeline(self, build):
+        pull = build["pull"]
         return {
             "id": build["id"],
             "name": build["name"],
-            "sha": build["commit"],
-            "ref": "main",
+            "sha": build["merge"] if pull else build["commit"],
+            "ref": f"refs/merge-requests/{pull.number}/merge" if pull else build["branch"],
             "project_id": 7,
             "source": "parent_pipeline" if build["parent"] else build["event"],
             "status": {"running": "running", "cancelled": "canceled"}.get(
@@ -280,7 +319,7 @@ class GitLabRoutes(_Routes):
 
     def _failed_jobs(self, build):
         allowed = [{"id": n, "name": "lint", "allow_failure": True} for n in (1, 2)]
-        kinds = ["trace", "archive"] if build["artifact"] else ["trace"]
+        kinds = ["trace", *["archive"] * bool(build["artifact"]), *["junit"] * bool(build["cases"])]
         files = [{"file_type": kind} for kind in kinds]
-        job = {"id": build["job"], "name": "unit", "allow_failure": False, "artifacts": files}
+        job = {"id": build["job"], "name": "unit 1/2", "allow_failure": False, "artifacts": files}
         return allowed if build["passed"] else [*allowed, job]

@@ -19,6 +19,8 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import jwt
+
 from faultlens.service.forges.providers import new_connection
 from support.forge_routes import GitHubRoutes, GitLabRoutes, Redirect, RefusedError
 
@@ -112,10 +114,11 @@ class StandIn(Server):
             *("--forge", kind, "--project", self.project, "--api-url", self.api),
             *("--token-env", "FORGE_TOKEN", "--webhook-secret-env", "FORGE_SECRET"),
         ]
-        self._last_id = 1000
+        self._last_id, self.app_key, self.sarif_errors = 1000, None, []
         self.bare = self._folder / f"{self.project}.git"
         self.bare.mkdir(parents=True)
         self.git("init", "-q", "--bare", "-b", "main")
+        self.git("config", "uploadpack.allowAnySHA1InWant", "true")
 
     def __exit__(self, *_):
         self.storage.__exit__()
@@ -123,7 +126,7 @@ class StandIn(Server):
 
     def connection(self, **more):
         names = {"token_env": "FORGE_TOKEN", "secret_env": "FORGE_SECRET"}
-        return new_connection(self.kind, self.project, api=self.api, **names, **more)
+        return new_connection(self.kind, self.project, api=self.api, **(names | more))
 
     def git(self, *arguments):
         done = subprocess.run(["git", *arguments], cwd=self.bare, capture_output=True, text=True)
@@ -159,6 +162,15 @@ class StandIn(Server):
         self._move(repo, pull)
         return pull
 
+    def trial_merge(self, repo, pull):
+        """Leaves the repository on that commit, which is on no branch."""
+        repo.git("checkout", "-q", "--detach", pull.base)
+        repo.git("merge", "-q", "--no-ff", "-m", "Merge", pull.head)
+        ref = self.routes.head_ref(pull.number).replace("/head", "/merge")
+        repo.git("push", "-qf", str(self.bare), f"HEAD:{ref}")
+        pull.merge_commit = repo.git("rev-parse", "HEAD")
+        return pull.merge_commit
+
     def add_draft(self, branch, base, title, body, draft):
         head = self.git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
         is_taken = any(p.branch == branch and p.state == "open" for p in self.pulls)
@@ -171,9 +183,13 @@ class StandIn(Server):
         """Returns the payload of its webhook. `again` is that of the build that was run again.
 
         It may have an `event`, the number of a `parent`, and a `state`: cancelled or running.
+        With a `pull` it has tested that one's trial merge. GitLab keeps `cases` as its test report.
         """
         number = again["number"] if again else self.new_id()
         job, artifact = self.new_id(), files and self.new_id()
+        if pull := more.get("pull"):
+            log = f"fetch +{pull.merge_commit}:refs/remotes/pull/{pull.number}/merge\n{log}"
+            more = {"branch": pull.branch, "merge": pull.merge_commit, **more}
         self.files[job] = log.encode()
         if files:
             with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -193,6 +209,9 @@ class StandIn(Server):
             "event": "push",
             "parent": None,
             "state": None,
+            "branch": "main",
+            "pull": None,
+            "cases": [],
             **more,
         }
         return {"number": number, **self.routes.build_event(self.builds[number])}
@@ -214,7 +233,9 @@ class StandIn(Server):
     def _answer(self, request):
         if request.path.startswith(f"/{self.project}.git/"):
             return self._serve_git(request)
-        if request.headers.get("authorization") != f"Bearer {TOKEN}":
+        given = request.headers.get("authorization", "").removeprefix("Bearer ")
+        is_for_an_app = request.path.endswith(("/installation", "/access_tokens"))
+        if not (self._is_the_apps(given) if is_for_an_app else given == TOKEN):
             return 401, {}, {"message": "Bad credentials"}
         try:
             return self._route(request)
@@ -222,6 +243,13 @@ class StandIn(Server):
             return refusal.args[0], {}, {"message": refusal.args[1]}
         except LookupError:
             return 404, {}, {"message": "Not Found"}
+
+    def _is_the_apps(self, token):
+        try:
+            claims = jwt.decode(token, self.app_key, ["RS256"], issuer="12")
+        except jwt.PyJWTError:
+            return False
+        return claims["exp"] - claims["iat"] <= 600
 
     def _route(self, request):
         for route, handler in self.routes.table().items():
@@ -244,6 +272,9 @@ class StandIn(Server):
         following = f"{self.url}{request.path}?{urlencode({**request.query, 'page': number + 1})}"
         has_more = number * self.page_size < len(members)
         headers = {"Link": f'<{following}>; rel="next"'} if has_more else {}
+        headers["ETag"] = f'"{hash(json.dumps(page))}"'
+        if request.headers.get("if-none-match") == headers["ETag"]:
+            return 304, headers, b""
         return 200, headers, {"total_count": len(members), key: page} if key else page
 
     def _serve_git(self, request):

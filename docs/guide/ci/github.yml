@@ -14,8 +14,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # Bisection needs the history, and the tests must not find a token in the checkout.
-          fetch-depth: 0
+          # The tests must not find a token in the checkout.
           persist-credentials: false
       - run: python -m venv .venv && .venv/bin/pip install -e . pytest
       - run: .venv/bin/pytest --junitxml="$RUNNER_TEMP/junit.xml"

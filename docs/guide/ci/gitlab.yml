@@ -1,6 +1,7 @@
 # Follows a job named `tests` that keeps junit*.xml as an artifact with `when: always`. With
 # `parallel`, give each shard a file of its own, such as junit-$CI_NODE_INDEX.xml.
-# FAULTLENS_SOURCE is anything that pip can install Faultlens from.
+# FAULTLENS_SOURCE is anything that pip can install Faultlens from, and FAULTLENS_CONSTRAINTS the
+# path or URL of its constraints.txt, which pins the versions that it was tested with.
 # GITLAB_TOKEN has the scope `api`. Make it a masked variable that is not protected, with the
 # environment scope `faultlens`, so that no job which runs the project's code is given it.
 .faultlens:
@@ -25,7 +26,8 @@ faultlens:
   before_script:
     # In case its scope was left at `*`.
     - unset GITLAB_TOKEN
-    - python -I -m venv /tmp/faultlens && /tmp/faultlens/bin/pip install --quiet "$FAULTLENS_SOURCE"
+    - python -I -m venv /tmp/faultlens
+    - PIP_CONSTRAINT="$FAULTLENS_CONSTRAINTS" /tmp/faultlens/bin/pip install --quiet "$FAULTLENS_SOURCE"
     - python -m venv .venv && .venv/bin/pip install --quiet -e . pytest
   script:
     - unset GITLAB_TOKEN
@@ -48,7 +50,8 @@ faultlens:
   needs: [{job: tests, optional: true, artifacts: false}, faultlens]
   environment: {name: faultlens, action: prepare}
   before_script:
-    - python -I -m venv /tmp/faultlens && /tmp/faultlens/bin/pip install --quiet "$FAULTLENS_SOURCE"
+    - python -I -m venv /tmp/faultlens
+    - PIP_CONSTRAINT="$FAULTLENS_CONSTRAINTS" /tmp/faultlens/bin/pip install --quiet "$FAULTLENS_SOURCE"
   script:
     - ': "${GITLAB_TOKEN:?is not given to this pipeline, so there is no comment}"'
     - mkdir -p "$FAULTLENS_HOME" && cp -R .faultlens/{store.json,batches} "$FAULTLENS_HOME"

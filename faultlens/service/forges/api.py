@@ -84,6 +84,12 @@ class Api:
     def send(self, method: str, path: str, body: object) -> Any:
         return self._json(method, self._url(path), body)[0]
 
+    def etag(self, path: str, last: str) -> str:
+        """GitHub does not count a request against the rate limit if that is still `last`."""
+        asked = {"If-None-Match": last} if last else {}
+        answer = self._transfer("GET", self._url(path), None, io.BytesIO(), _JSON_BYTES, asked)
+        return str(answer.headers.get("etag", ""))
+
     def post(self, body: object) -> None:
         """To the address itself, for a receiver whose answer is not JSON."""
         self._transfer("POST", self._home, body, io.BytesIO(), _JSON_BYTES)
@@ -123,7 +129,13 @@ class Api:
             ) from None
 
     def _transfer(
-        self, method: str, url: httpx.URL, body: object, sink: IO[bytes], most_bytes: int
+        self,
+        method: str,
+        url: httpx.URL,
+        body: object,
+        sink: IO[bytes],
+        most_bytes: int,
+        more: Mapping[str, str] = {},
     ) -> httpx.Response:
         waited = 0.0
         for attempt in range(1, _ATTEMPTS + 1):
@@ -132,12 +144,12 @@ class Api:
             sink.truncate()
             # A POST that failed midway may have been carried out, and is not made twice.
             try:
-                response, reason = self._follow(method, url, body, sink, most_bytes)
+                response, reason = self._follow(method, url, body, sink, most_bytes, more)
             except httpx.HTTPError as cause:
                 error = ForgeError(f"cannot reach {url.host}: {type(cause).__name__}: {cause}")
                 may_repeat = method != "POST" or isinstance(cause, httpx.ConnectError)
             else:
-                if response.is_success:
+                if response.is_success or response.status_code == httpx.codes.NOT_MODIFIED:
                     return response
                 status = response.status_code
                 error = ForgeError(f"{url.host} answered {status}: {_reason(reason)}", status)
@@ -152,11 +164,17 @@ class Api:
         raise error
 
     def _follow(
-        self, method: str, url: httpx.URL, body: object, sink: IO[bytes], most_bytes: int
+        self,
+        method: str,
+        url: httpx.URL,
+        body: object,
+        sink: IO[bytes],
+        most_bytes: int,
+        more: Mapping[str, str],
     ) -> tuple[httpx.Response, bytes]:
         """The last of a chain of redirects, and the start of its body if it is no success."""
         for _ in range(_REDIRECTS):
-            headers = self._headers if self._is_home(url) else {}
+            headers = {**self._headers, **more} if self._is_home(url) else {}
             with self._client.stream(method, url, headers=headers, json=body) as response:
                 if response.is_success:
                     _copy(response, sink, most_bytes)

@@ -1,10 +1,12 @@
 """What Faultlens needs of a forge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal, Self
+
+from lxml import etree
 
 from faultlens.core.errors import FaultlensError
 from faultlens.service.forges.api import Api
@@ -12,6 +14,7 @@ from faultlens.store.integrations import Connection
 
 # Begins whatever Faultlens writes on a forge.
 MARKER = "<!-- faultlens"
+Element = etree._Element
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,18 @@ class Build:
     attempt: int
     # With the event that started it, since a push, a request and a schedule test different things.
     name: str
+    # For a pull request its head, though a trial merge of that may be what was tested.
     commit: str
     branch: str | None
     # None while it runs, and if it was skipped. One that was cancelled did not pass.
     passed: bool | None
     # Artifacts from before this are an earlier attempt's.
     started: datetime | None = None
+    is_cancelled: bool = False
+    from_fork: bool = False
+    # The pull request and its trial merge, as far as the forge names them.
+    pull: int | None = None
+    merge: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class Pull:
     merge_commit: str | None
     updated: datetime
     closed: datetime | None
+    trial_merge: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,10 @@ class Forge(ABC):
     name: ClassVar[str]
     default_api: ClassVar[str]
     default_token_env: ClassVar[str]
+    # How the forge's own program is told a host and a token, and asked for one that it keeps.
+    host_env: ClassVar[str]
+    users_token_envs: ClassVar[tuple[str, ...]]
+    token_command: ClassVar[tuple[str, ...]]
     takes_sarif: ClassVar[bool] = False
 
     def __init__(self, connection: Connection, patience_s: float = 120) -> None:
@@ -100,6 +114,10 @@ class Forge(ABC):
 
     @staticmethod
     @abstractmethod
+    def api_address(web: str) -> str: ...
+
+    @staticmethod
+    @abstractmethod
     def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
         """Whether a webhook's delivery is from one who holds the secret. Names are lower-case."""
 
@@ -113,8 +131,19 @@ class Forge(ABC):
         """None for an event of no interest."""
 
     @abstractmethod
-    def builds(self, since: datetime) -> Iterator[tuple[int, str]]:
-        """Of each build that finished since then, its id and something that changes with it."""
+    def builds(self, since: datetime, red: Collection[int]) -> Iterator[tuple[int, str]]:
+        """Of each build that finished since then, its id and something that changes with it.
+
+        Those in `red` may have been run again long after they began.
+        """
+
+    def news_mark(self, last: Sequence[str]) -> list[str] | None:
+        """It changes with any recent build or pull request. None if asking is no cheaper."""
+        return None
+
+    @abstractmethod
+    def builds_of(self, branch: str) -> Iterator[Build]:
+        """The newest first, with those of the branch's pull request."""
 
     @abstractmethod
     def build(self, number: int) -> Build: ...
@@ -126,6 +155,14 @@ class Forge(ABC):
     @abstractmethod
     def downloads(self, build: Build) -> Iterator[Download]:
         """A failed build's artifacts, and the logs of its failed jobs."""
+
+    def test_cases(self, build: Build) -> Iterable[Element]:
+        """What the forge itself has kept of the failed jobs' reports, as JUnit's elements."""
+        return ()
+
+    def trial_merge(self, build: Build, logs: Iterable[str]) -> tuple[str | None, int | None]:
+        """The merge that a pull request's build tested, and that request's number."""
+        return build.merge, build.pull
 
     @abstractmethod
     def pulls(self, *, only_open: bool, pages: int) -> Iterator[Pull]:

@@ -3,13 +3,18 @@
 import base64
 import gzip
 import hmac
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from itertools import zip_longest
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
+from faultlens.core.text import some
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 from faultlens.service.forges.api import Api, ForgeError, shaped
 from faultlens.service.forges.forge import Build, Comment, Download, Forge, Notice, Pull
@@ -23,6 +28,24 @@ _PASSED = {"success": True} | dict.fromkeys(
 _LONGEST_RUN = timedelta(hours=6)
 
 
+# As actions/checkout fetches it, with whatever depth. The API does not say what a job tested.
+_CHECKED_OUT = re.compile(r"\+([0-9a-f]{40,64}):refs/remotes/pull/(\d{1,9})/merge")
+_SARIF_WAITS_S = (0, 1, 2, 4, 8)
+_NOT_ALLOWED = (
+    "tick “Allow GitHub Actions to create and approve pull requests” under Settings, Actions, "
+    "General, or open it yourself at"
+)
+
+
+class _Repository(BaseModel):
+    full_name: str
+    default_branch: str = ""
+
+
+class _Reference(BaseModel):
+    number: Number
+
+
 class _Run(BaseModel):
     id: Number
     run_attempt: Number = 1
@@ -32,6 +55,9 @@ class _Run(BaseModel):
     head_branch: str | None = None
     conclusion: str | None = None
     run_started_at: AwareDatetime | None = None
+    head_repository: _Repository | None = None
+    # All open ones that have its commit as their head, and none of a fork's.
+    pull_requests: list[_Reference] | None = None
 
     @property
     def title(self) -> str:
@@ -49,11 +75,6 @@ class _Artifact(BaseModel):
     name: str
     expired: bool = False
     created_at: AwareDatetime | None = None
-
-
-class _Repository(BaseModel):
-    full_name: str
-    default_branch: str = ""
 
 
 class _Side(BaseModel):
@@ -87,10 +108,19 @@ class _Comment(BaseModel):
     user: _User | None = None
 
 
+class _Upload(BaseModel):
+    id: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    processing_status: str | None = None
+    errors: list[str] | None = None
+
+
 class GitHub(Forge):
     name = "github"
     default_api = "https://api.github.com"
     default_token_env = "GITHUB_TOKEN"
+    host_env = "GH_HOST"
+    users_token_envs = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN")
+    token_command = ("gh", "auth", "token", "--hostname")
     takes_sarif = True
 
     @staticmethod
@@ -105,6 +135,11 @@ class GitHub(Forge):
     def web_address(api: str) -> str:
         is_own_server = api.endswith("/api/v3")
         return api.removesuffix("/api/v3") if is_own_server else api.replace("://api.", "://", 1)
+
+    @staticmethod
+    def api_address(web: str) -> str:
+        is_hosted = web == "https://github.com" or web.endswith(".ghe.com")
+        return web.replace("://", "://api.", 1) if is_hosted else f"{web}/api/v3"
 
     @staticmethod
     def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
@@ -135,23 +170,28 @@ class GitHub(Forge):
     def _root(self) -> str:
         return f"/repos/{self.connection.project}"
 
-    def builds(self, since: datetime) -> Iterator[tuple[int, str]]:
+    def builds(self, since: datetime, red: Collection[int]) -> Iterator[tuple[int, str]]:
         query = {"status": "completed", "created": f">={since - _LONGEST_RUN:%Y-%m-%dT%H:%M:%SZ}"}
-        for member in self.api.pages(f"{self._root}/actions/runs", query, "workflow_runs", 10):
-            run = shaped(_Run, member)
-            yield run.id, str(run.run_attempt)
+        listed = {build.id: build for build in self._builds(query)}
+        for number in sorted(set(red) - listed.keys()):
+            with _unless_gone():
+                listed[number] = self.build(number)
+        return ((it.id, str(it.attempt)) for it in listed.values() if it.passed is not None)
+
+    def news_mark(self, last: Sequence[str]) -> list[str]:
+        lists = ("actions/runs?status=completed", "pulls?state=all&sort=updated&direction=desc")
+        pairs = zip_longest(lists, last[: len(lists)], fillvalue="")
+        return [self.api.etag(f"{self._root}/{path}", mark) for path, mark in pairs]
+
+    def builds_of(self, branch: str) -> Iterator[Build]:
+        return self._builds({"branch": branch})
 
     def build(self, number: int) -> Build:
-        run = shaped(_Run, self.api.get(f"{self._root}/actions/runs/{number}"))
-        return Build(
-            id=run.id,
-            attempt=run.run_attempt,
-            name=run.title,
-            commit=run.head_sha,
-            branch=run.head_branch,
-            passed=_PASSED.get(run.conclusion or ""),
-            started=run.run_started_at,
-        )
+        return self._build(self.api.get(f"{self._root}/actions/runs/{number}"))
+
+    def trial_merge(self, build: Build, logs: Iterable[str]) -> tuple[str | None, int | None]:
+        found = next(filter(None, map(_CHECKED_OUT.search, logs)), None)
+        return (found[1], int(found[2])) if found else (None, build.pull)
 
     def unpassed_builds(self, commit: str) -> list[str]:
         listed = self.api.pages(f"{self._root}/actions/runs", {"head_sha": commit}, "workflow_runs")
@@ -221,12 +261,60 @@ class GitHub(Forge):
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body, "draft": True}
-        return _pull(self.api.send("POST", f"{self._root}/pulls", fields))
+        try:
+            return _pull(self.api.send("POST", f"{self._root}/pulls", fields))
+        except ForgeError as error:
+            if error.status != 403 or "not permitted to create" not in str(error):
+                raise
+            page = f"{self.connection.web}/{self.connection.project}/compare"
+            link = f"{page}/{quote(base)}...{quote(branch)}"
+            raise ForgeError(f"{error} Either {_NOT_ALLOWED} {link}", error.status) from None
 
     def upload_sarif(self, sarif: str, commit: str, ref: str) -> None:
         packed = base64.b64encode(gzip.compress(sarif.encode())).decode()
         fields = {"commit_sha": commit, "ref": ref, "sarif": packed}
-        self.api.send("POST", f"{self._root}/code-scanning/sarifs", fields)
+        uploads = f"{self._root}/code-scanning/sarifs"
+        queued = shaped(_Upload, self.api.send("POST", uploads, fields))
+        for wait_s in _SARIF_WAITS_S if queued.id else ():
+            time.sleep(wait_s)
+            with _unless_gone():
+                upload = shaped(_Upload, self.api.get(f"{uploads}/{queued.id}"))
+                if upload.processing_status == "failed":
+                    raise ForgeError(
+                        f"GitHub refused the SARIF: {some(upload.errors or ['it failed'])}"
+                    )
+                if upload.processing_status == "complete":
+                    return
+
+    def _builds(self, query: dict[str, str]) -> Iterator[Build]:
+        listed = self.api.pages(f"{self._root}/actions/runs", query, "workflow_runs", 10)
+        return map(self._build, listed)
+
+    def _build(self, value: object) -> Build:
+        run = shaped(_Run, value)
+        source, pulls = run.head_repository, run.pull_requests or []
+        is_of_a_pull = (run.event or "").startswith("pull_request")
+        return Build(
+            id=run.id,
+            attempt=run.run_attempt,
+            name=run.title,
+            commit=run.head_sha,
+            branch=run.head_branch,
+            passed=_PASSED.get(run.conclusion or ""),
+            started=run.run_started_at,
+            is_cancelled=run.conclusion == "cancelled",
+            from_fork=not source or source.full_name.lower() != self.connection.project.lower(),
+            pull=pulls[0].number if is_of_a_pull and len(pulls) == 1 else None,
+        )
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except ForgeError as error:
+        if error.status != 404:
+            raise
 
 
 def _pull(value: object) -> Pull:
@@ -247,4 +335,5 @@ def _pull(value: object) -> Pull:
         merge_commit=pull.merge_commit_sha if pull.merged_at else None,
         updated=pull.updated_at,
         closed=pull.closed_at,
+        trial_merge=None if pull.merged_at else pull.merge_commit_sha,
     )

@@ -3,22 +3,26 @@
 import base64
 import binascii
 import hmac
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import quote
 
+from lxml import etree
 from pydantic import AwareDatetime, BaseModel
 
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 from faultlens.service.forges.api import shaped
-from faultlens.service.forges.forge import Build, Comment, Download, Forge, Notice, Pull
+from faultlens.service.forges.forge import Build, Comment, Download, Element, Forge, Notice, Pull
 from faultlens.service.forges.names import build_name, unpassed
 
 _PASSED = {"success": True, "failed": False, "canceled": False}
 _CHILD = "parent_pipeline"
 _STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
 _SIGNING_TOKEN = "whsec_"
+_OF_A_REQUEST = re.compile(r"refs/merge-requests/(\d{1,9})/(head|merge|train)")
+_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
 
 class _Pipeline(BaseModel):
@@ -59,6 +63,45 @@ class _Job(BaseModel):
     name: str
     allow_failure: bool = False
     artifacts: list[_File] = []
+
+    def has(self, file_type: str) -> bool:
+        return any(file.file_type == file_type for file in self.artifacts)
+
+
+class _Commit(BaseModel):
+    parent_ids: list[Sha]
+
+
+class _TestCase(BaseModel):
+    status: str
+    name: str | None = None
+    classname: str | None = None
+    file: str | None = None
+    execution_time: float | None = None
+    # The text of the failure's element or, if that has none, its attributes.
+    system_output: Any = None
+
+    @property
+    def element(self) -> Element:
+        said = {"classname": self.classname, "name": self.name, "file": self.file}
+        case = etree.Element("testcase", {key: text for key, text in said.items() if text})
+        case.set("time", str(self.execution_time or 0))
+        if tag := _TAGS.get(self.status):
+            ending, output = etree.SubElement(case, tag), self.system_output
+            for key in ("message", "type") if isinstance(output, dict) else ():
+                ending.set(key, str(output.get(key) or ""))
+            ending.text = output if isinstance(output, str) else None
+        return case
+
+
+class _TestSuite(BaseModel):
+    # Its job's, less the numbers or values that tell parallel jobs apart.
+    name: str
+    test_cases: list[_TestCase] = []
+
+
+class _TestReport(BaseModel):
+    test_suites: list[_TestSuite]
 
 
 class _MergeRequest(BaseModel):
@@ -106,6 +149,9 @@ class GitLab(Forge):
     name = "gitlab"
     default_api = "https://gitlab.com/api/v4"
     default_token_env = "GITLAB_TOKEN"
+    host_env = "GITLAB_HOST"
+    users_token_envs = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
+    token_command = ("glab", "config", "get", "token", "--host")
 
     @staticmethod
     def _headers(token: str) -> dict[str, str]:
@@ -114,6 +160,10 @@ class GitLab(Forge):
     @staticmethod
     def web_address(api: str) -> str:
         return api.removesuffix("/api/v4")
+
+    @staticmethod
+    def api_address(web: str) -> str:
+        return f"{web}/api/v4"
 
     @staticmethod
     def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
@@ -156,12 +206,20 @@ class GitLab(Forge):
     def _root(self) -> str:
         return f"/projects/{quote(self.connection.project, safe='')}"
 
-    def builds(self, since: datetime) -> Iterator[tuple[int, str]]:
+    def builds(self, since: datetime, red: Collection[int]) -> Iterator[tuple[int, str]]:
         query = {"scope": "finished", "updated_after": f"{since:%Y-%m-%dT%H:%M:%SZ}"}
         # Children are listed only when asked for, and one may end after its parent.
         for asked in (query, query | {"source": _CHILD}):
             for pipeline in self._pipelines(asked):
                 yield pipeline.id, pipeline.updated_at.isoformat()
+
+    def builds_of(self, branch: str) -> Iterator[Build]:
+        listed = self.api.pages(f"{self._root}/pipelines", {"ref": branch}, most=1)
+        pull = self.pull_from(branch)
+        path = f"{self._root}/merge_requests/{pull.number if pull else 0}/pipelines"
+        members = [*listed, *(self.api.pages(path, {}, most=1) if pull else ())]
+        numbers = {shaped(_Downstream, member).id for member in members}
+        return map(self.build, sorted(numbers, reverse=True))
 
     def build(self, number: int) -> Build:
         """Of the topmost parent, which can pass while a child fails or runs."""
@@ -174,14 +232,21 @@ class GitLab(Forge):
             # Its parent allows it to fail.
             return Build(number, 0, _CHILD, commit, None, None)
         top = family[0]
+        request = _OF_A_REQUEST.fullmatch(top.ref)
+        pull = self.pull(int(request[1])) if request else None
+        head = self._merged_by(top.sha) if request and request[2] != "head" else None
         return Build(
             id=top.id,
             # A pipeline whose jobs are retried keeps its id, and finishes again.
             attempt=int(max(p.finished_at or p.updated_at for p in family).timestamp()),
             name=top.title,
-            commit=top.sha,
-            branch=top.ref,
+            commit=head or top.sha,
+            branch=pull.branch if pull else top.ref,
             passed=_has_passed(family),
+            is_cancelled=top.status == "canceled",
+            from_fork=bool(pull and pull.from_fork),
+            pull=pull.number if pull else None,
+            merge=head and top.sha,
         )
 
     def unpassed_builds(self, commit: str) -> list[str]:
@@ -192,21 +257,21 @@ class GitLab(Forge):
         )
 
     def downloads(self, build: Build) -> Iterator[Download]:
-        jobs = (
-            member
-            for pipeline in self._family(build.id)
-            for scope in ("failed", "canceled")
-            for member in self.api.pages(
-                f"{self._root}/pipelines/{pipeline.id}/jobs", {"scope[]": scope}
-            )
-        )
-        for job in (shaped(_Job, member) for member in jobs):
-            if job.allow_failure:
-                continue
+        for job in (job for it in self._family(build.id) for job in self._failed_jobs(it)):
             path = f"{self._root}/jobs/{job.id}"
             yield Download("log", job.id, job.name, f"{path}/trace")
-            if any(file.file_type == "archive" for file in job.artifacts):
+            if job.has("archive"):
                 yield Download("artifact", job.id, job.name, f"{path}/artifacts")
+
+    def test_cases(self, build: Build) -> Iterator[Element]:
+        """Files under `artifacts:reports` are in no job's archive."""
+        for pipeline in self._family(build.id):
+            if jobs := [job.name for job in self._failed_jobs(pipeline) if job.has("junit")]:
+                answer = self.api.get(f"{self._root}/pipelines/{pipeline.id}/test_report")
+                for suite in shaped(_TestReport, answer).test_suites:
+                    own = re.compile(re.escape(suite.name) + r"([\s:]+(\d+[\s:/]+\d+|\[.*]))*")
+                    if any(map(own.fullmatch, jobs)):
+                        yield from (case.element for case in suite.test_cases)
 
     def pulls(self, *, only_open: bool, pages: int) -> Iterator[Pull]:
         query = {
@@ -257,6 +322,17 @@ class GitLab(Forge):
     def _pipelines(self, query: dict[str, str]) -> Iterator[_Pipeline]:
         listed = self.api.pages(f"{self._root}/pipelines", query, most=10)
         return (shaped(_Pipeline, member) for member in listed)
+
+    def _failed_jobs(self, pipeline: _Pipeline) -> Iterator[_Job]:
+        path = f"{self._root}/pipelines/{pipeline.id}/jobs"
+        for scope in ("failed", "canceled"):
+            jobs = (shaped(_Job, member) for member in self.api.pages(path, {"scope[]": scope}))
+            yield from (job for job in jobs if not job.allow_failure)
+
+    def _merged_by(self, merge: str) -> str | None:
+        """None for a train that squashes or fast-forwards, whose commit is then taken as it is."""
+        commit = shaped(_Commit, self.api.get(f"{self._root}/repository/commits/{merge}"))
+        return commit.parent_ids[1] if len(commit.parent_ids) == 2 else None
 
     def _family(self, number: int) -> list[_Pipeline]:
         """The pipeline, and then those below it in this project that are not allowed to fail."""

@@ -16,6 +16,7 @@ from faultlens.core.hashing import digest
 from faultlens.core.home import Home
 from faultlens.service.forges.api import RateLimitedError
 from faultlens.store.locks import locked
+from faultlens.store.registry import Registry
 
 TaskKind = Literal["build", "pull_request", "push", "drop", "publish"]
 # The waits double, so the last attempt is made about eight hours after the first.
@@ -134,7 +135,10 @@ class TaskQueue:
         return self._home.forges / "errands" / f"{name}.json"
 
     def _pause_file(self, repo: str) -> Path:
-        return self._home.forges / "paused" / digest(repo)
+        """A limit is that of the token, which other repositories may share."""
+        entry = Registry(self._home).all().get(repo)
+        login = map(str, entry.forge.login) if entry and entry.forge else [repo]
+        return self._home.forges / "paused" / digest(*login)
 
 
 def _read(file: Path) -> _Ticket | None:

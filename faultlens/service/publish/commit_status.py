@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
 from faultlens.service.publish.awaited import Failures
+from faultlens.service.publish.elsewhere import seen_elsewhere
+
+# So many are told of in a comment or a summary.
+MOST_CASES = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class CommitStatus:
     commits: list[str] = field(default_factory=list)
     # The forge reports its builds to this store, so each one's end will be heard of.
     has_builds: bool = False
+    # By the id of one of the first cases, where else its failure was seen.
+    elsewhere: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def is_red(self) -> bool:
@@ -67,14 +73,16 @@ def commit_status_of(
     if passed and all(passed) and not cases and not (job and job.passed):
         failures = Failures(ctx, repo, commits)
         awaited += failures.awaited(failures.of_ancestors())
+    cases.sort(key=lambda case: (-len(case.tests), case.id))
     return CommitStatus(
         repo,
         head,
-        sorted(cases, key=lambda case: (-len(case.tests), case.id)),
+        cases,
         passed,
         sorted({row["branch"] for row in checks if row["branch"]}),
         awaited,
         job,
         commits,
         any(row["is_build"] for row in checks),
+        {case.id: seen_elsewhere(ctx, case) for case in cases[:MOST_CASES]},
     )

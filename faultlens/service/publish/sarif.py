@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -53,19 +54,18 @@ def code_scanning(publishing: PublishContext) -> Iterator[Post | Unpublished]:
     if not forge.takes_sarif:
         yield Unpublished(f"no code scanning: {forge.name} takes no SARIF through its API")
         return
-    # An upload with no results closes the earlier alerts as fixed.
-    closes = not _results(standing)
-    if closes and not standing.is_green:
-        return
-    body = sarif(standing)
-    for ref in _refs(publishing):
-        place = publishing.place("code_scanning", ref)
-        if closes and not standing.has_job_passed and not publishing.last_sent(place):
+    for ref, commit, is_tested in _refs(publishing):
+        # Lines are those of the commit that was tested, which may be a trial merge.
+        own = replace(standing, cases=[c for c in standing.cases if c.subject.commit == commit])
+        # An upload with no results closes the earlier alerts as fixed.
+        closes, place = not _results(own), publishing.place("code_scanning", ref)
+        may_have_alerts = (standing.has_job_passed and is_tested) or publishing.last_sent(place)
+        if closes and not (standing.is_green and may_have_alerts):
             continue
         if closes and (why := publishing.why_not_green(place)):
             yield Unpublished(f"the alerts of {ref} stay open: {why}")
         else:
-            send = partial(forge.upload_sarif, body, standing.head, ref)
+            send = partial(forge.upload_sarif, body := sarif(own), commit, ref)
             yield Post(place, f"code scanning results for {ref}", body, send)
 
 
@@ -73,13 +73,19 @@ def _results(standing: CommitStatus) -> list[dict[str, Any]]:
     return list(filter(None, map(_result, standing.cases)))
 
 
-def _refs(publishing: PublishContext) -> list[str]:
-    if publishing.pulls:
-        return [f"refs/pull/{pull.number}/head" for pull in publishing.pulls]
+def _refs(publishing: PublishContext) -> Iterator[tuple[str, str, bool]]:
+    """Each with its commit, and whether that is the one that was asked about."""
     standing, forge = publishing.standing, publishing.forge
-    branches = Branches(publishing.ctx.registry.named(standing.repo), forge.connection)
-    names = dict.fromkeys([forge.default_branch(), *standing.branches])
-    return [f"refs/heads/{name}" for name in names if branches.tip(name) == standing.head]
+    head, merges = standing.head, [it for it in standing.commits if it != standing.head]
+    is_of_a_merge = standing.commits[:1] != [head]
+    for pull in publishing.pulls:
+        yield f"refs/pull/{pull.number}/head", head, not is_of_a_merge
+        if merge := next(iter(merges), pull.trial_merge):
+            yield f"refs/pull/{pull.number}/merge", merge, is_of_a_merge
+    if not publishing.pulls:
+        branches = Branches(publishing.ctx.registry.named(standing.repo), forge.connection)
+        names = dict.fromkeys([forge.default_branch(), *standing.branches])
+        yield from ((f"refs/heads/{it}", head, True) for it in names if branches.tip(it) == head)
 
 
 def _result(case: Case) -> dict[str, Any] | None:

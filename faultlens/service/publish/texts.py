@@ -1,19 +1,21 @@
 """The Markdown of comments, summaries and draft pull requests."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from faultlens.cases.models import Case
 from faultlens.cases.report.markdown import fenced, forge_filters, markdown
 from faultlens.cases.report.rendering import TEMPLATES, fill, render
-from faultlens.service.publish.commit_status import CommitStatus
+from faultlens.service.publish.commit_status import MOST_CASES, CommitStatus
 
 # GitHub takes 65,536 characters. The rest is room for the markers.
 _LONGEST = 64_500
-_MOST_CASES = 5
 
 
 def overview(standing: CommitStatus, link: Callable[[Case], str | None] = lambda _: None) -> str:
-    briefs = [_brief(case, link(case)) for case in standing.cases[:_MOST_CASES]]
+    briefs = [
+        _brief(case, link(case), standing.elsewhere.get(case.id, ()))
+        for case in standing.cases[:MOST_CASES]
+    ]
     return _first_that_fits(
         fill(
             TEMPLATES / "commit_status.md.j2",
@@ -35,8 +37,8 @@ def description(case: Case, plan: str, link: str | None) -> str:
     return _first_that_fits([report + steps, report, brief + steps, brief, f"Case {case.id}"])
 
 
-def _brief(case: Case, link: str | None) -> str:
-    return render("brief.md.j2", forge_filters(), case, link=link)
+def _brief(case: Case, link: str | None, elsewhere: Sequence[str] = ()) -> str:
+    return render("brief.md.j2", forge_filters(), case, link=link, elsewhere=elsewhere)
 
 
 def _first_that_fits(texts: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Commands that register repositories, and fetch from where their CI is."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -28,6 +29,10 @@ def variable_option(name: str, help_: str, default: str | bool = False) -> Any:
     return typer.Option(name, metavar="VAR", help=help_, show_default=default, callback=checked)
 
 
+def _secret_file(help_: str) -> Any:
+    return typer.Option(metavar="FILE", help=help_, exists=True, dir_okay=False)
+
+
 @repo.command()
 def add(
     name: str,
@@ -46,6 +51,13 @@ def add(
         str | None,
         variable_option("--token-env", "Holds the forge's token.", "GITHUB_TOKEN or GITLAB_TOKEN"),
     ] = None,
+    token_file: Annotated[
+        Path | None, _secret_file("Holds the token, and may be replaced at any time.")
+    ] = None,
+    app_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="Sign in as this GitHub App.")
+    ] = None,
+    app_key_file: Annotated[Path | None, _secret_file("Holds the app's private key.")] = None,
     secret_env: Annotated[
         str | None, variable_option("--webhook-secret-env", "Holds the forge webhook's secret.")
     ] = None,
@@ -72,7 +84,8 @@ def add(
     from faultlens.store.integrations import Subscription
     from faultlens.store.registry import Registry
 
-    if not forge and any((project, api_url, token_env, secret_env, poll, artifacts)):
+    logins = token_env, token_file, app_id, app_key_file
+    if not forge and any((project, api_url, *logins, secret_env, poll, artifacts)):
         raise typer.BadParameter("the options of a forge need it", param_hint="--forge")
     if sentry_project and not sentry_env:
         raise typer.BadParameter("--sentry-project needs it", param_hint="--sentry-secret-env")
@@ -83,6 +96,9 @@ def add(
             project or name,
             api=api_url,
             token_env=token_env,
+            token_file=token_file,
+            app_id=app_id,
+            app_key_file=app_key_file,
             secret_env=secret_env,
             poll=poll,
             artifacts=artifacts or (),
@@ -142,7 +158,9 @@ def sync(
         for one, entry in entries.items():
             TaskQueue(home).add(Task(one, "build", str(build)) if build else Task(one, "push"))
             if not build:
-                problems += look_around(home, one, entry, ask_forge=True, days=days, pulls=pulls)
+                problems += look_around(
+                    ctx.store, one, entry, asked_ago_s=0, days=days, pulls=pulls
+                )
         problems += _fetch_queued(ctx, name)
     for problem in problems:
         complain(ctx.store.redactor.text(problem))

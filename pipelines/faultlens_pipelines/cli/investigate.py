@@ -39,6 +39,9 @@ class LaterStage(StrEnum):
 
 @app.command()
 def investigate(
+    url: Annotated[
+        str | None, typer.Argument(metavar="[URL]", help="For --ci.", show_default=False)
+    ] = None,
     repo: Folder = Path(),
     commit: Annotated[
         str | None,
@@ -51,6 +54,12 @@ def investigate(
         list[Path] | None,
         typer.Option(metavar="PATH", help="Files of a failed run, in place of running the tests."),
     ] = None,
+    ci: Annotated[
+        bool,
+        typer.Option(
+            "--ci", help="Start from the branch's latest failed build, or the one at URL."
+        ),
+    ] = False,
     issue: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Rank suspects from an issue's text, and run nothing."),
@@ -66,8 +75,25 @@ def investigate(
         raise typer.BadParameter(
             "it cannot go with --evidence, --plan or --test-command", param_hint="--issue"
         )
+    if url and not ci:
+        raise typer.BadParameter("give a file with --evidence, and a build's URL after --ci")
+    if ci and (evidence or issue or commit):
+        raise typer.BadParameter(
+            "it cannot go with --evidence, --issue or --commit", param_hint="--ci"
+        )
+    build = (url or "") if ci else None
     _investigate(
-        repo, commit, good, evidence or [], test_command, until, as_json, plan, issue, allow or ()
+        repo,
+        commit,
+        good,
+        evidence or [],
+        test_command,
+        until,
+        as_json,
+        plan,
+        issue,
+        allow or (),
+        build,
     )
 
 
@@ -149,7 +175,9 @@ def _investigate(
     plan_file: Path | None = None,
     issue_file: Path | None = None,
     allow: Sequence[str] = (),
+    build_url: str | None = None,
 ) -> None:
+    """An empty `build_url` stands for the branch's latest failed build."""
     from faultlens.core.git.repository import Repository
     from faultlens.execution.plans.files import load_plan
     from faultlens_pipelines.cli.live import live_progress
@@ -170,9 +198,17 @@ def _investigate(
         with Context(
             Home.locate(), checkout=root, command=command, plan=plan, progress=progress, allow=allow
         ) as ctx:
+            left_out: list[str] = []
+            terms: dict[str, object] = {"allow": list(allow)}
+            if build_url is not None:
+                from faultlens.core.scratch import Scratch
+                from faultlens.service.forges.failed_build import failed_build
+
+                build = failed_build(ctx, folder, build_url, ctx.enter_context(Scratch()))
+                commit, evidence, left_out = build.commit, [build.evidence], build.warnings
+                terms["from_fork"] = build.is_a_forks
             # Like the evidence, a plan that lies in the checkout is no change to the project.
             apart = [*evidence, *filter(None, [plan_file, issue_file])]
-            left_out: list[str] = []
             subject = subject_of_checkout(
                 ctx,
                 folder,
@@ -182,7 +218,7 @@ def _investigate(
                 evidence=apart,
                 warn=left_out.append,
             )
-            subject = subject.model_copy(update={"allow": list(allow)})
+            subject = subject.model_copy(update=terms)
             with local_jobs(ctx) as jobs:
                 outcome = (
                     jobs.investigate_issue(subject, issue)

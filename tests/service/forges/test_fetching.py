@@ -7,10 +7,13 @@ from contextlib import closing
 from functools import partial
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Subject
-from faultlens.core.errors import CannotRunError
+from faultlens.core.errors import CannotRunError, FaultlensError
+from faultlens.execution.fork_policy import is_from_fork
 from faultlens.service.forges.api import Api, ForgeError, RateLimitedError
 from faultlens.service.forges.fetching import FETCHES, fetch
 from faultlens.service.forges.queue import TaskQueue
@@ -54,6 +57,91 @@ def test_a_webhook_brings_a_failed_builds_artifacts_and_logs_once(home, forge, r
     # The token stays with the forge, and does not follow a download to another origin.
     assert forge.storage.requests
     assert not any("authorization" in request.headers for request in forge.storage.requests)
+
+
+def test_the_merge_that_was_tested_is_the_runs_commit_and_is_not_a_strangers(
+    home, forge, repo, sql
+):
+    repo.git("checkout", "-qb", "topic")
+    head, pull = idle(repo), forge.open_pull(repo, "topic")
+    repo.git("checkout", "-q", "main")
+    repo.commit("Move on", {"other.py": ""})
+    forge.push(repo, "main")
+    merge = forge.trial_merge(repo, pull)
+    files = {"junit.xml": junit(["test_discount"])}
+    payload = forge.finish_build(head, passed=False, files=files, pull=pull)
+    forge.trial_merge(repo, pull)
+    deliver(home, forge, payload)
+    assert not any(report.failed for report in run_tasks(home))
+    assert sql("SELECT commit_sha, head_sha, branch, pull_request FROM runs") == [
+        (merge, head, "topic", pull.number)
+    ]
+    assert sql("SELECT commit_sha FROM builds") == [(head,)]
+    assert not is_from_fork(Registry(home).named("shop"), merge)
+
+    repo.git("checkout", "-q", "--detach", merge)
+    repo.write({"prices.py": "import stolen\n"})
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    forge.open_pull(repo, "theirs", from_fork=True)
+    Registry(home).fetch("shop")
+    assert is_from_fork(Registry(home).named("shop"), repo.git("rev-parse", "HEAD"))
+
+
+@pytest.mark.parametrize("forge", ["gitlab"], indirect=True)
+def test_gitlabs_own_report_adds_the_tests_that_no_artifact_has(home, forge, repo, sql):
+    cases = [
+        {"status": "failed", "classname": "test_prices", "name": "test_discount"},
+        {"status": "failed", "classname": "cart", "name": "adds", "system_output": "Error: no"},
+        {"status": "error", "classname": "cart", "name": "pays", "system_output": {"message": "a"}},
+        {"status": "success", "classname": "cart", "name": "empties", "execution_time": 0.5},
+    ]
+    files = {"junit.xml": junit(["test_discount"])}
+    commit = repo.git("rev-parse", "HEAD")
+    deliver(home, forge, forge.finish_build(commit, passed=False, files=files, cases=cases))
+    assert not any(report.failed for report in run_tasks(home))
+    assert sql("SELECT name, outcome FROM test_records ORDER BY name") == [
+        ("adds", "failed"), ("empties", "passed"), ("pays", "errored"), ("test_discount", "failed")
+    ]  # fmt: skip
+
+
+@only_github
+def test_a_missed_webhook_and_a_late_rerun_are_found_and_polling_is_cheap(home, store, forge, repo):
+    def found(asked_ago_s, **options):
+        entry = Registry(home).add(
+            "shop", forge.git_url.removesuffix(".git"), None, forge.connection(**options)
+        )
+        forge.requests.clear()
+        assert look_around(store, "shop", entry, asked_ago_s=asked_ago_s) == []
+        asked = len(forge.requests)
+        return [report.task.what for report in run_tasks(home)], asked
+
+    commit = repo.git("rev-parse", "HEAD")
+    red = forge.finish_build(commit, passed=False)
+    assert found(600)[0] == [str(red["number"])]
+    forge.finish_build(commit, passed=True, again=red, created="2020")
+    assert found(600) == ([], 0)
+    assert found(0)[0] == [str(red["number"])]
+    found(600, poll=True)
+    assert found(600, poll=True) == ([], 2)
+    later = forge.finish_build(commit, passed=True)
+    assert found(600, poll=True)[0] == [str(later["number"])]
+
+
+@only_github
+def test_an_app_and_a_file_give_tokens(home, forge, repo, tmp_path, monkeypatch):
+    monkeypatch.delenv("FORGE_TOKEN")
+    key, file = rsa.generate_private_key(65537, 2048), tmp_path / "secret"
+    forge.app_key = key.public_key()
+    file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    app = {"token_env": None, "app_key_file": file}
+    Registry(home).add("app", forge.git_url, None, forge.connection(app_id="12", **app))
+    with pytest.raises(FaultlensError, match="its id or its key is wrong"):
+        forge.connection(app_id="13", **app).token()
+
+    connection = forge.connection(token_env=None, token_file=file)
+    for token in ("first", "second"):
+        file.write_text(f"{token}\n")
+        assert connection.token() == token
 
 
 @pytest.mark.slow
@@ -182,7 +270,7 @@ def test_a_folder_and_a_bucket_are_inboxes_that_are_only_read(
     places = [str(tmp_path / "drop"), "s3://builds/ci"]
     entry = Registry(home).add("shop", str(repo.path), None, drops=places, s3_endpoint=endpoint)
     for expected in (2, 0):
-        assert look_around(home, "shop", entry, ask_forge=False) == []
+        assert look_around(store, "shop", entry, asked_ago_s=0) == []
         assert len(run_tasks(home)) == expected
     assert sql("SELECT name, commit_sha FROM test_records JOIN runs USING (run_id) ORDER BY 1") == [
         ("test_in_a_bucket", commit),

@@ -15,8 +15,13 @@ from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.verification import Attempt, Verification
 from faultlens.core.settings.publishing import Publishing
 from faultlens.core.stacks.models import Raised, Stack
-from faultlens.service.publish.commit_status import commit_status_of
+from faultlens.ingest.intake import Delivery, ingest
+from faultlens.localize.triage.service_triage import triage_unattended
+from faultlens.service.publish.commit_status import CommitStatus, commit_status_of
+from faultlens.service.publish.elsewhere import seen_elsewhere
 from faultlens.service.publish.sending import publish
+from faultlens.service.publish.texts import overview
+from support.forge_routes import RefusedError
 from support.forges import Server
 from support.shop import FAILING, break_discount, idle
 
@@ -161,3 +166,57 @@ def test_a_channel_that_fails_holds_up_no_other(forge, repo, verified, send):
     forge.open_pull(repo, "topic")
     results = send(verified(), comment=True, slack_env="NOT_SET")
     assert fates(results) == ["sent", "failed"] and "$NOT_SET" in results[1][1]
+
+
+@only_github
+def test_githubs_refusals_say_what_to_do(forge, repo, verified, send, monkeypatch):
+    forge.push(repo, "main")
+    forge.sarif_errors = ["the file is too large"]
+
+    def refuse(*_):
+        raise RefusedError(
+            403, "GitHub Actions is not permitted to create or approve pull requests."
+        )
+
+    monkeypatch.setattr(forge, "add_draft", refuse)
+    draft, upload = send(verified(), pull_request=True, code_scanning=True)
+    assert "Allow GitHub Actions to create" in draft[1]
+    assert f"{forge.url}/acme/shop/compare/main...faultlens/" in draft[1]
+    assert upload == ("failed", "code_scanning: GitHub refused the SARIF: the file is too large")
+
+
+@only_github
+def test_a_pull_request_is_told_of_the_same_failure_on_main_and_of_a_flake(
+    ctx, forge, repo, tmp_path
+):
+    def ran(commit, *, passed, error="no"):
+        ending = "" if passed else f'<failure type="OSError" message="{error}"/>'
+        case = f'<testcase classname="cart" name="adds">{ending}</testcase>'
+        (file := tmp_path / "junit.xml").write_text(f"<testsuite>{case}</testsuite>")
+        ctx.registry.fetch("shop")
+        return ingest(ctx.store, Delivery([file], ctx.registry.named("shop"), commit)).run_id
+
+    def told(error):
+        repo.git("checkout", "-qB", "topic", base)
+        commit = idle(repo)
+        forge.push(repo, "topic")
+        [case] = triage_unattended(ctx, ran(commit, passed=False, error=error))
+        return " ".join(seen_elsewhere(ctx, case)), case
+
+    ran(base := repo.git("rev-parse", "HEAD"), passed=False)
+    assert f"fails in the same way on the default branch, at {base[:10]}" in told("no")[0]
+    assert told("another error")[0] == ""
+
+    repo.git("checkout", "-q", "main")
+    fixed = idle(repo)
+    forge.push(repo, "main")
+    ran(fixed, passed=True)
+    assert f"It passes there at {fixed[:10]}, which this branch lacks" in told("no")[0]
+
+    ran(fixed, passed=False, error="now and then")
+    said, case = told("yet another")
+    assert said.startswith("`cart::adds` is a known flake")
+    steady = Reproduction(outcome="reproduced", reason="it failed 10 of 10 times")
+    assert seen_elsewhere(ctx, case.model_copy(update={"reproduction": steady})) == []
+    standing = CommitStatus("shop", fixed, [case], [False], [], elsewhere={case.id: [said]})
+    assert f"> {said}" in overview(standing)

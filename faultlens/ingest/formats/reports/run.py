@@ -74,6 +74,7 @@ class _Run(_Strict):
     commit: _Commit | None = None
     head: _Commit | None = None
     branch: str | None = None
+    pull_request: _Line | None = None
     job: str | None = None
     runtime: str | None = None
     image_digest: str | None = None
@@ -116,6 +117,7 @@ def _read(source: Source) -> Evidence:
         commit_sha=run.commit,
         head_sha=run.head,
         branch=run.branch or None,
+        pull_request=run.pull_request,
         job=run.job or None,
         runtime=run.runtime or None,
         image_digest=run.image_digest or None,
