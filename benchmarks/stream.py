@@ -1,7 +1,8 @@
 """Does the service hold a steady stream of small exports, with flat memory and few files?
 
 Run as `python benchmarks/stream.py [SECONDS]`. It sends 100 exports a second, each of one request
-with a query and about 1.5 KB, from up to 64 connections.
+with a query and about 1.5 KB, from up to 64 connections. With `day` it counts the files that four
+a second leave in a day, which it stores with earlier times and without the service.
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -18,6 +20,13 @@ import psutil
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from timing import FAULTLENS, heading, row
 
+from faultlens.cases.context import Context
+from faultlens.core.home import Home
+from faultlens.ingest.formats.telemetry.otlp_export import KINDS
+from faultlens.ingest.sources import Source
+from faultlens.service.compaction import compact
+from faultlens.service.intake.telemetry import Export, store_exports
+from faultlens.service.tokens import Tokens
 from faultlens_pipelines.cli.demo import build
 from service import free_port, wait_for
 
@@ -36,6 +45,27 @@ def export() -> bytes:
             span.attributes.add(key=f"app.attribute.{number}").value.string_value = name * 2
         parent = span.span_id
     return bytes(request.SerializeToString())
+
+
+def entries(folder: Path) -> int:
+    return sum(len(below) + len(files) for _, below, files in os.walk(folder))
+
+
+def a_day(folder: Path) -> None:
+    build("shop", folder / "shop")
+    with Context(home := Home(folder / "home")) as ctx:
+        ctx.registry.add("shop", str(folder / "shop"), None)
+        grant, write = Tokens(home).check(Tokens(home).create()), ctx.store.write
+        for minute in range(0, 24 * 60, 5):
+            now_ns = time.time_ns() + (minute - 24 * 60) * 60 * 10**9
+            ctx.store.write = lambda it, rows, at=now_ns: write(replace(it, written_ns=at), rows)
+            for _ in range(2):
+                # Joined, protobuf messages are one. The service gathers exports too.
+                (file := folder / "body").write_bytes(b"".join(export() for _ in range(4 * 150)))
+                store_exports(ctx, [Export(Source("the body", file), KINDS[0], False, grant)])
+            compact(ctx.store, now_ns)
+        _, [[stored]] = ctx.store.warehouse.ask("SELECT count(*) // 2 FROM spans")
+    print(f"{stored:,} exports are stored. The store has {entries(home.root):,} files and folders.")
 
 
 def stream(http: httpx.Client, service: psutil.Process, home: Path, seconds: int) -> int:
@@ -61,7 +91,7 @@ def stream(http: httpx.Client, service: psutil.Process, home: Path, seconds: int
                     len(outcomes) - len(waits),
                     *(f"{wait:.2f} s" for wait in (statistics.median(waits), max(waits))),
                     *(f"{megabytes} MB" for megabytes in (memory[0], sum(memory))),
-                    sum(len(below) + len(files) for _, below, files in os.walk(home / "batches")),
+                    entries(home / "batches"),
                 )
     return sum(future.result() is not None for future in sent)
 
@@ -91,4 +121,7 @@ def main(seconds: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(int(sys.argv[1]) if sys.argv[1:] else 300, Path(scratch))
+        if sys.argv[1:] == ["day"]:
+            a_day(Path(scratch))
+        else:
+            main(int(sys.argv[1]) if sys.argv[1:] else 300, Path(scratch))

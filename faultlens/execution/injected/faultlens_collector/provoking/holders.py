@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import os
 import types
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Callable
 
@@ -50,7 +51,7 @@ class Holder:
         now, then = self._now(), self.then
         if isinstance(then, list):
             is_same = len(now) == len(then) and all(map(_is_same, now, then))
-            return {} if is_same else {self.name: Change(lambda: len(self._owner), self._refill)}
+            return {} if is_same else {self.name: Change(lambda: _marks(self._owner), self._refill)}
         keys: dict[str, list[object]] = {}
         for key in {**then, **now}:
             if not _is_same(then.get(key, _ABSENT), now.get(key, _ABSENT)):
@@ -60,8 +61,7 @@ class Holder:
     def _of_keys(self, keys: list[object]) -> Change:
         def read() -> object:
             space = self._now()
-            values = (space.get(key, _ABSENT) for key in keys)
-            return [value if type(value) in PLAIN else id(value) for value in values]
+            return _marks(space.get(key, _ABSENT) for key in keys)
 
         return Change(read, lambda: [self._put(key) for key in keys])
 
@@ -90,6 +90,11 @@ def slots_of(kind: type) -> dict[str, Any]:
         each for base in kind.__mro__ if "__slots__" in vars(base) for each in vars(base).items()
     )
     return {name: it for name, it in members if type(it) is types.MemberDescriptorType}
+
+
+def _marks(values: Iterable[object]) -> list[object]:
+    """They compare without running the project's code."""
+    return [value if type(value) in PLAIN else id(value) for value in values]
 
 
 def _is_set(slot: Any, owner: object) -> bool:

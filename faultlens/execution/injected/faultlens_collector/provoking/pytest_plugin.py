@@ -62,12 +62,14 @@ def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_fixture_setup(fixturedef: Any) -> Generator[None, Any, None]:
+def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, None]:
     state = _provocation.sources.get("state")
     files = set(state.files) if isinstance(state, State) else set()
     outcome = yield
     if isinstance(state, State) and fixturedef.scope != "function" and not outcome.excinfo:
         state.add_fixture(fixturedef.argname, outcome.get_result(), files)
+    elif isinstance(state, State) and hasattr(request, "param"):
+        state.add_parameter(fixturedef.argname, request.param)
 
 
 def _run_quietly(item: Any) -> None:

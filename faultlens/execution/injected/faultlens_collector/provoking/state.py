@@ -87,6 +87,12 @@ class State(Source):
         self._walk([(name, value), *made], _DEEPEST, depth=2)
         self._follow()
 
+    def add_parameter(self, name: str, value: object) -> None:
+        """A row of `parametrize` is made once, for all the tests and runs that get it."""
+        if type(value) not in PLAIN and id(value) not in self._seen:
+            self._walk([(name, value)], _DEEPEST, depth=2)
+            self._follow()
+
     def _walk_modules(self) -> None:
         """All that the project's modules reach, and the top of every other module."""
         own, others = [], []
