@@ -43,6 +43,15 @@ class Reopened(StageResult):
     closed: bool = False
 
 
+class Requeued(StageResult):
+    """A case that the service is to measure again, on the same terms."""
+
+    stage = "cases"
+
+    is_stale: bool = True
+    closed: bool = False
+
+
 class Merged(StageResult):
     """A case whose tests another has taken over."""
 

@@ -81,6 +81,7 @@ class CaseStore:
         )
         case, subject = case.model_copy(update={"milestones": milestones}), case.subject
         top = case.ranking.suspects[0] if case.ranking and case.ranking.suspects else None
+        lead = next(iter(case.failures), None)
         row = CaseRow(
             case_id=case.id,
             revision=revision,
@@ -96,6 +97,9 @@ class CaseStore:
             first_test=next(iter(case.tests), None),
             top_suspect=f"{top.path}:{top.line}" if top else None,
             culprit=case.culprit.commit if case.culprit else None,
+            test_names="" if case.replay else "\n".join(case.tests),
+            headline=case.issue_title or (lead.headline if lead else ""),
+            signature=lead.signature.id if lead else None,
             **milestones.model_dump(),
         )
         name = uuid.uuid4().hex

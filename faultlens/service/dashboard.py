@@ -1,57 +1,18 @@
-"""What the front page shows: problems, open cases, flaky tests, incidents and trends."""
+"""What the pages show beside cases: problems, flaky tests, incidents, trends and histories."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from faultlens.cases.models import Failure, Verdict
-from faultlens.cases.report.summary import TITLES
 from faultlens.core.text import count
+from faultlens.service.threads import Listed, Standing, cases_of_failure
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.warehouse import Warehouse
 
-_Row = TypeVar("_Row")
-_SHOWN = 100
-# Tests and incidents are linked to the newest cases only, since each of those must be parsed.
-_LINKED = 500
+Rows = list[dict[str, Any]]
 _DAYS = 28
-_UNDER_WAY = {"opened": "Ranking suspects…", "localized": "Ranked, being rerun…"}
-_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
-
-
-@dataclass
-class Listed:
-    """A case."""
-
-    id: str
-    repo: str
-    commit: str
-    verdict: Verdict
-    stage: str
-    top_suspect: str | None
-    culprit: str | None
-    opened: datetime
-    # Why it is no longer open.
-    outcome: str | None
-    tests: list[str] = field(default_factory=list)
-    headline: str = "The failure could not be examined"
-    signature: str | None = None
-
-    @property
-    def title(self) -> str:
-        return _UNDER_WAY.get(self.stage) or TITLES[self.verdict][0].partition(",")[0]
-
-    @property
-    def tone(self) -> str:
-        return "soft" if self.stage in _UNDER_WAY else TITLES[self.verdict][1]
-
-
-@dataclass(frozen=True)
-class Listing(Generic[_Row]):
-    rows: Sequence[_Row]
-    total: int
 
 
 @dataclass(frozen=True)
@@ -78,107 +39,98 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Overview:
-    now: datetime
-    cases: Listing[Listed]
-    # Rows of their queries, each with its `case` if it has one.
-    flaky: Listing[dict[str, Any]]
-    incidents: Listing[dict[str, Any]]
-    problems: Listing[dict[str, Any]]
-    trends: list[Trend]
+class History:
+    """Of a test or of an incident. The newest come first."""
 
-    @property
-    def case_ids(self) -> set[str]:
-        linked = (
-            row["case"] for row in (*self.flaky.rows, *self.incidents.rows, *self.problems.rows)
+    rows: Rows
+    trend: Trend
+    cases: list[Listed]
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    warehouse: Warehouse
+    # None for all.
+    repos: list[str] | None = None
+    # Whether to add the errors of no known repository, which may well be of these.
+    unplaced: bool = False
+
+    def is_empty(self) -> bool:
+        return not self.warehouse.rows("any_run", repos=self.repos)
+
+    def problems(self) -> Rows:
+        return self._rows("overview_problems", since=_days()[0])
+
+    def flaky_tests(self) -> Rows:
+        return self.warehouse.rows("overview_flaky", repos=self.repos)
+
+    def incidents(self, only: str | None = None) -> Rows:
+        return self._rows("overview_incidents", incident=only)
+
+    def trends(self) -> list[Trend]:
+        rows = self._rows("overview_days", since=_days()[0], own_job=OWN_JOB)
+        failed, passed, opened, errors = (
+            {row["day"]: row[name] for row in rows}
+            for name in ("failed_runs", "passed_runs", "cases", "errors")
         )
-        return {case.id for case in (*self.cases.rows, *linked) if case}
+        return [
+            _share(failed, passed, "CI run"),
+            _tally(opened, "case", "opened", ""),
+            _tally(errors, "error", "in production", "bad"),
+        ]
 
-    def ago(self, moment: datetime) -> str:
-        seconds = (self.now - moment).total_seconds()
-        if seconds < -_UNITS[-1][1]:
-            return moment.strftime("%Y-%m-%d %H:%M")
-        spans = (count(int(seconds // size), unit) for unit, size in _UNITS if seconds >= size)
-        return next((f"{span} ago" for span in spans), "just now")
+    def _rows(self, query: str, **parameters: object) -> Rows:
+        return self.warehouse.rows(query, repos=self.repos, unplaced=self.unplaced, **parameters)
 
 
-def overview(
-    warehouse: Warehouse,
-    repos: list[str] | None,
-    day: date | None = None,
-    *,
-    unplaced: bool = False,
-) -> Overview:
-    """Of these repositories, or of all. With `day`, its cases stand in place of the open ones.
-
-    `unplaced` adds the errors of no known repository, which may well be of these.
-    """
-    now = datetime.now(UTC).replace(tzinfo=None)
-    cases = [Listed(**row) for row in warehouse.rows("overview_cases", repos=repos)]
-    wanted = [c for c in cases if (c.opened.date() == day if day else not c.outcome)]
-    _describe(warehouse, [*cases[:_LINKED], *wanted[:_SHOWN]])
-
-    by_id = {case.id: case for case in cases}
-    # The newest case wins, but for a test, one that found it flaky.
-    by_error = {(c.repo, c.signature): c for c in reversed(cases) if c.signature}
-    ordered = [*reversed(cases), *(c for c in reversed(cases) if c.verdict == "flaky")]
-    by_test = {(case.repo, test): case for case in ordered for test in case.tests}
-    rerun = [list(key) for key, case in by_test.items() if case.verdict == "flaky"]
-    flaky = warehouse.rows("overview_flaky", repos=repos, rerun=rerun)
-    for row in flaky:
-        row["case"] = by_test.get((row["repo"], row["test_name"]))
-    incidents = warehouse.rows("overview_incidents", repos=repos, unplaced=unplaced)
-    for row in incidents:
-        row["case"] = by_error.get((row["repo"], row["signature"])) or by_id.get(row["case_id"])
-    since = now - timedelta(_DAYS)
-    problems = warehouse.rows("overview_problems", repos=repos, unplaced=unplaced, since=since)
-    for row in problems:
-        row["case"] = by_id.get(row["case_id"])
-    trends = _trends(warehouse, repos, unplaced, cases, now.date())
-    return Overview(
-        now, _listing(wanted), _listing(flaky), _listing(incidents), _listing(problems), trends
+def history_of_test(warehouse: Warehouse, repo: str, name: str) -> History:
+    rows = warehouse.rows("results_of_test", repo=repo, name=name)
+    failed, passed = (
+        Counter(row["ts"].date() for row in rows if row["outcome"] in outcomes)
+        for outcomes in (("failed", "errored", "flaky"), ("passed",))
     )
+    names = {name, *(row["reported_name"] for row in rows)}
+    cases = cases_of_failure(warehouse, repo, tests=sorted(names))
+    return History(rows, _share(failed, passed, "run"), cases)
 
 
-def _listing(rows: list[_Row]) -> Listing[_Row]:
-    return Listing(rows[:_SHOWN], len(rows))
-
-
-def _describe(warehouse: Warehouse, cases: list[Listed]) -> None:
-    by_id = {case.id: case for case in cases}
-    for row in warehouse.rows("overview_failures", ids=list(by_id)):
-        case = by_id[row["case_id"]]
-        case.tests = list(filter(None, row["tests"]))
-        if row["issue"]:
-            case.headline = row["issue"].partition("\n")[0].lstrip("# ")
-        elif row["failure"]:
-            failure = Failure.model_validate_json(row["failure"])
-            case.headline, case.signature = failure.headline, failure.signature.id
-
-
-def _trends(
-    warehouse: Warehouse, repos: list[str] | None, unplaced: bool, cases: list[Listed], today: date
-) -> list[Trend]:
-    days = [today - timedelta(back) for back in reversed(range(_DAYS))]
-    rows = warehouse.rows(
-        "overview_days", repos=repos, unplaced=unplaced, since=days[0], own_job=OWN_JOB
+def history_of_incident(warehouse: Warehouse, incident: dict[str, Any]) -> History:
+    """Of a row of `Dashboard.incidents`."""
+    rows, by_day = (
+        warehouse.rows("incident_history", incident=incident["incident"]),
+        Counter[date](),
     )
-    failed, passed, errors = (
-        Counter({row["day"]: row[name] for row in rows})
-        for name in ("failed_runs", "passed_runs", "errors")
+    for row in rows:
+        # A metric or an alert says that it happened, and not how often.
+        by_day[row["day"]] += row["occurrences"] or 1
+    cases = cases_of_failure(
+        warehouse, incident["repo"], signature=incident["signature"], ids=incident["case_ids"]
     )
-    opened = Counter(case.opened.date() for case in cases)
-    runs = count(sum(failed[day] + passed[day] for day in days), "CI run")
+    return History(rows, _tally(by_day, "report", f"in {_DAYS} days", "bad"), cases)
+
+
+def incidents_of(warehouse: Warehouse, case: Standing) -> list[str]:
+    """The ids of those that it is a case of."""
+    rows = [] if case.tests else Dashboard(warehouse, [case.repo]).incidents()
     return [
-        Trend(f"of {runs} failed", "bad", [Bar(day, failed[day], passed[day]) for day in days]),
-        Trend(f"{_noun(opened, days, 'case')} opened", "", [Bar(day, opened[day]) for day in days]),
-        Trend(
-            f"{_noun(errors, days, 'error')} in production",
-            "bad",
-            [Bar(day, errors[day]) for day in days],
-        ),
+        row["incident"]
+        for row in rows
+        if case.case_id in row["case_ids"]
+        or (case.signature and row["signature"] == case.signature)
     ]
 
 
-def _noun(by_day: Counter[date], days: list[date], noun: str) -> str:
-    return count(sum(by_day[day] for day in days), noun).partition(" ")[2]
+def _days() -> list[date]:
+    today = datetime.now(UTC).date()
+    return [today - timedelta(back) for back in reversed(range(_DAYS))]
+
+
+def _share(failed: Mapping[date, int], passed: Mapping[date, int], noun: str) -> Trend:
+    bars = [Bar(day, failed.get(day, 0), passed.get(day, 0)) for day in _days()]
+    return Trend(f"of {count(sum(b.value + b.rest for b in bars), noun)} failed", "bad", bars)
+
+
+def _tally(by_day: Mapping[date, int], noun: str, words: str, tone: str) -> Trend:
+    bars = [Bar(day, by_day.get(day, 0)) for day in _days()]
+    counted = count(sum(bar.value for bar in bars), noun).partition(" ")[2]
+    return Trend(f"{counted} {words}", tone, bars)

@@ -21,6 +21,8 @@ PREFIX = "flt_"
 class Role(StrEnum):
     INGEST = "ingest"
     READ = "read"
+    # Reads, and dismisses cases or has them run again.
+    TRIAGE = "triage"
     ADMIN = "admin"
 
 
@@ -36,7 +38,8 @@ class TokenScope(BaseModel, frozen=True):
     expires: AwareDatetime | None = None
 
     def has(self, role: Role) -> bool:
-        return role in self.roles or Role.ADMIN in self.roles
+        implied = role == Role.READ and Role.TRIAGE in self.roles
+        return role in self.roles or Role.ADMIN in self.roles or implied
 
     def covers(self, repo: str | None) -> bool:
         return self.repos is None or repo in self.repos

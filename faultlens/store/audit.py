@@ -21,7 +21,7 @@ from faultlens.core.errors import StoreError
 from faultlens.core.home import Home
 
 AuditEvent = Literal[
-    "retrieval", "read", "sandbox_run", "model_call", "publication", "token", "prune"
+    "retrieval", "read", "sandbox_run", "model_call", "publication", "token", "decision", "prune"
 ]
 Fact = str | int | float | bool | None
 

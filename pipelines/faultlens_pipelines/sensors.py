@@ -17,6 +17,7 @@ from faultlens.investigation import remaining
 from faultlens.localize.triage.production import Outlook, look_at_production, look_for_slowdowns
 from faultlens.service.giving_up import give_up, give_up_alert, give_up_triage
 from faultlens.service.intake.inbox import Inbox
+from faultlens.service.outcomes.closing import close_by_news
 from faultlens.store.problems import report_problem
 from faultlens.store.rows.service import TELEMETRY
 from faultlens_assets.arrivals import Arrivals
@@ -124,6 +125,12 @@ def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     )
 
 
+@dg.sensor(**ALWAYS_ON)
+def passed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
+    """A run may have passed the tests of open cases. A job would take longer than closing them."""
+    return dg.SensorResult([], cursor=str(close_by_news(ctx, int(context.cursor or 0))))
+
+
 @dg.sensor(job=jobs.triage_production, **ALWAYS_ON)
 def production_error(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """Production reported an error that is new, or its requests began to fail more often."""
@@ -176,6 +183,7 @@ SENSORS = (
     new_evidence,
     received_evidence,
     failed_run,
+    passed_run,
     production_error,
     production_slowdown,
     opened_case,
@@ -200,14 +208,16 @@ def _follow(
         rows += (row for row in closed if row["key"] in unreported)
     attempts = dict(next_attempts(context, job, (row["key"] for row in rows)))
     for row in rows:
-        if row["key"] not in attempts and not _was_resumed(context, row["key"]):
-            give_up(ctx, row["key"], why_given_up(context, job, row["key"]))
+        if row["key"] not in attempts and not _was_resumed(context, row["case_id"]):
+            give_up(ctx, row["case_id"], why_given_up(context, job, row["key"]))
+
+    case_ids = {row["key"]: row["case_id"] for row in rows}
 
     def arguments(key: str) -> dict[str, Any]:
         """A second attempt at a repair goes on from the last result that was stored."""
-        stages = [s for s in remaining(ctx.cases.load(key)) if s in jobs.REPAIR_STAGES]
+        stages = [s for s in remaining(ctx.cases.load(case_ids[key])) if s in jobs.REPAIR_STAGES]
         left = jobs.keys_of(stages) if stage == "localized" else None
-        return {"partition_key": key, "asset_selection": left}
+        return {"partition_key": case_ids[key], "asset_selection": left}
 
     asked = requests(context, job, attempts, arguments, at_once)
     partitions = [request.partition_key for request in asked if request.partition_key]

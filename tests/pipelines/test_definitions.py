@@ -7,11 +7,14 @@ import yaml
 import faultlens_pipelines
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
-from faultlens.service.dashboard import overview
+from faultlens.service.dashboard import Dashboard
+from faultlens.service.decisions import decide
 from faultlens.service.intake.inbox import Inbox
+from faultlens.service.tokens import Role, Tokens
 from faultlens_pipelines import jobs, sensors
 from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
+from support.crowd import closed_case
 from support.shop import FILES
 
 ROOT = Path(__file__).parents[2]
@@ -48,7 +51,7 @@ def instance(home, ctx):
 @pytest.mark.slow
 def test_the_nightly_refresh_fetches_a_mirror_past_a_broken_one(ctx, instance, repo, sql):
     def problems():
-        return overview(ctx.store.warehouse, None).problems.rows
+        return Dashboard(ctx.store.warehouse).problems()
 
     repo.commit("Start", FILES)
     ctx.registry.add("org/prices", f"file://{repo.path}", None)
@@ -99,6 +102,26 @@ def test_a_sensor_loses_nothing_of_a_burst_and_gives_up_after_three_failures(ctx
             asked.append(request.run_key)
             instance.create_run_for_job(job, tags=request.tags, status=dg.DagsterRunStatus.FAILURE)
     assert sorted(asked) == [f"case{n}/{attempt}" for n in range(3) for attempt in (1, 2, 3)]
+
+
+def test_a_case_that_was_given_up_gets_new_attempts_when_someone_asks(ctx, instance):
+    ctx.cases.open(case := closed_case("gone", "0" * 40, "r", "t", closed=False))
+    definitions = make_definitions(ctx)
+    job = definitions.resolve_job_def(jobs.repair_case.name)
+
+    def tick():
+        context = dg.build_sensor_context(instance, resources={"ctx": ctx}, definitions=definitions)
+        return sensors.localized_case(context).run_requests
+
+    for _ in range(3):
+        instance.create_run_for_job(job, tags=tick()[0].tags, status=dg.DagsterRunStatus.FAILURE)
+    assert tick() == [] and ctx.cases.load(case.id).closed
+    tokens = Tokens(ctx.store.home)
+    decide(ctx, case.id, "rerun", tokens.check(tokens.create([Role.TRIAGE])))
+    [request] = tick()
+    assert (
+        request.partition_key == case.id and dg.AssetKey("reproduction") in request.asset_selection
+    )
 
 
 def test_the_inbox_keeps_files_that_it_cannot_place(ctx, home, monkeypatch):

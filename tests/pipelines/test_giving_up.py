@@ -7,7 +7,7 @@ from faultlens.cases.models import Case, Failure, Subject
 from faultlens.cases.ranking import Ranking
 from faultlens.cases.reproduction import Reproduction
 from faultlens.core.stacks.models import Raised, Stack
-from faultlens.service.dashboard import overview
+from faultlens.service.dashboard import Dashboard
 from faultlens.service.intake.uploads import Upload, store_upload
 from faultlens.service.tokens import Tokens
 from faultlens_pipelines import sensors
@@ -41,7 +41,7 @@ def exhaust(home, ctx, monkeypatch):
         with open_instance(home) as instance:
             daemon = Daemon(ctx, instance)
             runs = sum(len(daemon.tick(sensor, raise_on_error=False)) for _ in range(6))
-        [problem] = overview(ctx.store.warehouse, ["shop"]).problems.rows
+        [problem] = Dashboard(ctx.store.warehouse, ["shop"]).problems()
         assert runs == 3 and "3 times" in problem["text"] and "out of memory" in problem["text"]
         return problem
 
@@ -49,7 +49,7 @@ def exhaust(home, ctx, monkeypatch):
 
 
 def report_of(ctx, problem):
-    return ctx.cases.report_path(problem["case"]).read_text()
+    return ctx.cases.report_path(ctx.cases.load(problem["case_id"])).read_text()
 
 
 @pytest.mark.parametrize(

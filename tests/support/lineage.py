@@ -34,7 +34,7 @@ RELATIONS = {
     "churn_scores": "stored.churn_scores",
     "spectra": "stored.spectra stored.spectrum_tests",
     "cases": "stored.triaged stored.alerts stored.pruned_evidence",
-    "past_cases": "stored.cases stored.patch_outcomes stored.recoveries",
+    "past_cases": "stored.cases stored.patch_outcomes stored.recoveries stored.decisions",
     "publications": "stored.publications",
     "bug_result": "stored.evaluations",
     # The ledger is the store's own, and says only which batches there are.

@@ -14,14 +14,14 @@ def report_url(home: Home, case_id: str) -> str:
     address = (
         home.address.read_text() if home.address.exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
     )
-    return f"{address}/reports/{case_id}?signature={_signature(home, case_id)}"
+    return f"{address}/reports/{case_id}?signature={signature_of(home, case_id)}"
 
 
-def is_signed(home: Home, case_id: str, signature: str) -> bool:
-    return hmac.compare_digest(_signature(home, case_id).encode(), signature.encode())
+def is_signed(home: Home, what: str, signature: str) -> bool:
+    return hmac.compare_digest(signature_of(home, what).encode(), signature.encode())
 
 
-def _signature(home: Home, case_id: str) -> str:
+def signature_of(home: Home, what: str) -> str:
     if not home.link_key.exists():
         write_file(home.link_key, secrets.token_bytes(32), keep_existing=True)
-    return hmac.digest(home.link_key.read_bytes(), case_id.encode(), "sha256").hex()[:32]
+    return hmac.digest(home.link_key.read_bytes(), what.encode(), "sha256").hex()[:32]

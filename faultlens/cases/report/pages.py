@@ -1,6 +1,10 @@
 """Writes the report of a case: one self-contained HTML page, and its companions."""
 
+import base64
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from markupsafe import Markup, escape
@@ -12,24 +16,74 @@ from faultlens.cases.report.markdown import markdown
 from faultlens.cases.report.rendering import render
 from faultlens.core.atomic_write import write_file
 from faultlens.core.errors import FaultlensError
-from faultlens.core.git.patches import parse_patch, path_of
 
 _EXCERPTS = 5
-_LINE_KINDS = {"+": "added", "-": "removed"}
+_LINE_KINDS = {"+": "added", "-": "removed", " ": "same"}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The ways to take a diff from a page: as a file, and by a command that applies it."""
+
+    href: str
+    filename: str
+    command: str
+
+
+class Viewpoint:
+    """Where a report is read, which decides the commands that work: beside the store."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+
+    def offer(self, diff: str, option: str = "") -> Offer:
+        """`option` names the diff: `suggestion 2`, `together`, `test`, or the verified patch."""
+        command = f"{self.printing(option)} | git apply"
+        return Offer(self.href(diff, option), self.filename(option), command)
+
+    def filename(self, option: str) -> str:
+        return "-".join(["faultlens", self.case.id[:8], *option.split()]) + ".patch"
+
+    def href(self, diff: str, option: str) -> str:
+        return f"data:text/x-diff;base64,{base64.b64encode(diff.encode()).decode()}"
+
+    def printing(self, option: str) -> str:
+        which = option if option == "test" else f"patch --{option}" if option else "patch"
+        return f"faultlens show {self.case.id[:8]} --format {which}"
+
+    def advice(self, text: str) -> str:
+        return text
+
+    def command(self, text: str) -> str:
+        return text
 
 
 def write_report(ctx: Context, case: Case) -> Path:
     """Returns the path of the HTML page. The Markdown and any verified patch stand beside it."""
     path = ctx.cases.report_path(case)
-    filters = {"prose": prose, "diff_lines": diff_lines}
-    page = render("report.html.j2", filters, case, excerpts=_excerpts(ctx, case))
-    write_file(path, page.encode(errors="replace"))
+    write_file(path, report_page(ctx, Viewpoint(case)))
     write_file(path.with_suffix(".md"), markdown(case).encode(errors="replace"))
     if case.verified and case.verified.patch.diff:
         write_file(path.with_suffix(".patch"), case.verified.patch.diff.encode())
     else:
         path.with_suffix(".patch").unlink(missing_ok=True)
     return path
+
+
+def report_page(
+    ctx: Context,
+    viewpoint: Viewpoint,
+    template: str = "report.html.j2",
+    filters: dict[str, Callable[..., object]] | None = None,
+    **more: object,
+) -> bytes:
+    """Another template extends the report's own, and may need `filters` and `more`."""
+    case, opened_ns = viewpoint.case, viewpoint.case.milestones.opened_ns
+    opened = opened_ns and datetime.fromtimestamp(opened_ns / 1e9, UTC)
+    filters = {"prose": prose, "diff_lines": diff_lines, **(filters or {})}
+    filters["is_uncopyable"] = _is_uncopyable
+    more |= {"excerpts": _excerpts(ctx, case), "viewpoint": viewpoint, "opened": opened}
+    return render(template, filters, case, **more).encode(errors="replace")
 
 
 def _excerpts(ctx: Context, case: Case) -> list[list[Line]]:
@@ -47,17 +101,17 @@ def prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def diff_lines(diff: str) -> list[tuple[str, str]]:
-    """The lines of a patch to show, each with its CSS class. A malformed one is shown as it is."""
-    lines = []
-    for file in parse_patch(diff):
-        lines.append(("file", path_of(file)))
-        notes = (line for line in file.patch_info or () if not line.startswith(("diff ", "index ")))
-        lines += (("hunk", note.rstrip()) for note in notes)
-        if file.is_binary_file:
-            lines.append(("hunk", "binary file"))
-        for hunk in file:
-            header, *body = str(hunk).removesuffix("\n").split("\n")
-            lines.append(("hunk", header))
-            lines += ((_LINE_KINDS.get(line[:1], "same"), line) for line in body)
-    return lines or [("same", line) for line in diff.removesuffix("\n").split("\n")]
+def _is_uncopyable(diff: str) -> bool:
+    """A browser copies a no-break space as a plain one, and git would apply that."""
+    return "\N{NO-BREAK SPACE}" in diff
+
+
+def diff_lines(diff: str) -> list[tuple[str, Markup]]:
+    """Every line of a patch, so that a copy of them is the patch, each with its CSS class."""
+    lines, is_in_hunk = [], False
+    for line in diff.removesuffix("\n").split("\n"):
+        is_in_hunk = line.startswith("@@") or (is_in_hunk and not line.startswith("diff "))
+        kind = _LINE_KINDS.get(line[:1]) if is_in_hunk else line.startswith("diff ") and "file"
+        # A browser reads a carriage return as a line feed, unless it is a character reference.
+        lines.append((kind or "hunk", escape(line).replace("\r", Markup("&#13;"))))
+    return lines

@@ -1,4 +1,4 @@
-"""Loads a finished build: how it ended and, if it failed, its artifacts and its jobs' logs."""
+"""Loads a finished build: how it ended and, if it failed or may close cases, its files."""
 
 from functools import partial
 
@@ -6,11 +6,12 @@ from faultlens.core.hashing import digest
 from faultlens.core.scratch import Scratch
 from faultlens.core.text import count, short
 from faultlens.ingest.intake import Delivery, ingest
-from faultlens.service.forges.downloads import download_build
+from faultlens.service.forges.downloads import download_build, tests_in
 from faultlens.service.forges.forge import Build, Forge
 from faultlens.store.batches import Manifest
 from faultlens.store.registry import Registry
 from faultlens.store.rows.forges import BuildRow
+from faultlens.store.rows.tests import FAILING
 from faultlens.store.store import Store
 
 
@@ -20,7 +21,8 @@ def load_build(store: Store, repo: str, forge: Forge, number: int) -> list[str]:
     if build.passed is None or store.batches.find(key):
         return []
     run_id, lines = None, [f"passed at {short(build.commit)}"]
-    if not build.passed:
+    awaited = {"repo": repo, "build": build.name, "branch": build.branch}
+    if not build.passed or store.warehouse.rows("cases_awaiting_build", **awaited):
         run_id, lines = _load_evidence(store, repo, forge, build)
     # Written last, so that an attempt which is cut short is made again.
     manifest = Manifest(key, key, "build", repo=repo, commit_sha=build.commit, via="forge")
@@ -36,8 +38,13 @@ def _load_evidence(
     repository, run_id = registry.named(repo), f"{repo}/{forge.name}-{build.id}-{build.attempt}"
     with Scratch() as folder:
         got = download_build(forge, build, folder, repository, partial(registry.fetch, repo))
+        outcomes = {test.outcome for test in tests_in(folder)} if build.passed else set()
+        # A failure that the build allowed must open no case.
+        if build.passed and ("passed" not in outcomes or outcomes.intersection(FAILING)):
+            return None, [f"passed at {short(got.commit)}"]
         receipt = ingest(store, Delivery([folder], repository, got.commit, run_id, via="forge"))
     files = [file for file in receipt.files if got.is_of_the_build(file.name)]
-    loaded = f"red at {short(got.commit)}; {count(len(files), 'file')} of evidence"
+    ending = "passed" if build.passed else "red"
+    loaded = f"{ending} at {short(got.commit)}; {count(len(files), 'file')} of evidence"
     problems = [text.replace(f"{folder}/", "") for text in receipt.problems]
     return run_id if files else None, [loaded, *got.missing, *problems]

@@ -266,11 +266,14 @@ class GitLab(Forge):
     def test_cases(self, build: Build) -> Iterator[Element]:
         """Files under `artifacts:reports` are in no job's archive."""
         for pipeline in self._family(build.id):
-            if jobs := [job.name for job in self._failed_jobs(pipeline) if job.has("junit")]:
+            jobs = [job.name for job in self._failed_jobs(pipeline) if job.has("junit")]
+            if jobs or build.passed:
                 answer = self.api.get(f"{self._root}/pipelines/{pipeline.id}/test_report")
                 for suite in shaped(_TestReport, answer).test_suites:
                     own = re.compile(re.escape(suite.name) + r"([\s:]+(\d+[\s:/]+\d+|\[.*]))*")
-                    if any(map(own.fullmatch, jobs)):
+                    # In a pipeline that passed, a job with a failure was allowed to fail.
+                    is_green = all(it.status in ("success", "skipped") for it in suite.test_cases)
+                    if any(map(own.fullmatch, jobs)) or (build.passed and is_green):
                         yield from (case.element for case in suite.test_cases)
 
     def pulls(self, *, only_open: bool, pages: int) -> Iterator[Pull]:

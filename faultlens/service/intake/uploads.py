@@ -1,8 +1,9 @@
 """Stores the files that a CI job has uploaded."""
 
+import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from faultlens.cases.context import Context
@@ -11,9 +12,12 @@ from faultlens.core.hashing import digest
 from faultlens.ingest.intake import Delivery, Receipt, ingest
 from faultlens.ingest.limits import Limit
 from faultlens.service.intake.resolve_repo import commit_in, refresh, registered
+from faultlens.service.outcomes.closing import close_by_run
 from faultlens.store.batches import Manifest
 from faultlens.store.locks import locked
+from faultlens.store.rows.runs import OWN_JOB, RunMetadata
 from faultlens.store.rows.service import Shard
+from faultlens.store.store import Store
 
 _RUN_ID = re.compile(r"[^\x00-\x1f\x7f]{1,200}")
 _SHARD = re.compile(r"([0-9]{1,4})/([0-9]{1,4})")
@@ -32,10 +36,13 @@ class Upload:
     run_id: str | None = None
     # Such as "2/4".
     shard: str | None = None
+    branch: str | None = None
+    pull_request: int | None = None
+    job: str | None = None
 
 
 def store_upload(ctx: Context, upload: Upload) -> Receipt:
-    """When it returns, what could be read is on disk, redacted."""
+    """When it returns, what could be read is on disk, redacted, and has closed its cases."""
     store, registry = ctx.store, ctx.registry
     repository, shard = registered(registry, upload.repo), _shard(upload)
     if upload.run_id and not _RUN_ID.fullmatch(upload.run_id):
@@ -43,6 +50,11 @@ def store_upload(ctx: Context, upload: Upload) -> Receipt:
     # An id is stored as it is, since it must still match.
     if upload.run_id and store.redactor.holds_secret(upload.run_id):
         raise FaultlensError("run_id: it looks like a secret")
+    if upload.job == OWN_JOB:
+        raise FaultlensError(f"job: {OWN_JOB!r} stands for the runs that Faultlens makes itself")
+    branch = upload.branch and upload.branch.removeprefix("refs/heads/")
+    stated = RunMetadata(branch=branch, pull_request=upload.pull_request, job=upload.job)
+    is_stated = stated != RunMetadata()
     if not upload.commit:
         refresh(registry, upload.repo)
     commit = upload.commit and commit_in(registry, repository, upload.commit)
@@ -52,6 +64,10 @@ def store_upload(ctx: Context, upload: Upload) -> Receipt:
     stripe = digest((upload.run_id or "").rpartition("/")[2], length=1)
     with locked(store.home.locks, f"upload-{stripe}", exclusive=bool(upload.run_id)):
         run_id = upload.run_id and _own_run_id(ctx, upload.repo, upload.run_id, commit)
+        if is_stated and not run_id:
+            # Two jobs or branches may well send the same bytes, and are two runs all the same.
+            tested = commit or repository.resolve("HEAD")
+            run_id = digest(upload.repo, tested, repr(stated), *sorted(map(_hash, upload.files)))
         delivery = Delivery(
             list(upload.files),
             repository,
@@ -66,9 +82,18 @@ def store_upload(ctx: Context, upload: Upload) -> Receipt:
         except FaultlensError as error:
             error.args = (str(error).replace(str(repository.root), repository.name),)
             raise
+        if is_stated and receipt.files:
+            add_to_run(store, receipt, stated)
         if shard and receipt.files:
-            _announce(ctx, receipt, shard)
+            add_to_run(store, receipt, shard)
+    if receipt.rows["test_records"]:
+        close_by_run(ctx, receipt.run_id)
     return receipt
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _shard(upload: Upload) -> Shard | None:
@@ -97,16 +122,18 @@ def _own_run_id(ctx: Context, repo: str, run_id: str, commit: str | None) -> str
     return run_id
 
 
-def _announce(ctx: Context, receipt: Receipt, shard: Shard) -> None:
-    name = digest("shard", receipt.run_id, shard.number, shard.total, length=32)
-    if not ctx.store.redelivered(name):
+def add_to_run(store: Store, receipt: Receipt, row: Shard | RunMetadata) -> None:
+    """Stores what the sender said of a run, beside its files."""
+    kind = "shard" if isinstance(row, Shard) else "stated"
+    name = digest(kind, receipt.run_id, *astuple(row), length=32)
+    if not store.redelivered(name):
         manifest = Manifest(
             name,
             name,
-            "shard",
+            kind,
             run_id=receipt.run_id,
             repo=receipt.repo,
             commit_sha=receipt.commit,
             origin="ingest",
         )
-        ctx.store.write(manifest, [shard])
+        store.write(manifest, [row])

@@ -55,6 +55,16 @@ def follow_outcomes(ctx: Context) -> Followed:
     return followed
 
 
+def follow_recoveries(ctx: Context, repository: Repository, cases: list[Case]) -> None:
+    """Only whether the tests passed again, which is quick. It does not wait for a whole follow-up.
+
+    Should one of the two overwrite the other's news, the next follow-up finds that again.
+    """
+    follower, trunk = _Follower(ctx, cases), trunk_of(repository)
+    for case in cases:
+        follower.follow(repository, trunk, case, patches=False)
+
+
 class _Follower:
     def __init__(self, ctx: Context, cases: list[Case]) -> None:
         self._store, rows = ctx.store, ctx.store.warehouse.rows
@@ -68,16 +78,18 @@ class _Follower:
         for row in rows("later_passes", cases=[a[0] for a in asked], tests=[a[1] for a in asked]):
             self._passes[row["case_id"]].append(row)
 
-    def follow(self, repository: Repository, trunk: str | None, case: Case) -> bool:
+    def follow(
+        self, repository: Repository, trunk: str | None, case: Case, *, patches: bool = True
+    ) -> bool:
         """Returns whether anything has changed."""
-        passes, known = self._passes_after(repository, case), self._recoveries.get(case.id)
+        passes, known = self._passes_after(repository, trunk, case), self._recoveries.get(case.id)
         # It outlives the run that showed it, but not a failure there that was reported later.
         red = {row["commit_sha"] for row in self._passes[case.id] if not row["is_green"]}
         kept = known if known and known.green_commit not in red else None
         recovery = kept or next(iter(passes), None)
         green = [each.green_commit for each in (kept, *passes) if each]
-        outcomes: dict[str, PatchOutcome] = {}
-        for patch_id, patch in verified_patches(case).items():
+        outcomes: dict[str, PatchOutcome] = {} if patches else self._outcomes[case.id]
+        for patch_id, patch in verified_patches(case).items() if patches else ():
             # A pull request is opened for the first verified patch.
             proposal = None if outcomes else self._proposals.get(case.id)
             try:
@@ -97,7 +109,9 @@ class _Follower:
         self._store.write(manifest, rows)
         return True
 
-    def _passes_after(self, repository: Repository, case: Case) -> list[Recovery]:
+    def _passes_after(
+        self, repository: Repository, trunk: str | None, case: Case
+    ) -> list[Recovery]:
         """On a descendant, or in the same pull request. Another branch may never have been red."""
         if not (passes := [row for row in self._passes[case.id] if row["is_green"]]):
             return []
@@ -107,10 +121,16 @@ class _Follower:
         if found := repository.find(base):
             asked = ("rev-list", "--ignore-missing", "--ancestry-path", f"^{found}", "--stdin")
             descendants = set(repository.git.attempt(*asked, stdin=tips).stdout.decode().split())
+        ahead = set()
+        if descendants and found and trunk and repository.is_ancestor(found, trunk):
+            # What is red on the default branch is not mended by a commit that has not reached it.
+            asked = ("rev-list", "--ignore-missing", "--topo-order", f"^{trunk}", "--stdin")
+            ahead = set(repository.git.attempt(*asked, stdin=tips).stdout.decode().split())
         return [
             Recovery(case.id, row["commit_sha"], row["red_ns"], row["green_ns"])
             for row in passes
-            if row["is_same_request"] or row["commit_sha"] in descendants
+            if row["is_same_request"]
+            or row["commit_sha"] in (descendants if row["is_same_branch"] else descendants - ahead)
         ]
 
 

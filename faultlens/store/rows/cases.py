@@ -31,6 +31,23 @@ class CaseRow(Row):
     opened_ns: int | None = None
     reproduced_ns: int | None = None
     verified_ns: int | None = None
+    # One a line. A replay's is left out, since each case gives it another name.
+    test_names: str | None = None
+    headline: str | None = None
+    signature: Verbatim | None = None
+
+
+@dataclass(slots=True)
+class Decision(Row):
+    """Someone dismissed or restored a case, or had it run again."""
+
+    table = "decisions"
+
+    case_id: Verbatim
+    action: Verbatim
+    # The name of their token.
+    actor: str
+    note: str | None
 
 
 @dataclass(slots=True)

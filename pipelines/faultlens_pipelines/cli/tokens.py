@@ -19,7 +19,10 @@ def create(
     roles: Annotated[
         list[str] | None,
         typer.Option(
-            "--role", metavar="ROLE", help="ingest, read or admin.", show_default="ingest and read"
+            "--role",
+            metavar="ROLE",
+            help="ingest, read, triage or admin.",
+            show_default="ingest and read",
         ),
     ] = None,
     repos: Annotated[

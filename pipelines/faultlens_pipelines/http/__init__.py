@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from faultlens.core.home import Home
-from faultlens_pipelines.http import admin, cases, intake, otlp, pages
+from faultlens_pipelines.http import admin, cases, decisions, intake, otlp, pages, reports
 from faultlens_pipelines.http.access import AccessControl
 from faultlens_pipelines.http.errors import ERRORS, refuse
 from faultlens_pipelines.http.state import AppState
@@ -34,7 +34,7 @@ def make_app(home: Home, ui: str | None = None, *, is_https: bool = False) -> Fa
     app.add_middleware(AccessControl, state=app.state.state)
     for error in ERRORS:
         app.add_exception_handler(error, refuse)
-    for module in (intake, otlp, cases, admin, pages):
+    for module in (intake, otlp, cases, reports, decisions, admin, pages):
         app.include_router(module.router)
 
     @app.get("/healthz", tags=["Health"], response_description="All of the service is up.")

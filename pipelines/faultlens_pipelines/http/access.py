@@ -8,6 +8,7 @@ from fastapi import HTTPException, Request, Response, Security
 from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from faultlens.cases.context import Context
 from faultlens.core.errors import FaultlensError
 from faultlens.service.tokens import Role, TokenScope
 from faultlens.store import audit
@@ -15,7 +16,12 @@ from faultlens_pipelines.http.errors import refuse
 from faultlens_pipelines.http.state import AppState
 
 # The health check, and the routes whose proof is a signature or is in the body.
-_OWN_PROOF = re.compile(r"GET /healthz|POST /session|POST /webhooks/\w+|GET /reports/\w+")
+_OWN_PROOF = re.compile(
+    r"GET /healthz|POST /session|POST /webhooks/\w+|GET /reports/\w+|GET /cases/\w+/patch"
+)
+# Another site can make a browser send its cookie, so that alone must change nothing. A decision
+# takes the secret of the session's forms as well.
+_BY_COOKIE = re.compile(r"GET .*|POST /session/end|POST /cases/\w+/(dismiss|restore|rerun)", re.S)
 _NEEDS_TOKEN = "this needs a valid token, as `Authorization: Bearer TOKEN`"
 _POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
@@ -58,13 +64,16 @@ class AccessControl:
         return refuse(request, unauthorized())
 
     def _grant(self, request: Request) -> TokenScope | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self._state.tokens.check(token.strip())
-        # Another site can make a browser send its cookie, so that alone must change nothing.
-        if request.method == "GET" or request.scope["path"] == "/session/end":
+        if (token := bearer(request)) is not None:
+            return self._state.tokens.check(token)
+        if _BY_COOKIE.fullmatch(f"{request.method} {request.scope['path']}"):
             return self._state.sessions.grant(request)
         return None
+
+
+def bearer(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 def unauthorized(message: str = _NEEDS_TOKEN) -> HTTPException:
@@ -86,6 +95,16 @@ def require_scope(grant: TokenScope, repo: str) -> None:
         raise HTTPException(403, f"this token is not for the repository {repo!r:.200}")
 
 
+def repos_asked(ctx: Context, grant: TokenScope, repo: str | None) -> list[str] | None:
+    """That one, or all that the token is for. A misspelt name must not read as an all-clear."""
+    if not repo:
+        return grant.repos
+    require_scope(grant, repo)
+    if repo not in ctx.registry.all() and not ctx.store.warehouse.rows("any_run", repos=[repo]):
+        raise HTTPException(404, f"there is no repository {repo!r:.200}; see `faultlens repo list`")
+    return [repo]
+
+
 def record_reading(
     state: AppState, grant: TokenScope | None, what: str, case_id: str | None = None
 ) -> None:
@@ -103,4 +122,5 @@ def _needing(role: Role | None) -> Callable[..., Awaitable[TokenScope]]:
 Holder = Annotated[TokenScope, Security(_needing(None))]
 Sender = Annotated[TokenScope, Security(_needing(Role.INGEST), scopes=[Role.INGEST.value])]
 Reader = Annotated[TokenScope, Security(_needing(Role.READ), scopes=[Role.READ.value])]
+Triager = Annotated[TokenScope, Security(_needing(Role.TRIAGE), scopes=[Role.TRIAGE.value])]
 Admin = Annotated[TokenScope, Security(_needing(Role.ADMIN), scopes=[Role.ADMIN.value])]

@@ -1,25 +1,24 @@
-"""The routes that read cases, their reports and their metrics."""
+"""The routes that read cases and their metrics."""
 
 import re
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.cases.report.as_json import case_json
-from faultlens.cases.report.links import is_signed
 from faultlens.service.outcomes.metrics import CONTENT_TYPE, exposition
-from faultlens.service.tokens import Role, TokenScope
-from faultlens_pipelines.http.access import Reader, granted, record_reading, require_scope
+from faultlens.service.tokens import TokenScope
+from faultlens_pipelines.http.access import Reader, record_reading, repos_asked
 from faultlens_pipelines.http.errors import documented
 from faultlens_pipelines.http.state import AppState, State
 
 router = APIRouter(tags=["Cases"])
 
-_NO_CASE = "There is no such case within the token's scope."
+NO_CASE = "There is no such case within the token's scope."
 
 
 class Listed(BaseModel):
@@ -30,7 +29,7 @@ class Listed(BaseModel):
 @router.get(
     "/cases",
     response_description="The newest run first, then the most failing tests.",
-    responses=documented(_422="A parameter is wrong."),
+    responses=documented(_404="There is no such repository.", _422="A parameter is wrong."),
 )
 async def list_cases(
     state: State,
@@ -42,15 +41,13 @@ async def list_cases(
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Listed:
     """What `faultlens investigate --json` prints, of the repositories that the token is for."""
-    if repo:
-        require_scope(grant, repo)
-    wanted = {"repos": [repo] if repo else grant.repos, "commit": commit, "run_id": run_id}
 
     def read(ctx: Context) -> Listed:
+        wanted = {"repos": repos_asked(ctx, grant, repo), "commit": commit, "run_id": run_id}
         record_reading(state, grant, "cases")
         cases = ctx.cases.query("cases_page", **wanted, most=limit + 1, skip=offset)
         more = [f"there are more; ask again with offset={offset + limit}"] * (len(cases) > limit)
-        return Listed(cases=_as_json(state, ctx, cases[:limit]), warnings=more)
+        return Listed(cases=as_json(state, ctx, cases[:limit]), warnings=more)
 
     return await state.reading.work(read)
 
@@ -58,42 +55,21 @@ async def list_cases(
 @router.get(
     "/cases/{id}",
     response_description="The case.",
-    responses=documented(_404=_NO_CASE, _422="The start fits several."),
+    responses=documented(_404=NO_CASE, _422="The start fits several."),
 )
 async def show_a_case(id: str, state: State, grant: Reader) -> dict[str, Any]:
     """One case, by its id or the start of that. If another has taken it over, that one.
 
     Beside the keys of `faultlens show --json` it has `stage` (`opened`, `localized` or `closed`),
-    `report_url` and `dagster_run`. The verdict is final once the stage is `closed`.
+    `report_url` and `dagster_run`. The verdict is final once the stage is `closed`. It also has
+    `state` (`open`, `green`, `merged`, `passed_on_rerun` or `dismissed`), `green_commit`,
+    `branch`, `pull_request`, and its `thread` with that thread's `first_commit`.
     """
 
     def read(ctx: Context) -> dict[str, Any]:
-        case = _found(ctx, grant, id)
+        case = found_case(ctx, grant, id)
         record_reading(state, grant, "case", case.id)
-        return _as_json(state, ctx, [case])[0]
-
-    return await state.reading.work(read)
-
-
-@router.get(
-    "/reports/{id}",
-    response_class=HTMLResponse,
-    response_description="One page that needs nothing else.",
-    responses=documented(_403="The signature is not of this report.", _404=_NO_CASE),
-)
-async def read_a_report(id: str, request: Request, state: State, signature: str = "") -> Response:
-    """For a token with the role `read`, or for whoever holds the report's signed link."""
-    if signature and not is_signed(state.home, id, signature):
-        raise HTTPException(403, "this link is not signed for that report")
-    grant = None if signature else granted(request, Role.READ)
-
-    def read(ctx: Context) -> Response:
-        case_id = _found(ctx, grant, id).id if grant else id
-        if not (page := state.home.reports / f"{case_id}.html").is_file():
-            raise HTTPException(404, "there is no such report yet")
-        record_reading(state, grant, "report", case_id)
-        # Read whole, since a later stage may replace the file while it is being sent.
-        return HTMLResponse(page.read_bytes())
+        return as_json(state, ctx, [case])[0]
 
     return await state.reading.work(read)
 
@@ -105,25 +81,27 @@ async def metrics(state: State, grant: Reader) -> Response:
     return Response(text, media_type=CONTENT_TYPE)
 
 
-def _found(ctx: Context, grant: TokenScope, prefix: str) -> Case:
-    """A case outside the scope is as one that does not exist."""
-    is_id = re.fullmatch(r"\w{1,64}", prefix)
-    cases = [c for c in ctx.cases.find(prefix) if grant.covers(c.subject.repo)] if is_id else []
+def found_case(ctx: Context, grant: TokenScope | None, prefix: str) -> Case:
+    """A case outside the scope is as one that does not exist. A signed link has no `grant`."""
+    cases = ctx.cases.find(prefix) if re.fullmatch(r"\w{1,64}", prefix) else []
+    cases = [case for case in cases if not grant or grant.covers(case.subject.repo)]
     if not cases:
         raise HTTPException(404, "there is no such case")
     if len(cases) > 1:
         raise HTTPException(422, f"{len(cases)} cases begin so; give more of the id")
     case, seen = cases[0], set()
-    while case.merged_into and case.id not in seen:
+    while grant and case.merged_into and case.id not in seen:
         seen.add(case.id)
         case = next(iter(ctx.cases.find(case.merged_into)), case)
     return case
 
 
-def _as_json(state: AppState, ctx: Context, cases: list[Case]) -> list[dict[str, Any]]:
-    runs = state.runs.of_cases([case.id for case in cases])
+def as_json(state: AppState, ctx: Context, cases: list[Case]) -> list[dict[str, Any]]:
+    runs = state.runs.of_cases(ids := [case.id for case in cases])
+    states = {row.pop("case_id"): row for row in ctx.store.warehouse.rows("case_states", ids=ids)}
     return [
         case_json(case, ctx.cases.report_path(case))
+        | states.get(case.id, {})
         | {
             "stage": case.stage,
             "report_url": f"/reports/{case.id}",

@@ -1,6 +1,7 @@
 """Turns an error into the answer that its caller can read: OTLP's status, a page, or JSON."""
 
 import logging
+import re
 from typing import Any
 
 from fastapi import Request, Response
@@ -14,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from faultlens.core.errors import FaultlensError, GitError, InputError, StoreError
+from faultlens.service.decisions import DecisionError
 from faultlens.service.intake.resolve_repo import UnknownRepositoryError, UnreachableError
 from faultlens.service.intake.uploads import RunTakenError
 from faultlens_pipelines.http import grpc
@@ -33,6 +35,7 @@ ERRORS = (
 _STATUSES: dict[type, int] = {
     UnknownRepositoryError: 404,
     RunTakenError: 409,
+    DecisionError: 409,
     UnreachableError: 503,
 }
 
@@ -76,6 +79,8 @@ def in_kind(request: Request, message: Message, status: int = 200) -> Response:
 
 
 def _target(request: Request) -> str:
+    if decided := re.fullmatch(r"/cases/(\w+)/(dismiss|restore|rerun)", request.url.path):
+        return f"/reports/{decided[1]}"
     query = request.url.query
     return request.url.path + f"?{query}" * bool(query) if request.method == "GET" else "/"
 

@@ -30,6 +30,8 @@ _WEBHOOK_BYTES = 25 * MIB
 _LATER = "Nothing is wrong with the request. Send it again after `Retry-After`."
 _UNKNOWN = "No repository is registered under that name."
 
+_Name = Annotated[str, Field(max_length=255, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
 
 class UploadForm(BaseModel):
     repo: str = Field(description="The registered name.")
@@ -41,6 +43,13 @@ class UploadForm(BaseModel):
     )
     shard: str | None = Field(
         None, description="Such as `2/4`. Triage then waits for the other three."
+    )
+    branch: _Name | None = Field(
+        None, description="The branch that was tested; of a pull request, its own."
+    )
+    pull_request: int | None = Field(None, ge=1, lt=2**63, description="Its number.")
+    job: _Name | None = Field(
+        None, description="One name for all shards, and another for each leg of a matrix."
     )
     files: list[Annotated[bytes, Field(json_schema_extra={"format": "binary"})]] = Field(
         default=[], description="Reports, coverage, logs and telemetry, or archives of them."

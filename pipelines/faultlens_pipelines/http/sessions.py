@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import parse_qs
 
 from fastapi import HTTPException, Request, Response
@@ -17,7 +17,7 @@ from faultlens_pipelines.http.bodies import read_body
 _LIFETIME_S = 12 * 3600
 _MOST_PER_TOKEN = 1000
 # Two slashes, or a backslash, would lead a browser to another site.
-_OWN_PATH = re.compile(r"/(?!/)[\w/.?&=%+-]*", re.ASCII)
+_OWN_PATH = re.compile(r"/(?!/)[\w/.?&=%+*~:,()!'@\[\]-]*", re.ASCII)
 _FORM_BYTES = 8192
 
 
@@ -28,17 +28,23 @@ def own_path(target: str) -> str:
 
 async def read_sign_in(request: Request) -> tuple[str, str]:
     """The token of a sign-in form, and the path to go on to."""
-    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        raise HTTPException(403, "sign in from this site's own form")
-    form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
-    token, target = (form.get(name, [""])[0].strip() for name in ("token", "target"))
+    token, target = await read_own_form(request, "token", "target")
     return token, own_path(target)
+
+
+async def read_own_form(request: Request, *names: str) -> list[str]:
+    """Those fields of a small form, which no page of another site has sent."""
+    if request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+        raise HTTPException(403, "use this site's own form")
+    form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
+    return [form.get(name, [""])[0].strip() for name in names]
 
 
 @dataclass(frozen=True)
 class _Session:
     token_id: str
     ends: float
+    form_secret: str = field(default_factory=secrets.token_urlsafe)
 
 
 class Sessions:
@@ -68,6 +74,11 @@ class Sessions:
             return None
         grants = (grant for grant in self._tokens.all() if not grant.has_expired)
         return next((grant for grant in grants if grant.id == session.token_id), None)
+
+    def form_secret(self, request: HTTPConnection) -> str | None:
+        """What the session's forms carry against cross-site request forgery."""
+        session = self._open.get(request.cookies.get(self._cookie, ""))
+        return session.form_secret if session else None
 
     def end(self, request: Request, response: Response) -> None:
         self._open.pop(request.cookies.get(self._cookie, ""), None)

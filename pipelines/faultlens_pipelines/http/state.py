@@ -18,14 +18,14 @@ from faultlens_pipelines.http.worker_pool import WorkerPool
 
 class AppState:
     def __init__(self, home: Home, ui: str | None, is_https: bool) -> None:
-        self.home = home
+        self.home, self.is_https = home, is_https
         self.tokens = Tokens(home)
         self.sessions = Sessions(home, self.tokens, is_https=is_https)
         self.runs = RunLinks(home, ui)
         # Parsing holds the interpreter's lock, so more threads would only take more memory.
         self.uploads, self.exports, self.webhooks = (WorkerPool(self, 2) for _ in range(3))
         self.gatherer = Gatherer(self.exports)
-        self.reading = WorkerPool(self, 4)
+        self.reading, self.deciding = WorkerPool(self, 4), WorkerPool(self, 2)
         self._idle: list[Context] = []
         self._settings = (self._stamp(), load_settings(home.settings))
 
@@ -35,6 +35,11 @@ class AppState:
         if (stamp := self._stamp()) != self._settings[0]:
             self._settings = (stamp, load_settings(self.home.settings))
         return self._settings[1]
+
+    def address(self, request: Request) -> str:
+        """Where the sender reaches the service. A proxy may hide that, and a tunnel change it."""
+        is_stated = self.is_https and self.home.address.exists()
+        return self.home.address.read_text() if is_stated else str(request.base_url).rstrip("/")
 
     @contextmanager
     def ctx(self) -> Iterator[Context]:

@@ -1,25 +1,16 @@
--- One row per error signature from production, per kind of failure that came with no exception, and
--- per jump in error rate, the latest first.
+-- One row per incident, or for the given one alone, the latest first.
 WITH seen AS (
-    SELECT repo, signature, arg_max(service, ts) AS service,
-           arg_max(concat_ws(': ', type, nullif(split_part(message, chr(10), 1), '')), ts) AS headline,
-           count(DISTINCT occurrence) AS occurrences, min(ts) AS first_seen, max(ts) AS last_seen
-    FROM stored.production_errors GROUP BY repo, signature
+    SELECT incident, repo, signature, arg_max(COLUMNS('service|headline|detail'), ts),
+           nullif(count(DISTINCT occurrence), 0) AS occurrences, min(ts) AS first_seen,
+           max(ts) AS last_seen, list_distinct(list(case_id)) AS case_ids
+    FROM stored.incident_events
+    WHERE ($repos::VARCHAR[] IS NULL OR list_contains($repos, repo) OR $unplaced AND repo IS NULL)
+      AND ($incident::VARCHAR IS NULL OR incident = $incident)
+    GROUP BY incident, repo, signature
 ), opened AS (
-    SELECT repo, signature, arg_max(case_id, ts) AS case_id, arg_min(detail, ts) AS detail
+    SELECT repo, signature, list(case_id) AS case_ids, arg_min(detail, ts) AS detail
     FROM alerts WHERE kind = 'new_signature' GROUP BY repo, signature
 )
-FROM (
-    SELECT seen.*, case_id, detail FROM seen LEFT JOIN opened USING (repo, signature)
-    UNION ALL BY NAME
-    SELECT repo, service, headline, min(ts) AS first_seen, max(ts) AS last_seen,
-           nullif(count(DISTINCT occurrence) FILTER (source <> 'metric'), 0) AS occurrences,
-           'No exception was reported' AS detail
-    FROM stored.production_failures GROUP BY repo, service, headline
-    UNION ALL BY NAME
-    SELECT repo, NULL AS signature, service, 'The error rate jumped' AS headline, ts AS first_seen,
-           ts AS last_seen, case_id, detail
-    FROM alerts WHERE kind = 'error_rate'
-)
-WHERE $repos::VARCHAR[] IS NULL OR list_contains($repos, repo) OR $unplaced AND repo IS NULL
-ORDER BY last_seen DESC, headline;
+SELECT s.* REPLACE (coalesce(s.detail, o.detail) AS detail, coalesce(o.case_ids, s.case_ids) AS case_ids)
+FROM seen s LEFT JOIN opened o USING (repo, signature)
+ORDER BY last_seen DESC, headline, incident;

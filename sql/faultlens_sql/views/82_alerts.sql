@@ -12,6 +12,7 @@ CREATE OR REPLACE MACRO stored.log_likelihood(failures, tries) AS
 -- delivered for, or that the settings name: what a sender says of a service moves nothing here.
 CREATE OR REPLACE VIEW stored.production_errors AS
 SELECT coalesce(b.repo, s.repo) AS repo, e.service, e.signature, e.type, e.message,
+       coalesce(e.version, left(e.commit_sha, 10)) AS release,
        from_ns(coalesce(e.time_ns, b.written_ns)) AS ts,
        -- A span and a log of one trace report one failure.
        coalesce(e.trace_id, e.request_id, e.error_id) AS occurrence

@@ -34,13 +34,13 @@ def test_a_browser_signs_in_and_sees_text_as_text(home, address, http, commit, t
         assert page.locator("#trends figure").count() > 1
         page.screenshot(path=home.root / "front.png", full_page=True)
 
-        page.click("#cases >> text=Report")
+        page.click("#cases >> text=test_discount")
         assert MARKUP in page.inner_text("header")
         assert page.locator("img, script").count() == 0
         page.goto(f"{address}/docs")
         assert "/ingest/ci" in page.inner_text("body")
         page.screenshot(path=home.root / "docs.png")
-        # The cookie is for reading alone.
+        # The cookie alone changes nothing.
         assert page.request.post(f"{address}/ingest/ci").status == 401
         page.click("text=Sign out")
         assert page.inner_text("h1") == "Sign in"
