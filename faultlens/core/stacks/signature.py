@@ -11,9 +11,10 @@ from itertools import pairwise
 
 from faultlens.core.hashing import digest
 from faultlens.core.stacks.models import Frame, Stack
+from faultlens.core.stacks.wording import without_values
 
 # Raise it whenever a change here would give a stored error another signature.
-VERSION = 1
+VERSION = 2
 
 _VOLATILE = re.compile(
     r"""
@@ -30,7 +31,7 @@ _VOLATILE = re.compile(
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure")
 _LIBRARY = re.compile(
     r"(site|dist)-packages|node_modules|/lib/python\d|^node:|^<|/pkg/mod/|/src/(runtime|testing)/"
-    r"|^/rustc/|/\.cargo/|^/usr/include/"
+    r"|^/rustc/|/\.cargo/|^/usr/include/|^(System|Microsoft|Xunit|NUnit)/"
     r"|^(javax?|jdk|sun|junit|org/(junit|opentest4j|assertj|hamcrest|testng))/"
 )
 _MESSAGE_LENGTH = 160
@@ -84,15 +85,21 @@ class Signature:
         return not (self.type or self.path) and self.message in ("", "Failed")
 
     @property
+    def wording(self) -> str:
+        """The message without the values that it quotes. With no place, it is all there is."""
+        return without_values(self.type, self.message) if self.path else self.message
+
+    @property
     def id(self) -> str:
-        what = self.statement if self.is_assertion and self.statement else self.message
+        what = self.statement if self.is_assertion and self.statement else self.wording
         return digest(self.type, what, self.path, self.function)
 
     def matches(self, other: "Signature") -> bool:
         """Whether both describe one failure, judged by what both of them know.
 
         Looser than equal ids: a report may lack the type or the frames, and between two commits
-        either the file or the function may have been renamed.
+        either the file or the function may have been renamed. Quoted values do count here, since a
+        rerun that fails on another value has not shown the reported failure.
         """
         if self.type and other.type and self.type != other.type:
             return False

@@ -27,8 +27,9 @@ class _Group:
 def group(failures: list[Failure], spectra: Spectra) -> list[list[Failure]]:
     """Largest first."""
     alike: defaultdict[Hashable, list[Failure]] = defaultdict(list)
+    causes = _failed_subtests(failures)
     for failure in failures:
-        alike[_symptom(failure)].append(failure)
+        alike[_symptom(causes.get(failure.test, failure))].append(failure)
     ran, passing = spectra.rarest_first()
 
     def rarity(lines: int) -> float:
@@ -58,8 +59,23 @@ def group(failures: list[Failure], spectra: Spectra) -> list[list[Failure]]:
                 break
         else:
             groups.append(new)
-    ordered = [sorted(group.failures, key=lambda failure: failure.test or "") for group in groups]
+    ordered = [
+        sorted(group.failures, key=lambda it: (it.signature.is_blank, it.test or ""))
+        for group in groups
+    ]
     return sorted(ordered, key=lambda members: (-len(members), members[0].test or ""))
+
+
+def _failed_subtests(failures: list[Failure]) -> dict[str | None, Failure]:
+    """For each test that failed only because a subtest did, as Go's do, that subtest's failure."""
+    by_test = {failure.test: failure for failure in failures if failure.test}
+    causes: dict[str | None, Failure] = {}
+    for test in sorted(by_test, key=len, reverse=True):
+        cause = causes.get(test, by_test[test])
+        parent = by_test.get(test.rpartition("/")[0]) if "::" in test.rpartition("/")[0] else None
+        if parent and (parent.signature.is_blank or parent.signature == cause.signature):
+            causes[parent.test] = cause
+    return causes
 
 
 def _symptom(failure: Failure) -> Hashable:
@@ -69,7 +85,7 @@ def _symptom(failure: Failure) -> Hashable:
     if failure.test is None or (
         signature.message and not signature.is_assertion and signature.type
     ):
-        return signature.type, signature.message, signature.id if failure.test is None else None
+        return signature.type, signature.wording, signature.id if failure.test is None else None
     # An assertion says little of its cause. Only the parameter sets of one test go together.
     return signature.id, failure.test.partition("[")[0]
 

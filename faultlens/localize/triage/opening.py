@@ -44,7 +44,8 @@ def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
 
 def _is_same(known: Failure, failure: Failure) -> bool:
     """An error from production has no test, until its replay is given the name of one."""
-    return failure.test in (known.test, None) and failure.signature.matches(known.signature)
+    new, old = failure.signature, known.signature
+    return failure.test in (known.test, None) and (new.matches(old) or new.id == old.id)
 
 
 def _asked_again(

@@ -1,6 +1,7 @@
--- One row per error signature of a repository.
+-- One row per error signature of a repository. Most stay the same from one version to the next.
 CREATE OR REPLACE VIEW incidents AS
-SELECT repo, signature, signature_version, min(ts) AS first_seen, max(ts) AS last_seen,
+SELECT repo, signature, max(signature_version) AS signature_version,
+       min(ts) AS first_seen, max(ts) AS last_seen,
        -- A span and a log of one trace report one failure, as do the attempts of one test.
        count(DISTINCT coalesce(trace_id, request_id,
                                CASE WHEN source = 'test' THEN run_id || test_name END,
@@ -17,7 +18,7 @@ FROM (
                         CASE WHEN (s.repo <> e.repo) IS NOT TRUE THEN commit_sha END AS commit_sha)
     FROM correlated_errors e LEFT JOIN services s USING (service)
 )
-GROUP BY repo, signature, signature_version;
+GROUP BY repo, signature;
 
 -- One row per service and version. A request is a span through which work entered the service, so
 -- a failure counts once however many inner spans it passed through.

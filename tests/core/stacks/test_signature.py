@@ -41,3 +41,25 @@ def test_a_message_that_varies_leaves_only_the_statement_to_go_by():
     assert varying.matches(signature(message="'other'"))
     assert not varying.matches(signature(message="'other'", code="y[k]"))
     assert not varying.matches(Signature.of(Stack([Raised("KeyError", "'other'")])))
+
+
+@pytest.mark.parametrize(
+    ("type_", "message", "one", "other", "is_one_error"),
+    [
+        ("LookupError", "no customer with id='{}'", "cus_NffrFeUfNV2Hib", "cus_HhYtRe9WqAs", True),
+        ("LookupError", "no customer {}", "cus_NffrFeUfNV2Hib", "cus_Qx7kLmPaZbTw4r", True),
+        ("ValueError", "can't find user '{}' here", "alice", "Bob Doe", True),
+        ("NumberFormatException", 'For input string: "{}"', "abc", "", True),
+        ("KeyError", "'{}'", "ann@example.test", "bo@example.test", True),
+        ("KeyError", "'{}'", "total", "currency", False),
+        ("AttributeError", "'{}' object has no attribute 'x'", "NoneType", "str", False),
+        ("ProgrammingError", 'column "{}" does not exist', "total", "tax", False),
+        ("OperationalError", "failed with (2003, '{}')", "cannot connect", "disk is full", False),
+    ],
+)
+def test_quoted_values_make_no_new_error_and_quoted_names_do(
+    type_, message, one, other, is_one_error
+):
+    first, second = (signature(type_, message.format(value)) for value in (one, other))
+    assert (first.id == second.id) == is_one_error
+    assert not first.matches(second)
