@@ -13,6 +13,9 @@ _LOCATION = re.compile(rf"\s*+(?P<path>.+\.\w+):(?P<line>{NUMBER})(?: \+0x.*| [f
 # In lines, from a panic to its goroutine.
 _REACH = 30
 
+_RACE = "WARNING: DATA RACE"
+_ACCESS = re.compile(r"\s*+(?:Previous )?(?:atomic )?(read|write) at 0x\w+ by .*:", re.IGNORECASE)
+
 _TEST = re.compile(r"\s*+(?:=== (?:RUN|CONT|NAME) +|--- (?P<result>FAIL|PASS|SKIP): )(?P<name>\S+)")
 _LOGGED = re.compile(rf"(\s*+)(?P<path>\S+\.go):(?P<line>{NUMBER})(?::\d+)?:(?: (?P<text>.*))?")
 _TESTIFY_LABEL = re.compile(r"(?:(Error Trace|Error|Test|Messages):)?\s*+(.*)")
@@ -20,7 +23,29 @@ _TESTIFY_LABEL = re.compile(r"(?:(Error Trace|Error|Test|Messages):)?\s*+(.*)")
 
 def find(lines: list[str]) -> Iterator[FoundTrace]:
     yield from _dumps(lines)
-    yield from _test_failures(lines)
+    races = list(_races(lines))
+    yield from races
+    for failure in _test_failures(lines):
+        if not (races and (failure.draft.message or "").startswith("race detected during")):
+            yield failure
+
+
+def _races(lines: list[str]) -> Iterator[FoundTrace]:
+    """Which of the two accesses is reported first is chance, so the write leads."""
+    for start in (index for index, line in enumerate(lines) if line.endswith(_RACE)):
+        accesses, end = [], start + 1
+        while end < len(lines) and (match := _ACCESS.fullmatch(lines[end])):
+            frames, end = _frames(lines, end + 1)
+            end += lines[end : end + 1] == [""]
+            message = f"a {match[1].lower()} races with another goroutine"
+            accesses.append(ExceptionDraft("DataRace", message, frames))
+        if accesses := sorted((it for it in accesses if it.frames), key=_write_first):
+            accesses[0].related += (("member", other) for other in accesses[1:])
+            yield FoundTrace(start, end, accesses[0], "go")
+
+
+def _write_first(access: ExceptionDraft) -> tuple[bool, list[tuple[str, int | None]]]:
+    return "write" not in (access.message or ""), [(f.path, f.line) for f in access.frames]
 
 
 def _dumps(lines: list[str]) -> Iterator[FoundTrace]:

@@ -13,12 +13,33 @@ _FRAME = re.compile(
     r"at (?:[\w.@+-]*+/){0,2}(?P<method>[^(]++)(?<! )"
     rf"\((?:(?P<file>[\w$-]++\.\w++)|Native Method|Unknown Source)(?::(?P<line>{NUMBER}))?\)"
 )
-_HEADLINE = re.compile(r'(?:(Caused by|Suppressed): |Exception in thread "[^"]*+" )(.*)')
-_RELATIONS: dict[str, Relation] = {"Caused by": "cause", "Suppressed": "suppressed"}
+_HEADLINE = re.compile(r'(?:(Caused by|Wrapped by|Suppressed): |Exception in thread "[^"]*+" )(.*)')
+_RELATIONS: dict[str, Relation] = {
+    "Caused by": "cause",
+    "Wrapped by": "cause",
+    "Suppressed": "suppressed",
+}
+_WRAPPED = "Wrapped by: "
 
 
 def find(lines: list[str]) -> Iterator[FoundTrace]:
-    return listing.find(lines, listing.Notation("java", _frame, _headline))
+    notation = listing.Notation("java", _frame, _headline)
+    for trace in listing.find(lines, notation):
+        if usual := _outermost_first(lines[trace.start : trace.end]):
+            trace.draft = next(listing.find(usual, notation), trace).draft
+        yield trace
+
+
+def _outermost_first(trace: list[str]) -> list[str] | None:
+    """The usual order of a trace that Logback or Log4j printed with its root cause first."""
+    margin = trace[0].removesuffix(trace[0].lstrip())
+    parts: list[list[str]] = []
+    for line in trace:
+        if not parts or line.startswith(margin + _WRAPPED):
+            parts.append([f"{margin}Caused by: {line.lstrip().removeprefix(_WRAPPED)}"])
+        else:
+            parts[-1].append(line)
+    return [line for part in reversed(parts) for line in part] if len(parts) > 1 else None
 
 
 def _frame(text: str) -> Frame | None:

@@ -19,7 +19,7 @@ _BRACKETED = re.compile(r"\[(.*?)(?:\](?: \{|,)?)?")
 _SYNTAX_PLACE = re.compile(rf"(\S.*):({NUMBER})")
 _TEST_WRAPPER = "[ERR_TEST_FAILURE]"
 _LONGEST_FRAME = 2000
-_TAP_ENTRY = re.compile(r" *+(error|name|stack): (?:'(.*)'|\"(.*)\"|\|-)")
+_TAP_ENTRY = re.compile(r" *+(error|name|stack): (?:'(.*)'|\"(.*)\"|`(.*)`|\|-?)")
 
 
 def find(lines: list[str]) -> Iterator[FoundTrace]:
@@ -126,7 +126,8 @@ def _tap(lines: list[str]) -> Iterator[FoundTrace]:
             calls = [call for call in entries.get("stack", ()) if len(call) <= _LONGEST_FRAME]
             if frames := list(filter(None, map(_call, calls))):
                 message = "\n".join(entries.get("error", ())).rstrip()
-                draft = ExceptionDraft("".join(entries.get("name", ())) or "Error", message, frames)
+                name = "".join(entries.get("name", ())) or "Error"
+                draft = ExceptionDraft(name, message or None, frames)
                 yield FoundTrace(start, index + 1, draft, "node")
             start = None
         else:

@@ -2,22 +2,25 @@
 
 import re
 
-from faultlens.core.stacks import go, java, native, node, python, rust
+from faultlens.core.stacks import dotnet, go, java, native, node, python, rust
 from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace, outermost
 from faultlens.core.stacks.headline import guess_headline, read_headline, short_name
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.signature import TIMEOUT
 
-_LANGUAGES = (python.find, java.find, node.find, go.find, rust.find, native.find)
+_LANGUAGES = (python.find, java.find, node.find, go.find, rust.find, dotnet.find, native.find)
 
 # XML cannot hold the escape character, so reports spell it out or leave it out.
 _COLOUR = re.compile(r"(?:\x1b|#x1B|\ufffd|\u241b)\[[0-9;]*+[A-Za-z]")
 # What CI, Docker Compose and Maven put before each line.
 _PREFIX = re.compile(
-    r"^\ufeff?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\]?(?: |$)(?:##\[error\])?"
+    r"^\ufeff?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)\]?"
+    r"(?: std(?:out|err) F)?(?: |$)(?:##\[error\])?"
     r"|^[a-z][\w.-]{0,60}[-_]\d+ +\|(?: |$)|^\[(?:ERROR|WARNING)\] ",
     re.MULTILINE,
 )
+# A no-break space in an indent, or between all the words of a line.
+_PASTED = re.compile(r"^ *\xa0|^[ \t]*+(?:\S++\xa0++){2,}+\S*+\s*?$", re.MULTILINE)
 _HALF_A_FRAME = re.compile(r"\s++(?:a|at|at .*)|[^\s(]++\(.*\)\n\t.*")
 _PYTEST_PHASE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
 # The lengths at which collectors and agents cut an attribute.
@@ -57,6 +60,11 @@ def read_failure(text: str | None, type_: str | None, message: str | None) -> St
     return draft.stack(trace.language)
 
 
+def with_plain_spaces(text: str) -> str:
+    """Web pages, mail and chat lay text out with no-break spaces. In other text they are data."""
+    return text.replace("\xa0", " ") if "\xa0" in text and _PASTED.search(text) else text
+
+
 def _find(text: str) -> list[FoundTrace]:
     lines = [line.rstrip() for line in _plain(text).rstrip().split("\n")]
     traces = outermost(trace for find in _LANGUAGES for trace in find(lines))
@@ -76,7 +84,7 @@ def _has_cut_length(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return _PREFIX.sub("", _COLOUR.sub("", text)).replace("\r\n", "\n")
+    return _PREFIX.sub("", _COLOUR.sub("", with_plain_spaces(text))).replace("\r\n", "\n")
 
 
 def _reported(type_: str | None, message: str | None) -> ExceptionDraft:

@@ -18,8 +18,6 @@ _GROUP_HEADER = f"+ Exception Group {python_native.HEADER}"
 _FIRST_MEMBER = re.compile(r"\+-\+-{16} 1 -")
 # Python itself prints ten levels of groups.
 _DEEPEST_GROUP = 20
-# A blank line parts a chain's sentence from the exceptions around it.
-_REACH = 2
 _LONGEST_MESSAGE = 500
 
 
@@ -37,8 +35,8 @@ def _chains(lines: list[str], parts: list[FoundTrace]) -> list[FoundTrace]:
         for index in range(position, part.start):
             if relation := _relation(lines[index]):
                 cause = _cause(lines, index, chains)
-                follows = part.start - index <= _REACH
-                effect = part if follows else _never_raised(lines, index + _REACH)
+                below = _beside(lines, index, 1)
+                effect = part if part.start <= below else _never_raised(lines, below)
                 if cause:
                     effect.draft.related.insert(0, (relation, cause.draft))
                     effect.start = cause.start
@@ -56,9 +54,15 @@ def _relation(line: str) -> Relation | None:
     return None
 
 
+def _beside(lines: list[str], sentence: int, step: int) -> int:
+    """A blank line parts a chain's sentence from the exceptions around it. loguru leaves two."""
+    index = sentence + 2 * step
+    return index + step if 0 <= index < len(lines) and not lines[index] else index
+
+
 def _cause(lines: list[str], sentence: int, chains: list[FoundTrace]) -> FoundTrace | None:
     """Takes the exception above a chain's sentence out of `chains`, if it is there."""
-    above = sentence - _REACH
+    above = _beside(lines, sentence, -1)
     if above >= (chains[-1].end if chains else 0) and guess_headline(lines[above]):
         return _never_raised(lines, above)
     if not chains or sentence - chains[-1].end > _LONGEST_MESSAGE:
@@ -81,7 +85,7 @@ def _groups(lines: list[str]) -> Iterator[FoundTrace]:
     for start, line in enumerate(lines[:-1]):
         if start >= end and line.endswith(_GROUP_HEADER):
             # From the second line, as a JUnit report has lost the indent of the first.
-            margin = lines[start + 1].rfind("|", 0, lines[start + 1].find('File "'))
+            margin = lines[start + 1].partition('File "')[0].rfind("|")
             end = start + 1
             while end < len(lines) and lines[end][margin:].lstrip().startswith(("|", "+-")):
                 end += 1

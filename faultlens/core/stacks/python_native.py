@@ -20,17 +20,22 @@ def find(lines: list[str]) -> Iterator[FoundTrace]:
         if index >= end and 'File "' in line and (match := _FILE.search(line)):
             # Whatever a log puts before each line, it is as wide as before this one.
             margin = max(match.start() - 2, 0)
-            has_header = index > 0 and lines[index - 1].endswith(HEADER)
+            # loguru leaves a blank line under the header, and another above the exception.
+            above = index - 1 - (index > 1 and not lines[index - 1][margin:])
+            has_header = above >= 0 and lines[above].endswith(HEADER)
             if line[:margin].strip() and not has_header:
                 continue
-            draft, end = _read(lines, index, margin)
+            draft, end = _read(lines, index, margin, is_spaced=has_header and above < index - 1)
             # Frames with neither header nor exception are a dump of a healthy thread.
             if has_header or not draft.incomplete:
-                yield FoundTrace(index - has_header, end, draft, "python")
+                yield FoundTrace(above if has_header else index, end, draft, "python")
 
 
-def _read(lines: list[str], start: int, margin: int) -> tuple[ExceptionDraft, int]:
+def _read(
+    lines: list[str], start: int, margin: int, *, is_spaced: bool
+) -> tuple[ExceptionDraft, int]:
     frames, end = _frames(lines, start, margin)
+    end += is_spaced and end + 1 < len(lines) and not lines[end][margin:]
     draft = read_headline(lines[end][margin:]) if end < len(lines) else None
     # In capitals it is the level of the next log record.
     if not draft or (draft.type or "").isupper():
@@ -56,7 +61,8 @@ def _frames(lines: list[str], start: int, margin: int) -> tuple[list[Frame], int
         if not line:
             # Python 3.13 prints a whole statement, with the blank lines in it.
             continue
-        if not line.startswith(" ") and index > start:
+        # loguru marks the frame that caught the exception.
+        if not line.startswith((" ", '> File "')) and index > start:
             break
         end = index + 1
         if (match := _FILE.search(line)) and (match.start() <= 2 or index == start):

@@ -34,7 +34,7 @@ def by_the_race_detector(experiments: Experiments, _: Sample) -> Iterator[Findin
 
 
 def racing_line(output: str, root: Path) -> str | None:
-    """The project's first line in the two accesses. The failure's own stack is not of the race."""
+    """The project's first line in the two accesses."""
     accesses = re.split(r"\nGoroutine \d|\n=====", output.partition(_REPORT)[2])[0]
     lines = re.findall(rf"(?m)^\s+{re.escape(str(root))}/(.+\.go:\d+)", accesses)
     return next((line for line in lines if "vendor" not in line.split("/")), None)

@@ -17,7 +17,7 @@ TRACES = {file.stem: file.read_text() for file in sorted(Path(__file__).parent.g
 def outline(stack):
     """Each exception with the file and line of its innermost frame."""
     return [
-        (e.type, e.relation, e.parent, f"{Path(e.frames[0].path).name}:{e.frames[0].line}")
+        (e.type, e.relation, e.parent, *(f"{Path(f.path).name}:{f.line}" for f in e.frames[:1]))
         for e in stack.exceptions
     ]
 
