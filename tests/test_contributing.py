@@ -27,7 +27,7 @@ def examples():
 
 def test_the_format_is_loaded(examples, monkeypatch, ingest, sql, tmp_path):
     monkeypatch.setattr(intake, "FORMATS", (examples["FORMAT"], *intake.FORMATS))
-    (tmp_path / "report").write_text("TAP version 14\nok 1 - adds\nnot ok 2 - rounds\n1..2\n")
+    (tmp_path / "report").write_text(":test-result: PASS adds\n:test-result: FAIL rounds\n")
     ingest(tmp_path / "report")
     outcomes = sql("SELECT test_name, outcome FROM test_results ORDER BY ALL")
     assert outcomes == [("adds", "passed"), ("rounds", "failed")]

@@ -69,7 +69,7 @@ def spectra(context: AssetContext, ctx: ContextParam) -> Result:
 
 
 @dg.asset(
-    deps=[*_TO_RANK, *_INCIDENT, spectra, "search_index", past_cases],
+    deps=[*_TO_RANK, *_INCIDENT, spectra, "static_alerts", "search_index", past_cases],
     kinds={"polars"},
     check_specs=[
         dg.AssetCheckSpec(
@@ -173,7 +173,7 @@ _RESULTS = [suspects, reproduction, culprit, divergence, minimal_request, patch,
 
 
 @dg.asset(
-    deps=[*_TO_RANK, *_INCIDENT, spectra, *_RESULTS],
+    deps=[*_TO_RANK, *_INCIDENT, spectra, "static_alerts", *_RESULTS],
     kinds={"polars"},
     partitions_def=PARTITIONS,
     group_name=GROUP,

@@ -35,6 +35,7 @@ _TABLES = {
     "spans": _Table("spans", "span"),
     "logs": _Table("logs", "log record"),
     "metric_points": _Table("metric_points", "data point of a metric"),
+    "static_alerts": _Table("static_alerts", "alert of a static analysis tool"),
     "review_comments": _Table("review_comments", "comment on a pull request"),
     "builds": _Table("builds", "workflow run or pipeline of a forge", (forge_batches,)),
     "commits": _Table("commits", "commit, with its files and hunks beside it", (git_history,)),

@@ -9,7 +9,7 @@ from faultlens.core.errors import FaultlensError, InputError
 from faultlens.core.git.repository import Repository
 from faultlens.core.hashing import digest
 from faultlens.ingest.evidence import Evidence, Format
-from faultlens.ingest.formats import FORMATS, coverage, reports
+from faultlens.ingest.formats import FORMATS, coverage, reports, unread
 from faultlens.ingest.json_documents import load_documents
 from faultlens.ingest.limits import Limit
 from faultlens.ingest.resolve import Resolver
@@ -242,8 +242,10 @@ def _join_warnings(store: Store, delivery: Delivery, receipt: Receipt) -> list[s
 def _why_unknown(source: Source) -> str:
     if not source.head.strip():
         return "the file is empty"
+    if refusal := unread.refusal(source):
+        return refusal
     if root := root_name(source):
-        return f"XML with the root <{root}>, but not a JUnit, Cobertura or JaCoCo report"
+        return f"XML with the root <{root}>, but not a JUnit, TRX, Cobertura or JaCoCo report"
     return "not in a format that Faultlens reads (see docs/reference/evidence.md)"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import PureWindowsPath
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.hashing import digest
@@ -12,6 +13,7 @@ from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.pytest_ids import PytestScopes
 from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows import Row
+from faultlens.store.rows.analysis import StaticAlert
 from faultlens.store.rows.telemetry import Event
 from faultlens.store.rows.tests import Coverage, TestRecord
 
@@ -40,6 +42,7 @@ class Resolver:
             self._place_coverage(evidence)
             self._place_tests(evidence, self._scopes)
             self._place_events(evidence)
+            self._place_alerts(evidence)
         rows = list(evidence.rows)
         for position, error in enumerate(evidence.errors):
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))
@@ -77,16 +80,34 @@ class Resolver:
             if isinstance(row, Event) and row.path:
                 row.path = match(row.path) or row.path
 
+    def _place_alerts(self, evidence: Evidence) -> None:
+        alerts = [row for row in evidence.rows if isinstance(row, StaticAlert)]
+        for alert in alerts:
+            matched = alert.path and self._matcher.match(alert.path)
+            alert.path, alert.in_repo = matched or alert.path, bool(matched)
+        if lost := [alert.path for alert in alerts if alert.path and not alert.in_repo]:
+            evidence.warnings.append(
+                f"{len(lost)} of {len(alerts)} alerts fit no single file of the commit, "
+                f"such as one in {lost[0]}"
+            )
+
     def _place_tests(self, evidence: Evidence, scopes: PytestScopes) -> None:
         renamed = {}
         for record in evidence.rows:
             if isinstance(record, TestRecord):
-                if node_id := scopes.node_id(record):
+                if node_id := scopes.node_id(record) or self._relative_name(record):
                     renamed[record.test_name] = node_id
                     record.test_name = node_id
                 self._place_test(record)
         for error in evidence.errors:
             error.test_name = renamed.get(error.test_name or "", error.test_name)
+
+    def _relative_name(self, record: TestRecord) -> str | None:
+        """A name that starts with the file's place on one machine would not last to the next."""
+        file, colons, titles = record.test_name.partition("::")
+        is_absolute = file == record.path and PureWindowsPath(file).root
+        matched = self._matcher.match(file) if is_absolute else None
+        return matched and matched + colons + titles
 
     def _place_test(self, record: TestRecord) -> None:
         """Where the report names no file, a node id or a Java class implies one."""

@@ -141,12 +141,30 @@ def _runners_id(failure: Failure, suite: RunResult) -> str | None:
         if f".{_dotted(result)}".endswith(f".{wanted}") or wanted.endswith(f".{_dotted(result)}")
     ]
     exact = [test for test in found if _dotted(suite.results[test]) == wanted]
-    found = exact or found
+    found = exact or found or _with_titles_of(failure, suite)
+    if len(found) > 1:
+        found = [test for test in found if suite.results[test].path == failure.path] or found
     if len(found) > 1:
         # A report gives tests of the same titles one name. Only the failure tells them apart.
         signatures = {test: suite.results[test].signature for test in found}
         found = [test for test, it in signatures.items() if it and it.matches(failure.signature)]
     return found[0] if len(found) == 1 else None
+
+
+def _with_titles_of(failure: Failure, suite: RunResult) -> list[str]:
+    """TAP and CTRF have no class names, and each producer joins a test's titles in its own way."""
+
+    def words(text: str | None) -> list[str]:
+        return re.findall(r"[^\W_]+", text or "")
+
+    wanted = [it for it in (words(failure.test), words(failure.name)) if it]
+    return [
+        test
+        for test, result in suite.results.items()
+        # The same titles in another file or class are another test.
+        if (result.path == failure.path if failure.path else not failure.classname)
+        and any(words(name) in wanted for name in (test, test.partition("::")[2], result.name))
+    ]
 
 
 def _if_ids_change(test: str, suite: RunResult, executor: TestExecutor) -> str | None:

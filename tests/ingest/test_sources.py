@@ -153,7 +153,7 @@ def test_good_files_load_beside_bad_ones(cli, tmp_path):
     ("content", "cause"),
     [
         (b"", "the file is empty"),
-        (b"<coverage><project/></coverage>", "XML with the root <coverage>, but not"),
+        (b"<coverage><lines/></coverage>", "XML with the root <coverage>, but not"),
         (b"<suites><suite", "the file ends in the middle of an element"),
         (b'{"meta": {"version"', "not valid JSON"),
         (b"\x89PNG\0\0", "not in a format that Faultlens reads"),

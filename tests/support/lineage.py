@@ -27,6 +27,7 @@ RELATIONS = {
     "spans": "stored.spans spans stored.services services",
     "logs": "stored.logs logs",
     "metric_points": "stored.metric_points metric_points",
+    "static_alerts": "stored.static_alerts",
     "review_comments": "stored.review_comments",
     "builds": "stored.builds stored.pull_request_states",
     "commits": "stored.commits stored.file_changes stored.hunks stored.blame",

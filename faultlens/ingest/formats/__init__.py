@@ -1,5 +1,12 @@
 """The evidence formats. The first that recognizes a file reads it, so the loosest come last."""
 
-from faultlens.ingest.formats import coverage, events, forge, reports, telemetry
+from faultlens.ingest.formats import coverage, events, forge, reports, sarif, telemetry
 
-FORMATS = (*reports.FORMATS, *forge.FORMATS, *coverage.FORMATS, *telemetry.FORMATS, *events.FORMATS)
+FORMATS = (
+    *reports.FORMATS,
+    *forge.FORMATS,
+    sarif.FORMAT,
+    *coverage.FORMATS,
+    *telemetry.FORMATS,
+    *events.FORMATS,
+)

@@ -17,6 +17,7 @@ from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.leaders import with_leaders
 from faultlens.localize.ranking.signals import SIGNALS
 from faultlens.localize.ranking.signals.base import SYMBOL, Measure
+from faultlens.localize.ranking.static_alerts import with_static_alerts
 from faultlens.localize.ranking.weights import ignored_weights, weights_in
 
 SUSPECTS = 20
@@ -54,6 +55,7 @@ class Ranker:
         # Where no older commit passes either, the fault may be in no line at all.
         is_alike &= not inputs.case.bisection
         suspects = with_leaders(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
+        suspects = with_static_alerts(inputs, suspects)
         churn = dict(inputs.churn.select("path", pl.col("churn").round(2)).iter_rows())
         return Ranking(
             suspects=[s.model_copy(update={"churn": churn.get(s.path)}) for s in suspects],

@@ -31,7 +31,7 @@ class TestRecord(Row):
     time_ns: int | None = None
     # The record's place in its report.
     position: int = 0
-    # "pytest" where the report shows that.
+    # "pytest", "go" or "tap" where the report shows that.
     runner: Verbatim | None = None
     # The machine or, for Playwright, the browser.
     host: str | None = None

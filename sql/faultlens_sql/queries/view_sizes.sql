@@ -6,6 +6,7 @@ WITH sizes AS (
            (SELECT count(*) FROM stored.metric_points) AS metric_points,
            (SELECT count(*) FROM errors) AS errors, (SELECT count(*) FROM commits) AS commits,
            (SELECT count(*) FROM builds) AS builds,
+           (SELECT count(*) FROM stored.static_alerts) AS static_alerts,
            (SELECT count(*) FROM review_comments) AS review_comments
     FROM stored.run_sizes SEMI JOIN stored.batches USING (run_id)
 )

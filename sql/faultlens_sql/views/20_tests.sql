@@ -1,10 +1,21 @@
 -- Queries ask for one run. So that DuckDB can push that filter down to the tables, every join and
 -- grouping here has `run_id` in it, and shared steps are views rather than CTEs.
 
--- One row per `classname::name` of a run that stands for exactly one of the runner's own ids.
+-- One row per failure in a job's log that names its test only in part, and failure in a report of
+-- the same run that it may be.
+CREATE OR REPLACE VIEW stored.logged_names AS
+SELECT l.run_id, l.test_name AS alias, r.test_name
+FROM stored.test_records l JOIN stored.test_records r USING (run_id)
+WHERE l.attempts = 0 AND l.runner IN ('go', 'tap')
+  AND r.attempts > 0 AND r.outcome IN ('failed', 'errored', 'flaky')
+  AND ends_with(' ' || l.name, ' ' || trim(r.name))
+  AND (l.classname IS NULL OR ends_with('/' || l.classname, '/' || r.classname));
+
+-- One row per other name of a test in a run, such as `classname::name`, that fits exactly one test.
 CREATE OR REPLACE VIEW stored.test_ids AS
 SELECT run_id, alias, min(test_name) AS test_name
-FROM stored.test_aliases GROUP BY run_id, alias HAVING count(DISTINCT test_name) = 1;
+FROM (SELECT run_id, alias, test_name FROM stored.test_aliases UNION ALL FROM stored.logged_names)
+GROUP BY run_id, alias HAVING count(DISTINCT test_name) = 1;
 
 -- One row per `testcase` element.
 CREATE OR REPLACE VIEW test_records AS

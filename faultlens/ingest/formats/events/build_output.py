@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from faultlens.core.stacks.diagnostics import Diagnostic, find_diagnostics, stack_of
 from faultlens.ingest.evidence import Evidence, ReportedError
-from faultlens.ingest.formats.events.log_lines import NumberedLine
+from faultlens.ingest.formats.log_lines import NumberedLine
 from faultlens.store.rows.tests import TestRecord
 
 # No runner has a test of this name. A rerun knows the failure by its signature.

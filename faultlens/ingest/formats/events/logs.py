@@ -5,8 +5,8 @@ from typing import Any
 
 from faultlens.core.stacks.parse import find_stacks
 from faultlens.ingest.evidence import Evidence, Format
-from faultlens.ingest.formats.events import build_output, pytest_output, text_records
-from faultlens.ingest.formats.events.log_lines import NumberedLine, read_lines
+from faultlens.ingest.formats.events import build_output, pytest_output, runner_output, text_records
+from faultlens.ingest.formats.log_lines import NumberedLine, read_lines
 from faultlens.ingest.formats.telemetry import log_records
 from faultlens.ingest.formats.telemetry.conventions import flatten
 from faultlens.ingest.formats.telemetry.signals import Resource, Signals, collect, json_reader
@@ -16,10 +16,13 @@ from faultlens.ingest.sources import Source
 _BINARY = re.compile(r"[\x00-\x06\x0e-\x1a\ufffd]")
 _MARKUP = re.compile(r'\s*(<[?!a-zA-Z]|(\[\s*)*(\{\s*["}]|"))')
 _SOURCE = re.compile(
-    r"(import|package|def|class|func|function|const|#include) |from \S+ import |```|\"\"\"|#!|#+ \w"
+    r"(import|package|def|class|func|function|const|#include) |from \S+ import |```|\"\"\"|#!"
+    # A heading or a comment, unlike the package that Go names above a build's errors.
+    r"|#+ (?!\S+ \[|\S*/)\w"
 )
 _JOB_OUTPUT = re.compile(
-    r"Running with gitlab-runner |##\[(group|error)\]|(FAILED|ERROR) \S+\.py::|--- FAIL: "
+    r"Running with gitlab-runner |##\[(group|error)\]|(FAILED|ERROR) \S+\.py::"
+    rf"|=== RUN   |TAP version \d|{runner_output.GO_FAILURE.pattern}"
 )
 # The share of unindented lines that must have a header, where nothing else shows a log.
 _HEADER_SHARE = 0.3
@@ -27,7 +30,7 @@ _TRACE_WITHIN_LINES = 40
 
 
 def _is_record(value: Any) -> bool:
-    keys = flatten(value).keys() if isinstance(value, dict) else set()
+    keys = flatten(log_records.from_loguru(value)).keys() if isinstance(value, dict) else set()
     return not keys.isdisjoint(log_records.MESSAGE_KEYS) and not keys.isdisjoint(
         log_records.LEVEL_KEYS + log_records.TIME_KEYS
     )
@@ -87,12 +90,16 @@ def _document(value: Any, signals: Signals) -> None:
 def _lines(source: Source, signals: Signals, *, is_json: bool) -> None:
     lines, resource = read_lines(source.text()), Resource({})
     explained = pytest_output.read_failures(lines, signals.evidence)
+    # What pytest shows of a test's output may be another runner's.
+    rest = [line for line in lines if line.number not in explained]
+    explained |= runner_output.read_failures(rest, signals.evidence)
     if not explained and not is_json:
         build_output.read_errors(lines, signals.evidence)
 
     def read(record: text_records.Record) -> None:
         line = record.first
-        if is_json and line.text.startswith("{"):
+        # What a container printed may begin with a brace and be no record.
+        if is_json and line.text.startswith("{") and line.time_ns is None:
             _structured(parse(line.text), signals, resource, line)
         elif _is_record(structured := log_records.as_record(line.text)):
             _structured(structured, signals, resource, line)
@@ -115,5 +122,5 @@ def _structured(
     signals.log(resource, attributes, **fields)
 
 
-JSON = Format("json-log", 1, _recognizes_json, _read_json)
-TEXT = Format("text-log", 2, _recognizes_text, _read_text)
+JSON = Format("json-log", 2, _recognizes_json, _read_json)
+TEXT = Format("text-log", 3, _recognizes_text, _read_text)

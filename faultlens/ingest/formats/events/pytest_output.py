@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest.evidence import Evidence, ReportedError
-from faultlens.ingest.formats.events.log_lines import NumberedLine
+from faultlens.ingest.formats.log_lines import NumberedLine
 from faultlens.ingest.pytest_ids import junit_names, without_group
 from faultlens.store.rows.tests import TestAlias, TestRecord
 
@@ -17,9 +17,13 @@ _HEADLINE = re.compile(r"_+ (?!_ )(?:(ERROR) (?:at \w+ of|collecting) )?(.+) _+"
 _CAPTURED = re.compile(r"-+ (Captured|generated|coverage).* -+")
 # A parameter may hold anything, even the dash that sets off the message.
 _SUMMARY = re.compile(
-    r"(?P<word>FAILED|ERROR) (?P<id>[^\[]+?\.\w+(?:::[^\[]+?(?:\[.*?\])?(?:@\S+)?)?)"
+    r"(?:(?P<word>FAILED|ERROR)|(?:[\[(].*[\])] )?SUBFAIL(?:ED)?(?:[\[(].*?[\])](?= \S+\.py::))?) "
+    r"(?P<id>[^\[]+?\.\w+(?:::[^\[]+?(?:\[.*?\])?(?:@\S+)?)?)"
     r"(?: - (?P<message>.*))?"
 )
+# A headline adds to the test's name that it is a doctest, or the message and values of a subtest.
+_TEST_OF_HEADLINE = re.compile(r"(?:\[doctest\] )?([^\s\[]+(?:\[.*?\])?)(?: [\[(].*[\])])?")
+_ONLY_SUBTESTS = re.compile(r"contains \d+ failed subtests?")
 _VERBOSE = re.compile(r"(?P<id>\S+\.py::.+?) (?P<word>FAILED|ERROR)\b[ \[\]\d%/]*")
 # The patterns backtrack, and a log may hold a line of minified code.
 _MATCHED_LENGTH = 2000
@@ -43,6 +47,7 @@ class _Session:
     )
     summary: list[_Failure] = field(default_factory=list)
     progress: list[_Failure] = field(default_factory=list)
+    root: str = ""
 
 
 def read_failures(lines: Sequence[NumberedLine], evidence: Evidence) -> set[int]:
@@ -52,12 +57,12 @@ def read_failures(lines: Sequence[NumberedLine], evidence: Evidence) -> set[int]
         named = {(failure.word, failure.node_id) for failure in session.summary}
         unnamed = [f for f in session.progress if (f.word, f.node_id) not in named]
         for failure in (*session.summary, *unnamed):
-            if waiting := session.sections[failure.word, _headline(failure.node_id)]:
+            if waiting := session.sections[failure.word, _test_of(_headline(failure.node_id))]:
                 failure.traceback = waiting.popleft().traceback
             _add(failure, evidence)
-        for (_, headline), left in session.sections.items():
+        for (_, name), left in session.sections.items():
             for failure in left:
-                failure.node_id = _node_id(headline, failure.traceback)
+                failure.node_id = _node_id(name, failure).removeprefix(session.root)
                 _add(failure, evidence)
     return explained
 
@@ -79,7 +84,7 @@ def _sessions(lines: Sequence[NumberedLine], explained: set[int]) -> Iterator[_S
             explained.add(line.number)
             if headline := _HEADLINE.fullmatch(text):
                 section = _Failure(headline[1] or "FAILED", line)
-                session.sections[section.word, headline[2]].append(section)
+                session.sections[section.word, _test_of(headline[2])].append(section)
             elif _CAPTURED.fullmatch(text):
                 section = None
             elif section:
@@ -87,9 +92,12 @@ def _sessions(lines: Sequence[NumberedLine], explained: set[int]) -> Iterator[_S
         elif (found := _SUMMARY.fullmatch(text)) and (
             part == "short test summary info" or ".py::" in found["id"]
         ):
-            session.summary.append(_Failure(found["word"], line, found["id"], found["message"]))
+            word = found["word"] or "FAILED"
+            session.summary.append(_Failure(word, line, found["id"], found["message"]))
         elif found := _VERBOSE.fullmatch(text):
             session.progress.append(_Failure(found["word"], line, found["id"]))
+        elif text.startswith("rootdir: "):
+            session.root = text.removeprefix("rootdir: ").partition(", ")[0] + "/"
     yield session
 
 
@@ -103,8 +111,17 @@ def _headline(node_id: str) -> str:
     return (".".join(scopes) or file) + bracket + parameters
 
 
-def _node_id(headline: str, traceback: list[str]) -> str:
+def _test_of(headline: str) -> str:
+    found = _TEST_OF_HEADLINE.fullmatch(headline)
+    return found[1] if found else headline
+
+
+def _node_id(headline: str, section: _Failure) -> str:
     """For output without a summary. A test's traceback starts in the test's own file."""
+    traceback = section.traceback
+    if " [doctest] " in section.first.text:
+        places = (re.match(r"(.+):\w+: (DocTestFailure|UnexpectedException)", t) for t in traceback)
+        return next((f"{place[1]}::{headline}" for place in places if place), headline)
     name, bracket, parameters = headline.partition("[")
     files = (found[1] for text in traceback if (found := re.match(r"(\S+\.py):\d+:", text)))
     if name.endswith(".py") or not (file := next(files, None)):
@@ -115,6 +132,8 @@ def _node_id(headline: str, traceback: list[str]) -> str:
 def _add(failure: _Failure, evidence: Evidence) -> None:
     node_id, time_ns = without_group(failure.node_id), failure.first.time_ns
     details = "\n".join(failure.traceback).strip("\n") or None
+    if _ONLY_SUBTESTS.fullmatch(details or failure.message or ""):
+        return
     # The summary's message is cut to the terminal's width, so the traceback's comes first.
     stack = read_failure(details, None, None if details else failure.message)
     raised = stack.exceptions[0]

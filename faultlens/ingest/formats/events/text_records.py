@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from faultlens.core.stacks.parse import continuation_lines
-from faultlens.ingest.formats.events.log_lines import NumberedLine
+from faultlens.core.stacks.parse import continuation_lines, find_stacks
+from faultlens.ingest.formats.log_lines import NumberedLine
 from faultlens.ingest.formats.telemetry.conventions import Attributes, is_join_key
-from faultlens.ingest.formats.telemetry.log_records import severity
+from faultlens.ingest.formats.telemetry.log_records import severity, without_variables
 from faultlens.ingest.formats.telemetry.values import DATE_TIME, instant
 
 _LEVEL = r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL|PANIC"
@@ -21,17 +21,22 @@ _HEADER = re.compile(
     | [IWEF]\d{{4}}[ ]\d\d:\d\d:\d\d                               # glog
     | \S+[ ]\S+[ ]\S+[ ]\[\d\d/\w{{3}}/\d{{4}}[: ]\d\d:\d\d:\d\d   # access logs
     | \[(?:{_LEVEL})[ ]*\] | [ ]?(?:{_LEVEL})(?::(?![ ]\w+[ ]=)|[ ]+[^ =:])
-    | (?:time|ts|level)=\S+[ ]\w+=                                 # logfmt
+    | (?:time|timestamp|ts?|level|lvl|event|msg)=(?:"[^"]*"|'[^']*'|\S+)[ ][\w.]+=    # logfmt
+    | (?:trce|dbug|info|warn|fail|crit):[ ][\w.]+\[\d+\]           # .NET's console logger
     | \#\#\[\w+\]                                                  # GitHub's own remarks
     """,
     re.VERBOSE,
 )
-_STATED_LEVEL = re.compile(rf"\b({_LEVEL})\b|(?:\[|\blevel=|\t)((?i:{_LEVEL}))\b")
+_STATED_LEVEL = re.compile(rf"\b({_LEVEL})\b|(?:\[|\b(?:level|lvl)=['\"]?|\t)((?i:{_LEVEL}))\b")
 _PAIR = re.compile(r'(?<![\w.?&/-])([\w.-]+)=(?:"([^"]*)"|([^\s,;\])"]+))')
+_QUOTED = re.compile(r"""\w=(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')""")
+_ESCAPE = re.compile(r"""\\([nrt"'\\])""")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _LEVEL_WITHIN = 80
 # Unindented lines that only ever go on with a stack trace.
 _GOES_ON = re.compile(
-    r"Caused by: |During handling of|The above exception|goroutine \d+ \[|\[signal |[E>](   |$)"
+    r"(Caused|Wrapped) by: |During handling of|The above exception|goroutine \d+ \[|\[signal "
+    r"|[E>](   |$)"
 )
 _AT_FRAME = re.compile(r"\s+at \S")
 _GO_PLACE = re.compile(r"\t.+\.(go|s):\d+")
@@ -101,7 +106,7 @@ def _in_traceback(record: Record) -> bool:
 
 
 def read_header(record: Record) -> tuple[dict[str, Any], Attributes]:
-    """The columns of a log row, and the `key=value` pairs that it can be joined by."""
+    """The columns of a log row, and the `key=value` pairs that join it or hold a trace."""
     first = record.lines[0]
     pairs = {key: quoted or bare for key, quoted, bare in _PAIR.findall(first)}
     header = _HEADER.match(first)
@@ -111,9 +116,21 @@ def read_header(record: Record) -> tuple[dict[str, Any], Attributes]:
     # A leading time is left out, so the row is the same whether or not it passed for a carrier's.
     start = header.end() if header and header.start("time") in (0, 1) else 0
     fields = {
-        "body": record.text[start:].lstrip(),
+        "body": without_variables(record.text[start:].lstrip()),
         "severity": level and severity(level[1] or level[2]),
         # The carrier's time has a zone, which a logger's often lacks.
         "time_ns": record.first.time_ns or instant(written),
     }
-    return fields, {key: value for key, value in pairs.items() if is_join_key(key)}
+    attributes = {key: value for key, value in pairs.items() if is_join_key(key)}
+    if trace := _quoted_trace(first):
+        attributes["exception.stacktrace"] = trace
+    return fields, attributes
+
+
+def _quoted_trace(line: str) -> str | None:
+    """logfmt keeps a trace on one line, under whatever key the program chose."""
+    for double, single in _QUOTED.findall(line) if "\\n" in line else ():
+        value = _ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[1]), double or single)
+        if "\n" in value and find_stacks(value):
+            return value
+    return None

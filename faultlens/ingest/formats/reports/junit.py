@@ -6,8 +6,9 @@ from typing import cast
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest import limits
-from faultlens.ingest.evidence import Evidence, Format, ReportedError
+from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.reports import producers, values
+from faultlens.ingest.formats.reports.records import evidence_of, mark_go_reruns, part_by_file
 from faultlens.ingest.sources import Source
 from faultlens.ingest.xml_documents import Element, load_root, root_name
 from faultlens.store.rows.tests import FAILING, TestRecord
@@ -166,29 +167,13 @@ def _read(source: Source) -> Evidence:
     report = _Report(source)
     hidden = report.read_suite(load_root(source), _Suite())
     records = report.records
+    part_by_file(records)
     producers.mark_other_hosts(records)
-    evidence = Evidence(rows=[*records])
-    for position, stack in report.stacks.items():
-        record = records[position]
-        if not record.retried and (record.attempts or record.scope == "test"):
-            evidence.errors.append(
-                ReportedError(
-                    stack,
-                    "test",
-                    test_name=record.test_name,
-                    trace_id=record.trace_id,
-                    request_id=record.request_id,
-                    time_ns=record.time_ns,
-                )
-            )
+    if "go.version" in report.properties:
+        mark_go_reruns(records)
+    evidence = evidence_of(records, report.stacks, hidden)
     started = min((record.time_ns for record in records if record.time_ns), default=None)
     evidence.rows += values.run_metadata(report.properties, started)
-    if hidden:
-        evidence.warnings.append(
-            f"its header counts {hidden} failure(s) that no test case shows; the run did not pass"
-        )
-    elif not records:
-        evidence.warnings.append("the report holds no test cases")
     return evidence
 
 
@@ -226,4 +211,4 @@ def _has_frames(stack: Stack) -> bool:
     return any(raised.frames for raised in stack.exceptions)
 
 
-FORMAT = Format("junit", 1, lambda source: root_name(source) in _SUITES, _read, describes_run=True)
+FORMAT = Format("junit", 2, lambda source: root_name(source) in _SUITES, _read, describes_run=True)

@@ -160,4 +160,4 @@ def _record(test: _Test, position: int, time_ns: int | None) -> TestRecord:
     )
 
 
-FORMAT = Format("run", 1, _recognizes, _read, describes_run=True)
+FORMAT = Format("run", 2, _recognizes, _read, describes_run=True)

@@ -61,6 +61,10 @@ def nanoseconds(moment: datetime) -> int | None:
     )
 
 
+def in_range(time_ns: int | None) -> int | None:
+    return time_ns if time_ns and 0 < time_ns < 1 << 63 else None
+
+
 def trace_id(text: str) -> str | None:
     """A trace id, from the id itself or from a W3C `traceparent`."""
     parent = _TRACEPARENT.fullmatch(text.strip())

@@ -56,4 +56,4 @@ def _recognizes(source: Source) -> bool:
     return has_key(source, "schema_url") and has_key(source, "trace_state|severity_number")
 
 
-FORMAT = Format("otel-console", 1, _recognizes, json_reader(_record))
+FORMAT = Format("otel-console", 2, _recognizes, json_reader(_record))

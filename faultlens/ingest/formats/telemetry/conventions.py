@@ -39,7 +39,7 @@ _NAMES = {
     "exception_type": "exception.type exception.class error.kind error.type err.type err.name",
     "exception_message": "exception.message error.message error.msg err.message",
     "stacktrace": "exception.stacktrace error.stack_trace error.stack err.stack exc_info "
-    "exception stack_trace stack traceback",
+    "exception stack_trace stack traceback @x",
     "flag": "feature_flag.key",
     "flag_value": "feature_flag.result.variant feature_flag.variant feature_flag.result.value "
     "feature_flag.value",

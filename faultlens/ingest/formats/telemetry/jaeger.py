@@ -86,4 +86,4 @@ def _recognizes(source: Source) -> bool:
     )
 
 
-FORMAT = Format("jaeger-json", 1, _recognizes, json_reader(_document))
+FORMAT = Format("jaeger-json", 2, _recognizes, json_reader(_document))

@@ -12,6 +12,8 @@ MESSAGE_KEYS = ("message", "msg", "event", "@m", "@mt", "Message", "log", "body"
 LEVEL_KEYS = ("level", "log.level", "levelname", "severity", "severity_text", "lvl", "@l")
 TIME_KEYS = ("@timestamp", "timestamp", "time", "ts", "asctime", "created", "@t")
 _LOGGER_KEYS = ("logger", "logger_name", "log.logger", "name")
+_TRACEBACK = "Traceback (most recent call last):"
+_VARIABLE = re.compile(r"\n[ |│]+└ .*")
 
 SEVERITIES = ("trace", "debug", "info", "warn", "error", "fatal")
 _LEVELS = {name: name for name in SEVERITIES} | {
@@ -61,7 +63,7 @@ def unpack(body: Any, attributes: Attributes) -> tuple[dict[str, Any], Attribute
 
 def split_record(record: Attributes) -> tuple[dict[str, Any], Attributes]:
     """The columns of a log row, and the attributes that are left."""
-    rest = dict(record)
+    rest = dict(from_loguru(record))
     is_message = isinstance(rest.get("body"), str) and rest.keys().isdisjoint(MESSAGE_KEYS[:-1])
     if "body" in rest and not is_message:
         rest[BODY] = rest.pop("body")
@@ -80,6 +82,39 @@ def split_record(record: Attributes) -> tuple[dict[str, Any], Attributes]:
         stated = {name: value for name, value in inner_fields.items() if value}
         return fields | {"body": None} | stated, rest | inner_rest
     return fields, rest
+
+
+def from_loguru(record: Attributes) -> Attributes:
+    """What loguru's `serialize=True` wrote, in the usual keys. Any other record stays as it is."""
+    match record:
+        case {
+            "text": str(printed),
+            "record": {"level": {"no": int(level) | float(level)}, "time": {"repr": time}, **own},
+        }:
+            parts = flatten({key: own.get(key) for key in ("file", "exception")})
+            # Only the formatted text has the frames.
+            trace = printed.partition("\n")[2] if own.get("exception") else None
+            usual = {
+                "message": own.get("message"),
+                # A program may add levels of its own. Python counts ten lower than pino.
+                "level": severity(min(int(level), 50) + 10),
+                "time": time,
+                "logger": own.get("name"),
+                "code.file.path": parts.get("file.path"),
+                "code.line.number": own.get("line"),
+                "code.function.name": own.get("function"),
+                "exception.type": parts.get("exception.type"),
+                "exception.message": parts.get("exception.value"),
+                "exception.stacktrace": trace and without_variables(trace),
+            }
+            stated = {key: value for key, value in usual.items() if value is not None}
+            return extra | stated if isinstance(extra := own.get("extra"), dict) else stated
+    return record
+
+
+def without_variables(text: str) -> str:
+    """loguru draws values under a traceback's lines, where no name tells redaction of a secret."""
+    return _VARIABLE.sub("", text) if "└" in text and _TRACEBACK in text else text
 
 
 def _take(record: Attributes, keys: tuple[str, ...], read: Any) -> Any:

@@ -142,4 +142,4 @@ def _read(source: Source) -> Evidence:
     return json_reader(_read_snake_case if is_snake_case else read_request)(source)
 
 
-FORMAT = Format("otlp-json", 1, _recognizes, _read)
+FORMAT = Format("otlp-json", 2, _recognizes, _read)

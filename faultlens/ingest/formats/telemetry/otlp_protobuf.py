@@ -155,4 +155,4 @@ def _value(value: Any) -> Any:
             return getattr(value, kind)
 
 
-FORMAT = Format("otlp-protobuf", 1, _recognizes, _read)
+FORMAT = Format("otlp-protobuf", 2, _recognizes, _read)

@@ -71,4 +71,4 @@ def _recognizes(source: Source) -> bool:
     )
 
 
-FORMAT = Format("zipkin-json", 1, _recognizes, json_reader(_entry))
+FORMAT = Format("zipkin-json", 2, _recognizes, json_reader(_entry))

@@ -2,7 +2,7 @@ import pytest
 
 from faultlens.ingest.evidence import Evidence
 from faultlens.ingest.formats.events.build_output import read_errors
-from faultlens.ingest.formats.events.log_lines import read_lines
+from faultlens.ingest.formats.log_lines import read_lines
 
 ERROR = "##[error]src/a.ts(3,46): error TS18048: 'x' is possibly 'undefined'.\n"
 FAILED = "##[error]Process completed with exit code 2.\n"

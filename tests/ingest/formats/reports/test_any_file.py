@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultlens.core.errors import InputError
-from faultlens.ingest.formats import coverage, reports
+from faultlens.ingest.formats import coverage, reports, sarif
 from faultlens.store.columns import to_tables
 from support.reading import damaged, lines, read, records
 
 FIXTURES = Path(__file__).parent / "fixtures"
-FORMATS = {format_.name: format_ for format_ in (*reports.FORMATS, *coverage.FORMATS)}
+FORMATS = {format_.name: format_ for format_ in (*reports.FORMATS, *coverage.FORMATS, sarif.FORMAT)}
 RUN = {
     "faultlens_run": 1,
     "commit": "abc1234",
@@ -30,6 +30,11 @@ CONTEXTS = {
 }
 SAMPLES = {
     "junit": (FIXTURES / "vitest/output/junit.xml").read_text(),
+    "trx": (FIXTURES / "single/vstest.trx").read_text("utf-8-sig"),
+    "ctrf": (FIXTURES / "single/mocha.ctrf.json").read_text(),
+    "go-test-json": (FIXTURES / "single/go-test.json").read_text(),
+    "tap": (FIXTURES / "single/node.tap").read_text(),
+    "sarif": (FIXTURES / "single/ruff.sarif").read_text(),
     "cobertura": (FIXTURES / "jest/output/cobertura-coverage.xml").read_text(),
     "jacoco": (FIXTURES / "maven/output/jacoco.xml").read_text(),
     "lcov": (FIXTURES / "jest/output/lcov.info").read_text(),
@@ -38,7 +43,7 @@ SAMPLES = {
     "coverage.py-json": json.dumps(CONTEXTS, indent=1, ensure_ascii=False),
     "run": json.dumps(RUN, indent=1, ensure_ascii=False),
 }
-JSON_FORMATS = ["istanbul", "coverage.py-json", "run"]
+JSON_FORMATS = ["istanbul", "coverage.py-json", "run", "ctrf", "sarif"]
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner),

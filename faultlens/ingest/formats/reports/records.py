@@ -1,0 +1,71 @@
+"""What the records of any test report come to: names that stay apart, reruns, and errors."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from faultlens.core.stacks.models import Stack
+from faultlens.ingest.evidence import Evidence, ReportedError
+from faultlens.store.rows.tests import FAILING, TestRecord
+
+
+def evidence_of(
+    records: Sequence[TestRecord], stacks: Mapping[int, Stack], hidden: int = 0
+) -> Evidence:
+    """`stacks` are by position. `hidden` failures are counted by a header, and shown nowhere."""
+    evidence = Evidence(rows=[*records])
+    for position, stack in stacks.items():
+        record = records[position]
+        if not record.retried and (record.attempts or record.scope == "test"):
+            evidence.errors.append(
+                ReportedError(
+                    stack,
+                    "test",
+                    test_name=record.test_name,
+                    trace_id=record.trace_id,
+                    request_id=record.request_id,
+                    time_ns=record.time_ns,
+                )
+            )
+    if hidden > 0:
+        evidence.warnings.append(
+            f"its header counts {hidden} failure(s) that no test case shows; the run did not pass"
+        )
+    elif not records:
+        evidence.warnings.append("the report holds no test cases")
+    return evidence
+
+
+def part_by_file(records: Sequence[TestRecord]) -> None:
+    """Tests of different files may have the same titles. Their names then start with the file."""
+    files: defaultdict[str, set[str]] = defaultdict(set)
+    for record in records:
+        if record.path and record.scope == "test":
+            files[record.test_name].add(record.path)
+    for record in records:
+        if record.path and len(files.get(record.test_name, ())) > 1:
+            # jest-junit gives the whole title twice.
+            is_doubled = record.name and record.classname == record.name
+            title = (record.name or "").strip() if is_doubled else record.test_name
+            record.test_name = f"{record.path}::{title}"
+
+
+def mark_go_reruns(records: Sequence[TestRecord]) -> None:
+    """Marks the failures that gotestsum tried again. Its report lists them in no useful order.
+
+    It repeats only what failed. Where a test that never failed is repeated too, as by `-count`,
+    each failure made the build red, and stands.
+    """
+    tries: defaultdict[str, list[TestRecord]] = defaultdict(list)
+    for record in records:
+        if record.scope == "test" and record.outcome != "skipped":
+            tries[record.test_name].append(record)
+    repeated = {name: own for name, own in tries.items() if len(own) > 1}
+    failures = {name: [r for r in own if r.outcome in FAILING] for name, own in tries.items()}
+    if any(not failures[name] and "/" not in (own[0].name or "") for name, own in repeated.items()):
+        return
+    never_passed = [name for name, own in tries.items() if len(failures[name]) == len(own)]
+    for name in repeated:
+        # A parent passes in the rerun of one subtest, whatever becomes of the others.
+        stands = any(f"{other}/".startswith(f"{name}/") for other in never_passed)
+        for record in failures[name][: -1 if stands else None]:
+            record.retried = True
