@@ -8,6 +8,9 @@ from faultlens.core.stacks.models import Stack
 from faultlens.ingest.sources import Source
 from faultlens.store.rows import Row
 
+# Begins a warning that keeps its run from counting as green.
+NOT_PASSED = "the run did not pass"
+
 
 @dataclass(slots=True)
 class ReportedError:
@@ -47,6 +50,10 @@ class Evidence:
     warnings: list[str] = field(default_factory=list)
     # Parts that could not be read, such as a broken line. The rest loads and the status is 2.
     problems: list[str] = field(default_factory=list)
+
+    def did_not_pass(self, why: str) -> None:
+        """For a report of a run that was cut short, or that failed outside its tests."""
+        self.warnings.append(f"{NOT_PASSED}: {why:.300}")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject
+from faultlens.ingest.evidence import NOT_PASSED
 from faultlens.service.publish.awaited import Failures
 from faultlens.service.publish.elsewhere import seen_elsewhere
 
@@ -60,7 +61,7 @@ def commit_status_of(
     rows = ctx.store.warehouse.rows
     stated = (row["head_sha"] for row in rows("commit_head", repo=repo, commit=commit))
     head = head or next(stated, commit)
-    checks = rows("commit_checks", repo=repo, commits=[commit, head])
+    checks = rows("commit_checks", repo=repo, commits=[commit, head], not_passed=NOT_PASSED)
     commits = list(dict.fromkeys(filter(None, [commit, head, *(r["commit_sha"] for r in checks)])))
     cases = [
         case

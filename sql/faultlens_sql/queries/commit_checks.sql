@@ -12,6 +12,8 @@ WITH tested AS (
     UNION
     SELECT run_id FROM stored.batches WHERE len(problems) > 0 AND batch IN (
         SELECT batch FROM stored.test_records WHERE run_id IN (SELECT run_id FROM tested))
+    UNION
+    SELECT run_id FROM stored.batches WHERE contains(array_to_string(warnings, ' '), $not_passed)
 )
 SELECT commit_sha, branch, failed = 0 AS passed, false AS is_build,
        run_id IN (SELECT run_id FROM partial WHERE run_id IS NOT NULL) AS is_partial

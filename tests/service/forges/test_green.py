@@ -139,6 +139,17 @@ def test_a_red_test_waits_for_its_own_leg_and_for_every_shard(ci):
 
 
 @only_github
+def test_a_report_that_was_cut_short_is_not_green(ci):
+    for planned, is_green in ((2, False), (1, True)):
+        ci.push()
+        (file := ci.folder / "report.tap").write_text(
+            f"TAP version 14\n1..{planned}\nok 1 - adds\n"
+        )
+        store_upload(ci.ctx, Upload("shop", {file: file.name}, ci.head))
+        assert ci.standing().is_green == is_green
+
+
+@only_github
 def test_a_removed_test_is_not_awaited(ci):
     ci.repo.write({"test_old.py": "def test_old(): assert False\n"})
     ci.repo.commit("Add a test")

@@ -55,10 +55,8 @@ class _Report:
         evidence = records.evidence_of(self._records, self._stacks)
         started = min(filter(None, (record.time_ns for record in self._records)), default=None)
         evidence.rows += values.run_metadata({}, started)
-        evidence.warnings += (
-            f"it ends before the tests of {path or 'its package'} do; the run did not pass"
-            for path in unfinished
-        )
+        for path in unfinished:
+            evidence.did_not_pass(f"it ends before the tests of {path or 'its package'} do")
         evidence.problems = self.problems[:_MOST_PROBLEMS]
         return evidence
 

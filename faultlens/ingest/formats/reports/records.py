@@ -27,9 +27,7 @@ def evidence_of(
                 )
             )
     if hidden > 0:
-        evidence.warnings.append(
-            f"its header counts {hidden} failure(s) that no test case shows; the run did not pass"
-        )
+        evidence.did_not_pass(f"its header counts {hidden} failure(s) that no test case shows")
     elif not records:
         evidence.warnings.append("the report holds no test cases")
     return evidence

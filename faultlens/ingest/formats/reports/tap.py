@@ -136,13 +136,11 @@ def read_lines(lines: Sequence[str]) -> Evidence:
     evidence = records.evidence_of(found, stacks)
     ran = sum(point.depth == 0 for point in stream.points)
     if stream.bailed_out:
-        evidence.warnings.append(f"the run did not pass: {stream.bailed_out:.300}")
+        evidence.did_not_pass(stream.bailed_out)
     elif stream.planned is None:
-        evidence.warnings.append("it has no plan, so it may be cut short; the run did not pass")
+        evidence.did_not_pass("it has no plan, so it may be cut short")
     elif stream.planned != ran:
-        evidence.warnings.append(
-            f"it plans {stream.planned} test(s) and shows {ran}; the run did not pass"
-        )
+        evidence.did_not_pass(f"it plans {stream.planned} test(s) and shows {ran}")
     return evidence
 
 

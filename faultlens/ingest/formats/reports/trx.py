@@ -50,7 +50,7 @@ def _read(source: Source) -> Evidence:
     for info in root.iterfind("ResultSummary/RunInfos/RunInfo[@outcome='Error']"):
         if not stacks or "abort" in _text(info, "Text"):
             said = _text(info, "Text").strip().partition("\n")[0]
-            evidence.warnings.append(f"the run did not pass: {said:.300}")
+            evidence.did_not_pass(said)
     started = next((it.get("start") for it in root.iterfind("Times")), None)
     evidence.rows += values.run_metadata({}, values.timestamp(started))
     return evidence
