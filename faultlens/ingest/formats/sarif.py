@@ -115,8 +115,13 @@ class _Revision(_Object):
     revision_id: str = ""
 
 
+class _Invocation(_Object):
+    execution_successful: bool | None = None
+
+
 class _Run(_Object):
     tool: _Tool
+    invocations: list[_Invocation] | None = None
     # None if the tool did not get as far as looking.
     results: list[_Result] | None = None
     artifacts: list[_Artifact] = []
@@ -143,6 +148,10 @@ def _read(source: Source) -> Evidence:
             evidence.warnings.append("Faultlens's own results are no evidence, and were left out")
         elif run.results is None:
             evidence.warnings.append(f"{tool} gave no list of results, so it may not have run")
+        elif not run.results and any(
+            it.execution_successful is False for it in run.invocations or ()
+        ):
+            evidence.warnings.append(f"{tool} says that it failed, so it may have missed alerts")
         else:
             components = (*run.tool.extensions, run.tool.driver)
             rules = {rule.id: rule for it in components for rule in it.rules or () if rule.id}

@@ -6,7 +6,11 @@ from typing import Any
 Event = dict[str, Any]
 
 _STEP = re.compile(r"=== (?P<step>RUN|CONT|PAUSE|NAME)\s*(?P<name>\S*)")
-_RESULT = re.compile(r"\s*--- (?P<result>FAIL|PASS|SKIP): (?P<name>\S+) \((?P<seconds>\d+\.\d+)s\)")
+# What a test has printed may lack its line end.
+_RESULT = re.compile(
+    r"(?:\s*|\S(?:.*\S)?(?=--- FAIL))"
+    r"--- (?P<result>FAIL|PASS|SKIP): (?P<name>\S+) \((?P<seconds>\d+\.\d+)s\)"
+)
 _PACKAGE = re.compile(
     r"(?P<result>ok|FAIL)\s+(?P<path>\S+)\s+(?:\d+\.\d+s|\(cached\)|\[(?:build|setup) failed\]).*"
 )

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from faultlens.core.stacks.draft import NUMBER
 from faultlens.core.stacks.models import Frame, Stack
@@ -64,10 +65,10 @@ class _Stream:
         self._above: list[str] = []
         self._below: list[str] = []
         self._yaml: str | None = None
-        for line in lines:
-            self._read(line)
+        for line, following in pairwise([*lines, ""]):
+            self._read(line, following)
 
-    def _read(self, line: str) -> None:
+    def _read(self, line: str, following: str) -> None:
         text = line.lstrip()
         if self._yaml is not None and (line.startswith(self._yaml) or not line):
             self._below.append(line)
@@ -76,7 +77,9 @@ class _Stream:
             return
         self._yaml = None
         if found := _POINT.fullmatch(line):
-            self._add(found)
+            # A title may end in a brace too.
+            opening = (f"{found['indent']}    ", f"{found['indent']}}}")
+            self._add(found, line.endswith(" {") and following.startswith(opening))
         elif text == "---" and line != text and self._below:
             self._yaml = line.removesuffix(text)
             self._below.append(line)
@@ -94,8 +97,8 @@ class _Stream:
             self._below += [line] if self._below else []
             self._above += [text[2:]] if text.startswith("# ") else []
 
-    def _add(self, found: re.Match[str]) -> None:
-        rest = (found["rest"] or "").removesuffix(" {")
+    def _add(self, found: re.Match[str], is_braced: bool) -> None:
+        rest = (found["rest"] or "").removesuffix(" {" * is_braced)
         directive = _DIRECTIVE.search(rest)
         title = re.sub(r"\\([\\#])", r"\1", rest[: directive.start() if directive else None])
         point = _Point(
@@ -107,7 +110,7 @@ class _Stream:
             below=[found[0]],
         )
         self._above, self._below = [], point.below
-        if found[0].endswith(" {"):
+        if is_braced:
             self._braced.append(point)
         else:
             self._adopt(point)
@@ -157,7 +160,7 @@ def _tests(points: list[_Point], has_headings: bool) -> Iterator[tuple[list[str]
             subtest.excuse = point.excuse if subtest.excuse is None else subtest.excuse
             waiting.append(([*titles, subtest.title], subtest))
         is_theirs = point.get("failureType") in (None, "subtestsFailed")
-        is_own = point.fails and not (is_theirs and any(it.failed for it in point.subtests))
+        is_own = point.fails and not (is_theirs and any(it.fails for it in point.subtests))
         if is_own or not (point.subtests or point.get("type") == "suite"):
             yield titles, point
 

@@ -51,6 +51,9 @@ def _read(source: Source) -> Evidence:
         if not stacks or "abort" in _text(info, "Text"):
             said = _text(info, "Text").strip().partition("\n")[0]
             evidence.did_not_pass(said)
+    for summary in root.iterfind("ResultSummary[@outcome]"):
+        if _outcome(summary) in FAILING and not stacks and not evidence.warnings:
+            evidence.did_not_pass(f"it ended as {summary.get('outcome')}")
     started = next((it.get("start") for it in root.iterfind("Times")), None)
     evidence.rows += values.run_metadata({}, values.timestamp(started))
     return evidence

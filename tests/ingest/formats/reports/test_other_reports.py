@@ -264,3 +264,25 @@ def test_a_failure_in_tap_is_rerun_by_its_titles(home, repo, tmp_path):
         home, repo.path, command="node --test", until="reproduce", evidence=evidence
     ).cases
     assert (case.verdict, case.targets[0].test) == ("reproduced", "test/a.js::cart::adds")
+
+
+@pytest.mark.parametrize(
+    ("text", "failed"),
+    [
+        ("TAP version 13\nnot ok 1 - ends with {\nok 2 - b\n1..2\n", "ends with {"),
+        ("1..1\n    1..2\n    not ok 1 - later # TODO\nnot ok 1 - outer\n", "outer"),
+        ("dots--- FAIL: TestA (0.00s)\n--- FAIL: TestB (0.00s)\nFAIL\tm\t0.006s\n", "m::TestA"),
+    ],
+)
+def test_no_failure_is_lost_to_what_stands_beside_it(tmp_path, text, failed):
+    (file := tmp_path / "output.txt").write_text(text)
+    assert outcomes(read(file))[failed] == "failed"
+
+
+def test_a_tool_that_broke_off_says_so():
+    passed = '<Results><UnitTestResult testName="A.b" outcome="Passed"/></Results>'
+    aborted = read(f'<TestRun>{passed}<ResultSummary outcome="Aborted"/></TestRun>')
+    assert aborted.warnings == ["the run did not pass: it ended as Aborted"]
+    run = {"tool": {"driver": {"name": "x"}}, "invocations": [{"executionSuccessful": False}]}
+    failed = read(json.dumps({"version": "2.1.0", "runs": [run | {"results": []}]}))
+    assert failed.warnings == ["x says that it failed, so it may have missed alerts"]
