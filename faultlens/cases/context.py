@@ -223,9 +223,11 @@ class Context(ExitStack):
         return workspace
 
     def is_a_forks(self, subject: Subject) -> bool:
-        return not subject.unattended and (
-            subject.from_fork or is_a_strangers(self.repository(subject), subject.commit)
-        )
+        if subject.unattended:
+            return False
+        if subject.from_fork is not None:
+            return subject.from_fork
+        return is_a_strangers(self.repository(subject), subject.commit, self.store.home.snapshots)
 
     def _remembered(self, subject: Subject) -> Remembered:
         is_attended = self.checkout and not subject.unattended

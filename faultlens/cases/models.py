@@ -64,8 +64,8 @@ class Subject(FrozenModel):
     until: Until = "verify"
     # Opened by the service, whose sensors take it further.
     unattended: bool = False
-    # The forge says that its commit is a stranger's.
-    from_fork: bool = False
+    # Whether its commit is a stranger's, if a forge has said.
+    from_fork: bool | None = None
 
     @property
     def suite(self) -> str:

@@ -4,6 +4,8 @@ Anyone who can open a pull request can put a commit into our mirror. Only those 
 can put one on a branch or a tag, so git says whose a commit is, and no payload does.
 """
 
+from pathlib import Path
+
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Repository
@@ -38,10 +40,13 @@ def _adds_nothing(repository: Repository, merge: str) -> bool:
     return len(repository.parents(merge)) == 2 and not shown.returncode and not shown.stdout.strip()
 
 
-def is_a_strangers(repository: Repository, commit: str) -> bool:
-    """Whether a commit was fetched into a checkout, and is neither checked out nor on a branch."""
-    # A snapshot is kept apart from the user's objects.
-    is_fetched = Git(repository.root).attempt("cat-file", "-e", commit).returncode == 0
+def is_a_strangers(repository: Repository, commit: str, snapshots: Path) -> bool:
+    """Whether a commit was fetched, and is neither checked out nor on a branch."""
+    places = [own := Git(repository.root)]
+    # The store has the user's snapshots as loose objects, and the commits of builds in packs.
+    if not (snapshots / commit[:2] / commit[2:]).exists():
+        places.append(own.using(GIT_OBJECT_DIRECTORY=str(snapshots)))
+    is_fetched = any(git.attempt("cat-file", "-e", commit).returncode == 0 for git in places)
     head = None if repository.is_bare else repository.find("HEAD")
     is_checked_out = is_fetched and head and repository.is_ancestor(commit, head)
     return is_fetched and not is_checked_out and is_from_fork(repository, commit)

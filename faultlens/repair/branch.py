@@ -140,8 +140,9 @@ def add_branch(repository: Repository, commit: str, name: str) -> None:
     is_head = own.attempt("symbolic-ref", "--quiet", "HEAD").stdout.strip() == reference.encode()
     if is_head or own.attempt("show-ref", "--verify", "--quiet", reference).returncode == 0:
         raise FaultlensError(f"the branch {name} exists already; name another with --branch")
-    known = next(c for c in repository.ancestors(commit, 3)[1:] if _has(own, c))
-    wanted = f"{commit}\n^{known}\n".encode()
+    # A build's commit may be in the store alone, with any number of its ancestors.
+    known = own.text("rev-list", "--no-walk", "--all").split()
+    wanted = "\n^".join([commit, *known]).encode() + b"\n"
     pack = repository.git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=wanted)
     own.run("unpack-objects", "-q", stdin=pack)
     # The empty old value makes git refuse if the branch has appeared in the meantime.
@@ -164,11 +165,6 @@ def _parent(repository: Repository, case: Case, with_uncommitted: bool) -> str:
             f"have that work committed on the branch: `faultlens apply {case.id[:8]} --uncommitted`"
         )
     return tested
-
-
-def _has(git: Git, commit: str) -> bool:
-    lookup = git.using(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
-    return lookup.attempt("cat-file", "-e", commit).returncode == 0
 
 
 def _filled(text: str, indent: str = "", width: int = _WIDTH) -> str:

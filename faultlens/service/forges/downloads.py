@@ -17,7 +17,7 @@ from faultlens.ingest.intake import format_of
 from faultlens.ingest.sources import Source, open_sources
 from faultlens.service.forges.api import ForgeError, TooLargeError
 from faultlens.service.forges.forge import Build, Forge
-from faultlens.store.rows.tests import TestRecord
+from faultlens.store.rows.tests import FAILING, TestRecord
 
 _FILE_BYTES = 512 << 20
 _BUILD_BYTES = 2048 << 20
@@ -51,7 +51,7 @@ def download_build(
         # A fork writes its own log, so the commit must be seen to be a merge of this one.
         if not repository.find(merge) or repository.parents(merge)[1:] != [build.commit]:
             missing.append(
-                f"the merge that it tested, {short(merge)}, is gone, so its head is used"
+                f"the merge that it tested, {short(merge)}, cannot be fetched, so its head is used"
             )
         elif repository.git.changed_paths(build.commit, merge):
             tested = merge
@@ -90,9 +90,16 @@ def _forges_own_report(forge: Forge, build: Build, folder: Path) -> Iterator[str
     except ForgeError as error:
         yield _left_out("the test report", error)
         return
-    known = {(test.classname, test.name) for test in tests_in(folder)} if cases else set()
+    tests = list(tests_in(folder)) if cases else []
+    known = {(test.classname, test.name) for test in tests}
+    # That a test passed in one job's file must not hide its failure in another job.
+    failing = {(test.classname, test.name) for test in tests if test.outcome in FAILING}
     suite = etree.Element("testsuite")
-    suite.extend(it for it in cases if (it.get("classname") or None, it.get("name")) not in known)
+    for case in cases:
+        has_failed = any(ending.tag != "skipped" for ending in case)
+        name = case.get("classname") or None, case.get("name")
+        if name not in (failing if has_failed else known):
+            suite.append(case)
     if len(suite):
         (folder / "test-report.xml").write_bytes(etree.tostring(suite, encoding="utf-8"))
 

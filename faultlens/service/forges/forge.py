@@ -88,9 +88,8 @@ class Forge(ABC):
     name: ClassVar[str]
     default_api: ClassVar[str]
     default_token_env: ClassVar[str]
-    # How the forge's own program is told a host and a token, and asked for one that it keeps.
+    # How the forge's own program is told a host, and asked for the token that it keeps.
     host_env: ClassVar[str]
-    users_token_envs: ClassVar[tuple[str, ...]]
     token_command: ClassVar[tuple[str, ...]]
     takes_sarif: ClassVar[bool] = False
 
@@ -115,6 +114,11 @@ class Forge(ABC):
     @staticmethod
     @abstractmethod
     def api_address(web: str) -> str: ...
+
+    @staticmethod
+    @abstractmethod
+    def users_token_envs(web: str) -> tuple[str, ...]:
+        """The variables from which the forge's own program takes a token for that address."""
 
     @staticmethod
     @abstractmethod

@@ -119,7 +119,6 @@ class GitHub(Forge):
     default_api = "https://api.github.com"
     default_token_env = "GITHUB_TOKEN"
     host_env = "GH_HOST"
-    users_token_envs = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN")
     token_command = ("gh", "auth", "token", "--hostname")
     takes_sarif = True
 
@@ -138,8 +137,12 @@ class GitHub(Forge):
 
     @staticmethod
     def api_address(web: str) -> str:
-        is_hosted = web == "https://github.com" or web.endswith(".ghe.com")
-        return web.replace("://", "://api.", 1) if is_hosted else f"{web}/api/v3"
+        return web.replace("://", "://api.", 1) if _is_hosted(web) else f"{web}/api/v3"
+
+    @staticmethod
+    def users_token_envs(web: str) -> tuple[str, ...]:
+        ending = "TOKEN" if _is_hosted(web) else "ENTERPRISE_TOKEN"
+        return f"GH_{ending}", f"GITHUB_{ending}"
 
     @staticmethod
     def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
@@ -190,8 +193,12 @@ class GitHub(Forge):
         return self._build(self.api.get(f"{self._root}/actions/runs/{number}"))
 
     def trial_merge(self, build: Build, logs: Iterable[str]) -> tuple[str | None, int | None]:
-        found = next(filter(None, map(_CHECKED_OUT.search, logs)), None)
-        return (found[1], int(found[2])) if found else (None, build.pull)
+        if found := next(filter(None, map(_CHECKED_OUT.search, logs)), None):
+            return found[1], int(found[2])
+        # A run names no pull request of a fork, and one that passed has no log to tell it.
+        pulls = self.pulls(only_open=False, pages=1) if build.from_fork else ()
+        own = (it for it in pulls if (it.head, it.branch) == (build.commit, build.branch))
+        return None, next((it.number for it in own), build.pull)
 
     def unpassed_builds(self, commit: str) -> list[str]:
         listed = self.api.pages(f"{self._root}/actions/runs", {"head_sha": commit}, "workflow_runs")
@@ -306,6 +313,10 @@ class GitHub(Forge):
             from_fork=not source or source.full_name.lower() != self.connection.project.lower(),
             pull=pulls[0].number if is_of_a_pull and len(pulls) == 1 else None,
         )
+
+
+def _is_hosted(web: str) -> bool:
+    return web == "https://github.com" or web.endswith(".ghe.com")
 
 
 @contextmanager

@@ -150,7 +150,6 @@ class GitLab(Forge):
     default_api = "https://gitlab.com/api/v4"
     default_token_env = "GITLAB_TOKEN"
     host_env = "GITLAB_HOST"
-    users_token_envs = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
     token_command = ("glab", "config", "get", "token", "--host")
 
     @staticmethod
@@ -164,6 +163,10 @@ class GitLab(Forge):
     @staticmethod
     def api_address(web: str) -> str:
         return f"{web}/api/v4"
+
+    @staticmethod
+    def users_token_envs(web: str) -> tuple[str, ...]:
+        return "GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"
 
     @staticmethod
     def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:

@@ -13,7 +13,9 @@ from faultlens.core.git.repository import Repository
 from faultlens.service.forges.providers import FORGES, forge_named, new_connection
 from faultlens.store.integrations import Connection
 
-_REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+(?=/))?[:/]/?(.+?)(?:\.git)?/?")
+_REMOTE = re.compile(r"(?:(\w+)://)?(?:[^@/]+@)?(\w[\w.-]*)(:\d+(?=/))?[:/]/?(.+?)(?:\.git)?/?")
+# In the order in which they are asked: a fork's builds are in the project upstream.
+_OWN_REMOTES = ("upstream", "origin")
 _BUILD = re.compile(
     r"(https?://[^/@]+)/(.+?)/(?:(actions/runs)|-/pipelines|-/(jobs))/(\d+)([/?#].*)?"
 )
@@ -21,12 +23,12 @@ _ASKING_S = 20
 
 
 def connections_of(repository: Repository) -> list[Connection]:
-    """Without a token. A fork's builds are in the project upstream, so that comes first."""
+    """Without a token."""
     found = [
-        _connection(forge.name, f"https://{host}", project)
-        for host, project in _remotes(repository)
+        _connection(forge.name, web, project)
+        for web, project in _remotes(repository)
         for forge in FORGES
-        if forge.name in host
+        if forge.name in web or _host_of(web) == _host_of(os.environ.get(forge.host_env, ""))
     ]
     if not found:
         raise FaultlensError(
@@ -46,9 +48,15 @@ def build_at(url: str, repository: Repository, known: Connection | None) -> tupl
     web, project, number = found[1].lower(), found[2], int(found[5])
     if known and url.lower().startswith(f"{known.web}/{known.project}/".lower()):
         return known, number
-    if (host := urlsplit(web).hostname) not in dict(_remotes(repository)):
+    hosts = [urlsplit(address).hostname for address, _ in _remotes(repository)]
+    if (host := urlsplit(web).hostname) not in hosts:
         raise FaultlensError(f"--ci: no remote of this repository is on {host}")
     return _connection("github" if found[3] else "gitlab", web, project), number
+
+
+def is_a_remote(connection: Connection, repository: Repository) -> bool:
+    own = urlsplit(connection.web).hostname, connection.project.lower()
+    return own in ((urlsplit(web).hostname, it.lower()) for web, it in _remotes(repository))
 
 
 def logged_in(connection: Connection) -> Connection:
@@ -58,13 +66,13 @@ def logged_in(connection: Connection) -> Connection:
     forge, host = forge_named(connection.kind), urlsplit(connection.web).netloc
     # Such a variable is for the public forge, unless another host is named beside it.
     meant_for = os.environ.get(forge.host_env) or forge.web_address(forge.default_api)
-    is_meant = meant_for.rpartition("://")[2].rstrip("/").lower() == host
-    held = (os.environ.get(name) for name in forge.users_token_envs if is_meant)
+    is_meant, names = _host_of(meant_for) == host, forge.users_token_envs(connection.web)
+    held = (os.environ.get(name) for name in names if is_meant)
     if token := next(filter(None, held), None) or _printed_by([*forge.token_command, host]):
         return connection.with_token(token)
     setting = "" if is_meant else f"{forge.host_env}={host} and "
     raise FaultlensError(
-        f"there is no token for {host}; set {setting}{forge.default_token_env}, or run "
+        f"there is no token for {host}; set {setting}{names[0]}, or run "
         f"`{forge.token_command[0]} auth login`"
     )
 
@@ -74,11 +82,26 @@ def _connection(kind: str, web: str, project: str) -> Connection:
     return connection.model_copy(update={"token_env": ""})
 
 
+def _host_of(address: str) -> str:
+    return address.rpartition("://")[2].rstrip("/").lower()
+
+
 def _remotes(repository: Repository) -> Iterator[tuple[str, str]]:
+    """The address of each one's pages, and its project. Further remotes may be strangers' forks."""
     names = repository.git.text("remote").split()
-    for name in sorted(names, key=lambda name: (name != "upstream", name != "origin")):
+    for name in [name for name in _OWN_REMOTES if name in names] or names:
         if found := _REMOTE.fullmatch(repository.git.text("remote", "get-url", "--", name)):
-            yield found[1].lower(), found[2]
+            scheme, host, port = found[1], found[2].lower(), found[3] or ""
+            is_web = scheme in ("http", "https")
+            yield f"{scheme}://{host}{port}" if is_web else _behind_ssh(host), found[4]
+
+
+def _behind_ssh(host: str) -> str:
+    """Those with two accounts give a public forge an alias, and it has another name on port 443."""
+    named = re.search(r"^hostname (\S+)", _printed_by(["ssh", "-G", host]) or "", re.M)
+    public = [forge.web_address(forge.default_api) for forge in FORGES]
+    real = f".{named[1] if named else host}"
+    return next((web for web in public if real.endswith(f".{_host_of(web)}")), f"https://{host}")
 
 
 def _printed_by(command: list[str]) -> str | None:

@@ -61,7 +61,10 @@ def commit_status_of(
     rows = ctx.store.warehouse.rows
     stated = (row["head_sha"] for row in rows("commit_head", repo=repo, commit=commit))
     head = head or next(stated, commit)
+    old = {row["commit_sha"] for row in rows("superseded_merges", repo=repo, head=head)}
+    commit = head if commit in old else commit
     checks = rows("commit_checks", repo=repo, commits=[commit, head], not_passed=NOT_PASSED)
+    checks = [row for row in checks if row["commit_sha"] not in old]
     commits = list(dict.fromkeys(filter(None, [commit, head, *(r["commit_sha"] for r in checks)])))
     cases = [
         case

@@ -40,7 +40,10 @@ class LaterStage(StrEnum):
 @app.command()
 def investigate(
     url: Annotated[
-        str | None, typer.Argument(metavar="[URL]", help="For --ci.", show_default=False)
+        str | None,
+        typer.Argument(
+            metavar="URL", help="With --ci, a workflow run or a pipeline.", show_default=False
+        ),
     ] = None,
     repo: Folder = Path(),
     commit: Annotated[
@@ -230,6 +233,10 @@ def _investigate(
                 if is_repeated:
                     outcome = jobs.investigate(subject, evidence)
 
+    if build_url is not None:
+        # The folder of the downloads is gone by now.
+        for texts in (outcome.warnings, outcome.problems):
+            texts[:] = [text.replace(f"{evidence[0]}/", "") for text in texts]
     if (
         not outcome.cases
         and not outcome.tests.keys() & {"passed", "flaky"}

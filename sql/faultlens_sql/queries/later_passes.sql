@@ -22,7 +22,8 @@ WITH asked AS (
            -- A fork may call its branch anything.
            bool_and(branches = [r.branch] AND r.pull_request IS NULL) AS is_same_branch,
            bool_or(outcome IN ('failed', 'errored')) AS failed,
-           count(DISTINCT n.reported_name) FILTER (outcome IN ('passed', 'flaky')) = wanted AS passed
+           count(DISTINCT n.reported_name) FILTER (outcome IN ('passed', 'flaky')) = wanted
+               AND bool_and(r.can_close) AS passed
     FROM red JOIN named n USING (case_id)
     JOIN test_history h ON h.test_name = n.test_name AND h.repo = red.repo
     JOIN stored.runs_of_builds r ON r.run_id = h.run_id

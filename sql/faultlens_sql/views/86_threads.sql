@@ -1,8 +1,11 @@
--- One row per run, with the name of the forge's build that it is of, if any.
+-- One row per run, with the name of the forge's build that it is of, if any. A build has all
+-- its legs in one run. Unless it passed, the leg that a test fails in may have left no report.
 CREATE OR REPLACE VIEW stored.runs_of_builds AS
-SELECT r.*, b.build FROM main.runs r
-LEFT JOIN (SELECT evidence_run AS run_id, min(name) AS build FROM stored.builds GROUP BY ALL) b
-    USING (run_id);
+SELECT r.*, b.build, coalesce(b.passed, true) AS can_close FROM main.runs r
+LEFT JOIN (
+    SELECT evidence_run AS run_id, min(name) AS build, bool_and(passed) AS passed
+    FROM stored.builds GROUP BY ALL
+) b USING (run_id);
 
 -- One row per case, with what failed, and in which run. A case of store format 3 or earlier has no
 -- summary of its failures, so its document is read.
@@ -32,7 +35,7 @@ WHERE c.merged_into IS NULL;
 -- does a pass outweigh a failure that was reproduced every time.
 CREATE OR REPLACE VIEW stored.passed_reruns AS
 WITH again AS (
-    SELECT c.case_id, r.run_id, r.ts, len(c.tests) AS wanted, unnest(c.tests) AS test_name
+    SELECT c.case_id, r.run_id, r.ts, r.can_close, len(c.tests) AS wanted, unnest(c.tests) AS test_name
     FROM stored.case_summaries c JOIN stored.runs_of_builds r USING (repo, commit_sha)
     WHERE r.ts > c.ran_at AND (coalesce(c.job, c.build) IS NOT NULL OR c.verdict = 'flaky')
       AND r.build IS NOT DISTINCT FROM c.build
@@ -42,7 +45,8 @@ WITH again AS (
 ), judged AS (
     SELECT case_id, a.ts,
            count(DISTINCT test_name) FILTER (outcome IN ('passed', 'flaky')) = wanted
-               AND NOT bool_or(outcome IN ('failed', 'errored') AND NOT retried) AS passed
+               AND NOT bool_or(outcome IN ('failed', 'errored') AND NOT retried)
+               AND bool_and(can_close) AS passed
     FROM again a JOIN main.test_records USING (run_id, test_name)
     GROUP BY case_id, run_id, a.ts, wanted
 )

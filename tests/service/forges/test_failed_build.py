@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 from faultlens.cases.context import Context
+from faultlens.cases.models import Subject
 from faultlens.core.errors import FaultlensError
+from faultlens.repair.branch import add_branch
 from faultlens.service.forges.failed_build import failed_build
 from faultlens.service.forges.remotes import build_at, connections_of, logged_in
 from faultlens.store.registry import Registry
@@ -40,7 +42,7 @@ def checkout(forge, repo, tmp_path, monkeypatch):
     mine.url = f"{forge.url}/{forge.project}/{PAGES[forge.kind]}/{mine.build}"
     for name in ("GH_HOST", "GITLAB_HOST"):
         monkeypatch.setenv(name, forge.url)
-    for name in ("GH_TOKEN", "GITLAB_TOKEN"):
+    for name in ("GH_ENTERPRISE_TOKEN", "GITLAB_TOKEN"):
         monkeypatch.setenv(name, TOKEN)
     return mine
 
@@ -72,19 +74,42 @@ def test_the_latest_failure_with_tests_is_taken_and_no_strangers(
     number = forge.finish_build(theirs.head, passed=False, files=files, pull=theirs)["number"]
     Registry(home).add("mine", str(checkout.path), None, forge.connection())
     with Context(home, checkout=checkout.path) as ctx:
-        found = failed_build(ctx, checkout.path, None, tmp_path)
         asked = failed_build(
             ctx, checkout.path, checkout.url.replace(str(checkout.build), str(number)), tmp_path
         )
+        # The stranger's commit is in the store by now.
+        found = failed_build(ctx, checkout.path, None, tmp_path)
+        assert ctx.is_a_forks(Subject(repo="mine", commit=theirs.head))
     assert (found.evidence.name, found.commit) == (f"build-{checkout.build}", pull.merge_commit)
     assert (found.is_a_forks, asked.is_a_forks) == (False, True)
+
+
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_a_build_of_another_project_is_a_strangers(checkout, forge, repo, home, tmp_path):
+    idle(repo)
+    head = idle(repo)
+    forge.push(repo, "theirs")
+    number = forge.finish_build(head, passed=False, log="error: style\n")["number"]
+    checkout.git("remote", "set-url", "origin", f"{forge.url}/mine/shop.git")
+    url = checkout.url.replace(str(checkout.build), str(number))
+    with Context(home, checkout=checkout.path) as ctx:
+        found = failed_build(ctx, checkout.path, url, tmp_path)
+        assert found.is_a_forks
+        assert "names no failing test" in found.warnings[-1]
+        with pytest.raises(FaultlensError, match="your token must read the builds of acme/shop"):
+            failed_build(ctx, checkout.path, f"{url}0", tmp_path)
+        # As `apply` does, with neither the commit nor its parents in the checkout.
+        add_branch(ctx.registry.at(checkout.path), head, "fix")
+    assert checkout.git("rev-parse", "fix") == head
+    checkout.git("fsck")
 
 
 @pytest.mark.parametrize(
     ("remote", "api"),
     [
         ("git@github.com:acme/shop.git", "https://api.github.com"),
-        ("https://user@github.example/acme/shop", "https://github.example/api/v3"),
+        ("ssh://git@ssh.github.com:443/acme/shop.git", "https://api.github.com"),
+        ("https://user@github.example:8443/acme/shop", "https://github.example:8443/api/v3"),
         ("ssh://git@gitlab.example:2222/acme/shop.git", "https://gitlab.example/api/v4"),
     ],
 )
@@ -104,3 +129,17 @@ def test_a_token_goes_only_to_the_host_that_it_is_for(home, store, repo, monkeyp
             logged_in(connection)
     with pytest.raises(FaultlensError, match="no remote of this repository is on other"):
         build_at("https://other.example/acme/shop/actions/runs/1", repository, None)
+
+
+@pytest.mark.parametrize(
+    ("host", "other"), [("github.com", "GH_ENTERPRISE_TOKEN"), ("github.example", "GH_TOKEN")]
+)
+def test_the_tokens_of_github_and_of_a_server_stay_apart(home, repo, monkeypatch, host, other):
+    repo.git("remote", "add", "origin", f"https://{host}/acme/shop")
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    for name in ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GH_HOST", host)
+    monkeypatch.setenv(other, TOKEN)
+    with pytest.raises(FaultlensError, match="no token"):
+        logged_in(*connections_of(Registry(home).at(repo.path)))
