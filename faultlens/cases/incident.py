@@ -117,3 +117,9 @@ class Incident(FrozenModel):
     is_foreign: bool = False
     # Some requests that passed, and that need no body.
     served: list[str] = []
+
+    @property
+    def between(self) -> tuple[str, str] | None:
+        """The commits of the last healthy release and of the first bad one, if both are known."""
+        healthy, bad = (it and it.commit for it in (self.last_healthy, self.first_bad))
+        return (healthy, bad) if healthy and bad else None

@@ -53,6 +53,8 @@ class Replay(FrozenModel):
     expect: Expect
     # The feature flags as the evidence names them.
     flags: dict[str, JsonValue] = {}
+    # Production's `Host` header. The action has it only if the service refuses `localhost`.
+    host: str | None = None
     # It comes from the operator's plan, and not from the evidence.
     is_given: bool = False
     inferred: Inferred | None = None

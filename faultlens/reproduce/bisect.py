@@ -101,6 +101,10 @@ class _Search:
         hint = _hint(case)
         if hint and prober.mark(hint, is_check=True) == "bad":
             prober = self._with_todays_tests(hint, prober)
+        # Production may not have been sent that request then, so this one is only tried.
+        healthy = case.incident and case.incident.between and case.incident.between[0]
+        if healthy and not hint and self._repository.is_ancestor(healthy, case.subject.commit):
+            hint = healthy if prober.mark(healthy, is_check=True) == "good" else None
         prior = of_suspects(case)
         if hint and prober.ran_its_own_tests(hint):
             prior = with_changes_to_the_test(prior, self._repository, case, hint)

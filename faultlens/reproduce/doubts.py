@@ -36,6 +36,9 @@ class Doubts:
             found.good, found.prober.versions[found.bad]
         ):
             raise self.only_a_lead(found.bad, doubt)
+        if release := self._healthy_with(found.bad):
+            why = f"the request was inferred, and the healthy release {release} had that commit too"
+            raise self.only_a_lead(found.bad, CulpritDoubt(why))
         if self._rivals_disagree(found):
             why = "another request that fails in the same way points at another commit"
             raise self.only_a_lead(found.bad, CulpritDoubt(why))
@@ -68,6 +71,15 @@ class Doubts:
         leads = {c.commit: c for c in filter(None, [doubt.lead, first, doubt.lead])}.values()
         self.leads = [c.model_copy(update={"score": round(1 / len(leads), 2)}) for c in leads]
         return NoCulpritError(f"{short(bad)} is the first commit to fail, but {doubt.reason}")
+
+    def _healthy_with(self, commit: str) -> str | None:
+        """A made-up request may have hit an older fault than production's."""
+        case = self._case
+        healthy = case.incident and case.incident.last_healthy
+        if not (case.replay and case.replay.inferred and healthy and healthy.commit):
+            return None
+        has_it = self._ctx.repository(case.subject).is_ancestor(commit, healthy.commit)
+        return healthy.name if has_it else None
 
     def _rivals_disagree(self, found: Boundary) -> bool:
         """Production's request may have been any of those that were inferred."""

@@ -6,6 +6,7 @@ from faultlens.cases.base import Hypothesis, HypothesisStatus
 from faultlens.cases.bisection import Bisection
 from faultlens.cases.reproduction import Tally
 from faultlens.core.text import count, short
+from faultlens.execution.plans.replay_runner import REPLAY
 
 # A test that fails nine times in ten is still flaky.
 _RARE = 10
@@ -41,7 +42,7 @@ def of_flakiness(tallies: Sequence[Tally], *, is_flaky: bool) -> Hypothesis:
         result += f", so a {'failure' if alone.passed else 'pass'} is rarer than 1 in {one_in}"
     is_ruled_out = not alone.passed and one_in >= _RARE
     return Hypothesis(
-        hypothesis="The test is flaky",
+        hypothesis=f"The {'replay' if alone.test.startswith(REPLAY) else 'test'} is flaky",
         observation="It was reported to fail, or to be flaky",
         check=f"Rerun it {count(alone.runs, 'time')}, each in a fresh process and a clean clone",
         result=result,

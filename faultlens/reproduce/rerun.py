@@ -115,7 +115,8 @@ class _Reruns:
         self._repeats = ctx.settings.repeats
         # There is none for a test that is hunted without evidence.
         self._run = next(iter(ctx.store.warehouse.rows("run", run_id=case.run_id)), {})
-        ctx.progress.doing("Rerunning the failing tests")
+        self._doing = "Replaying the request" if case.replay else "Rerunning the failing tests"
+        ctx.progress.doing(self._doing)
         self._targets = find_targets(case, executor)
         self._alone: list[RunResult] = []
         self._elsewhere: list[Tally] = []
@@ -136,6 +137,8 @@ class _Reruns:
             return self._with_a_helper(self._reproduced(failing))
         if not self._mixed() and self._always(TestOutcome.PASSED):
             self._rerun(self._repeats.passes)
+        if self._case.replay:
+            return self._flaky() or self._otherwise(self._targets[0]) or self._served()
         return self._flaky() or self._by_itself() or self._in_the_whole_suite()
 
     def _by_itself(self) -> Reproduction | None:
@@ -207,7 +210,7 @@ class _Reruns:
         for suite in islice(runs, len(self._alone), times):
             self._alone.append(suite)
             self._recognize(suite)
-            self._ctx.progress.doing(f"Rerunning the failing tests: {len(self._alone)} of {times}")
+            self._ctx.progress.doing(f"{self._doing}: {len(self._alone)} of {times}")
 
     def _recognize(self, suite: RunResult) -> None:
         redactor = self._ctx.store.redactor
@@ -275,7 +278,14 @@ class _Reruns:
                 return hunt.of_a_cause(found, whole) if found.outcome == "flaky" else found
         self._elsewhere += (tally([whole], t, "in the whole suite") for t in self._targets)
 
-        lead, is_from_elsewhere = self._targets[0], self._run and self._run["job"] != OWN_JOB
+        if found := self._otherwise(lead := self._targets[0]):
+            return found
+        self._rerun_for_a_rate()
+        return self._flaky() or self._hunt(lead).of_a_cause(self._passing(lead), whole)
+
+    def _otherwise(self, lead: Target) -> Reproduction | None:
+        """It fails under other settings, or with another error."""
+        is_from_elsewhere = self._run and self._run["job"] != OWN_JOB
         if is_from_elsewhere and (provoked := self._try_settings(lead, self._provoke)):
             return provoked
         seen = tally(self._alone, lead)
@@ -284,8 +294,12 @@ class _Reruns:
             runs = f"in {seen.runs - seen.failed} of {seen.runs} runs here"
             reason = f"{runs} {describe(other, lead)}, which is not the reported error"
             return self._result("not_reproduced", reason, self._targets)
-        self._rerun_for_a_rate()
-        return self._flaky() or self._hunt(lead).of_a_cause(self._passing(lead), whole)
+        return None
+
+    def _served(self) -> Reproduction:
+        """A replay has a service of its own, so no other test bears on it."""
+        times = len(self._alone)
+        return self._result("not_reproduced", f"it passed {times} of {times} times", self._targets)
 
     def _passing(self, lead: Target) -> Reproduction:
         executor, seen = self._executor, tally(self._alone, lead)

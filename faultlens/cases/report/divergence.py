@@ -59,7 +59,7 @@ def caveats(divergence: Divergence) -> list[str]:
         said.append(f"From the middle of the chain, {count(divergence.left_out, 'step')} left out.")
     unseen = "something that was not recorded, such as a file, generated code or a library's state"
     if divergence.is_sole_change:
-        why = "The test runs no other changed function"
+        why = "No other changed function runs"
         if divergence.against == "run":
             why = "It is the first difference in what the revert undoes"
         said.append(f"{why}. From there it goes through {unseen}.")

@@ -1,5 +1,6 @@
 """Plans as YAML."""
 
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,18 +32,27 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
+def _integer(loader: _Loader, node: yaml.ScalarNode) -> int | str:
+    """YAML 1.1 would read the postcode 01234 as 668, and the time 12:30 as 750."""
+    is_text = re.match(r"[-+]?0\d|.*:", node.value)
+    return node.value if is_text else loader.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+
+
 def load_plan(file: Path) -> Plan:
     """Reads a plan that is fit to run, or raises `InputError` with all that is wrong."""
     document = _document(file)
     version = document.get("faultlens_plan") if isinstance(document, dict) else None
     if version is None:
         raise InputError(file, f"not a plan: it must have `faultlens_plan: {VERSION}`")
-    if version != VERSION:
+    if str(version) != str(VERSION):
         raise InputError(
             file, f"plan format {version!r} is unknown; this Faultlens reads {VERSION}"
         )
     try:
-        plan = Plan.model_validate(document)
+        plan = Plan.model_validate(document | {"faultlens_plan": VERSION})
     except ValidationError as error:
         raise InputError(file, "; ".join(map(_described, error.errors()))) from None
     if found := list(problems(plan)):

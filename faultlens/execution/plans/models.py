@@ -37,6 +37,8 @@ Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Lin
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 DatabaseName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
+# YAML reads a bare `null` as no value.
+WrongKind = Annotated[Kind, BeforeValidator(lambda kind: "null" if kind is None else kind)]
 SqlName = Annotated[str, Field(pattern=r"^\w{1,128}$")]
 
 
@@ -93,6 +95,11 @@ class Request(PlanModel):
     @property
     def target(self) -> str:
         return self.request.partition(" ")[2]
+
+    def beside(self, line: str) -> "Request":
+        """Another request to the same host."""
+        host = {name: value for name, value in self.headers.items() if name.lower() == "host"}
+        return Request(request=line, headers=host)
 
 
 class StandIn(PlanModel):
@@ -205,7 +212,7 @@ class Expect(PlanModel):
     span: Text | None = None
     # By field of a JSON answer, the kinds of value that are wrong. One of them must be seen.
     answer: dict[
-        Annotated[str, Field(pattern="^/")], Annotated[list[Kind], Field(min_length=1)]
+        Annotated[str, Field(pattern="^/")], Annotated[list[WrongKind], Field(min_length=1)]
     ] = {}
     repeated: Repeated | None = None
     slower_than_ms: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None

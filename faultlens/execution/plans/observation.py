@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import html
 import json
 import re
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from faultlens.store.redaction.redactor import Redactor
 from faultlens.store.rows.telemetry import Log, Span
 
 _DATABASE_ERROR = re.compile(r"^(?:ERROR|FATAL): +(.+)", re.MULTILINE)
+_PREFORMATTED = re.compile(r"<pre>((?:[^<]++|<br>)*+)</pre>")
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 
 
@@ -84,8 +86,10 @@ def _evidence(printed: str, exports: list[str]) -> Iterator[Evidence]:
 
 
 def _texts(answer: str) -> Iterator[str]:
-    """A response may hold a stack trace as it is, or as a string in JSON."""
+    """A response may hold a stack trace as it is, in HTML, or as a string in JSON."""
     yield answer
+    for block in _PREFORMATTED.findall(answer):
+        yield html.unescape(block.replace("<br>", "\n")).replace("\xa0", " ")
     for string in _JSON_STRING.findall(answer):
         if "\\n" in string:
             with contextlib.suppress(ValueError):

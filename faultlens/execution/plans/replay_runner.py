@@ -21,6 +21,7 @@ from faultlens.execution.runners.protocol import Runner, RunSpec
 from faultlens.execution.runners.python.interpreter import Interpreter
 from faultlens.store.redaction.redactor import Redactor
 
+REPLAY = "replay "
 _SET_UP = "the service"
 _NO_CONNECTION = re.compile(
     "ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|fetch failed|[Cc]onnection refused"
@@ -32,7 +33,7 @@ def name_of(action: Action | None) -> str:
     """What a plan's action is called among the tests."""
     match action:
         case Request(request=line):
-            return f"replay {line.partition('?')[0]}"
+            return f"{REPLAY}{line.partition('?')[0]}"
         case Call(call=function):
             return f"call {function}"
     return "the plan's check"

@@ -10,6 +10,7 @@ from posixpath import normpath
 
 from faultlens.core.errors import CannotRunError
 from faultlens.execution.plans.models import Call, Check, Postgres, Run, Start, Step
+from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.python import layout
 from faultlens.execution.runners.python.inside import python_of
@@ -35,6 +36,7 @@ class StepTools:
     # Folders to put first on PATH, and on PYTHONPATH.
     path: list[Path] = field(default_factory=list)
     python_path: list[Path] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
     python: Interpreter | None = None
     has_node: bool = False
 
@@ -59,6 +61,9 @@ def find_tools(workspace: Workspace, steps: Sequence[Step]) -> StepTools:
         tools.path += (workspace.root / place / "node_modules" / ".bin" for place in (folder, "."))
     if needs_python:
         _add_python(tools, workspace, layout.importable(tree))
+    if any(path.endswith("go.mod") for path in tree.entries):
+        tools.variables, for_go = go.offline(workspace)
+        tools.mounted += for_go
     if any(isinstance(step, Postgres) for step in steps):
         tools.path.append((initdb := _initdb()).parent)
         programs.add(str(initdb))

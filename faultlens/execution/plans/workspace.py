@@ -162,7 +162,7 @@ class PlanWorkspace(Workspace):
             shutil.rmtree(folder, ignore_errors=True)
 
     def _environment(self, job: Job, tools: StepTools) -> dict[str, str]:
-        env = dict(job.env)
+        env = tools.variables | dict(job.env)
         for name, first in (("PATH", tools.path), ("PYTHONPATH", tools.python_path)):
             if first:
                 rest = env.get(name) or self.pinned.get(name) or os.environ.get(name)

@@ -54,7 +54,26 @@ class _Describer:
             counted: Incident | None = self._of_a_slowdown(failure.slowdown)
         else:
             counted = _of_an_answer(request) if failure.answer else self._counted(request)
-        return counted and counted.model_copy(update=self._from_traces(tree, request))
+        found = counted and counted.model_copy(update=self._from_traces(tree, request))
+        if found and self._came_with_the_caller(found, tree, request):
+            return found.model_copy(update={"origin": None})
+        return found
+
+    def _came_with_the_caller(self, incident: Incident, tree: SpanTree, request: SpanRow) -> bool:
+        """The service below is unchanged and fails since our release, which may ask it wrongly."""
+        origin, bad = incident.origin, incident.first_bad
+        if not (origin and bad and incident.last_healthy):
+            return False
+        theirs = tree.request_of(origin.service)
+        [passed] = self._rows(
+            "served_with",
+            **{key: request[key] for key in ("service", "name", "release")},
+            repo=self._subject.repo,
+            first_failure=incident.first_seen,
+            other=origin.service,
+            other_release=theirs and theirs["release"],
+        )
+        return bool(passed["before"] and passed["since"] < _needed(bad))
 
     def _tree(self, trace_id: str) -> SpanTree:
         return SpanTree(self._ctx.store.warehouse, trace_id, self._within)
@@ -169,8 +188,11 @@ def _only(model: type[_Model], row: dict[str, Any]) -> _Model:
 
 def _last_healthy(earlier: list[Release], first_bad: Release) -> Release | None:
     """Those after it had too few requests to tell."""
-    # The first failure is what made it a case, so it overstates the rate.
-    passing = 1 - first_bad.failures / (first_bad.requests + 1)
-    needed = math.log(_BY_CHANCE, passing)
-    healthy = (it for it in reversed(earlier) if it.name and it.requests >= needed)
+    healthy = (it for it in reversed(earlier) if it.name and it.requests >= _needed(first_bad))
     return next(healthy, None) if first_bad.name else None
+
+
+def _needed(bad: Release) -> float:
+    """So many requests in a row seldom pass at its rate."""
+    # The first failure is what made it a case, so it overstates the rate.
+    return math.log(_BY_CHANCE, 1 - bad.failures / (bad.requests + 1))

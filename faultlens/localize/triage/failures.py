@@ -12,10 +12,11 @@ from faultlens.store.warehouse import Warehouse
 _DETAILS_KEPT = 6000
 
 
-def failures_of(warehouse: Warehouse, run_id: str) -> list[Failure]:
+def failures_of(warehouse: Warehouse, run_id: str, *, or_handled: bool = True) -> list[Failure]:
     """The failing tests. Only for a run without tests, its distinct errors.
 
     The errors in the telemetry of a test run are often just what its tests set out to provoke.
+    With `or_handled`, errors that were handled count if there are no others.
     """
     errors = [
         list(rows)
@@ -24,7 +25,7 @@ def failures_of(warehouse: Warehouse, run_id: str) -> list[Failure]:
         )
     ]
     if not warehouse.rows("run_outcomes", run_id=run_id):
-        errors = [rows for rows in errors if not rows[0]["is_handled"]] or errors
+        errors = [rows for rows in errors if not rows[0]["is_handled"]] or errors * or_handled
         distinct = {Signature.of(_stack(rows)).id: rows for rows in reversed(errors)}
         return [
             Failure(test=None, trace_id=rows[0]["trace_id"], stack=_stack(rows))

@@ -77,9 +77,10 @@ def _asked_again(
 
 def failures_to_open(ctx: Context, subject: Subject, run_id: str) -> list[Failure]:
     warehouse = ctx.store.warehouse
-    failures = failures_of(warehouse, run_id)
     if not warehouse.rows("run_outcomes", run_id=run_id):
-        return failures + failed_requests(ctx.store, run_id) + _slow(ctx, subject, run_id)
+        others = failed_requests(ctx.store, run_id) + _slow(ctx, subject, run_id)
+        return failures_of(warehouse, run_id, or_handled=not others) + others
+    failures = failures_of(warehouse, run_id)
     action = subject.plan.action if subject.plan else None
     named = [f for f in failures if isinstance(action, Tests) and f.test in action.tests]
     return named or failures

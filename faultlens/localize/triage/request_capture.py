@@ -15,7 +15,8 @@ from faultlens.store.warehouse import Warehouse
 Record = dict[str, Any]
 
 _WITH_A_BODY = ("POST", "PUT", "PATCH")
-_ORIGIN = re.compile(r"^\w+://[^/?#]*")
+_ORIGIN = re.compile(r"^\w+://([^/?#]*)")
+_HOST = re.compile(r"[A-Za-z][\w.-]*(:\d+)?|\d+(\.\d+){3}(:\d+)?", re.ASCII)
 _HEADER = re.compile(r"[a-z0-9.-]+")
 # They describe the connection that the request first came over, and not the request.
 _OF_THE_CONNECTION = re.compile(
@@ -31,6 +32,8 @@ class Capture:
     symptoms: Expect = field(default_factory=Expect)
     # Why the request cannot be sent again as it was.
     lack: str | None = None
+    # The name under which the service was asked.
+    host: str | None = None
 
 
 def capture(warehouse: Warehouse, origin: Record) -> Capture:
@@ -65,7 +68,8 @@ def capture(warehouse: Warehouse, origin: Record) -> Capture:
         )
         return Capture(None, flags, symptoms, lack)
     had_a_body = any(record["payload_fingerprint"] for record in (origin, *above, *logs))
-    return Capture(request, flags, symptoms, _lack(request, said, had_a_body=had_a_body))
+    lack = _lack(request, said, had_a_body=had_a_body)
+    return Capture(request, flags, symptoms, lack, said.get("host"))
 
 
 def served(event: Record) -> Record:
@@ -75,7 +79,9 @@ def served(event: Record) -> Record:
     if isinstance(url, str) and "?" not in url and attributes.get("url.query"):
         url = f"{url}?{attributes['url.query']}"
     status = str(known.get("status") or attributes.get("status") or attributes.get("status_code"))
+    hosts = [*map(attributes.get, ("http.host", "server.address")), *_ORIGIN.findall(str(url))]
     return {
+        "host": next((host for host in hosts if host and _HOST.fullmatch(str(host))), None),
         "method": known.get("method") or attributes.get("method"),
         "url": url,
         "headers": request_headers(attributes),

@@ -52,7 +52,7 @@ def explain(ctx: Context, case: Case) -> Explanation | None:
     try:
         if not executor.run(executor.head, selection(case.targets)).can_record:
             return None
-        ctx.progress.doing("Recording the test's values")
+        ctx.progress.doing("Recording values")
         return _Explainer(ctx, case).explanation()
     except CannotRunError as error:
         return Explanation(test=test, reason=f"it could not be recorded: {error}")
@@ -79,7 +79,7 @@ def checked_by_the_revert(ctx: Context, case: Case) -> Explanation | None:
     }
     if found and found.has_origin and (found.origin.path, found.origin.symbol) in patched:
         return known
-    ctx.progress.doing("Recording the test's values, with and without the revert")
+    ctx.progress.doing("Recording values, with and without the revert")
     with suppress(CannotRunError, NoComparisonError):
         closer = _Explainer(ctx, case).against_patch(revert.diff)
         if closer.has_origin or not found or found.has_origin:
@@ -131,7 +131,7 @@ class _Explainer:
 
     def _refuse_if_unending(self) -> None:
         if self._target.scope == "file" or self._target.signature.type == TIMEOUT:
-            raise NoComparisonError("the test does not get to its end")
+            raise NoComparisonError("the run does not get to its end")
 
     def _passing(self) -> _Passing:
         case, executor, found, test = self._case, self._executor, self._found, self._target.test
@@ -169,7 +169,7 @@ class _Explainer:
         focus = [*passing.changed, *filter(None, (f.path for f in self._case.failures))]
         first = self._passed(passing, focus)
         if not (failed := self._failing(passing.failing, focus)):
-            raise NoComparisonError("the test does not fail the same way while it is recorded")
+            raise NoComparisonError("it does not fail the same way while it is recorded")
         recordings = _whole(failed), (first, self._passed(passing, focus))
         clone = self._executor.clone
         trees = clone.tree(passing.failing.tree), clone.tree(passing.version.tree)
@@ -207,7 +207,7 @@ class _Explainer:
 
 def _whole(result: TestResult) -> Recording:
     if not result.recording or not result.recording.is_whole:
-        raise NoComparisonError("the test could not be recorded to its end")
+        raise NoComparisonError("the run could not be recorded to its end")
     return result.recording
 
 

@@ -62,7 +62,7 @@ def derive(ctx: Context, case: Case) -> tuple[Replay | None, list[str]]:
     expect = _expected(failure, found.symptoms)
     if not str(expect):
         lacks.append("the error has no type, message or status by which to know it again")
-    return Replay(action=found.request, expect=expect, flags=found.flags), lacks
+    return Replay(action=found.request, expect=expect, flags=found.flags, host=found.host), lacks
 
 
 def _captures(ctx: Context, case: Case) -> Iterator[Capture]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
@@ -17,6 +18,7 @@ from faultlens.reproduce.replay.planning import derive
 from faultlens.reproduce.rerun import reproduce
 from faultlens.store.redaction.redactor import PLACEHOLDER_PREFIX
 
+_REFUSALS = (400, 403, 421)
 NO_TESTS = "the project has no tests of its own, so nothing shows what else a patch breaks"
 
 
@@ -40,6 +42,7 @@ def with_replay(ctx: Context, case: Case) -> Case:
     case = case.model_copy(update={"replay": replay, "failures": failures})
     if replay.is_given:
         return case
+    case = _under_a_name_it_accepts(ctx, case)
     search = Search(ctx, case, needs_a_body=bool(lacks))
     if inferred := search.replay():
         return case.model_copy(update={"replay": inferred})
@@ -48,10 +51,27 @@ def with_replay(ctx: Context, case: Case) -> Case:
     return case
 
 
+def _under_a_name_it_accepts(ctx: Context, case: Case) -> Case:
+    """Django and Rails refuse a `Host` that their settings do not list, and may list either."""
+    replay = case.replay
+    if not (replay and replay.host and isinstance(request := replay.action, Request)):
+        return case
+    executor, host = ctx.executor_for(case), {"host": replay.host}
+    probes = [
+        [Request(request="OPTIONS /", headers=headers, timeout_s=5)] for headers in ({}, host)
+    ]
+    with suppress(CannotRunError):
+        seen = runner_of(executor).try_each(executor.head, probes, iter(range(1)))
+        if [it.status in _REFUSALS for it in seen] == [True, False]:
+            action = request.model_copy(update={"headers": request.headers | host})
+            return case.model_copy(update={"replay": replay.model_copy(update={"action": action})})
+    return case
+
+
 def reproduce_replay(ctx: Context, case: Case) -> tuple[Case, Reproduction]:
     """The case comes back with its replay, unsaved."""
     try:
-        ctx.progress.doing("Replaying the request")
+        ctx.progress.doing("Starting the service")
         case = with_replay(ctx, case)
         executor = ctx.executor_for(case)
         runner = runner_of(executor)
@@ -69,7 +89,8 @@ def reproduce_replay(ctx: Context, case: Case) -> tuple[Case, Reproduction]:
         notes += (f"PostgreSQL logged: {error}" for error in dict.fromkeys(first.database_errors))
     if found.outcome == "not_reproduced":
         if first.finding == "passed":
-            reason += f" ({first.ending})"
+            made = f", and {first.amount:g} such spans" if runner.plan.expect.repeated else ""
+            reason += f" ({first.ending}{made})"
         if removed := list(_redacted(runner.plan.action)):
             reason += (
                 f". Redaction removed {some(removed)}, which the failure may need: put working "

@@ -1,7 +1,7 @@
 -- One row per exception of a run's errors, with its frames. A test's own report comes first.
 SELECT e.error_id, coalesce(i.test_name, e.test_name) AS test_name, e.trace_id, e.source,
        e.language, e.type, e.message, e.relation, e.parent, e.incomplete, f.frames, e.service,
-       e.is_handled AND e.error_id NOT IN (
+       e.error_id NOT IN (
            SELECT error_id FROM stored.unhandled_errors WHERE run_id = $run_id) AS is_handled
 FROM stored.errors e
 LEFT JOIN stored.test_ids i ON i.run_id = e.run_id AND i.alias = e.test_name

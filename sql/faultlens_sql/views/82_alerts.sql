@@ -73,9 +73,21 @@ FROM stored.spans s JOIN stored.batches b USING (batch)
 WHERE s.test_name IS NULL AND (s.kind IN ('server', 'consumer') OR s.parent_span_id IS NULL);
 
 -- One row per exception that its service did not get over. One that it logged as a warning counts
--- only where the request failed with no other.
+-- only where the request failed with no other. One on a span does not count if the request was
+-- refused with a 4xx, or if it is on a call and the request has an exception of its own.
 CREATE OR REPLACE VIEW stored.unhandled_errors AS
-FROM stored.errors WHERE is_handled IS NOT TRUE
+WITH traces AS (
+    SELECT trace_id, service, list(s.span_id) FILTER (kind = 'client') AS calls,
+           bool_or(kind <> 'client' AND e.span_id IS NOT NULL) AS has_its_own,
+           bool_and(regexp_matches(s.attributes, '"http\.(response\.)?status_code": ?"?4\d\d\b'))
+               FILTER (kind = 'server') AS is_refused
+    FROM stored.spans s SEMI JOIN stored.errors USING (trace_id, service)
+    LEFT JOIN (SELECT DISTINCT trace_id, span_id FROM stored.errors) e USING (trace_id, span_id)
+    GROUP BY ALL
+)
+SELECT e.* FROM stored.errors e LEFT JOIN traces USING (trace_id, service)
+WHERE is_handled IS NOT TRUE
+  AND (source = 'span' AND (is_refused OR has_its_own AND span_id IN calls)) IS NOT TRUE
 UNION ALL
 SELECT e.* FROM stored.errors e
 SEMI JOIN (FROM stored.requests WHERE is_error AND failed) USING (trace_id, service)

@@ -94,3 +94,10 @@ def test_a_form_is_sent_as_one_with_stand_ins_for_what_was_redacted():
     body = {"to": "[REDACTED:email:0123456789ab]", "tag": ["a", "é"]}
     sent = on_the_wire(Request(request="POST /", headers=headers, body=body))
     assert sent.body == "to=user-0123456789ab%40example.com&tag=a&tag=%C3%A9"
+
+
+def test_postcodes_times_and_a_bare_null_are_read_as_they_are_meant(tmp_path):
+    steps = "- seed: shops\n  row: {zip: 01234, opens: 12:30, floor: 0}\n- request: GET /\n"
+    plan = load(tmp_path, f"{SERVICE}{steps}expect: {{answer: {{/rate: [null]}}}}\n")
+    assert plan.steps[1].row == {"zip": "01234", "opens": "12:30", "floor": 0}
+    assert plan.expect.answer == {"/rate": ["null"]}

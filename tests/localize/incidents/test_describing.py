@@ -103,3 +103,30 @@ def test_an_error_of_a_service_with_other_code_has_no_suspect_commit_here(cases_
         "rates": True,
     }
     assert not any(case.suspect_commits for case in cases)
+
+
+def test_a_refusal_and_the_call_under_an_exception_open_no_case(cases_of):
+    failing = served(1, 9, "DataError")
+    query = below(failing, 1, "UPDATE", error=True) | {"events": served(9, 9, "Cut")["events"]}
+    refused = served(2, 8, "Http404", values={"http.response.status_code": 404})
+    [case] = cases_of(traces(failing, query, refused))
+    assert case.failures[0].signature.type == "DataError"
+
+
+@pytest.mark.parametrize(("served_first", "origin"), [(0, None), (30, "rates")])
+def test_an_unchanged_service_is_no_origin_if_it_fails_with_its_callers_release(
+    cases_of, served_first, origin
+):
+    documents = []
+    for n in range(1, 31 + served_first):
+        fails = n > 20 + served_first
+        request = served(n, 900 - n, "HTTPError" if fails else None)
+        said = {"http.request.method": "GET", "url.full": "http://rates/a"}
+        call = below(request, 1, "GET", said | {"http.response.status_code": 200 + 300 * fails})
+        answer = below(call, 2, "GET /a", kind=2, error=fails)
+        documents += [
+            traces(request, call, resource={"service.version": "2" if n > 20 else "1"}),
+            traces(answer, resource={"service.name": "rates", "service.version": "7"}),
+        ]
+    [case] = cases_of(*documents)
+    assert (case.origin and case.origin.service) == origin

@@ -14,7 +14,7 @@ from faultlens.store.registry import Registry
 from support.projects import FEW_REPEATS, configure
 from support.repos import Repo
 from support.services import PACKAGE, cases_from
-from support.telemetry import below, event, jsonl, served, traces
+from support.telemetry import attributes, below, event, jsonl, served, traces
 
 pytestmark = pytest.mark.slow("node")
 
@@ -213,3 +213,74 @@ def test_a_slowdown_in_time_is_bisected(investigated, repo):
         traces(*(served(n, 900 - 10 * n, ms=2 + 700 * (n > 30)) for n in range(1, 70)))
     )
     assert (case.verdict, case.culprit.subject) == ("reproduced", "Wait for nothing")
+
+
+def releases(request, name):
+    """A healthy release, and one in which the request always fails."""
+    healthy = (served(n, 60, name=name) for n in range(2, 12))
+    return (
+        traces(*healthy, resource={"service.version": "v1"}),
+        traces(request, resource={"service.version": "v2"}),
+    )
+
+
+def test_a_made_up_request_blames_no_commit_that_the_healthy_release_had(investigated, repo):
+    start(repo, "return (body.cents ?? 0).toFixed(2);")
+    repo.commit("Trust the cents", price("return body.cents.toFixed(2);"))
+    repo.git("tag", "v1")
+    repo.commit("Later")
+    repo.git("tag", "v2")
+    case = investigated(*releases(failed("POST /price", NULL, 2), "POST /price"))
+    assert case.culprit is None
+    assert "the healthy release v1 had that commit too" in case.bisection.reason
+
+
+def test_a_service_that_knows_one_host_and_logs_after_it_answers(investigated, repo):
+    server = SERVER.replace(
+        "try {",
+        'if (request.headers.host !== "shop.example") return response.writeHead(400).end();\ntry {',
+    ).replace("console.error(error);", "setTimeout(console.error, 30, error);")
+    start(repo, "return (body.cents ?? 0).toFixed(body.size ?? 0);")
+    repo.commit("Know the host", {"server.js": server})
+    repo.commit("Trust the cents", price("return body.cents.toFixed(body.size ?? 0);"))
+    request = failed("POST /price", NULL, 2)
+    request["attributes"] += attributes({"server.address": "shop.example"})
+    case = investigated(traces(request))
+    assert case.replay.action.headers == {"host": "shop.example"}
+    assert (case.replay.action.body["cents"], case.culprit.subject) == (None, "Trust the cents")
+
+
+GO = """
+    package main
+
+    import ("fmt"; "log"; "net/http"; "os"; "strconv")
+
+    func main() {
+        http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), http.HandlerFunc(pages))
+    }
+
+    func pages(w http.ResponseWriter, r *http.Request) {
+        log.SetFlags(0)
+        size := 20
+        if given, err := strconv.Atoi(r.FormValue("size")); err == nil && given > 0 {
+            size = given
+        }
+        fmt.Fprint(w, 100/size)
+    }
+"""
+
+
+@pytest.mark.slow("go")
+def test_a_panic_with_no_stack_and_no_query_as_go_reports_it(investigated, repo):
+    repo.commit("Start", {"main.go": GO, "go.mod": "module shop\n\ngo 1.21\n"})
+    repo.git("tag", "v1")
+    repo.edit("main.go", " && given > 0", "")
+    repo.commit("Trust the size")
+    repo.commit("Later")
+    repo.git("tag", "v2")
+    said = {"exception.message": "runtime error: integer divide by zero"}
+    request = served(1, 5, failed=True) | {"events": [event("exception", said)]}
+    request["attributes"].pop()
+    settings = '[replay]\nsetup = ["go build -o app ."]\nstart = "./app"\n'
+    case = investigated(*releases(request, "GET /"), settings=settings)
+    assert (case.replay.action.request, case.culprit.subject) == ("GET /?size=0", "Trust the size")

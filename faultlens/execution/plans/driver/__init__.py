@@ -24,7 +24,8 @@ from .processes import KEPT, POLL_S, Process, StepError, finish, wait_until
 from .seeding import seed
 
 _LOOPBACK = "127.0.0.1"
-_GRACE_S, _TRACED_S = 1, 10
+_GRACE_S, _TRACED_S, _LOGS_WITHIN_S = 1, 10, 0.25
+_RAISED = re.compile(rb"(?:Error|Exception):|panic")
 _NODE_INSTRUMENTATION = "@opentelemetry/auto-instrumentations-node"
 
 Step = dict[str, Any]
@@ -132,6 +133,8 @@ class Driver:
                     seen |= more
             except StepError as error:
                 seen["error"] = str(error)
+            if seen.get("status", 0) >= 500:
+                self._let_it_log()
             found.append(seen | {"output": self._output()[-4000:].decode(errors="replace")})
             has_ended = "silence" in seen or self._services[-1].popen.poll() is not None
             if has_ended or time.monotonic() > deadline:
@@ -234,8 +237,19 @@ class Driver:
         while time.monotonic() < deadline:
             said = b"".join([self._output(), *self._exports, seen.get("answer", "").encode()])
             if all(word.encode() in said for word in self._watch["awaited"]):
-                return
+                break
             time.sleep(POLL_S)
+        if failed:
+            self._let_it_log()
+
+    def _let_it_log(self) -> None:
+        """Until it has printed an error and fallen quiet, or plainly prints none."""
+        last, deadline = b"", time.monotonic() + _LOGS_WITHIN_S
+        while time.monotonic() < deadline:
+            time.sleep(POLL_S)
+            if (output := self._output()) == last and _RAISED.search(output):
+                return
+            last = output
 
     def _stop(self) -> None:
         """Gently, so that buffers are flushed. The sandbox ends whatever is left."""

@@ -33,7 +33,7 @@ def affinity(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     if not tests:
         return None
 
-    rows = []
+    rows, named = [], "the route is named" if inputs.case.replay else "the failing test is named"
     for path, symbol in lines.select("path", "symbol").unique().iter_rows():
         function, file = words(symbol.rpartition(".")[2]), words(PurePosixPath(path).stem)
         by_name = sum(_share(function, test) for test, _ in tests) / len(tests)
@@ -44,7 +44,7 @@ def affinity(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
                 path,
                 symbol,
                 (by_name + by_file) / 2,
-                what and f"the failing test is named after {what}",
+                what and f"{named} after {what}",
             )
         )
     schema = {"path": pl.String, "symbol": pl.String, "value": pl.Float64, "reason": pl.String}

@@ -45,7 +45,7 @@ def answers(context: GateContext) -> str:
     # The first may be what creates the tables.
     others = [(ordinary or failing)[:-1], *[ordinary] * bool(ordinary)]
     served = case.incident.served if case.incident else []
-    others += ([*given, Request(request=line)] for line in served)
+    others += ([*given, request.beside(line)] for line in served)
 
     [now] = _ask(context, context.patched, [failing])
     [then] = _ask(context, good, [failing]) if good else [None]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, NamedTuple
+from urllib.parse import urlencode
 
 from faultlens.cases.incident import Incident, OutgoingCall
 from faultlens.cases.models import Case
@@ -21,12 +22,16 @@ from faultlens.reproduce.replay.inference.shapes import OpenApi, Path
 _VALUES: tuple[object, ...] = (
     None, ..., 0, "", -1, "1.5", "a", 1, 1.5, [], {}, True, False, "é ß", 2**40, "a" * 300
 )  # fmt: skip
+_NOT_SCALAR = list | dict | type(...)
 _TABLE = re.compile(r"""(?i)\b(?:from|join|update)\s+(?:["`]?\w+["`]?\.)?["`]?(\w{1,128})""")
 _CONDITION = re.compile(
-    r"""(?:(\w+)["`]?\.)?["`]?\b(\w{1,128})["`]?\s*=\s*(?:\?|%s|\$\d+|:\w+|%\(\w+\)s)"""
+    r"""(?:(\w+)["`]?\.)?["`]?\b(\w{1,128})["`]?\s*=\s*"""
+    r"""(?:\?|%s|\$\d+|:\w+|%\(\w+\)s|(\d{1,18})\b|'([^'?]{1,200})')"""
 )
 _OPENAPI = re.compile(r"(?i)(^|/)(openapi|swagger)[\w.-]*\.(json|ya?ml)$")
 _STRING = re.compile(r"""(["'])([\w .:/@+-]{1,40})\1""")
+_ESCAPED = re.compile(r"\\(?:x[0-9a-f]{2}|u(?!d[89a-f])[0-9a-f]{4}|U000[0-9a-f]{5})")
+_PARAMETER = re.compile(r"""(?:Query|QueryParam|FormValue|Query\(\)\.Get)\("(\w+)""")
 _FORM = {"content-type": "application/x-www-form-urlencoded"}
 _MOST_FILES, _MOST_FIELDS, _MOST_WORDS = 20, 40, 8
 # Enough for a query in a loop to show.
@@ -34,7 +39,7 @@ _ROWS_OF_A_LIST = 30
 
 
 class Part(NamedTuple):
-    kind: Literal["body", "row", "answer"]
+    kind: Literal["body", "query", "row", "answer"]
     # The table, or the call.
     name: str = ""
 
@@ -84,6 +89,7 @@ class Guesser:
 
     def first(self, *, needs_a_body: bool, served_schema: str = "") -> list[Guess]:
         documents: dict[Part, Any] = {Part("row", table): row for table, row in self.rows.items()}
+        documents |= {Part("query"): {}} if self.parameters else {}
         for line, call in self.calls.items():
             answer = shapes.of_paths(self._read_of(line), numbers=True)
             documents[Part("answer", line)] = answer if (call.status or 0) < 400 else {}
@@ -104,7 +110,7 @@ class Guesser:
         nested = self._all_that_is_read
         for part, path in fields[:_MOST_FIELDS]:
             for value in (*_VALUES, *self._words, *self._choices[:_MOST_WORDS], nested, [nested]):
-                if part.kind != "row" or not isinstance(value, list | dict | type(...)):
+                if part.kind in ("body", "answer") or not isinstance(value, _NOT_SCALAR):
                     changed = {part: shapes.with_value(guess.documents[part], path, value)}
                     edit = Edit(part, path, is_served)
                     yield replace(guess, documents=guess.documents | changed, edit=edit)
@@ -115,6 +121,9 @@ class Guesser:
         if (body := Part("body")) in guess.documents:
             headers = (_FORM if guess.is_form else {}) | request.headers
             request = request.model_copy(update={"body": guess.documents[body], "headers": headers})
+        if query := guess.documents.get(Part("query")):
+            line = f"{request.request}?{urlencode(query)}"
+            request = request.model_copy(update={"request": line})
         for line, call in self.calls.items():
             part, status = Part("answer", line), call.status or 200
             matters = status >= 500 or bool(guess.edit and guess.edit.part == part)
@@ -129,6 +138,8 @@ class Guesser:
         return [*found, request]
 
     def _fields(self, guess: Guess, part: Part) -> list[Path]:
+        if part.kind == "query":
+            return [(name,) for name in self.parameters]
         if part.kind == "row":
             free = (name for name in self.columns[part.name] if name not in self.rows[part.name])
             return [(name,) for name in free if re.fullmatch(r"\w{1,128}", name)]
@@ -160,6 +171,20 @@ class Guesser:
         return [path for path in paths if path in self._tree and is_source(path)][:_MOST_FILES]
 
     @cached_property
+    def released(self) -> list[str]:
+        """The source files that changed with the bad release."""
+        between = self._incident and self._incident.between
+        paths = self._repository.git.changed_paths(*between) if between else []
+        own = (path for path in paths if path in self._tree and not is_test_path(path))
+        return list(islice(filter(is_source, own), _MOST_FILES))
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """Those that the code reads, for Go's instrumentation, which records no query."""
+        is_lacking = "?" not in self._request.target and not self._case.slowdown
+        return list(dict.fromkeys(_PARAMETER.findall(self._files))) if is_lacking else []
+
+    @cached_property
     def _nearest_first(self) -> list[str]:
         """The failing statement, and then the function of each frame."""
         texts: list[str] = []
@@ -172,7 +197,8 @@ class Guesser:
 
     @cached_property
     def _files(self) -> str:
-        return "\n".join(map(self._tree.text, dict.fromkeys(it.path for it in self._frames)))
+        paths = dict.fromkeys(frame.path for frame in self._frames) or self.released
+        return "\n".join(map(self._tree.text, paths))
 
     @cached_property
     def _read_here(self) -> list[Path]:
@@ -189,7 +215,9 @@ class Guesser:
         """What the error quotes, and what the failing functions compare with."""
         compared = re.findall(r"(?:[=!]=|\bin|\bcase) .*", "\n".join(self._nearest_first))
         text = "\n".join([self._case.failures[0].headline, *compared])
-        return list(dict.fromkeys(word for _, word in _STRING.findall(text)))[:_MOST_WORDS]
+        words = [chr(int(code[2:], 16)) for code in _ESCAPED.findall(text)]
+        words += (word for _, word in _STRING.findall(text))
+        return list(dict.fromkeys(words))[:_MOST_WORDS]
 
 
 def _rows_asked_for(incident: Incident) -> dict[str, dict[str, Any]]:
@@ -202,9 +230,11 @@ def _rows_asked_for(incident: Incident) -> dict[str, dict[str, Any]]:
         for table in tables:
             rows.setdefault(table, {})
         where = re.split(r"(?i)\bwhere\b", statement, maxsplit=1)[1:] if tables else []
-        for table, column in _CONDITION.findall("".join(where)):
+        for table, column, number, text in _CONDITION.findall("".join(where)):
             row = rows.get(table, rows[tables[0]])
-            if column not in row and (left or (arguments and column.endswith("_id"))):
+            if number or text:
+                row.setdefault(column, int(number) if number else text)
+            elif column not in row and (left or (arguments and column.endswith("_id"))):
                 row[column] = left.pop(0) if left else arguments[0]
     return rows
 

@@ -18,12 +18,11 @@ from faultlens.execution.plans.judgement import Judgement
 from faultlens.execution.plans.models import Expect, Input, Request, Start
 from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.execution.plans.workspace import Seen
-from faultlens.reproduce.replay.inference.guesses import Guess, Guesser
+from faultlens.reproduce.replay.inference.guesses import Guess, Guesser, Part
 from faultlens.reproduce.replay.inference.shapes import paths_in
 
 _ROUNDS, _GUESSES_A_ROUND, _KEPT_A_ROUND = 3, 900, 3
 _MOST_CONFIRMED, _MOST_RIVALS = 8, 4
-_SCHEMA = Request(request="GET /openapi.json")
 _Tried = tuple[Guess, Seen]
 
 
@@ -32,7 +31,7 @@ class Search:
         assert case.replay
         assert isinstance(case.replay.action, Request)
         self._ctx, self._case, self._replay = ctx, case, case.replay
-        self._needs_a_body = needs_a_body
+        self._request, self._needs_a_body = case.replay.action, needs_a_body
         self._executor = ctx.executor_for(case)
         self._runner = runner_of(self._executor)
         # The operator's plan may start the real neighbours.
@@ -51,9 +50,11 @@ class Search:
         """None where nothing has to be made up, or nothing that was tried will do."""
         guesser, slowdown = self._guesser, self._case.slowdown
         error, answer = self._replay.expect.error, self._replay.expect.answer
-        # A status alone is too easy to bring about in some other way.
-        is_recognizable = slowdown or answer or (error and error.path)
-        is_lacking = self._needs_a_body or guesser.rows or guesser.calls or slowdown
+        # A status alone is too easy to bring about in some other way. An error without a place
+        # will do where its culprit must also be among the commits of the bad release.
+        is_recognizable = slowdown or answer or (error and (error.path or guesser.released))
+        is_lacking = self._needs_a_body or guesser.rows or guesser.calls or guesser.parameters
+        is_lacking = is_lacking or slowdown
         if not (is_recognizable and is_lacking and self._executor.workspace.takes_made_up_input):
             return None
         self._executor.workspace.pinned = self._executor.pinned
@@ -72,7 +73,8 @@ class Search:
         """Asks it for its schema and its columns. A table that cannot be seeded is left out."""
         guesser, schema = self._guesser, ""
         if self._needs_a_body:
-            schema = "".join(it.answer for it in self._send([[_SCHEMA]]) if it.status == 200)
+            asked = self._send([[self._request.beside("GET /openapi.json")]])
+            schema = "".join(it.answer for it in asked if it.status == 200)
         guesses = guesser.first(needs_a_body=self._needs_a_body, served_schema=schema)
         if not guesser.rows:
             return guesses
@@ -137,9 +139,15 @@ class Search:
         """Those that bring the error on a fresh service, of as many fields as there are."""
         expect = self._replay.expect
         assert expect.error
-        words = re.findall(r"[A-Za-z]+", f"{expect.error.type} {expect.error.message}")
         failed = [it for it in tried if it[1].silence or (it[1].status or 0) >= 500]
-        likely = [it for it in failed if all(word in it[1].output + it[1].answer for word in words)]
+
+        def saying(text: str) -> list[_Tried]:
+            words = re.findall(r"[A-Za-z]+", text)
+            return [it for it in failed if all(w in it[1].output + it[1].answer for w in words)]
+
+        # Go prints no type.
+        message = expect.error.message
+        likely = saying(f"{expect.error.type} {message}") or (saying(message) if message else [])
         # A service may tell its errors only to its telemetry.
         untold = [it for it in failed if not re.search("Error|Exception|panic", it[1].output)]
         by_field = map_reduce(likely or untold, lambda it: it[0].edit and it[0].edit[:2])
@@ -162,6 +170,7 @@ class Search:
     def _as_replay(self, hits: list[Guess], served: list[Guess], expect: Expect) -> Replay:
         (*before, request), guesser = self._steps(hits[0]), self._guesser
         parts = ["its body"] * self._needs_a_body
+        parts += ["its query"] * bool(hits[0].documents.get(Part("query")))
         parts += (f"the rows of {quoted(table)}" for table in guesser.rows)
         parts += (f"the answer to {quoted(line)}" for line in guesser.calls)
         edit, is_one_part = hits[0].edit, len({it.edit and it.edit.part for it in hits}) == 1
