@@ -1,5 +1,6 @@
 """Whether a run of a plan showed the expected failure, another one, or none."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -105,8 +106,16 @@ def _missing(expect: Expect, seen: Seen, found: Observation, stack: Stack | None
 
 
 def _times(repeated: Repeated, found: Observation) -> int:
-    wanted = repeated.span, _masked(repeated.statement or "")
-    return sum((name, _masked(statement)) == wanted for name, statement in found.work or ())
+    """A query is known by its statement alone, since its span may be named after the database."""
+    work = found.work or []
+    if repeated.statement:
+        return sum(_form(statement) == _form(repeated.statement) for _, statement in work)
+    return work.count((repeated.span, ""))
+
+
+def _form(statement: str) -> list[str]:
+    """All of it, since two queries may differ only in their last condition."""
+    return re.sub(r"\b\d+\b", "0", statement).split()
 
 
 def _masked(text: str) -> str:

@@ -62,5 +62,5 @@ def watch_for(expect: Expect) -> dict[str, Any]:
     return {
         "awaited": [max(found, key=len) for found in words if found],
         "linger_s": _LINGER_S | ({"served": 0} if needs_an_error else {}),
-        "spans": False,
+        "spans": bool(expect.span),
     }

@@ -141,6 +141,10 @@ def _symptoms(
 ) -> Expect:
     """The last span to start among those that failed is the nearest to the cause."""
     failed = [span for span in spans if span["is_error"]] if above else []
+    # One that only repeats the status would make the replay need instrumentation, for nothing.
+    failed = [
+        it for it in failed if it["text"] or it["kind"] == "client" or not served(it)["status"]
+    ]
     lines = [log["text"].strip() for log in logs if log["is_error"] and (log["text"] or "").strip()]
     span = failed and span_title(failed[-1]["name"], failed[-1]["text"])
     return Expect(

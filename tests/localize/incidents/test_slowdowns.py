@@ -1,8 +1,14 @@
 import random
+from base64 import b64encode
 
 import pytest
 
-from support.telemetry import below, served, traces
+from faultlens.core.git.repository import Repository
+from faultlens.execution.plans.judgement import judgement_of
+from faultlens.execution.plans.models import Expect, Repeated
+from faultlens.execution.plans.orders import PARENT_ID, TRACE_ID
+from faultlens.execution.plans.workspace import Seen
+from support.telemetry import below, jsonl, served, traces
 
 pytestmark = pytest.mark.slow
 
@@ -70,3 +76,16 @@ def test_a_caller_that_only_waits_longer_is_not_the_slow_one(cases_of):
         answer = below(call, 2, "GET /rates", ms=ms, kind=2)
         documents += [traces(request, call), traces(answer, resource={"service.name": "rates"})]
     assert [case.slowdown.service for case in cases_of(*documents)] == ["rates"]
+
+
+def test_a_replay_counts_the_whole_statement_under_any_database_name(repo, store):
+    repo.commit("Start", {"a.py": ""})
+    request = served(1) | {"traceId": TRACE_ID.hex(), "parentSpanId": PARENT_ID.hex()}
+    queries = (
+        below(request, n, "SELECT local", {"db.query.text": f"SELECT *\nFROM t WHERE {key} = {n}"})
+        for n, key in enumerate(("id", "id", "owner"), 2)
+    )
+    seen = Seen(status=200, exports=[b64encode(jsonl(traces(request, *queries)).encode()).decode()])
+    repeated = Repeated(span="SELECT live", statement="SELECT *\nFROM t WHERE id = 0", times=2)
+    tree = Repository.open(repo.path).tree("HEAD")
+    assert judgement_of(seen, Expect(repeated=repeated), tree, store.redactor).amount == 2

@@ -250,37 +250,14 @@ def test_a_service_that_knows_one_host_and_logs_after_it_answers(investigated, r
     assert (case.replay.action.body["cents"], case.culprit.subject) == (None, "Trust the cents")
 
 
-GO = """
-    package main
-
-    import ("fmt"; "log"; "net/http"; "os"; "strconv")
-
-    func main() {
-        http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), http.HandlerFunc(pages))
-    }
-
-    func pages(w http.ResponseWriter, r *http.Request) {
-        log.SetFlags(0)
-        size := 20
-        if given, err := strconv.Atoi(r.FormValue("size")); err == nil && given > 0 {
-            size = given
-        }
-        fmt.Fprint(w, 100/size)
-    }
-"""
-
-
-@pytest.mark.slow("go")
-def test_a_panic_with_no_stack_and_no_query_as_go_reports_it(investigated, repo):
-    repo.commit("Start", {"main.go": GO, "go.mod": "module shop\n\ngo 1.21\n"})
+def test_an_error_with_no_stack_and_no_query_as_go_reports_it(investigated, repo):
+    reads = 'const Query = (name) => new URL(url, "http://a").searchParams.get(name);'
+    start(repo, reads, 'return String(100n / BigInt(Number(Query("size")) || 20));')
     repo.git("tag", "v1")
-    repo.edit("main.go", " && given > 0", "")
+    repo.edit("price.js", 'Number(Query("size")) || 20', 'Query("size") ?? 20')
     repo.commit("Trust the size")
-    repo.commit("Later")
     repo.git("tag", "v2")
-    said = {"exception.message": "runtime error: integer divide by zero"}
+    said = {"exception.type": "RangeError", "exception.message": "Division by zero"}
     request = served(1, 5, failed=True) | {"events": [event("exception", said)]}
-    request["attributes"].pop()
-    settings = '[replay]\nsetup = ["go build -o app ."]\nstart = "./app"\n'
-    case = investigated(*releases(request, "GET /"), settings=settings)
+    case = investigated(*releases(request, "GET /"))
     assert (case.replay.action.request, case.culprit.subject) == ("GET /?size=0", "Trust the size")
