@@ -68,8 +68,8 @@ def capture(warehouse: Warehouse, origin: Record) -> Capture:
         )
         return Capture(None, flags, symptoms, lack)
     had_a_body = any(record["payload_fingerprint"] for record in (origin, *above, *logs))
-    lack = _lack(request, said, had_a_body=had_a_body)
-    return Capture(request, flags, symptoms, lack, said.get("host"))
+    missing = _lack(request, said, had_a_body=had_a_body)
+    return Capture(request, flags, symptoms, missing, said.get("host"))
 
 
 def served(event: Record) -> Record:

@@ -87,5 +87,5 @@ def test_a_replay_counts_the_whole_statement_under_any_database_name(repo, store
     )
     seen = Seen(status=200, exports=[b64encode(jsonl(traces(request, *queries)).encode()).decode()])
     repeated = Repeated(span="SELECT live", statement="SELECT *\nFROM t WHERE id = 0", times=2)
-    tree = Repository.open(repo.path).tree("HEAD")
+    tree = Repository(repo.path, "shop").tree(repo.git("rev-parse", "HEAD"))
     assert judgement_of(seen, Expect(repeated=repeated), tree, store.redactor).amount == 2

@@ -53,8 +53,8 @@ class Search:
         # A status alone is too easy to bring about in some other way. An error without a place
         # will do where its culprit must also be among the commits of the bad release.
         is_recognizable = slowdown or answer or (error and (error.path or guesser.released))
-        is_lacking = self._needs_a_body or guesser.rows or guesser.calls or guesser.parameters
-        is_lacking = is_lacking or slowdown
+        unrecorded = guesser.rows or guesser.calls or guesser.parameters
+        is_lacking = self._needs_a_body or unrecorded or slowdown
         if not (is_recognizable and is_lacking and self._executor.workspace.takes_made_up_input):
             return None
         self._executor.workspace.pinned = self._executor.pinned
