@@ -6,7 +6,16 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from faultlens.execution.plans.models import Call, Expect, Plan, Postgres, Request, Step, kind_of
+from faultlens.execution.plans.models import (
+    Call,
+    Expect,
+    Plan,
+    Postgres,
+    Request,
+    Start,
+    Step,
+    kind_of,
+)
 from faultlens.execution.plans.tools import StepTools, is_for_node
 from faultlens.execution.plans.wire import on_the_wire
 
@@ -31,6 +40,8 @@ def order_for(step: Step, tools: StepTools, exchange: Path) -> dict[str, Any]:
     match step:
         case Postgres():
             order["template"] = str(exchange / "postgres")
+        case Start():
+            order["for_spans"] = tools.for_spans
         case Request():
             sent = on_the_wire(step)
             order |= {**sent.model_dump(), "method": sent.method, "target": sent.target}

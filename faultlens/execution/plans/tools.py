@@ -9,6 +9,7 @@ from pathlib import Path
 from posixpath import normpath
 
 from faultlens.core.errors import CannotRunError
+from faultlens.core.git.repository import Tree
 from faultlens.execution.plans.models import Call, Check, Postgres, Run, Start, Step
 from faultlens.execution.runners.go import command as go
 from faultlens.execution.runners.programs import toolchain_of
@@ -22,6 +23,7 @@ _PROGRAM = re.compile(r"(?:^|[;&|(\n])\s*(?:exec\s+|\w+=\S*\s+)*([\w./+-]+)")
 _NODE = {"node", "npm", "npx", "yarn", "pnpm"}
 _FOR_PYTHON = (*layout.PROJECT_FILES, "requirements.txt")
 _SCRIPT = re.compile(r"\.[cm]?js:")
+_DJANGO = re.compile(r"""["']DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)["']""")
 # Debian and Red Hat keep the server's programs off the path.
 _POSTGRES = ("lib/postgresql/*/bin/initdb", "pgsql-*/bin/initdb")
 
@@ -37,6 +39,8 @@ class StepTools:
     path: list[Path] = field(default_factory=list)
     python_path: list[Path] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
+    # More of them, for a service that is started under instrumentation.
+    for_spans: dict[str, str] = field(default_factory=dict)
     python: Interpreter | None = None
     has_node: bool = False
 
@@ -61,6 +65,7 @@ def find_tools(workspace: Workspace, steps: Sequence[Step]) -> StepTools:
         tools.path += (workspace.root / place / "node_modules" / ".bin" for place in (folder, "."))
     if needs_python:
         _add_python(tools, workspace, layout.importable(tree))
+        tools.for_spans = _django_settings(tree, folder)
     if any(path.endswith("go.mod") for path in tree.entries):
         tools.variables, for_go = go.offline(workspace)
         tools.mounted += for_go
@@ -89,6 +94,14 @@ def _add_python(
     # An installed copy of the project must not run in place of the version under test.
     roots = {root for name, found in python.packages.items() if found for root in packages[name]}
     tools.python_path += (workspace.root / root for root in sorted(roots))
+
+
+def _django_settings(tree: Tree, folder: str) -> dict[str, str]:
+    """The instrumentation loads before the project names them, and would leave Django with none."""
+    inside = (path for path in tree.entries if folder == "." or path.startswith(f"{folder}/"))
+    texts = (tree.text(path) for path in inside if path.endswith(("/wsgi.py", "/asgi.py")))
+    named = {module for text in texts for module in _DJANGO.findall(text)}
+    return {"DJANGO_SETTINGS_MODULE": named.pop()} if len(named) == 1 else {}
 
 
 def _initdb() -> Path:

@@ -107,6 +107,7 @@ class Driver:
         argv = ["/bin/sh", "-c", command]
         if self._watch and self._watch["spans"] and "opentelemetry" not in command:
             # A deployment often adds these from outside the repository.
+            env = step["for_spans"] | env
             argv[:0] = filter(None, [shutil.which("opentelemetry-instrument", path=env["PATH"])])
             if Path("node_modules", _NODE_INSTRUMENTATION).exists():
                 more = f" --require {_NODE_INSTRUMENTATION}/register"
