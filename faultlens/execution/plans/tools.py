@@ -65,7 +65,7 @@ def find_tools(workspace: Workspace, steps: Sequence[Step]) -> StepTools:
         tools.path += (workspace.root / place / "node_modules" / ".bin" for place in (folder, "."))
     if needs_python:
         _add_python(tools, workspace, layout.importable(tree))
-        tools.for_spans = _django_settings(tree, folder)
+        tools.for_spans = django_settings(tree, folder)
     if any(path.endswith("go.mod") for path in tree.entries):
         tools.variables, for_go = go.offline(workspace)
         tools.mounted += for_go
@@ -96,7 +96,7 @@ def _add_python(
     tools.python_path += (workspace.root / root for root in sorted(roots))
 
 
-def _django_settings(tree: Tree, folder: str) -> dict[str, str]:
+def django_settings(tree: Tree, folder: str) -> dict[str, str]:
     """The instrumentation loads before the project names them, and would leave Django with none."""
     inside = (path for path in tree.entries if folder == "." or path.startswith(f"{folder}/"))
     texts = (tree.text(path) for path in inside if path.endswith(("/wsgi.py", "/asgi.py")))

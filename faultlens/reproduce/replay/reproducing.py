@@ -87,6 +87,8 @@ def reproduce_replay(ctx: Context, case: Case) -> tuple[Case, Reproduction]:
         notes.append(f"{NO_TESTS.capitalize()}.")
     if first.finding != "passed":
         notes += (f"PostgreSQL logged: {error}" for error in dict.fromkeys(first.database_errors))
+    if case.slowdown:
+        reason = reason.replace("with the reported error", f"with {runner.plan.expect}")
     if found.outcome == "not_reproduced":
         if first.finding == "passed":
             made = f", and {first.amount:g} such spans" if runner.plan.expect.repeated else ""

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultlens.core.errors import InputError
+from faultlens.core.git.repository import Repository
 from faultlens.execution.plans.files import as_yaml, load_plan
 from faultlens.execution.plans.models import Expect, Plan, Request, Start
+from faultlens.execution.plans.tools import django_settings
 from faultlens.execution.plans.wire import on_the_wire
 
 SERVICE = "faultlens_plan: 1\nsteps:\n- start: node server.js\n"
@@ -101,3 +103,12 @@ def test_postcodes_times_and_a_bare_null_are_read_as_they_are_meant(tmp_path):
     plan = load(tmp_path, f"{SERVICE}{steps}expect: {{answer: {{/rate: [null]}}}}\n")
     assert plan.steps[1].row == {"zip": "01234", "opens": "12:30", "floor": 0}
     assert plan.expect.answer == {"/rate": ["null"]}
+
+
+def test_djangos_settings_are_those_of_its_server_module(repo):
+    names = "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shop.{}')"
+    commit = repo.commit(
+        "Start", {"shop/wsgi.py": names.format("live"), "manage.py": names.format("dev")}
+    )
+    tree = Repository(repo.path, "shop").tree(commit)
+    assert django_settings(tree, ".") == {"DJANGO_SETTINGS_MODULE": "shop.live"}
