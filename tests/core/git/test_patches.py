@@ -26,8 +26,11 @@ HUNK = "@@ -1 +1 @@\n-a\n+b\n"
 def test_a_changed_line_that_looks_like_a_header_is_a_changed_line():
     assert list(map(str, changed_lines(SQL))) == ["--- the total\n", "+++ n\n", "-c\n", "+d\n"]
     assert list(hunks_of(SQL)) == [("q.sql", 4, "-- the total\nc", "++ n\nd", [4, 6])]
-    assert diff_lines(SQL)[:5] == [
-        ("file", "q.sql"),
+    assert diff_lines(SQL)[:8] == [
+        ("file", "diff --git a/q.sql b/q.sql"),
+        ("hunk", "index 1111111..2222222 100644"),
+        ("hunk", "--- a/q.sql"),
+        ("hunk", "+++ b/q.sql"),
         ("hunk", "@@ -3,4 +3,4 @@ select"),
         ("same", " a,"),
         ("removed", "--- the total"),
@@ -55,7 +58,7 @@ def test_a_hunk_has_the_path_that_git_would_patch(header, path):
 def test_a_report_shows_changes_that_have_no_lines():
     diff = "diff --git a/run b/run\nold mode 100644\nnew mode 100755\n"
     assert diff_lines(diff) == [
-        ("file", "run"),
+        ("file", "diff --git a/run b/run"),
         ("hunk", "old mode 100644"),
         ("hunk", "new mode 100755"),
     ]
@@ -63,7 +66,7 @@ def test_a_report_shows_changes_that_have_no_lines():
 
 def test_a_report_shows_a_malformed_patch_as_it_was_written():
     diff = "--- a/x\n+++ b/x\n@@ -1,9 +1,9 @@\n-a\n+b\n"
-    assert diff_lines(diff) == [("same", line) for line in diff.splitlines()]
+    assert [line for _, line in diff_lines(diff)] == diff.splitlines()
 
 
 def test_a_written_test_is_the_lines_that_its_patch_adds():
