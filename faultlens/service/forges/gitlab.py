@@ -9,12 +9,12 @@ from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import quote
 
-from lxml import etree
 from pydantic import AwareDatetime, BaseModel
 
 from faultlens.ingest.formats.forge.payloads import Number, Sha
 from faultlens.service.forges.api import shaped
 from faultlens.service.forges.forge import Build, Comment, Download, Element, Forge, Notice, Pull
+from faultlens.service.forges.gitlab_reports import report_cases
 from faultlens.service.forges.names import build_name, unpassed
 
 _PASSED = {"success": True, "failed": False, "canceled": False}
@@ -22,7 +22,6 @@ _CHILD = "parent_pipeline"
 _STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
 _SIGNING_TOKEN = "whsec_"
 _OF_A_REQUEST = re.compile(r"refs/merge-requests/(\d{1,9})/(head|merge|train)")
-_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
 
 class _Pipeline(BaseModel):
@@ -70,38 +69,6 @@ class _Job(BaseModel):
 
 class _Commit(BaseModel):
     parent_ids: list[Sha]
-
-
-class _TestCase(BaseModel):
-    status: str
-    name: str | None = None
-    classname: str | None = None
-    file: str | None = None
-    execution_time: float | None = None
-    # The text of the failure's element or, if that has none, its attributes.
-    system_output: Any = None
-
-    @property
-    def element(self) -> Element:
-        said = {"classname": self.classname, "name": self.name, "file": self.file}
-        case = etree.Element("testcase", {key: text for key, text in said.items() if text})
-        case.set("time", str(self.execution_time or 0))
-        if tag := _TAGS.get(self.status):
-            ending, output = etree.SubElement(case, tag), self.system_output
-            for key in ("message", "type") if isinstance(output, dict) else ():
-                ending.set(key, str(output.get(key) or ""))
-            ending.text = output if isinstance(output, str) else None
-        return case
-
-
-class _TestSuite(BaseModel):
-    # Its job's, less the numbers or values that tell parallel jobs apart.
-    name: str
-    test_cases: list[_TestCase] = []
-
-
-class _TestReport(BaseModel):
-    test_suites: list[_TestSuite]
 
 
 class _MergeRequest(BaseModel):
@@ -272,12 +239,7 @@ class GitLab(Forge):
             jobs = [job.name for job in self._failed_jobs(pipeline) if job.has("junit")]
             if jobs or build.passed:
                 answer = self.api.get(f"{self._root}/pipelines/{pipeline.id}/test_report")
-                for suite in shaped(_TestReport, answer).test_suites:
-                    own = re.compile(re.escape(suite.name) + r"([\s:]+(\d+[\s:/]+\d+|\[.*]))*")
-                    # In a pipeline that passed, a job with a failure was allowed to fail.
-                    is_green = all(it.status in ("success", "skipped") for it in suite.test_cases)
-                    if any(map(own.fullmatch, jobs)) or (build.passed and is_green):
-                        yield from (case.element for case in suite.test_cases)
+                yield from report_cases(answer, jobs, has_passed=bool(build.passed))
 
     def pulls(self, *, only_open: bool, pages: int) -> Iterator[Pull]:
         query = {

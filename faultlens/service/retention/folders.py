@@ -11,7 +11,7 @@ from faultlens.localize.index.building import discard_if_unused, unused_indexes
 from faultlens.localize.index.cache import Cache
 from faultlens.service.retention.facts import AgedCase, staying_cases
 from faultlens.service.retention.limits import DAY_S, Pruning
-from faultlens.service.retention.snapshots import needed_by
+from faultlens.service.retention.snapshots import needed_by, with_its_pack
 from faultlens.store.locks import locked
 from faultlens.store.store import Store
 
@@ -53,7 +53,7 @@ def prune_workspaces(home: Home, pruning: Pruning, staying: Sequence[AgedCase]) 
     in_use = {case.repo for case in staying}
     demos = (folder for folder in home.demos.glob("*") if str(folder) not in in_use)
     _remove(pruning, "demos", _older(demos, cutoff_s))
-    _prune_snapshots(home, pruning, [case for case in staying if case.uncommitted])
+    _prune_snapshots(home, pruning, staying)
 
 
 def prune_leftovers(store: Store, pruning: Pruning) -> None:
@@ -79,13 +79,16 @@ def _unfinished(inbox: Path) -> Iterator[Path]:
 
 def _prune_snapshots(home: Home, pruning: Pruning, cases: Sequence[AgedCase]) -> None:
     """Git renews the time of an object that it is asked to write again."""
-    if not (old := _older(home.snapshots.glob("??/*"), pruning.cutoffs.workspaces)):
+    files = [*home.snapshots.glob("??/*"), *home.snapshots.glob("pack/*.idx")]
+    if not (old := _older(files, pruning.cutoffs.workspaces)):
         return
-    needed = needed_by(home, {(case.repo, case.commit_sha) for case in cases})
+    needed = needed_by(home, {(case.repo, case.commit_sha) for case in cases if case.uncommitted})
+    needed.objects.update(case.commit_sha for case in cases)
     if needed.unreadable:
         pruning.spared[f"snapshot objects, as {needed.unreadable[0]} cannot be read"] += len(old)
     else:
-        _remove(pruning, "snapshot objects", list(filter(needed.lacks, old)))
+        unused = (part for file in filter(needed.lacks, old) for part in with_its_pack(file))
+        _remove(pruning, "snapshot objects", list(unused))
 
 
 def _older(paths: Iterable[Path], cutoff_s: float) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Decides which of the store's git objects for uncommitted work can go."""
+"""Decides which of the store's git objects for uncommitted work and fetched builds can go."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -17,7 +17,18 @@ class Needed:
     unreadable: list[str] = field(default_factory=list)
 
     def lacks(self, file: Path) -> bool:
-        return file.parent.name + file.name not in self.objects
+        """Of a loose object, or of the index of a pack that was fetched for a build."""
+        if file.suffix != ".idx":
+            return file.parent.name + file.name not in self.objects
+        # An index has the ids as they are, and its name tells how long they are.
+        index, length = file.read_bytes(), len(file.stem.removeprefix("pack-"))
+        return not any(bytes.fromhex(it) in index for it in self.objects if len(it) == length)
+
+
+def with_its_pack(file: Path) -> list[Path]:
+    """The index goes last, so that a prune which is cut short can be done again."""
+    others = file.parent.glob(f"{file.stem}.*") if file.suffix == ".idx" else ()
+    return [*(other for other in others if other != file), file]
 
 
 def needed_by(home: Home, snapshots: Collection[tuple[str, str]]) -> Needed:

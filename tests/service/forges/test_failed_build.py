@@ -1,15 +1,18 @@
 """`investigate --ci`, from a checkout that lacks the commit that CI tested."""
 
 import subprocess
+import time
 
 import pytest
 
 from faultlens.cases.context import Context
-from faultlens.cases.models import Subject
+from faultlens.cases.models import Case, Subject
 from faultlens.core.errors import FaultlensError
+from faultlens.core.settings.retention import Retention
 from faultlens.repair.branch import add_branch
 from faultlens.service.forges.failed_build import failed_build
 from faultlens.service.forges.remotes import build_at, connections_of, logged_in
+from faultlens.service.retention.pruning import prune
 from faultlens.store.registry import Registry
 from support.forges import TOKEN
 from support.projects import PYTEST, configure
@@ -143,3 +146,16 @@ def test_the_tokens_of_github_and_of_a_server_stay_apart(home, repo, monkeypatch
     monkeypatch.setenv(other, TOKEN)
     with pytest.raises(FaultlensError, match="no token"):
         logged_in(*connections_of(Registry(home).at(repo.path)))
+
+
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_a_fetched_commit_is_pruned_once_no_case_has_it(checkout, home, tmp_path):
+    with Context(home, checkout=checkout.path) as ctx:
+        commit = failed_build(ctx, checkout.path, checkout.url, tmp_path).commit
+        repository = ctx.registry.at(checkout.path)
+        subject = Subject(repo=repository.name, commit=commit)
+        ctx.cases.open(Case(id="a" * 16, subject=subject, run_id="run", failures=[], closed=True))
+        for limits, stays in ((Retention(workspaces_days=1), True), (Retention(days=1), False)):
+            prune(ctx.store, limits, is_dry=False, now_s=time.time() + 10**7)
+            assert bool(repository.find(commit)) == stays
+    assert not list(home.snapshots.glob("pack/*"))
