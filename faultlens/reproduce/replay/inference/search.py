@@ -12,7 +12,7 @@ from faultlens.cases.incident import Slowdown
 from faultlens.cases.models import Case
 from faultlens.cases.replay import Inferred, Replay
 from faultlens.core.text import count, quoted
-from faultlens.execution.plans.answer_fields import Kind, kinds_at, pointer
+from faultlens.execution.plans.answer_fields import Kind, has_any, kinds_at, pointer
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.plans.judgement import Judgement
 from faultlens.execution.plans.models import Expect, Input, Request, Start
@@ -65,8 +65,7 @@ class Search:
         guesser.warms_up = bool(slowdown)
         guesses = self._fitted_to_the_service()
         if answer:
-            served = [guess for guess, seen in self._try(guesses) if _is_served(seen)]
-            return self._as_replay(served[:1], [], self._replay.expect) if served else None
+            return self._of_an_answer(guesses)
         return self._of_a_slowdown(slowdown, guesses) if slowdown else self._of_an_error(guesses)
 
     def _fitted_to_the_service(self) -> list[Guess]:
@@ -111,6 +110,21 @@ class Search:
             fresh = (it for it in chain.from_iterable(near) if it.key not in self._tried)
             guesses = list(islice(unique_everseen(fresh, lambda it: it.key), _GUESSES_A_ROUND))
         return None
+
+    def _of_an_answer(self, guesses: list[Guess]) -> Replay | None:
+        """The wrong answer may need a row of some kind. Other rows that bring it are rivals."""
+        expect, tried = self._replay.expect, self._try(guesses)
+        if not (served := [guess for guess, seen in tried if _is_served(seen)]):
+            return None
+
+        def wrong(among: list[_Tried]) -> list[Guess]:
+            return [
+                it for it, seen in among if _is_served(seen) and has_any(seen.answer, expect.answer)
+            ]
+
+        near = islice(self._guesser.near(served[0], is_served=False), _GUESSES_A_ROUND)
+        hits = wrong(tried)[:1] or wrong(self._try(list(near)))[: 1 + _MOST_RIVALS]
+        return self._as_replay(hits or served[:1], [], expect)
 
     def _of_a_slowdown(self, slowdown: Slowdown, guesses: list[Guess]) -> Replay | None:
         """The limit lies halfway between what is measured here and what production had before."""
