@@ -172,8 +172,6 @@ class RankingInputs:
             ), "since the last passing commit"
         if self.green:
             return self._lines_since(self.green), "since the last green commit"
-        if between := case.incident and case.incident.between:
-            return self._lines_since(between[0]), "since the last healthy release"
         if case.subject.uncommitted:
             return self._lines_since(f"{self.commit}^"), "and not yet committed"
         return pl.DataFrame(schema=LINE), ""
