@@ -39,7 +39,8 @@ def follow_a_run_link(service, printed, token):
         page.goto(service.http)
         page.fill("#token", token)
         page.click("button")
-        page.click("#cases >> text=Dagster run")
+        page.click("#cases a[href*='/reports/']")
+        page.click("text=Dagster run")
         # A run's events come through a WebSocket.
         page.wait_for_selector("text=RUN_SUCCESS")
 
