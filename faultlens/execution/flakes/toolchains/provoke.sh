@@ -37,7 +37,8 @@ faultlens_provoke() {
         export MAVEN_OPTS="$MAVEN_OPTS -Dsurefire.runOrder=random -Dsurefire.runOrder.random.seed=$FAULTLENS_SHUFFLE"
     fi
     # Each ends with this shell, or with the program that takes its place.
-    busy=$((${FAULTLENS_LOAD:-0} * $(getconf _NPROCESSORS_ONLN)))
+    busy=0
+    [ -z "${FAULTLENS_LOAD-}" ] || busy=$((FAULTLENS_LOAD * $(getconf _NPROCESSORS_ONLN || echo 1)))
     while [ $((busy -= 1)) -ge 0 ]; do
         (while kill -0 $$; do :; done) </dev/null &
     done
