@@ -23,6 +23,8 @@ _PLAIN: dict[str, object] = {
     "time": "03:04:05",
     "json": "{{}}",
     "uuid": "00000000-0000-4000-8000-{n:012}",
+    # How Django and SQLAlchemy keep a UUID where the database has no such type.
+    r"char\(32\)": "{n:032}",
     "": "a{n}",
 }
 _COLUMNS = """
