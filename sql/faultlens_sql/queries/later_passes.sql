@@ -5,7 +5,7 @@ WITH asked AS (
     SELECT unnest($cases::VARCHAR[]) AS case_id, unnest($tests::VARCHAR[]) AS reported_name
 ), red AS (
     SELECT c.case_id, r.repo, r.job, r.runtime, r.commit_sha, r.pull_request, r.branch, r.ts, wanted,
-           r.build, branches
+           r.build, branches, run_id
     FROM cases c JOIN stored.runs_of_builds r USING (run_id)
     -- One commit may be run for several branches, and has its cases only once.
     JOIN (SELECT repo, commit_sha, list_distinct(list(branch)) AS branches FROM runs GROUP BY ALL) b
@@ -14,6 +14,11 @@ WITH asked AS (
 ), named AS (
     SELECT DISTINCT case_id, h.test_name, reported_name
     FROM asked JOIN cases c USING (case_id) JOIN test_history h USING (run_id, reported_name)
+), legs_of_builds AS (
+    SELECT run_id, test_name, count(*) AS passes FROM test_records
+    WHERE outcome IN ('passed', 'flaky') AND NOT retried
+      AND run_id IN (SELECT evidence_run FROM stored.builds)
+    GROUP BY run_id, test_name
 ), by_run AS (
     SELECT case_id, h.commit_sha, h.ts, red.ts AS red_ts, h.commit_sha = red.commit_sha AS is_beside,
            coalesce(r.pull_request = red.pull_request, false) AS is_same_request,
@@ -23,10 +28,14 @@ WITH asked AS (
            bool_and(branches = [r.branch] AND r.pull_request IS NULL) AS is_same_branch,
            bool_or(outcome IN ('failed', 'errored')) AS failed,
            count(DISTINCT n.reported_name) FILTER (outcome IN ('passed', 'flaky')) = wanted
-               AND bool_and(r.can_close) AS passed
+               AND bool_and(r.can_close)
+               -- A build passes too when the leg that had failed is left out.
+               AND bool_and((later.passes > earlier.passes) IS NOT FALSE) AS passed
     FROM red JOIN named n USING (case_id)
     JOIN test_history h ON h.test_name = n.test_name AND h.repo = red.repo
     JOIN stored.runs_of_builds r ON r.run_id = h.run_id
+    LEFT JOIN legs_of_builds earlier ON earlier.run_id = red.run_id AND earlier.test_name = n.reported_name
+    LEFT JOIN legs_of_builds later ON later.run_id = h.run_id AND later.test_name = h.reported_name
     WHERE h.job IS NOT DISTINCT FROM red.job AND (h.runtime <> red.runtime) IS NOT TRUE
       AND (r.build <> red.build) IS NOT TRUE AND (h.ts > red.ts OR h.commit_sha = red.commit_sha)
       AND (h.commit_sha = red.commit_sha OR coalesce(r.pull_request = red.pull_request,

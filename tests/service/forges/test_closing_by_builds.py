@@ -66,3 +66,26 @@ def test_a_forks_request_turns_green_once_its_base_is_mended(home, forge, repo, 
         build([], ["test_discount"], passed=True)
         assert all(commit_status_of(ctx, "shop", it).is_green for it in (merge, pull.head))
         assert sql("SELECT DISTINCT pull_request FROM runs") == [(pull.number,)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_a_green_build_without_the_leg_that_failed_closes_nothing(home, forge, repo, sql):
+    home.settings.write_text("[service]\nsettle_s = 0\n")
+
+    def build(passed, **legs):
+        head = idle(repo)
+        forge.push(repo, "main")
+        files = {f"{leg}.xml": f"<!-- {leg} -->{report}" for leg, report in legs.items()}
+        number = forge.finish_build(head, passed=passed, files=files)["number"]
+        fetch(ctx, Task("shop", "build", str(number)))
+        close_by_news(ctx, 0)
+
+    passes = junit([], ["test_discount"])
+    with Context(home) as ctx:
+        build(False, old=passes, new=junit(["test_discount"]))
+        [case] = triage_unattended(ctx, *sql("SELECT run_id FROM runs")[0])
+        build(True, old=passes)
+        assert standing_of(ctx.store.warehouse, case.id).state == "open"
+        build(True, old=passes, new=passes)
+        assert standing_of(ctx.store.warehouse, case.id).state == "green"
