@@ -44,7 +44,7 @@ class Package:
 
 PACKAGES = (
     Package("cachetools", "8.0.5", "src/cachetools"),
-    Package("jinja2", "3.1.6", "src/jinja2", ("trio",)),
+    Package("jinja2", "3.1.6", "src/jinja2", ("trio", "markupsafe==3.0.2")),
     Package("more-itertools", "11.2.1", "more_itertools"),
     Package("packaging", "25.0", "src/packaging", ("pretend", "tomli_w")),
 )
