@@ -56,11 +56,11 @@ def faults(ctx: Context, folder: Path) -> Iterator[Bug]:
 
 def judged(folder: Path, fault: Bug) -> Iterator[tuple[str, bool, Gate]]:
     """Each proposed edit that passes the suite, whether it undoes the fault, and the gate."""
-    with context(folder) as ctx, LocalJobs(ctx) as jobs:
+    with context(folder) as ctx:
         subject = subject_of_checkout(
             ctx, folder, commit="HEAD", good="HEAD~", until="reproduce", evidence=[]
         )
-        for case in jobs.investigate(subject, []).cases[:1]:
+        for case in LocalJobs(ctx).investigate(subject, []).cases[:1]:
             executor = ctx.executor_for(case)
             for patch in propose_from_templates(ctx, case).candidates if case.culprit else ():
                 diff = patch.diff.encode()

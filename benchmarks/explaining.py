@@ -31,11 +31,11 @@ def explained(folder: Path) -> tuple[str, float, bool]:
     home.settings.write_text(_SETTINGS)
     # A package may pin another version of a dependency than the one that was installed.
     ctx = Context(home, checkout=folder, command="python -m pytest", allow=["install"])
-    with ctx, LocalJobs(ctx) as jobs:
+    with ctx:
         subject = subject_of_checkout(
             ctx, folder, commit="HEAD", good="HEAD~", until="reproduce", evidence=[]
         )
-        case = jobs.investigate(subject, []).cases[0]
+        case = LocalJobs(ctx).investigate(subject, []).cases[0]
         started = time.perf_counter()
         found = explain(ctx, case)
         assert found

@@ -11,7 +11,9 @@ from generated import commit_all
 
 COMMITS, BREAKING = 40, 13
 _MODULES, _FUNCTIONS = 12, 10
-_RED_BUILDS = tomllib.loads(Path(__file__).with_name("red_builds").joinpath("projects.toml").read_text())
+_RED_BUILDS = tomllib.loads(
+    Path(__file__).with_name("red_builds").joinpath("projects.toml").read_text()
+)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def ours(suite: Suite, home: Path) -> Callable[[], float]:
     import polars as pl
 
     from faultlens.localize.ranking.signals.execution import formula
-    from faultlens.localize.ranking.spectra import Spectra
+    from faultlens.localize.ranking.spectra import COUNTS, Spectra
 
     warehouse = store_at(home).warehouse
     failing = {suite.node_id(test): 1.0 for test in range(suite.tests) if suite.fails(test)}
@@ -31,7 +31,8 @@ def ours(suite: Suite, home: Path) -> Callable[[], float]:
         ochiai = formula(
             "ochiai", pl.col("weight"), pl.col("passed"), len(failing), spectra.passing
         )
-        return spectra.counts(failing, {}).select(ochiai).to_series().sum()
+        counts = pl.DataFrame(list(spectra.counts(failing, {}).values()), COUNTS, orient="row")
+        return counts.select(ochiai).to_series().sum()
 
     return score
 

@@ -1,6 +1,6 @@
 """The stages of a case, in order. Each gets what the earlier ones found, and stores a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
@@ -8,13 +8,14 @@ from typing import get_args
 from faultlens.cases import results
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Until
-from faultlens.cases.report.pages import write_report
+from faultlens.cases.report.pages import write_reports
 from faultlens.core.errors import CannotRunError, FaultlensError
 from faultlens.core.text import short
 from faultlens.execution.plans.models import Request
 from faultlens.localize.incidents.describing import incident_of
 from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.ranker import rank
+from faultlens.localize.ranking.ranker import rank, rank_each
+from faultlens.localize.ranking.spectrum import save_spectra
 from faultlens.localize.search.encoders import what_is_off
 from faultlens.localize.search.similar import similar_failures
 from faultlens.localize.triage.origins import open_at_the_origin
@@ -31,35 +32,44 @@ from faultlens.reproduce.replay.reproducing import reproduce_replay
 from faultlens.reproduce.rerun import reproduce, with_more_reruns
 from faultlens.reproduce.ruling_out import of_own_run, settled
 
-
-def count_spectrum(ctx: Context, case: Case) -> Case:
-    case = with_late_failures(ctx, case)
-    RankingInputs(ctx, case).count_spectrum().save(ctx.store, case)
-    return case
+# It is given cases of one run, and at least one.
+Work = Callable[[Context, list[Case]], list[Case]]
 
 
-def localize(ctx: Context, case: Case) -> Case:
-    if case.subject.until == "localize" and case.tests and ctx.is_own_run(case.run_id):
-        found = of_own_run(ctx, case)
-        ctx.cases.record(case, results.SandboxChecked(reproduction=found))
-        case = case.model_copy(update={"reproduction": found})
-    case = case.model_copy(update={"incident": incident_of(ctx, case)})
+def count_spectra(ctx: Context, cases: list[Case]) -> list[Case]:
+    cases = with_late_failures(ctx, cases)
+    counted = {it.case.id: it.count_spectrum() for it in RankingInputs.of_each(ctx, cases)}
+    save_spectra(ctx.store, cases, [counted[case.id] for case in cases])
+    return cases
+
+
+def localize(ctx: Context, cases: list[Case]) -> list[Case]:
+    checked = [it for it in cases if it.subject.until == "localize" and it.tests]
+    checked = checked if ctx.is_own_run(cases[0].run_id) else []
+    found = of_own_run(ctx, checked) if checked else []
+    ctx.cases.record_each(checked, [results.SandboxChecked(reproduction=it) for it in found])
+    news = {case.id: {"reproduction": it} for case, it in zip(checked, found, strict=True)}
+    cases = [
+        case.model_copy(update={**news.get(case.id, {}), "incident": incident_of(ctx, case)})
+        for case in cases
+    ]
     ctx.progress.doing("Ranking suspects")
-    ranking = rank(ctx, case)
-    if ranking.suspects:
-        top = ranking.suspects[0]
+    rankings, off = rank_each(ctx, cases), what_is_off(ctx.settings.retrieval, reranking=False)
+    for top in (ranking.suspects[0] for ranking in rankings if ranking.suspects):
         ctx.progress.found(f"Top suspect: {top.symbol} at {top.path}:{top.line}")
-    result = results.Localized(
-        first_ranking=ranking,
-        incident=case.incident,
-        similar=similar_failures(ctx, case),
-        retrieval_off=what_is_off(ctx.settings.retrieval, reranking=False),
-    )
-    return ctx.cases.record(case, result)
+    localized = [
+        results.Localized(
+            first_ranking=ranking, incident=case.incident, similar=similar, retrieval_off=off
+        )
+        for case, ranking, similar in zip(
+            cases, rankings, similar_failures(ctx, cases), strict=True
+        )
+    ]
+    return ctx.cases.record_each(cases, localized)
 
 
 def rerun(ctx: Context, case: Case) -> Case:
-    case = with_late_failures(ctx, case)
+    [case] = with_late_failures(ctx, [case])
     case, found = (case, reproduce(ctx, case)) if case.tests else reproduce_replay(ctx, case)
     outcome = "Fails here" if found.doubts else found.outcome.replace("_", " ").capitalize()
     ctx.progress.found(f"{outcome}: {found.reason.splitlines()[0]}")
@@ -137,9 +147,14 @@ def conclude(ctx: Context, case: Case) -> Case:
     return verify_together(ctx, case) if case.subject.until == "verify" else case
 
 
-def report(ctx: Context, case: Case) -> Case:
-    write_report(ctx, case := ctx.cases.load(case.id))
-    return case
+def report(ctx: Context, cases: list[Case]) -> list[Case]:
+    cases = ctx.cases.load_each([case.id for case in cases])
+    write_reports(ctx, cases)
+    return cases
+
+
+def _in_turn(work: Callable[[Context, Case], Case]) -> Work:
+    return lambda ctx, cases: [work(ctx, case) for case in cases]
 
 
 def _can_be_explained(case: Case) -> bool:
@@ -160,7 +175,7 @@ def _can_be_minimized(case: Case) -> bool:
 class Stage:
     # Also the name of its asset.
     name: str
-    work: Callable[[Context, Case], Case]
+    work: Work
     # The least that must be asked for, for it to run.
     until: Until
     # What it cannot do without, in words and as a test. Without that, the case is passed along.
@@ -171,11 +186,14 @@ class Stage:
     # The fields of a case that it is the first to fill.
     fills: tuple[str, ...] = ()
 
+    def why_skipped(self, case: Case) -> str:
+        return f"{case.merged_into} took it over" if case.merged_into else f"it needs {self.needs}"
+
 
 STAGES = (
     Stage(
         "spectra",
-        count_spectrum,
+        count_spectra,
         "localize",
         needs="failing tests",
         applies=lambda case: case.tests,
@@ -190,7 +208,7 @@ STAGES = (
     ),
     Stage(
         "reproduction",
-        rerun,
+        _in_turn(rerun),
         "reproduce",
         needs="a failure to rerun",
         applies=lambda case: case.failures and not case.issue,
@@ -199,7 +217,7 @@ STAGES = (
     ),
     Stage(
         "culprit",
-        find_culprit,
+        _in_turn(find_culprit),
         "reproduce",
         needs="a failure that was reproduced",
         applies=lambda case: case.reproduction and case.reproduction.is_steady,
@@ -208,7 +226,7 @@ STAGES = (
     ),
     Stage(
         "divergence",
-        find_divergence,
+        _in_turn(find_divergence),
         "reproduce",
         needs="a test whose failure was reproduced",
         applies=_can_be_explained,
@@ -217,7 +235,7 @@ STAGES = (
     ),
     Stage(
         "minimal_request",
-        minimize_request,
+        _in_turn(minimize_request),
         "reproduce",
         needs="a request from production that was reproduced",
         applies=_can_be_minimized,
@@ -225,7 +243,7 @@ STAGES = (
     ),
     Stage(
         "patch",
-        find_patches,
+        _in_turn(find_patches),
         "verify",
         needs="a failure that was reproduced and bisected",
         applies=lambda case: case.bisection,
@@ -234,13 +252,13 @@ STAGES = (
     ),
     Stage(
         "verification",
-        verify_candidates,
+        _in_turn(verify_candidates),
         "verify",
         needs="a search for patches",
         applies=lambda case: case.repair,
         fills=("attempts",),
     ),
-    Stage("conclusion", conclude, "reproduce"),
+    Stage("conclusion", _in_turn(conclude), "reproduce"),
     Stage("report", report, "localize"),
 )
 
@@ -250,11 +268,14 @@ def planned(until: Until) -> list[Stage]:
     return [stage for stage in STAGES if depth(stage.until) <= depth(until)]
 
 
+RANKING = planned("localize")
+
+
 def asked_for(case: Case) -> list[Stage]:
     """New evidence for a case that was measured before is ranked with those results too."""
     stages, is_measured = planned(case.subject.until), case.reproduction or case.attempts
     return [
-        stage for stage in STAGES if stage in stages or (is_measured and stage.work is conclude)
+        stage for stage in STAGES if stage in stages or (is_measured and stage.name == "conclusion")
     ]
 
 
@@ -272,8 +293,15 @@ def remaining(case: Case) -> list[Stage]:
 
 def run(ctx: Context, stage: Stage, case: Case) -> Case | None:
     """Does the stage's work, even if it was done before. None if it has nothing to go on."""
-    given = _before(stage, case)
-    return stage.work(ctx, given) if stage.applies(given) and not case.merged_into else None
+    return run_each(ctx, stage, [case])[0]
+
+
+def run_each(ctx: Context, stage: Stage, cases: Sequence[Case]) -> list[Case | None]:
+    """As `run`, for cases of one run."""
+    given = (_before(stage, case) for case in cases if not case.merged_into)
+    ready = list(filter(stage.applies, given))
+    done = {case.id: case for case in stage.work(ctx, ready)} if ready else {}
+    return [done.get(case.id) for case in cases]
 
 
 def _before(stage: Stage, case: Case) -> Case:

@@ -8,6 +8,7 @@ import dagster as dg
 from faultlens.store.batches import Via
 from faultlens.store.store import Store
 from faultlens_assets import metadata
+from faultlens_assets.earlier import RECORDED
 from faultlens_assets.metadata import Metadata
 from faultlens_assets.sources import ci_files
 
@@ -28,6 +29,9 @@ class Arrivals:
         self._store, self._after = store, _number(latest, _LAST)
         # The newest first.
         self.batches = store.warehouse.rows("evidence_since", after=self._after, via=_VIA[asset])
+        if (job := RECORDED.get()) and job.steps:
+            until_ns = max(step.end_s for step in job.steps) * 1e9
+            self.batches = [batch for batch in self.batches if batch["written_ns"] <= until_ns]
 
     @property
     def metadata(self) -> Metadata:

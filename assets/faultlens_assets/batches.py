@@ -1,23 +1,20 @@
 """The assets that write evidence as redacted Parquet batches."""
 
-import uuid
-from itertools import chain
 from pathlib import Path
 
 import dagster as dg
 from pydantic import Field
 
 from faultlens.cases.models import Subject
-from faultlens.core.errors import CannotRunError
-from faultlens.ingest.git_history.log import HistoryReceipt, ingest_history
-from faultlens.ingest.intake import Delivery, Receipt, ingest
-from faultlens.reproduce.collect import Collected, collect
-from faultlens.reproduce.inheriting import executor_as_in_the_shell
+from faultlens.ingest.intake import Delivery, ingest
+from faultlens.localize.history import load_history
+from faultlens.reproduce.first_run import first_run
 from faultlens.service.forges.fetching import FETCHES, fetch
 from faultlens.service.intake.inbox import Inbox
 from faultlens.store.problems import report_problem
 from faultlens_assets import metadata
 from faultlens_assets.arrivals import Arrivals
+from faultlens_assets.earlier import once
 from faultlens_assets.forge_tasks import run_tasks
 from faultlens_assets.repositories import Revision, Revisions, for_each_revision
 from faultlens_assets.resources import AssetContext, ContextParam
@@ -48,25 +45,28 @@ class Tested(Revisions):
 @redacting_errors
 def evidence_batches(
     context: AssetContext, config: Delivered, ctx: ContextParam
-) -> dg.Output[Receipt | None]:
+) -> dg.MaterializeResult[None]:
     """One batch per file and run, from the command line, the inbox, an upload or OTLP."""
-    receipt = None
-    if config.inbox_key:
-        inbox, key = Inbox(ctx), config.inbox_key
-        if (receipt := inbox.read(key)).problems:
-            text = f"Not all of a run in the inbox could be read: {receipt.problems[0]}"
-            report_problem(ctx.store, f"inbox {key}", inbox.repository_of(key), text)
-    elif config.paths:
-        source = ctx.registry.named(config.repo) if config.repo else None
-        paths = [Path(ctx.reveal(path)) for path in config.paths]
-        receipt = ingest(
-            ctx.store, Delivery(paths, source, config.commit, config.run_id, config.origin)
-        )
+
+    def load() -> list[str]:
+        if config.inbox_key:
+            inbox, key = Inbox(ctx), config.inbox_key
+            if (receipt := inbox.read(key)).problems:
+                text = f"Not all of a run in the inbox could be read: {receipt.problems[0]}"
+                report_problem(ctx.store, f"inbox {key}", inbox.repository_of(key), text)
+        elif paths := list(map(Path, config.paths)):
+            source = ctx.registry.named(config.repo) if config.repo else None
+            receipt = ingest(
+                ctx.store, Delivery(paths, source, config.commit, config.run_id, config.origin)
+            )
+        else:
+            return []
+        return [*receipt.problems, *receipt.warnings]
+
+    shown = metadata.table("problems and warnings", ({"text": text} for text in once(load)))
     arrivals = Arrivals(context.instance, ctx.store, "evidence_batches")
     context.log_event(arrivals.as_files())
-    remarks = [*receipt.problems, *receipt.warnings] if receipt else []
-    shown = metadata.table("problems and warnings", ({"text": text} for text in remarks))
-    return dg.Output(receipt, metadata=arrivals.metadata | shown)
+    return dg.MaterializeResult(metadata=arrivals.metadata | shown)
 
 
 @dg.asset(group_name=GROUP, deps=[ci_files, repository], kinds={"parquet"})
@@ -83,10 +83,10 @@ def forge_batches(context: AssetContext, ctx: ContextParam) -> dg.MaterializeRes
 @redacting_errors
 def test_run(
     context: AssetContext, config: Tested, ctx: ContextParam
-) -> dg.Output[list[Collected]]:
-    """One batch per run of a project's own suite in the sandbox, with the lines of each test."""
+) -> dg.MaterializeResult[None]:
+    """One batch per run of a project's own suite in the sandbox, with the lines that it traced."""
 
-    def run(revision: Revision) -> Collected:
+    def run(revision: Revision) -> str | None:
         subject = Subject(
             repo=revision.repo,
             commit=ctx.registry.named(revision.repo).resolve(revision.commit),
@@ -95,31 +95,23 @@ def test_run(
             unattended=config.unattended,
             command=ctx.command(revision.repo),
         )
-        ctx.progress.doing("Running the tests")
-        try:
-            return collect(ctx.store, executor_as_in_the_shell(ctx, subject))
-        except CannotRunError as error:
-            return Collected(uuid.uuid4().hex[:16], {}, ctx.store.redactor.text(str(error)))
+        return first_run(ctx, subject).error
 
-    runs = for_each_revision(ctx, config, "run the tests", run)
-    errors = metadata.table("errors", ({"error": run.error} for run in runs if run.error))
+    said = once(lambda: list(filter(None, for_each_revision(ctx, config, "run the tests", run))))
+    errors = metadata.table("errors", ({"error": error} for error in said))
     arrivals = Arrivals(context.instance, ctx.store, "test_run")
-    return dg.Output(runs, metadata=arrivals.metadata | errors)
+    return dg.MaterializeResult(metadata=arrivals.metadata | errors)
 
 
 @dg.asset(group_name=GROUP, deps=[repository], kinds={"parquet", "git"})
 @redacting_errors
-def git_history(config: Revisions, ctx: ContextParam) -> dg.Output[list[HistoryReceipt]]:
+def git_history(config: Revisions, ctx: ContextParam) -> dg.MaterializeResult[None]:
     """One batch of the commits that the store lacks, with their changed files and hunks."""
-    ctx.progress.doing("Reading the history")
 
-    def load(revision: Revision) -> list[HistoryReceipt]:
+    def load(revision: Revision) -> str:
         if config.revisions is None:
             ctx.registry.fetch(revision.repo)
-        source, depth = ctx.registry.named(revision.repo), ctx.settings.history.depth
-        # A snapshot is no part of the history.
-        commit = source.find(revision.commit + "^" * revision.uncommitted)
-        return [ingest_history(ctx.store, source, commit, depth)] if commit else []
+        return str(load_history(ctx, **dict(revision)).commits)
 
-    receipts = list(chain(*for_each_revision(ctx, config, "refresh the history", load)))
-    return dg.Output(receipts, metadata={"new commits": sum(r.commits for r in receipts)})
+    counts = once(lambda: for_each_revision(ctx, config, "refresh the history", load))
+    return dg.MaterializeResult(metadata={"new commits": sum(map(int, counts))})

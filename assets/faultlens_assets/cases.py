@@ -13,6 +13,7 @@ from faultlens.localize.triage.opening import open_cases
 from faultlens.service.triage_rounds import triage_production, triage_runs, waiting_runs
 from faultlens_assets import metadata
 from faultlens_assets.arrivals import provenance
+from faultlens_assets.earlier import once
 from faultlens_assets.metadata import Metadata
 from faultlens_assets.resources import AssetContext, ContextParam
 from faultlens_assets.sources import past_cases, repository
@@ -46,12 +47,19 @@ class Waiting(dg.Config):
 @redacting_errors
 def cases(config: Waiting, ctx: ContextParam) -> Result:
     """One case per likely cause among the failures of a run."""
-    run_ids = waiting_runs(ctx) if config.run_ids is None else config.run_ids
-    if config.subject:
-        subject = Subject.model_validate_json(config.subject)
-        opened = [case for run_id in run_ids for case in open_cases(ctx, subject, run_id)]
-    else:
-        opened = triage_runs(ctx, run_ids) + (triage_production(ctx) if config.production else [])
+
+    def triage() -> list[str]:
+        run_ids = waiting_runs(ctx) if config.run_ids is None else config.run_ids
+        if config.subject:
+            subject = Subject.model_validate_json(config.subject)
+            opened = [case for run_id in run_ids for case in open_cases(ctx, subject, run_id)]
+        else:
+            opened = triage_runs(ctx, run_ids) + (
+                triage_production(ctx) if config.production else []
+            )
+        return [case.id for case in opened]
+
+    opened = (case for case_id in once(triage) for case in ctx.cases.find(case_id))
     rows = ({"case": c.id, "run_id": c.run_id, "failures": len(c.failures)} for c in opened)
     shown = metadata.table("opened", rows)
     return dg.MaterializeResult(metadata=metadata.of_view(ctx.store.warehouse, "cases") | shown)
@@ -140,8 +148,8 @@ def minimal_request(context: AssetContext, ctx: ContextParam) -> Result:
     """For an error from production, the least request that causes it, and a test that sends it."""
 
     def describe(case: Case) -> Metadata:
-        found = case.minimal
-        assert found
+        if not (found := case.minimal):
+            return {}
         test = {"test": dg.MetadataValue.md(fenced(found.test.source))} if found.test else {}
         return {"request": found.request.request, "summary": found.summary, **test}
 
@@ -214,8 +222,9 @@ def _run(
     """Runs the asset's stage, and shows the case's rows in the view of its result."""
     [stage] = (one for one in investigation.STAGES if one.name == context.asset_key.path[-1])
     case = ctx.cases.load(context.partition_key)
-    if not (done := investigation.run(ctx, stage, case)):
-        why = f"{case.merged_into} took it over" if case.merged_into else f"it needs {stage.needs}"
-        return dg.MaterializeResult(metadata={"skipped": why})
-    rows = metadata.of_view(ctx.store.warehouse, view, done.id) if view else {}
-    return dg.MaterializeResult(metadata=describe(done) | rows)
+    if why := once(
+        lambda: [] if investigation.run(ctx, stage, case) else [stage.why_skipped(case)]
+    ):
+        return dg.MaterializeResult(metadata={"skipped": why[0]})
+    rows = metadata.of_view(ctx.store.warehouse, view, case.id) if view else {}
+    return dg.MaterializeResult(metadata=describe(ctx.cases.load(case.id)) | rows)

@@ -8,6 +8,7 @@ import dagster as dg
 from faultlens.cases.context import Context
 from faultlens.core.home import Home
 from faultlens.core.progress import Progress
+from faultlens_assets.earlier import RECORDED
 from faultlens_assets.run_traces import trace_run
 
 ContextParam = dg.ResourceParam[Context]
@@ -27,7 +28,7 @@ def context_resource(shared: Context | None) -> dg.ResourceDefinition:
         with nullcontext(shared) if shared else _open(context.run) as ready:
             yield ready
         # Every job ends here, failed or not. A sensor's tick has no run.
-        if context.instance and context.run:
+        if context.instance and context.run and not RECORDED.get():
             trace_run(context.instance, context.run)
 
     return ctx
@@ -37,7 +38,7 @@ def _open(run: dg.DagsterRun | None) -> Context:
     """A case from the command line keeps its checkout's settings when the UI takes it up."""
     ctx = Context(home := Home.locate(), progress=_LoggedProgress())
     partition = run.tags.get("dagster/partition") if run else None
-    for case in ctx.cases.find(partition) if partition else ():
+    for case in ctx.cases.find(partition) if partition and not RECORDED.get() else ():
         if not case.subject.unattended:
             return Context.of_case(home, case, progress=ctx.progress)
     return ctx

@@ -8,6 +8,7 @@ import dagster as dg
 
 from faultlens.service.retention.facts import staying_cases
 from faultlens.service.retention.limits import GRACE_S, Pruning
+from faultlens.store import job_log
 from faultlens.store.store import Store
 from faultlens_assets.cases import PARTITIONS
 
@@ -33,6 +34,7 @@ def prune_run_history(instance: dg.DagsterInstance, store: Store, pruning: Pruni
             for file in shards.glob(f"{run_id}.db*"):
                 file.unlink(missing_ok=True)
             instance.run_storage.delete_run(run_id)
+    _prune_log(store, pruning)
     if orphans:
         pruning.note("Dagster partitions", count=len(orphans))
     if pruning.is_dry:
@@ -41,6 +43,17 @@ def prune_run_history(instance: dg.DagsterInstance, store: Store, pruning: Pruni
         instance.delete_dynamic_partition(name, key)
     if runs:
         _compact(shards / "index.db", shards.with_name("runs.db"))
+
+
+def _prune_log(store: Store, pruning: Pruning) -> None:
+    """The jobs that have not been recorded yet go as their runs would."""
+    staying = {None, *staying_cases(store, pruning)}
+    for file in job_log.files(store.home):
+        job = job_log.read(file)
+        if job and (job.partition not in staying or file.stat().st_mtime < pruning.cutoffs.runs):
+            pruning.note("Dagster runs", file)
+            if not pruning.is_dry:
+                file.unlink(missing_ok=True)
 
 
 def _expired(instance: dg.DagsterInstance, pruning: Pruning, orphans: set[str]) -> list[str]:

@@ -25,10 +25,7 @@ def trace_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
         for step in instance.get_run_step_stats(run.run_id)
         if step.start_time
     ]
-    start_s = min((stage.start_s for stage in stages), default=now)
-    job = self_tracing.Timed(run.job_name, start_s, now, any(stage.has_failed for stage in stages))
-    ids = {"faultlens.job": run.job_name, "faultlens.run.id": run.run_id}
     # An evaluation's partition names a project.
-    if (partition := run.tags.get("dagster/partition", "")).isalnum():
-        ids["faultlens.case.id"] = partition
-    self_tracing.export(address, job, stages, ids)
+    partition = run.tags.get("dagster/partition", "")
+    case_id = partition if partition.isalnum() else None
+    self_tracing.export(address, run.job_name, run.run_id, case_id, stages)

@@ -4,11 +4,12 @@ from collections import Counter
 
 import dagster as dg
 
-from faultlens.localize.ranking.churn import store_churn
+from faultlens.localize.history import score_churn
 from faultlens.localize.search.encoders import what_is_off
 from faultlens.localize.search.refresh import refresh_index
 from faultlens_assets import metadata
-from faultlens_assets.repositories import Revision, Revisions, for_each_revision
+from faultlens_assets.earlier import once
+from faultlens_assets.repositories import Revisions, for_each_revision
 from faultlens_assets.resources import ContextParam
 from faultlens_assets.sources import repository
 from faultlens_assets.step_errors import redacting_errors
@@ -21,12 +22,13 @@ GROUP = "scoring"
 def churn_scores(config: Revisions, ctx: ContextParam) -> dg.MaterializeResult[None]:
     """One row per file of a repository: how much it has been changing, recent commits the most."""
 
-    def score(revision: Revision) -> None:
-        source = ctx.registry.named(revision.repo)
-        if commit := source.find(revision.commit):
-            store_churn(ctx.store, ctx.settings, source, commit)
+    def score() -> list[str]:
+        for_each_revision(
+            ctx, config, "score the churn", lambda r: score_churn(ctx, r.repo, r.commit)
+        )
+        return []
 
-    for_each_revision(ctx, config, "score the churn", score)
+    once(score)
     return dg.MaterializeResult(metadata=metadata.of_view(ctx.store.warehouse, "churn_scores"))
 
 

@@ -1,13 +1,12 @@
 """Keeps secrets out of the errors that Dagster stores of a failed step."""
 
 import functools
-import traceback
 from collections.abc import Callable, Iterator
 from inspect import isgeneratorfunction
 from typing import ParamSpec, TypeVar, cast
 
 from faultlens.cases.context import Context
-from faultlens.core.errors import FaultlensError
+from faultlens.store.redaction.errors import with_errors_redacted
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -31,14 +30,5 @@ def redacting_errors(step: Callable[Parameters, Result]) -> Callable[Parameters,
 
 
 def _redacted(work: Callable[[], Result], arguments: list[object]) -> Result:
-    try:
-        return work()
-    except Exception as error:
-        [ctx] = (it for it in arguments if isinstance(it, Context))
-        redact, said = ctx.store.redactor.text, str(error)
-        if redact(whole := "".join(traceback.format_exception(error))) == whole:
-            raise
-        expected = isinstance(error, FaultlensError)
-        redacted = FaultlensError(redact(said)) if expected else RuntimeError(redact(whole))
-    # Out here, so that it does not carry the original along as its context.
-    raise redacted
+    [ctx] = (it for it in arguments if isinstance(it, Context))
+    return with_errors_redacted(work, ctx.store.redactor)

@@ -12,6 +12,7 @@ from faultlens_assets import metadata
 from faultlens_assets.arrivals import Arrivals
 from faultlens_assets.batches import evidence_batches, forge_batches, git_history, test_run
 from faultlens_assets.checks import EVIDENCE_CHECKS, check_evidence
+from faultlens_assets.earlier import RECORDED
 from faultlens_assets.resources import AssetContext, ContextParam
 from faultlens_assets.step_errors import redacting_errors
 
@@ -59,7 +60,8 @@ _TABLES = {
 @redacting_errors
 def evidence_tables(context: AssetContext, ctx: ContextParam) -> Results:
     """One step, because a batch is loaded into all of its tables in one transaction."""
-    record_services(ctx.store, ctx.settings.services)
+    if not RECORDED.get():
+        record_services(ctx.store, ctx.settings.services)
     views = _described(ctx.store.warehouse, [table.view for table in _TABLES.values()])
     for name, table in _TABLES.items():
         if dg.AssetKey(name) in context.selected_asset_keys:

@@ -61,7 +61,7 @@ class Context(ExitStack):
                 grant_of(what, checkout)
         planned = plan.action.command if plan and isinstance(plan.action, Tests) else None
         self._command = command or planned
-        self._typed: dict[str, str] = {}
+        self._jobs: dict[str, str | None] = {}
         self._repositories: dict[str, Repository] = {}
         self._executors: dict[tuple[object, ...], TestExecutor] = {}
         self._inherits = checkout is not None
@@ -93,23 +93,17 @@ class Context(ExitStack):
         return other
 
     def repository(self, subject: Subject) -> Repository:
-        if subject.repo not in self._repositories:
-            self._repositories[subject.repo] = self.registry.named(subject.repo)
-        return self._repositories[subject.repo]
+        return self.repository_named(subject.repo)
+
+    def repository_named(self, name: str) -> Repository:
+        if name not in self._repositories:
+            self._repositories[name] = self.registry.named(name)
+        return self._repositories[name]
 
     def command(self, repo: str) -> str | None:
         """The test command that the user or operator has chosen, if any."""
         entry = self.registry.all().get(repo)
         return self._command or (entry and entry.test_command) or self.settings.tests.command
-
-    def conceal(self, text: str) -> str:
-        """The redacted form of something typed, for Dagster's records and ours to keep."""
-        redacted = self.store.redactor.text(text)
-        self._typed[redacted] = text
-        return redacted
-
-    def reveal(self, text: str) -> str:
-        return self._typed.get(text, text)
 
     def plan_for(self, subject: Subject) -> Plan | None:
         """The operator's plan: as it was given now, or else as the case has kept it."""
@@ -121,7 +115,9 @@ class Context(ExitStack):
 
     def is_own_run(self, run_id: str) -> bool:
         """Whether Faultlens made the run in its sandbox, and was not given it as evidence."""
-        return any(run["job"] == OWN_JOB for run in self.store.warehouse.rows("run", run_id=run_id))
+        for run in () if run_id in self._jobs else self.store.warehouse.rows("run", run_id=run_id):
+            self._jobs[run_id] = run["job"]
+        return self._jobs.get(run_id) == OWN_JOB
 
     def variables(self, case: Case) -> dict[str, str]:
         """What the failing run had: its variables, and the flags that were on. A plan wins."""

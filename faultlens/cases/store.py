@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +25,33 @@ class CaseStore:
         """Stores each case whole. Nothing that was found under its id before counts any longer."""
         with locked(self._store.home.locks, "cases"):
             revision = self._next_revision([case.id for case in cases]) if cases else 0
-            for case in cases:
-                self._write(case, "cases", Case.model_fields, revision)
+            self._store.write_each(
+                [_batch(it, "cases", Case.model_fields, revision) for it in cases]
+            )
 
     def record(self, case: Case, result: StageResult) -> Case:
         """Adds a result. Returns the case as it then reads, which is redacted."""
+        return self.record_each([case], [result])[0]
+
+    def record_each(self, cases: Sequence[Case], results: Sequence[StageResult]) -> list[Case]:
+        ids = [case.id for case in cases]
         with locked(self._store.home.locks, "cases"):
-            stored = self.load(case.id)
-            if fields := result.changes(stored):
-                changed = stored.model_copy(update=fields)
-                self._write(changed, result.stage, fields, self._next_revision([case.id]))
-            return self.load(case.id)
+            stored = self.load_each(ids)
+            changes = [
+                (case.model_copy(update=fields), result.stage, fields)
+                for case, result in zip(stored, results, strict=True)
+                if (fields := result.changes(case))
+            ]
+            if not changes:
+                return stored
+            revision = self._next_revision(ids)
+            self._store.write_each([_batch(*change, revision) for change in changes])
+            return self.load_each(ids)
+
+    def load_each(self, ids: Sequence[str]) -> list[Case]:
+        """The cases with exactly these ids."""
+        found = _assembled(self._store.warehouse.rows("case_documents", ids=ids) if ids else [])
+        return [found.get(case_id) or self.load(case_id) for case_id in ids]
 
     def find(self, prefix: str) -> list[Case]:
         return self.query("cases_by_prefix", prefix=prefix.lower())
@@ -60,10 +77,7 @@ class CaseStore:
         with self._store.warehouse.reading() as connection:
             ids = [row["case_id"] for row in rows_of(connection, name, **parameters)]
             results = rows_of(connection, "case_documents", ids=ids) if ids else []
-        fields: dict[str, dict[str, Any]] = {case_id: {} for case_id in ids}
-        for result in results:
-            fields[result["case_id"]] |= json.loads(result["document"])
-        return [Case.model_validate_json(json.dumps(case)) for case in fields.values()]
+        return list(map(_assembled(results).__getitem__, dict.fromkeys(ids)))
 
     def report_path(self, case: Case) -> Path:
         return self._store.home.reports / f"{case.id}.html"
@@ -73,35 +87,45 @@ class CaseStore:
         [last] = self._store.warehouse.rows("last_revision", ids=ids)
         return int(last["revision"]) + 1
 
-    def _write(self, case: Case, stage: str, fields: Collection[str], revision: int) -> None:
-        milestones = case.milestones.now(
-            is_new=not case.ranking,
-            is_reproduced=case.verdict in ("reproduced", "environment", "patch_verified"),
-            is_verified=case.verdict == "patch_verified",
-        )
-        case, subject = case.model_copy(update={"milestones": milestones}), case.subject
-        top = case.ranking.suspects[0] if case.ranking and case.ranking.suspects else None
-        lead = next(iter(case.failures), None)
-        row = CaseRow(
-            case_id=case.id,
-            revision=revision,
-            result_of=stage,
-            fields=" ".join(fields),
-            document=case.model_dump_json(include={*fields, "milestones"}),
-            evidence_run=case.run_id,
-            verdict=case.verdict,
-            stage=case.stage,
-            unattended=subject.unattended,
-            merged_into=case.merged_into,
-            tests=len(case.tests),
-            first_test=next(iter(case.tests), None),
-            top_suspect=f"{top.path}:{top.line}" if top else None,
-            culprit=case.culprit.commit if case.culprit else None,
-            test_names="" if case.replay else "\n".join(case.tests),
-            headline=case.issue_title or (lead.headline if lead else ""),
-            signature=lead.signature.id if lead else None,
-            **milestones.model_dump(),
-        )
-        name = uuid.uuid4().hex
-        manifest = Manifest(name, name, "case", repo=subject.repo, commit_sha=subject.commit)
-        self._store.write(manifest, [row])
+
+def _assembled(results: list[dict[str, Any]]) -> dict[str, Case]:
+    fields: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for result in results:
+        fields[result["case_id"]] |= json.loads(result["document"])
+    return {id_: Case.model_validate_json(json.dumps(case)) for id_, case in fields.items()}
+
+
+def _batch(
+    case: Case, stage: str, fields: Collection[str], revision: int
+) -> tuple[Manifest, list[CaseRow]]:
+    milestones = case.milestones.now(
+        is_new=not case.ranking,
+        is_reproduced=case.verdict in ("reproduced", "environment", "patch_verified"),
+        is_verified=case.verdict == "patch_verified",
+    )
+    case, subject = case.model_copy(update={"milestones": milestones}), case.subject
+    top = case.ranking.suspects[0] if case.ranking and case.ranking.suspects else None
+    lead = next(iter(case.failures), None)
+    row = CaseRow(
+        case_id=case.id,
+        revision=revision,
+        result_of=stage,
+        fields=" ".join(fields),
+        document=case.model_dump_json(include={*fields, "milestones"}),
+        evidence_run=case.run_id,
+        verdict=case.verdict,
+        stage=case.stage,
+        unattended=subject.unattended,
+        merged_into=case.merged_into,
+        tests=len(case.tests),
+        first_test=next(iter(case.tests), None),
+        top_suspect=f"{top.path}:{top.line}" if top else None,
+        culprit=case.culprit.commit if case.culprit else None,
+        test_names="" if case.replay else "\n".join(case.tests),
+        headline=case.issue_title or (lead.headline if lead else ""),
+        signature=lead.signature.id if lead else None,
+        **milestones.model_dump(),
+    )
+    name = uuid.uuid4().hex
+    manifest = Manifest(name, name, "case", repo=subject.repo, commit_sha=subject.commit)
+    return manifest, [row]

@@ -136,5 +136,9 @@ class Home:
         return self.root / "dagster"
 
     @property
+    def job_log(self) -> Path:
+        return self.dagster / "unrecorded"
+
+    @property
     def demos(self) -> Path:
         return self.root / "demos"

@@ -8,6 +8,7 @@ import polars as pl
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
 from faultlens.localize.ranking.inputs import RankingInputs
+from faultlens.localize.ranking.run_inputs import RunInputs
 from faultlens.localize.ranking.spectra import Spectra
 from faultlens.localize.ranking.spectrum import covered_run
 from faultlens.store import bitmaps
@@ -33,7 +34,7 @@ def inputs_at(level: CoverageLevel, ctx: Context, case: Case) -> RankingInputs:
             coverage, visits = _pooled(coverage), visits.clear()
         case "no coverage":
             coverage, visits = coverage.clear(), visits.clear()
-    return RankingInputs(ctx, case, Spectra(coverage, passing), visits)
+    return RankingInputs(ctx, case, RunInputs(ctx, [case], Spectra(coverage, passing), visits))
 
 
 def _pooled(coverage: pl.DataFrame) -> pl.DataFrame:

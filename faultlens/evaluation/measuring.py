@@ -125,7 +125,7 @@ class _Measurement:
         ctx = self._ctx
         case = self._investigate(opened)
         # With the signals that are off too, so that weights can be fitted for them.
-        ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
+        ranker = Ranker([RankingInputs(ctx, opened)], SIGNALS)
         key = AnswerKey(
             task=self._blank.task,
             case_id=case.id,
@@ -239,7 +239,9 @@ class _Measurement:
 
     def _judge_repair(self, opened: Case, case: Case) -> None:
         ctx, referee = self._ctx, self._referee
-        self._found["last_ranks"] = judge_lines(Ranker(RankingInputs(ctx, case)).lines, self._truth)
+        self._found["last_ranks"] = judge_lines(
+            Ranker([RankingInputs(ctx, case)]).lines, self._truth
+        )
 
         ctx.progress.doing("Trying the same failure on the fixed version")
         self._found["false_reproduction"] = referee.is_falsely_reproduced(opened)

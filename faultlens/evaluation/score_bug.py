@@ -20,8 +20,8 @@ from faultlens.localize.ranking.signals import SIGNALS
 
 def judge_ranking(ranker: Ranker, bug_folder: BugFolder, key: AnswerKey) -> dict[str, Any]:
     """The fields of a result that depend on the ranking."""
-    truth, ranking = key.truth, ranker.ranking
-    bug_folder.keep_lines("all", ranker.inputs.evidence_kind, labelled(ranker.lines, truth))
+    truth, [inputs], [ranking] = key.truth, ranker.cases, ranker.rankings
+    bug_folder.keep_lines("all", inputs.evidence_kind, labelled(ranker.lines, truth))
     commits = ranking.commits
     commit = middle_rank([c.score for c in commits], [c.commit == truth.culprit for c in commits])
     fields = {
@@ -29,8 +29,8 @@ def judge_ranking(ranker: Ranker, bug_folder: BugFolder, key: AnswerKey) -> dict
         "confidence": ranking.confidence,
     }
     if key.task == "issue":
-        return fields | judge_retrieval(ranker.inputs, truth)
-    return fields | {"baseline": plain_ochiai(ranker.inputs, key.failing, truth)}
+        return fields | judge_retrieval(inputs, truth)
+    return fields | {"baseline": plain_ochiai(inputs, key.failing, truth)}
 
 
 def judge_lines(lines: pl.DataFrame, truth: Truth) -> Ranks:
@@ -54,12 +54,13 @@ def rank_again(bug_folder: BugFolder, *, with_less: bool) -> dict[str, Any]:
             }
         )
         for level in get_args(CoverageLevel)[1:] if with_less and key.task == "tests" else ():
-            less = Ranker(inputs_at(level, ctx, opened), SIGNALS)
-            bug_folder.keep_lines(level, less.inputs.evidence_kind, labelled(less.lines, key.truth))
-        ranker = Ranker(RankingInputs(ctx, opened), SIGNALS)
+            less = inputs_at(level, ctx, opened)
+            lines = labelled(Ranker([less], SIGNALS).lines, key.truth)
+            bug_folder.keep_lines(level, less.evidence_kind, lines)
+        ranker = Ranker([RankingInputs(ctx, opened)], SIGNALS)
         if stored.subject.until == "localize":
             result = Localized(
-                first_ranking=ranker.ranking, similar=[], retrieval_off=stored.retrieval_off
+                first_ranking=ranker.rankings[0], similar=[], retrieval_off=stored.retrieval_off
             )
             write_report(ctx, ctx.cases.record(stored, result))
         return judge_ranking(ranker, bug_folder, key)

@@ -80,18 +80,20 @@ def _left_open(ctx: Context, case: Case, doubts: list[Lack], good: str, bad: str
     return [d for d in doubts if d in named or (d.keys and use.is_near_the_change(d))]
 
 
-def of_own_run(ctx: Context, case: Case) -> Reproduction | None:
-    """For a run of our own that is only to be ranked. None if the failure is the user's."""
-    rows = ctx.store.warehouse.rows
+def of_own_run(ctx: Context, cases: Sequence[Case]) -> list[Reproduction | None]:
+    """For the cases of a run of our own that is only ranked. None if the failure is the user's."""
+    first = cases[0]
     # One check of all that failed in the run clears every one of its cases.
-    failed = {row["test_name"]: row["scope"] for row in rows("run_failures", run_id=case.run_id)}
+    rows = ctx.store.warehouse.rows("run_failures", run_id=first.run_id)
+    failed = {row["test_name"]: row["scope"] for row in rows}
     with suppress(CannotRunError):
-        whole = SandboxCheck(case.subject, ctx.executor_for(case), failed)
+        whole = SandboxCheck(first.subject, ctx.executor_for(first), failed)
         lacks = whole.cause(failed) or whole.kept_from_a_fork()
         if not lacks and not whole.unreachable() and not whole.secrets():
-            return None
-    found = checked(ctx, case, Reproduction(outcome="reproduced", reason="it fails here"))
-    return found if found.outcome == "inconclusive" else None
+            return [None] * len(cases)
+    fails = Reproduction(outcome="reproduced", reason="it fails here")
+    found = (checked(ctx, case, fails) for case in cases)
+    return [it if it.outcome == "inconclusive" else None for it in found]
 
 
 def of_run_without_failures(

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -38,7 +39,9 @@ def endpoint() -> str | None:
     return address or None
 
 
-def export(address: str, job: Timed, stages: Sequence[Timed], ids: Mapping[str, str]) -> None:
+def export(
+    address: str, name: str, run_id: str, case_id: str | None, stages: Sequence[Timed]
+) -> None:
     """One trace. It holds names of ours, ids and times: no error's text, path or test name."""
     # Imported late: most installations never trace.
     from opentelemetry.context import Context
@@ -48,6 +51,11 @@ def export(address: str, job: Timed, stages: Sequence[Timed], ids: Mapping[str, 
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
     from opentelemetry.trace import StatusCode, set_span_in_context
 
+    now = time.time()
+    start_s = min((stage.start_s for stage in stages), default=now)
+    job = Timed(name, start_s, now, any(stage.has_failed for stage in stages))
+    ids = {"faultlens.job": name, "faultlens.run.id": run_id}
+    ids |= {"faultlens.case.id": case_id} if case_id else {}
     # In a CI job `OTEL_SERVICE_NAME` is that of the project under test, so it is overruled.
     own = {"service.name": "faultlens", "service.version": version("faultlens")}
     provider = TracerProvider(

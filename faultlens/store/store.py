@@ -1,7 +1,9 @@
 """The one door into the store. Nothing passes it unredacted."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -48,6 +50,26 @@ class Store:
         tables = redact_tables(to_tables(rows), self.redactor)
         self.batches.write(self.redacted(manifest), tables)
         return {name: len(table) for name, table in tables.items()}
+
+    def write_each(self, batches: Sequence[tuple[Manifest, Sequence[Row]]]) -> None:
+        """As `write` for each. Many small ones are searched for secrets as one."""
+        from faultlens.store.columns import to_tables
+        from faultlens.store.redact_tables import redact_tables
+
+        tables = to_tables(row for _, rows in batches for row in rows)
+        if len(batches) < 2 or redact_tables(tables, self.redactor) is not tables:
+            for batch in batches:
+                self.write(*batch)
+            return
+        taken, parts = Counter[str](), []
+        for manifest, rows in batches:
+            sizes = Counter(row.table for row in rows)
+            own = {name: tables[name].slice(taken[name], size) for name, size in sizes.items()}
+            parts.append((self.redacted(manifest), own))
+            taken += sizes
+        # Most of the time goes to waiting for the disk.
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda part: self.batches.write(*part), parts))
 
     def redelivered(self, batch_id: str) -> Batch | None:
         """The batch, if it is held already. Retention then counts from now."""

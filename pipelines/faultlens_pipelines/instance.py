@@ -11,6 +11,9 @@ from faultlens.core.errors import InputError
 from faultlens.core.home import Home
 from faultlens.store.locks import locked
 
+# The terminal has our own progress. Dagster's events still go to its event log.
+QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
+
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     """An operator's edits to its dagster.yaml are kept."""

@@ -10,7 +10,7 @@ from faultlens_assets import afterwards, batches, cases, evaluations, scoring, t
 
 _FACTS = [tables.evidence_tables, tables.debug_facts]
 _HISTORY = [batches.git_history, scoring.churn_scores]
-_RANKING, _ALL = investigation.planned("localize"), investigation.STAGES
+_RANKING, _ALL = investigation.RANKING, investigation.STAGES
 REPAIR_STAGES = [stage for stage in _ALL if stage not in _RANKING[:-1]]
 
 

@@ -1,43 +1,32 @@
-"""Runs the jobs in this process, on the store's own instance, so that they show in the UI."""
+"""The command line's jobs, run in this process.
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+What ranks and repairs is imported late, while the tests or git are already at work.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import dagster as dg
+from more_itertools import chunked
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Subject, Until
 from faultlens.cases.reproduction import Reproduction
 from faultlens.cases.subject import by_suite
 from faultlens.core.hashing import digest
-from faultlens.evaluation.bugs import BugListing
-from faultlens.evaluation.concluding import Conclusion
-from faultlens.evaluation.fitting import Fit
-from faultlens.evaluation.results import BugResult
 from faultlens.execution.plans.models import Tests
-from faultlens.ingest.git_history.log import HistoryReceipt, ingest_history
-from faultlens.ingest.intake import Receipt
-from faultlens.investigation import Stage, asked_for, planned, remaining, reopen
-from faultlens.localize.triage.issues import open_issue
-from faultlens.localize.triage.opening import open_unrunnable
-from faultlens.reproduce.collect import Collected
-from faultlens.reproduce.flakes.on_request import hunt_test
-from faultlens.reproduce.replay.once import record_run
-from faultlens.reproduce.ruling_out import of_run_without_failures
+from faultlens.ingest.traces.services import record_services
+from faultlens.localize.history import load_history, score_churn
+from faultlens.store.job_log import LoggedJob
 from faultlens.store.locks import locked
-from faultlens_assets import evaluations
-from faultlens_assets.batches import Delivered, Tested
-from faultlens_assets.cases import PARTITIONS, Waiting
-from faultlens_assets.repositories import Revision, Revisions
-from faultlens_pipelines import jobs
-from faultlens_pipelines.definitions import make_definitions
-from faultlens_pipelines.instance import open_instance
-from faultlens_pipelines.interrupts import heeding_interrupts
+from faultlens_pipelines.logged import RANKED_AT_ONCE, Logged, run_stages
 
-# The terminal has our own progress. Dagster's events still go to its event log.
-_QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
+if TYPE_CHECKING:
+    from faultlens.ingest.intake import Receipt
+    from faultlens.investigation import Stage
 
 
 @dataclass
@@ -49,23 +38,37 @@ class Investigated:
     problems: list[str] = field(default_factory=list)
 
 
-class LocalJobs(ExitStack):
-    def __init__(self, ctx: Context) -> None:
-        super().__init__()
-        self._ctx = ctx
-        self._definitions = make_definitions(ctx)
-        self.instance = self.enter_context(open_instance(ctx.store.home))
+class LocalJobs:
+    def __init__(self, ctx: Context, on_closed: Callable[[Case], None] = lambda _: None) -> None:
+        """`on_closed` is given each case of an investigation as soon as it has its report."""
+        self._ctx, self._on_closed = ctx, on_closed
 
-    def ingest(self, files: Delivered, history: Revisions) -> Receipt:
-        files = files.model_copy(update={"paths": list(map(self._ctx.conceal, files.paths))})
-        result = self._run(
-            jobs.ingest_evidence.name,
-            evidence_batches=files,
-            git_history=history,
-            churn_scores=history,
-        )
-        receipt: Receipt = result.output_for_node("evidence_batches")
-        receipt.warnings += _history_warnings(result)
+    def ingest(
+        self,
+        paths: Sequence[Path],
+        repo: str | None,
+        commit: str | None,
+        run_id: str | None = None,
+        origin: str = "ingest",
+        uncommitted: bool = False,
+    ) -> "Receipt":
+        ctx, history = self._ctx, _revisions(repo, commit or "HEAD", uncommitted)
+        files = {"paths": [ctx.store.redactor.text(str(path)) for path in paths], "origin": origin}
+        ops = {"evidence_batches": files, "git_history": history, "churn_scores": history}
+
+        def load() -> "Receipt":
+            from faultlens.ingest.intake import Delivery, ingest
+
+            source = ctx.registry.named(repo) if repo else None
+            return ingest(ctx.store, Delivery(paths, source, commit, run_id, origin))
+
+        job = LoggedJob(job="ingest_evidence", ops=ops)
+        with Logged(ctx, job) as logged, ThreadPoolExecutor(1) as meanwhile:
+            read = self._read_history(logged, meanwhile, history)
+            receipt = logged.step(
+                "evidence_batches", load, lambda it, _: [*it.problems, *it.warnings]
+            )
+            receipt.warnings += self._loaded(logged, read)
         return receipt
 
     def investigate(self, subject: Subject, evidence: Sequence[Path]) -> Investigated:
@@ -85,33 +88,38 @@ class LocalJobs(ExitStack):
         self, subject: Subject, evidence: Sequence[Path], outcome: Investigated
     ) -> None:
         ctx = self._ctx
-        tested = Revision(repo=subject.repo, commit=subject.commit, uncommitted=subject.uncommitted)
-        history = Revisions(revisions=[tested])
         if evidence:
-            files = Delivered(
-                paths=list(map(str, evidence)),
-                repo=subject.repo,
-                commit=subject.commit,
-                origin="investigate",
+            receipt = self.ingest(
+                evidence, subject.repo, subject.commit, None, "investigate", subject.uncommitted
             )
-            receipt = self.ingest(files, history)
             outcome.warnings, outcome.problems = receipt.warnings, receipt.problems
             run_id = receipt.run_id
         elif (plan := ctx.plan) and plan.action and not isinstance(plan.action, Tests):
+            from faultlens.reproduce.replay.once import record_run
+
             run_id = record_run(ctx, subject, plan)
         else:
-            run_id = self._run_tests(subject, history, outcome)
+            run_id = self._run_tests(subject, outcome)
         for row in ctx.store.warehouse.rows("run_outcomes", run_id=run_id):
             outcome.tests[row["outcome"]] = outcome.tests.get(row["outcome"], 0) + 1
 
-        stored = subject.command and ctx.conceal(subject.command)
-        terms = subject.model_copy(update={"command": stored}).model_dump_json()
+        from faultlens.localize.triage.opening import open_cases
+
+        terms = self._as_stored(subject)
+        waiting = {"run_ids": [run_id], "subject": terms.model_dump_json()}
         with self._turn(subject):
-            self._run(jobs.triage_run.name, cases=Waiting(run_ids=[run_id], subject=terms))
+            with Logged(ctx, LoggedJob(job="triage_run", ops={"cases": waiting})) as logged:
+                logged.step(
+                    "cases",
+                    lambda: open_cases(ctx, terms, run_id),
+                    lambda opened, _: [case.id for case in opened],
+                )
             self._close_all(run_id)
             outcome.cases += ctx.cases.listed(run_id)
 
     def resume(self, case: Case, until: Until) -> Case:
+        from faultlens.investigation import remaining, reopen
+
         with self._turn(case.subject):
             case = reopen(self._ctx, self._ctx.cases.load(case.id), until)
             self._take_further(case, remaining(case))
@@ -121,45 +129,30 @@ class LocalJobs(ExitStack):
             return self._ctx.cases.load(case.id)
 
     def investigate_issue(self, subject: Subject, text: str) -> Investigated:
-        ctx = self._ctx
-        receipt = self._load_history(subject)
-        case = open_issue(ctx, subject, text)
-        self._take_further(case, asked_for(case))
-        return Investigated([ctx.cases.load(case.id)], warnings=receipt.warnings)
+        from faultlens.investigation import asked_for
+        from faultlens.localize.triage.issues import open_issue
+
+        receipt = load_history(self._ctx, subject.repo, subject.commit, subject.uncommitted)
+        case = open_issue(self._ctx, subject, text)
+        self._on_closed(case := self._take_further(case, asked_for(case)))
+        return Investigated([case], warnings=receipt.warnings)
 
     def hunt(self, subject: Subject, test: str) -> Case | Reproduction:
-        ctx = self._ctx
-        stored = subject.command and ctx.conceal(subject.command)
+        from faultlens.investigation import asked_for
+        from faultlens.reproduce.flakes.on_request import hunt_test
+
         with self._turn(subject):
-            found = hunt_test(ctx, subject.model_copy(update={"command": stored}), test)
+            found = hunt_test(self._ctx, self._as_stored(subject), test)
             if not isinstance(found, Case):
                 return found
-            self._load_history(subject)
-            self._take_further(found, [s for s in asked_for(found) if s.name != "reproduction"])
-            return ctx.cases.load(found.id)
+            load_history(self._ctx, subject.repo, subject.commit, subject.uncommitted)
+            return self._take_further(
+                found, [stage for stage in asked_for(found) if stage.name != "reproduction"]
+            )
 
-    def evaluate(self, request: str, name: str, listing: BugListing) -> BugResult:
-        tags = {evaluations.BUG_TAG: f"{name}/{listing.id}"}
-        listed = evaluations.Listed(request=request, bug=listing.id, project=listing.project)
-        run = self._run(jobs.evaluate_bug.name, tags=tags, bug_result=listed)
-        result: BugResult = run.output_for_node("bug_result")
-        return result
-
-    def conclude(self, name: str, bugs: list[str] | None) -> Conclusion:
-        named = evaluations.Named(name=name, bugs=bugs)
-        run = self._run(jobs.report_evaluation.name, evaluation_report=named)
-        conclusion: Conclusion = run.output_for_node("evaluation_report")[0]
-        return conclusion
-
-    def fit(self, fitted: evaluations.Fitted) -> Fit:
-        run = self._run(jobs.fit_weights.name, ranking_weights=fitted)
-        fit: Fit = run.output_for_node("ranking_weights")
-        return fit
-
-    def _load_history(self, subject: Subject) -> HistoryReceipt:
-        repository, depth = self._ctx.repository(subject), self._ctx.settings.history.depth
-        last = repository.resolve(subject.commit + "^" * subject.uncommitted)
-        return ingest_history(self._ctx.store, repository, last, depth)
+    def _as_stored(self, subject: Subject) -> Subject:
+        command = subject.command and self._ctx.store.redactor.text(subject.command)
+        return subject.model_copy(update={"command": command})
 
     def _turn(self, subject: Subject) -> AbstractContextManager[None]:
         """Two investigations of one commit work on the same cases, so they take turns."""
@@ -171,58 +164,96 @@ class LocalJobs(ExitStack):
         )
 
     def _close_all(self, run_id: str) -> None:
-        """Concluding one case can open another, or settle one that was waiting."""
-        while case := next((c for c in self._ctx.cases.listed(run_id) if not c.closed), None):
-            self._take_further(case, asked_for(case))
+        """All are ranked first. Concluding one can then open another, or settle one that waits."""
+        from faultlens.investigation import RANKING, asked_for
 
-    def _take_further(self, case: Case, stages: list[Stage]) -> None:
-        job = jobs.localize_case if stages == planned("localize") else jobs.investigate_case
-        self.instance.add_dynamic_partitions(PARTITIONS.name or "", [case.id])
-        self._run(job.name, case.id, jobs.keys_of(stages))
+        ctx, waiting = self._ctx, dict[str, None]()
+        while True:
+            cases = ctx.cases.listed(run_id)
+            fresh = [case for case in cases if not case.closed and case.id not in waiting]
+            for some in chunked(fresh, RANKED_AT_ONCE):
+                for case in run_stages(ctx, "localize_case", some, RANKING):
+                    if asked_for(case) == RANKING:
+                        self._on_closed(case)
+                    else:
+                        waiting[case.id] = None
+            if not (case_id := next((it.id for it in cases if it.id in waiting), None)):
+                return
+            del waiting[case_id]
+            case = ctx.cases.load(case_id)
+            rest = [stage for stage in asked_for(case) if stage not in RANKING[:-1]]
+            self._on_closed(run_stages(ctx, "repair_case", [case], rest)[0])
 
-    def _run_tests(self, subject: Subject, history: Revisions, outcome: Investigated) -> str:
-        tested = Tested(
-            revisions=history.revisions,
-            folder=subject.folder,
-            language=subject.language,
-            unattended=False,
+    def _take_further(self, case: Case, stages: list["Stage"]) -> Case:
+        from faultlens.investigation import RANKING
+
+        job = "localize_case" if stages == RANKING else "investigate_case"
+        return run_stages(self._ctx, job, [self._ctx.cases.load(case.id)], stages)[0]
+
+    def _run_tests(self, subject: Subject, outcome: Investigated) -> str:
+        from faultlens.reproduce.first_run import first_run
+
+        ctx, history = self._ctx, _revisions(subject.repo, subject.commit, subject.uncommitted)
+        tested = history | {"folder": subject.folder, "language": subject.language}
+        ops = {"test_run": tested | {"unattended": False}}
+        job = LoggedJob(
+            job="run_tests", ops=ops | {"git_history": history, "churn_scores": history}
         )
-        result = self._run(
-            jobs.run_tests.name, test_run=tested, git_history=history, churn_scores=history
-        )
-        collected: Collected = result.output_for_node("test_run")[0]
-        outcome.warnings += [*_history_warnings(result), *filter(None, [collected.error])]
-        outcome.warnings += filter(None, [collected.warning])
+        with Logged(ctx, job) as logged, ThreadPoolExecutor(1) as meanwhile:
+            read: list[Future[list[str]]] = []
+            collected = logged.step(
+                "test_run",
+                lambda: first_run(
+                    ctx,
+                    subject,
+                    lambda: read.append(self._read_history(logged, meanwhile, history)),
+                ),
+                lambda it, _: [it.error] if it.error else [],
+            )
+            outcome.warnings += self._loaded(logged, read[0])
+        outcome.warnings += filter(None, [collected.error, collected.warning])
         failed = collected.outcomes.keys() & {"failed", "errored"}
         if not failed and not collected.is_empty:
-            why, warnings = of_run_without_failures(self._ctx, subject, collected.error)
+            from faultlens.localize.triage.opening import open_unrunnable
+            from faultlens.reproduce.ruling_out import of_run_without_failures
+
+            why, warnings = of_run_without_failures(ctx, subject, collected.error)
             outcome.warnings += warnings
             if why:
                 with self._turn(subject):
-                    open_unrunnable(self._ctx, subject, collected.run_id, why)
+                    open_unrunnable(ctx, subject, collected.run_id, why)
         return collected.run_id
 
-    def _run(
-        self,
-        job: str,
-        partition: str | None = None,
-        only: list[dg.AssetKey] | None = None,
-        tags: dict[str, str] | None = None,
-        **ops: dg.Config,
-    ) -> dg.ExecuteInProcessResult:
-        config = dg.RunConfig(ops, loggers=_QUIET)
-        try:
-            with heeding_interrupts():
-                return self._definitions.resolve_job_def(job).execute_in_process(
-                    config,
-                    instance=self.instance,
-                    partition_key=partition,
-                    asset_selection=only,
-                    tags=tags,
-                )
-        except dg.DagsterExecutionInterruptedError:
-            raise KeyboardInterrupt from None
+    def _read_history(
+        self, logged: Logged, meanwhile: ThreadPoolExecutor, history: dict[str, Any]
+    ) -> Future[list[str]]:
+        """Gives the history's warnings."""
+        revisions = history["revisions"]
+
+        def score() -> None:
+            for revision in revisions:
+                score_churn(self._ctx, revision["repo"], revision["commit"])
+
+        def read() -> list[str]:
+            self._ctx.store.warehouse.refresh()
+            receipts = logged.step(
+                "git_history",
+                lambda: [load_history(self._ctx, **revision) for revision in revisions],
+                lambda found, _: [str(receipt.commits) for receipt in found],
+            )
+            logged.step("churn_scores", score)
+            return [text for receipt in receipts for text in receipt.warnings]
+
+        return meanwhile.submit(read)
+
+    def _loaded(self, logged: Logged, history: Future[list[str]]) -> list[str]:
+        ctx, warnings = self._ctx, history.result()
+        logged.step("evidence_tables", lambda: record_services(ctx.store, ctx.settings.services))
+        logged.step("debug_facts", ctx.store.warehouse.refresh)
+        return warnings
 
 
-def _history_warnings(result: dg.ExecuteInProcessResult) -> list[str]:
-    return [text for receipt in result.output_for_node("git_history") for text in receipt.warnings]
+def _revisions(repo: str | None, commit: str, uncommitted: bool) -> dict[str, Any]:
+    """As the assets that read a repository are configured."""
+    revision = {"repo": repo, "commit": commit, "uncommitted": uncommitted}
+    return {"revisions": [revision] if repo else []}

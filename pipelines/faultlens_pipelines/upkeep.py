@@ -63,5 +63,5 @@ def compacting(store: Store) -> Iterator[None]:
 def forget_runs(home: Home) -> None:
     """Dagster's records quote cases and file names, and cannot be rewritten in place."""
     with locked(home.locks, "dagster"):
-        for name in ("history", "schedules", "storage", "logs"):
+        for name in ("history", "schedules", "storage", "logs", home.job_log.name):
             shutil.rmtree(home.dagster / name, ignore_errors=True)

@@ -26,10 +26,8 @@ def investigate(
     if not home.settings.exists():
         configure(home)
     blanks.add_warehouse(home)
-    blanks.add_dagster(home)
     with Context(home, checkout=folder, command=command) as ctx:
         subject = subject_of_checkout(
             ctx, folder, commit=commit, good=good, until=until, evidence=evidence
         )
-        with LocalJobs(ctx) as jobs:
-            return jobs.investigate(subject, evidence)
+        return LocalJobs(ctx).investigate(subject, evidence)

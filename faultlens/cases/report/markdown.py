@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from faultlens.cases.models import Case
 from faultlens.cases.report.rendering import render
@@ -19,10 +19,16 @@ def markdown(case: Case, filters: Filters | None = None) -> str:
 
 def forge_filters() -> Filters:
     """A forge finds mentions after it has undone escapes, so a word joiner breaks them up."""
-    return _filters(lambda text: literal(re.sub(r"[@#!](?=\w)", "\\g<0>\u2060", str(text))))
+    return _filters(_without_mentions)
 
 
+def _without_mentions(text: object) -> str:
+    return literal(re.sub(r"[@#!](?=\w)", "\\g<0>\u2060", str(text)))
+
+
+@cache
 def _filters(escape: Callable[[object], str]) -> Filters:
+    """The same functions each time, so that the compiled templates are kept."""
     return {"md": escape, "mdprose": partial(_prose, escape), "code": _code, "fenced": fenced}
 
 

@@ -2,7 +2,8 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -60,14 +61,25 @@ class Viewpoint:
 
 def write_report(ctx: Context, case: Case) -> Path:
     """Returns the path of the HTML page. The Markdown and any verified patch stand beside it."""
-    path = ctx.cases.report_path(case)
-    write_file(path, report_page(ctx, Viewpoint(case)))
-    write_file(path.with_suffix(".md"), markdown(case).encode(errors="replace"))
-    if case.verified and case.verified.patch.diff:
-        write_file(path.with_suffix(".patch"), case.verified.patch.diff.encode())
-    else:
-        path.with_suffix(".patch").unlink(missing_ok=True)
-    return path
+    write_reports(ctx, [case])
+    return ctx.cases.report_path(case)
+
+
+def write_reports(ctx: Context, cases: Sequence[Case]) -> None:
+    # The next one is filled in while the disk takes the last.
+    with ThreadPoolExecutor(4) as pool:
+        writes: list[Future[None]] = []
+        for case in cases:
+            path = ctx.cases.report_path(case)
+            files = {path: report_page(ctx, Viewpoint(case))}
+            files[path.with_suffix(".md")] = markdown(case).encode(errors="replace")
+            if case.verified and case.verified.patch.diff:
+                files[path.with_suffix(".patch")] = case.verified.patch.diff.encode()
+            else:
+                path.with_suffix(".patch").unlink(missing_ok=True)
+            writes += (pool.submit(write_file, *file) for file in files.items())
+        for write in writes:
+            write.result()
 
 
 def report_page(

@@ -1,6 +1,7 @@
 """Fills the report templates."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import jinja2
@@ -37,13 +38,24 @@ def render(
 
 def fill(template: Path, filters: Mapping[str, Callable[..., object]], **values: object) -> str:
     """A template may include those beside it, and the reports' own."""
+    environment = _environment(template.parent, frozenset(filters.items()))
+    return environment.get_template(template.name).render(**values)
+
+
+@lru_cache(maxsize=8)
+def _environment(
+    folder: Path, filters: frozenset[tuple[str, Callable[..., object]]]
+) -> jinja2.Environment:
+    """It keeps the templates that it has compiled, which takes longer than filling them."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
+        loader=jinja2.FileSystemLoader([folder, TEMPLATES]),
         undefined=jinja2.StrictUndefined,
         autoescape=lambda name: ".html" in (name or ""),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(short=short, count=count, sentence=sentence, **filters)
-    return environment.get_template(template.name).render(**values)
+    environment.filters.update(
+        {"short": short, "count": count, "sentence": sentence}, **dict(filters)
+    )
+    return environment

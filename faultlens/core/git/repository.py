@@ -1,9 +1,10 @@
 """A repository of the user's, and the files of its commits."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from faultlens.core.decoding import decode, decode_source
@@ -11,6 +12,7 @@ from faultlens.core.errors import GitError, InputError
 from faultlens.core.git.command import Git
 
 SUBMODULE_MODE = "160000"
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Repository:
         # A partial clone would fetch what it lacks, and so be written to. Older releases of git
         # know only the second variable.
         self.git = git.using(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
+        self._trees = lru_cache(maxsize=4)(lambda revision: Tree(self.git, revision))
         if extra_objects:
             extra_objects.mkdir(parents=True, exist_ok=True)
             self.git = self.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=path_list(extra_objects))
@@ -84,7 +87,8 @@ class Repository:
         return self.git.text("rev-list", f"--max-count={limit}", *options, commit, "--").split()
 
     def tree(self, revision: str) -> "Tree":
-        return Tree(self.git, revision)
+        """What an id stands for never changes, so its files are read once."""
+        return self._trees(revision) if _OBJECT_ID.fullmatch(revision) else Tree(self.git, revision)
 
 
 class Tree:
@@ -95,6 +99,7 @@ class Tree:
         self.checkout = git.folder
         self.revision = revision
         self._contents: dict[str, bytes | None] = {}
+        self._lines: dict[str, list[str]] = {}
 
     @cached_property
     def entries(self) -> dict[str, TreeEntry]:
@@ -114,7 +119,8 @@ class Tree:
 
         None where the commit has no such file, or the clone lacks its content.
         """
-        self.prefetch([path])
+        if path not in self._contents:
+            self.prefetch([path])
         return self._contents.get(path)
 
     def text(self, path: str) -> str:
@@ -122,8 +128,10 @@ class Tree:
         return decode_source(self.read(path))
 
     def lines(self, path: str) -> list[str]:
-        """The lines of `text`, as git and compilers count them."""
-        return self.text(path).removesuffix("\n").split("\n")
+        """The lines of `text`, as git and compilers count them. Callers share the list."""
+        if path not in self._lines:
+            self._lines[path] = self.text(path).removesuffix("\n").split("\n")
+        return self._lines[path]
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """Read many files with one process."""

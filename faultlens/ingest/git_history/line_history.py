@@ -13,6 +13,7 @@ from faultlens.ingest.git_history.lineage import FileEdit, FileRevision, lineage
 
 # A span is followed through at most so many changes.
 _MAX_DEPTH = 20
+_MAX_REVISIONS = 300
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,21 @@ class _Place(NamedTuple):
 
 
 def changes_to(
-    repository: Repository, commit: str, since: str | None, spans: Sequence[LineRange]
+    repository: Repository,
+    commit: str,
+    since: str | None,
+    spans: Sequence[LineRange],
+    cases: int = 1,
 ) -> Iterator[LineChange]:
     """The commits that changed the spans, newest first.
 
-    Merges are left out, and so are changes of layout and comments alone.
+    Merges are left out, and so are changes of layout and comments alone. The history is read as
+    deep as for so many `cases` one by one.
     """
     if not spans:
         return
-    revisions = lineage(repository.git, commit, since, {span.path for span in spans})
+    paths = {span.path for span in spans}
+    revisions = lineage(repository.git, commit, since, paths, cases * _MAX_REVISIONS)
     edits = (edit for each in revisions for side in each.edits[:1] for edit in side.values())
     blobs = read_blobs(repository.git, (b for e in edits for b in (e.old_blob, e.new_blob)))
     text = cache(lambda blob: blobs.get(blob, b"").split(b"\n"))

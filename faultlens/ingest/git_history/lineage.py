@@ -9,7 +9,6 @@ from faultlens.core.errors import GitError
 from faultlens.core.git import diffs
 from faultlens.core.git.command import Git
 
-_MAX_REVISIONS = 300
 # How many times a file is followed to an earlier name.
 _MAX_RENAMES = 3
 
@@ -35,10 +34,12 @@ class FileRevision:
     edits: list[dict[str, FileEdit]] = field(default_factory=list)
 
 
-def lineage(git: Git, commit: str, since: str | None, paths: Collection[str]) -> list[FileRevision]:
+def lineage(
+    git: Git, commit: str, since: str | None, paths: Collection[str], most: int
+) -> list[FileRevision]:
     """Children before their parents. Costs two processes, and one more for each round of moves."""
     git, names = diffs.local(git), set(paths)
-    span = [commit, f"^{since}"] if since else [commit]
+    span = [f"--max-count={most}", commit, *([f"^{since}"] if since else [])]
     for _ in range(1 + _MAX_RENAMES):
         revisions, earlier = _walk(git, span, names)
         if earlier <= names:
@@ -56,7 +57,7 @@ def lineage(git: Git, commit: str, since: str | None, paths: Collection[str]) ->
 def _walk(git: Git, span: list[str], paths: set[str]) -> tuple[list[FileRevision], set[str]]:
     """With the names that the files had before they were moved."""
     options = (
-        f"--max-count={_MAX_REVISIONS}", "--topo-order", "--parents", "--no-follow", "--no-notes",
+        "--topo-order", "--parents", "--no-follow", "--no-notes",
         "--format=%x00%H %P%x09%s", "--full-diff", *diffs.FILES_ONLY, "--find-renames",
     )  # fmt: skip
     revisions, earlier = [], set()

@@ -1,9 +1,8 @@
 """The named ways of gathering context for a case."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-
-import polars as pl
 
 from faultlens.cases.report.divergence import caveats, lead, wording
 from faultlens.core.decoding import decode
@@ -79,8 +78,10 @@ def suspects(found: Gathering) -> Iterator[Item]:
 def coverage_delta(found: Gathering) -> Iterator[Item]:
     """The lines that failing tests ran and no passing test did, by file."""
     inputs = RankingInputs(found.ctx, found.case)
-    by_file = inputs.counts.filter(passed=0).group_by("path").agg(pl.col("line").sort())
-    for path, numbers in by_file.sort(pl.col("line").list.len(), "path").iter_rows():
+    by_file = defaultdict(list)
+    for path, line in sorted(line for line, counts in inputs.counts.items() if not counts.passed):
+        by_file[path].append(line)
+    for path, numbers in sorted(by_file.items(), key=lambda file: len(file[1])):
         if inputs.spectrum.passing and inputs.is_product(path):
             text = found.tree.lines(path)
             yield Item(

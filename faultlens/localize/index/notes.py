@@ -6,6 +6,7 @@ They arrive apart from commits, and are few, so they are read when asked for.
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from faultlens.cases.models import Failure
 from faultlens.core.git.repository import Repository
@@ -25,7 +26,6 @@ class PastCase:
     """The little of a case that it is compared by."""
 
     id: str
-    run_id: str
     tests: list[str]
     failure: Failure | None
     issue: str | None
@@ -34,6 +34,10 @@ class PastCase:
     symbol: str | None
     # What its culprit and its verified patch say of themselves.
     mending: str
+
+    @cached_property
+    def signature(self) -> str | None:
+        return self.failure.signature.id if self.failure else None
 
     @property
     def headline(self) -> str:
@@ -47,13 +51,13 @@ def symptoms(tests: list[str], failure: Failure | None, issue: str | None) -> st
 
 
 def past_cases(
-    warehouse: Warehouse, repository: Repository, commit: str, depth: int
+    warehouse: Warehouse, repository: Repository, commit: str, depth: int, but_run: str = ""
 ) -> list[PastCase]:
     """The cases at the commit and its ancestors. Uncommitted work counts for the commit below it.
 
     A case of a branch that was squashed is at no ancestor, but its merged fix is.
     """
-    rows = warehouse.rows("past_cases", repo=repository.name, newest=_NEWEST)
+    rows = warehouse.rows("past_cases", repo=repository.name, newest=_NEWEST, but_run=but_run)
     if not rows:
         return []
     asked = "".join(f"{row['commit_sha']}{'^' * row['uncommitted']}\n" for row in rows)
@@ -62,7 +66,6 @@ def past_cases(
     return [
         PastCase(
             row["case_id"],
-            row["evidence_run"],
             list(filter(None, json.loads(row["tests"]))),
             row["failure"] and Failure.model_validate_json(row["failure"]),
             row["issue"],

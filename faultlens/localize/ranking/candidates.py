@@ -1,8 +1,9 @@
 """The lines worth scoring, each with its function and its counts of tests."""
 
 import re
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain
 
 import polars as pl
 
@@ -10,110 +11,109 @@ from faultlens.core.source.packages import Packages
 from faultlens.core.source.symbols import MODULE, language_of
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.retrieved import channels_of, retrieved_lines
-from faultlens.localize.ranking.spectra import LINE
+from faultlens.localize.ranking.spectra import COUNTS, LINE, Counts, Line
 from faultlens.localize.ranking.words import identifiers, words
 
 _SYMBOL = {"symbol": pl.String, "first_line": pl.Int64, "last_line": pl.Int64}
-_COUNTS = ("failed", "weight", "passed")
+_COLUMNS = {"case": pl.Int64} | LINE | _SYMBOL | COUNTS | {"used_at": pl.String, "text": pl.String}
+_NOT_RUN = (Counts(0, 0, 0), None)
 _MAX_RELATED_FILES = 40
 _IMPORT = re.compile(r"import|require\(|^#include|^use ")
 
+# By line, its symbol's name, first line and last line.
+_Placed = dict[Line, tuple[str, int, int]]
+# By line, its counts and, for a constant, the line that reads it and whose counts they are.
+_Counted = dict[Line, tuple[Counts, str | None]]
 
-def candidates(inputs: RankingInputs) -> pl.DataFrame:
-    """The lines to score.
 
-    Columns: path, line, symbol, first_line, last_line, failed, weight, passed, used_at.
+def candidates(cases: Sequence[RankingInputs]) -> pl.DataFrame:
+    """The lines to score, of cases that have the same `run`.
+
+    Columns: case, path, line, symbol, first_line, last_line, failed, weight, passed, used_at, text.
     """
+    tree, rows = cases[0].tree, []
+    tree.prefetch(path for inputs in cases for path in inputs.test_files)
+    related = _related_files(cases)
+    framed = (path for inputs in cases for path, _ in (*_framed(inputs), *inputs.counts))
+    tree.prefetch({*framed, *chain(*related)})
+    for case, inputs in enumerate(cases):
+        placed, counted = _lines(inputs, related[case])
+        for (path, line), symbol in placed.items():
+            counts, used_at = counted.get((path, line), _NOT_RUN)
+            text = "".join(tree.lines(path)[line - 1 : line])
+            rows.append((case, path, line, *symbol, *counts, used_at, text))
+    return pl.DataFrame(rows, _COLUMNS, orient="row")
+
+
+def with_symbols(inputs: RankingInputs, counts: dict[Line, Counts]) -> pl.DataFrame:
+    """The lines that are product code, each with its function or statement and its counts."""
+    rows = [(*line, *symbol, *counts[line]) for line, symbol in _placed(inputs, counts).items()]
+    return pl.DataFrame(rows, LINE | _SYMBOL | COUNTS, orient="row")
+
+
+def _lines(inputs: RankingInputs, related: list[str]) -> tuple[_Placed, _Counted]:
+    framed = _framed(inputs)
     if channels := channels_of(inputs):
-        return _of_an_issue(inputs, retrieved_lines(channels))
-    framed = [(f.path, f.line) for failure in inputs.case.failures for f in inputs.frames(failure)]
-    counts = inputs.counts.with_columns(used_at=pl.lit(None, pl.String))
-    related = _related_files(inputs)
-    known = {*counts["path"], *inputs.changed[0]["path"], *related}
-    counts = pl.concat([counts, _constants(inputs, sorted(filter(inputs.is_product, known)))])
-    counts = counts.unique(list(LINE), keep="first", maintain_order=True)
-
-    sources = [
-        counts.select(*LINE),
-        inputs.changed[0],
-        *(trace.lines.select(*LINE) for trace in inputs.execution_traces),
-        pl.DataFrame([*framed, *inputs.span_places], schema=LINE, orient="row"),
-    ]
-    if not any(map(inputs.is_product, inputs.counts["path"].unique())):
-        sources.append(_without_lines_per_test(inputs, related))
-    lines = with_symbols(inputs, pl.concat(sources).unique())
+        # What retrieval found, and the lines of the text's stack traces. No test has run any.
+        retrieved = retrieved_lines(channels).reverse().iter_rows()
+        found = {(path, line): (name, a, b) for path, line, name, a, b in retrieved}
+        return found | _placed(inputs, framed), {}
+    run = {path for path, _ in inputs.counts}
+    known = {*run, *(path for path, _ in inputs.changed[0]), *related}
+    counted = _constants(inputs, sorted(filter(inputs.is_product, known)))
+    counted |= {line: (counts, None) for line, counts in inputs.counts.items()}
+    lines = [*counted, *inputs.changed[0], *framed, *inputs.span_places]
+    for trace in inputs.execution_traces:
+        lines += trace.lines.select(*LINE).iter_rows()
+    if not any(map(inputs.is_product, run)):
+        lines += _without_lines_per_test(inputs, related)
     # A file that does not parse has no symbol at the very line that is wrong.
-    broken = [
-        (path, line, MODULE, line, line)
-        for path, line in set(framed)
-        if inputs.is_product(path) and line and not inputs.outline(path).at(line)
-    ]
-    lines = pl.concat([lines, pl.DataFrame(broken, schema=LINE | _SYMBOL, orient="row")])
-    return lines.join(counts, on=list(LINE), how="left").with_columns(pl.col(*_COUNTS).fill_null(0))
+    broken = {
+        (path, line): (MODULE, line, line)
+        for path, line in framed
+        if inputs.is_product(path) and not inputs.outline(path).at(line)
+    }
+    return _placed(inputs, lines) | broken, counted
 
 
-def _of_an_issue(inputs: RankingInputs, retrieved: pl.DataFrame) -> pl.DataFrame:
-    """What retrieval found, and the lines of the text's stack traces. No test has run any."""
-    framed = [(f.path, f.line) for failure in inputs.case.failures for f in inputs.frames(failure)]
-    inputs.tree.prefetch(retrieved["path"].unique())
-    lines = with_symbols(inputs, pl.DataFrame(framed, schema=LINE, orient="row"))
-    return (
-        pl.concat([lines, retrieved])
-        .unique(list(LINE), keep="first", maintain_order=True)
-        .join(inputs.counts.clear(), on=list(LINE), how="left")
-        .with_columns(pl.col(*_COUNTS).fill_null(0), used_at=pl.lit(None, pl.String))
-    )
+def _framed(inputs: RankingInputs) -> list[Line]:
+    return [(f.path, f.line or 0) for it in inputs.case.failures for f in inputs.frames(it)]
 
 
-def with_symbols(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame:
-    """The lines that are product code, each with its function or statement."""
-    paths = sorted(filter(inputs.is_product, lines["path"].unique()))
+def _placed(inputs: RankingInputs, lines: Collection[Line]) -> _Placed:
+    paths = sorted(filter(inputs.is_product, {path for path, _ in lines}))
     inputs.tree.prefetch(paths)
-    rows = [
-        (path, line, symbol.name, symbol.first_line, symbol.last_line)
-        for path, numbers in lines.filter(pl.col("path").is_in(paths))
-        .group_by("path")
-        .agg("line")
-        .iter_rows()
-        for outline in [inputs.outline(path)]
-        for line in numbers
-        if (symbol := outline.at(line)) and not symbol.is_test
-    ]
-    return pl.DataFrame(rows, schema=LINE | _SYMBOL, orient="row").join(lines, on=list(LINE))
+    outlines = {path: inputs.outline(path) for path in paths}
+    return {
+        (path, line): (symbol.name, symbol.first_line, symbol.last_line)
+        for path, line in lines
+        if path in outlines and (symbol := outlines[path].at(line)) and not symbol.is_test
+    }
 
 
-def _constants(inputs: RankingInputs, paths: list[str]) -> pl.DataFrame:
+def _constants(inputs: RankingInputs, paths: list[str]) -> _Counted:
     """The constants, each with the counts of the most suspicious line that reads it.
 
     A constant is set on import, before any test, so no test's coverage has it.
     """
-    inputs.tree.prefetch([*paths, *inputs.counts["path"].unique()])
+    if not inputs.counts:
+        return {}
+    tree = inputs.tree
+    tree.prefetch(paths)
     defined = [
-        (path, symbol.first_line, symbol.name.rpartition(".")[2])
+        ((path, symbol.first_line), symbol.name.rpartition(".")[2])
         for path in paths
-        for source in [inputs.tree.lines(path)]
         for symbol in inputs.outline(path).symbols
         if symbol.is_binding
         and not symbol.is_test
-        and _is_set_once(path, source[symbol.first_line - 1 : symbol.last_line])
+        and _is_set_once(path, tree.lines(path)[symbol.first_line - 1 : symbol.last_line])
     ]
-    names = {name for _, _, name in defined}
-    text = {path: inputs.tree.lines(path) for path in inputs.counts["path"].unique()}
-    uses = [
-        (path, line, name)
-        for path, line in inputs.counts.select(*LINE).iter_rows()
-        if line <= len(text[path])
-        for name in identifiers(text[path][line - 1]) & names
-    ]
-    schema = LINE | {"name": pl.String}
-    best_use = (
-        pl.DataFrame(uses, schema=schema, orient="row")
-        .join(inputs.counts, on=list(LINE))
-        .sort("weight", "passed", "path", "line", descending=[True, False, False, False])
-        .unique("name", keep="first")
-        .select("name", *_COUNTS, used_at=pl.format("{}:{}", "path", "line"))
-    )
-    return pl.DataFrame(defined, schema=schema, orient="row").join(best_use, on="name").drop("name")
+    names, best_use = {name for _, name in defined}, dict[str, tuple[Counts, str | None]]()
+    uses = inputs.counts.items() if names else ()
+    for (path, line), counts in sorted(uses, key=lambda it: (-it[1].weight, it[1].passed, it[0])):
+        for name in identifiers("".join(tree.lines(path)[line - 1 : line])) & names:
+            best_use.setdefault(name, (counts, f"{path}:{line}"))
+    return {line: best_use[name] for line, name in reversed(defined) if name in best_use}
 
 
 def _is_set_once(path: str, statement: list[str]) -> bool:
@@ -122,47 +122,53 @@ def _is_set_once(path: str, statement: list[str]) -> bool:
     return language_of(path) != "java" or ("static" in identifiers(text) and "=" in text)
 
 
-def _related_files(inputs: RankingInputs) -> list[str]:
-    """Files that the failing tests are named after, import, or mention in their errors."""
-    named, mentioned = set[str](), set[str]()
-    for failure in inputs.case.failures:
-        named |= words(failure.path or failure.classname or "")
-        mentioned |= identifiers(failure.headline)
-    for path in inputs.test_files:
-        imports = (line for line in inputs.tree.lines(path) if _IMPORT.search(line))
-        mentioned |= identifiers(" ".join(imports))
+def _related_files(cases: Sequence[RankingInputs]) -> list[list[str]]:
+    """For each, the files that its tests are named after, import, or mention in their errors."""
+    by_stem = cases[0].run.by_stem
+    order = {path: position for position, path in enumerate(cases[0].tree.entries)}
+    spelt = [(words(stem), stem) for stem in by_stem if words(stem)]
 
-    def stem(path: str) -> str:
-        file = PurePosixPath(path)
-        return file.parent.name if file.stem in ("__init__", "index") else file.stem
+    def files(stems: Iterable[str]) -> list[str]:
+        return sorted((path for it in stems for path in by_stem.get(it, ())), key=order.__getitem__)
 
-    product = list(filter(inputs.is_product, inputs.tree.entries))
-    by_name = [path for path in product if words(stem(path)) and words(stem(path)) <= named]
-    by_mention = [path for path in product if stem(path) in mentioned]
-    beside = [f.path for f in inputs.case.failures if f.path and inputs.is_product(f.path)]
-    related = beside + by_name + by_mention + _of_the_same_crate(inputs, product)
-    return list(dict.fromkeys(related))[:_MAX_RELATED_FILES]
+    @cache
+    def named_after(named: frozenset[str]) -> list[str]:
+        return files(stem for its, stem in spelt if its <= named)
+
+    def related(inputs: RankingInputs) -> list[str]:
+        named, mentioned = frozenset[str](), set[str]()
+        for failure in inputs.case.failures:
+            named |= words(failure.path or failure.classname or "")
+            mentioned |= identifiers(failure.headline)
+        for path in inputs.test_files:
+            imports = (line for line in inputs.tree.lines(path) if _IMPORT.search(line))
+            mentioned |= identifiers(" ".join(imports))
+        beside = [f.path for f in inputs.case.failures if f.path and inputs.is_product(f.path)]
+        found = beside + named_after(named) + files(mentioned) + _of_the_same_crate(inputs)
+        return list(dict.fromkeys(found))[:_MAX_RELATED_FILES]
+
+    return list(map(related, cases))
 
 
-def _of_the_same_crate(inputs: RankingInputs, product: list[str]) -> list[str]:
+def _of_the_same_crate(inputs: RankingInputs) -> list[str]:
     """A Rust test imports its crate or its parent module, and so names no file."""
     named = inputs.test_files | {failure.path or "" for failure in inputs.case.failures}
     tests = [path for path in named if path.endswith(".rs")]
     if not tests:
         return []
     packages = Packages(inputs.tree)
-    crates = set(map(packages.owner, tests))
+    crates, product = (
+        set(map(packages.owner, tests)),
+        filter(inputs.is_product, inputs.tree.entries),
+    )
     return [path for path in product if path.endswith(".rs") and packages.owner(path) in crates]
 
 
-def _without_lines_per_test(inputs: RankingInputs, related: list[str]) -> pl.DataFrame:
+def _without_lines_per_test(inputs: RankingInputs, related: list[str]) -> Iterator[Line]:
     """What the whole run reached, if that is known, and else the start of each related symbol."""
     if not inputs.trust and inputs.spectra.covers(None):
-        return inputs.spectra.lines_of(None)
-    return pl.DataFrame(list(_starts(inputs, related)), schema=LINE, orient="row")
-
-
-def _starts(inputs: RankingInputs, paths: list[str]) -> Iterator[tuple[str, int]]:
-    for path in paths:
+        yield from inputs.spectra.lines_of(None)
+        return
+    for path in related:
         symbols = inputs.outline(path).symbols
         yield from ((path, s.first_line) for s in symbols if s.is_function or s.is_binding)

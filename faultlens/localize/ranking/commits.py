@@ -6,6 +6,7 @@ ranks, and less for each later change. Here the lines within a function have a s
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,7 @@ from faultlens.cases.ranking import SuspectCommit
 from faultlens.core.text import count
 from faultlens.ingest.git_history.line_history import LineChange, LineRange, changes_to
 from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.signals.base import SYMBOL
+from faultlens.localize.ranking.signals.base import SYMBOL, Cases
 
 COMMITS = 20
 _VOTERS = 30
@@ -23,6 +24,9 @@ _DECAY = 0.9
 # Of a function's vote, what a commit gets that changed none of its suspect lines.
 _BESIDE = 0.25
 _REASONS = 3
+
+# By commit and subject, each vote with its reason.
+_Votes = dict[tuple[str, str], list[tuple[float, str]]]
 
 
 @dataclass(frozen=True)
@@ -48,21 +52,31 @@ class _Voter:
         )
 
 
-def suspect_commits(inputs: RankingInputs, lines: pl.DataFrame) -> list[SuspectCommit]:
-    """The suspect commits, best first, from every candidate line and its `score`."""
-    case = inputs.case
-    if case.bisection and case.ranking:
-        # By now the lines' scores rest on the bisection, and would only echo it.
-        return case.ranking.commits
-    voters = _voters(inputs, lines)
-    votes: defaultdict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
-    spans = [voter.span for voter in voters]
-    for change in changes_to(inputs.repository, inputs.commit, _horizon(inputs), spans):
-        votes[change.commit, change.subject].append(voters[change.span].vote(change))
+def suspect_commits(cases: Cases, lines: pl.DataFrame) -> list[list[SuspectCommit]]:
+    """For each case the suspect commits, best first, from every candidate line and its `score`."""
+    # By now the lines' scores rest on the bisection, and would only echo it.
+    earlier = [it.case.ranking if it.case.bisection else None for it in cases]
+    horizon, by_horizon = cache(partial(_horizon, cases[0])), defaultdict(list)
+    for case, voter in _voters(cases, lines):
+        if not earlier[case]:
+            by_horizon[cases[case].green or horizon()].append((case, voter))
+    votes: list[_Votes] = [defaultdict(list) for _ in cases]
+    for since, voters in by_horizon.items():
+        spans, groups = [voter.span for _, voter in voters], len({case for case, _ in voters})
+        for change in changes_to(cases[0].repository, cases[0].commit, since, spans, groups):
+            case, voter = voters[change.span]
+            votes[case][change.commit, change.subject].append(voter.vote(change))
+    return [
+        ranking.commits if ranking else _counted(inputs, cast)
+        for inputs, ranking, cast in zip(cases, earlier, votes, strict=True)
+    ]
+
+
+def _counted(inputs: RankingInputs, votes: _Votes) -> list[SuspectCommit]:
     total = sum(vote for cast in votes.values() for vote, _ in cast)
     suspects = [
         SuspectCommit(
-            commit=case.subject.public(commit),
+            commit=inputs.case.subject.public(commit),
             subject=subject,
             score=round(sum(vote for vote, _ in cast) / total, 6),
             reasons=[reason for _, reason in sorted(cast, reverse=True)[:_REASONS]],
@@ -95,17 +109,19 @@ def _led_by_the_release(inputs: RankingInputs, voted: list[SuspectCommit]) -> li
     return [*first, *(suspect for suspect in voted if suspect.commit not in known)]
 
 
-def _voters(inputs: RankingInputs, lines: pl.DataFrame) -> list[_Voter]:
+def _voters(cases: Cases, lines: pl.DataFrame) -> list[tuple[int, _Voter]]:
     # Code that is suspect only for having changed comes after all that a failing test ran.
     standing = pl.col("best") + (pl.col("failed") > 0)
     functions = (
         lines.sort("score", "path", "line", descending=[True, False, False])
-        .group_by(SYMBOL, maintain_order=True)
+        .group_by("case", *SYMBOL, maintain_order=True)
         .agg("line", "score", pl.max("failed"), best=pl.max("score"))
-        .with_columns(rank=standing.rank("max", descending=True))
+        .with_columns(rank=standing.rank("max", descending=True).over("case"))
         .sort("rank", maintain_order=True)
+        .group_by("case", maintain_order=True)
+        .head(_VOTERS)
     )
-    return [_voter(inputs, row) for row in functions.head(_VOTERS).iter_rows(named=True)]
+    return [(it["case"], _voter(cases[it["case"]], it)) for it in functions.iter_rows(named=True)]
 
 
 def _voter(inputs: RankingInputs, row: dict[str, Any]) -> _Voter:
@@ -125,8 +141,6 @@ def _voter(inputs: RankingInputs, row: dict[str, Any]) -> _Voter:
 
 
 def _horizon(inputs: RankingInputs) -> str | None:
-    """The good commit, or else the one at which a bisection would give up."""
+    """The commit at which a bisection would give up."""
     skip = f"--skip={inputs.settings.search.max_commits}"
-    return inputs.green or next(
-        iter(inputs.repository.ancestors(inputs.commit, 1, "--first-parent", skip)), None
-    )
+    return next(iter(inputs.repository.ancestors(inputs.commit, 1, "--first-parent", skip)), None)

@@ -22,8 +22,10 @@ class ExecutionTrace:
 def execution_traces_of(
     visits: pl.DataFrame, tests: Mapping[str, TestSource | None], is_product: Callable[[str], bool]
 ) -> list[ExecutionTrace]:
-    product = list(filter(is_product, visits["path"].unique()))
-    visits = visits.filter(pl.col("path").is_in(product))
+    visits = visits.filter(pl.col("test_name").is_in(list(tests)))
+    if visits.is_empty():
+        return []
+    visits = visits.filter(pl.col("path").is_in(list(filter(is_product, visits["path"].unique()))))
     return [
         ExecutionTrace(test, _with_bearing(lines, source))
         for test, source in tests.items()

@@ -1,24 +1,21 @@
 """The evidence that the ranking signals read, loaded once per case."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Literal
-
-import polars as pl
+from typing import Literal, Self
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Failure
-from faultlens.core.git.diffs import diff
 from faultlens.core.source.roles import is_test_path
-from faultlens.core.source.symbols import Outline, has_outline, outline
+from faultlens.core.source.symbols import Outline, outline
 from faultlens.core.stacks.models import Frame
-from faultlens.localize.ranking.churn import churn_at
 from faultlens.localize.ranking.execution_trace import ExecutionTrace, execution_traces_of
 from faultlens.localize.ranking.failing_tests import TestSource, read_test
-from faultlens.localize.ranking.spectra import LINE, Spectra
+from faultlens.localize.ranking.run_inputs import RunInputs
+from faultlens.localize.ranking.spectra import Counts, Line, Spectra
 from faultlens.localize.ranking.spectrum import Spectrum, covered_run
-from faultlens.store.test_history import flakiness, last_green
 
 # The weight that the flakiest test loses. Its failure is still some evidence.
 _DISTRUST = 0.8
@@ -32,26 +29,28 @@ EvidenceKind = Literal["order", "coverage", "stack", "issue"]
 class RankingInputs:
     """A case with its source tree, spectra, execution traces and history."""
 
-    def __init__(
-        self,
-        ctx: Context,
-        case: Case,
-        spectra: Spectra | None = None,
-        visits: pl.DataFrame | None = None,
-    ) -> None:
-        """By default the spectra and the rows of `run_visits` are those of `covered_run`."""
+    def __init__(self, ctx: Context, case: Case, run: RunInputs | None = None) -> None:
         self.case, self.store, self.settings = case, ctx.store, ctx.settings
         self.commit = case.subject.commit
-        self.repository = ctx.repository(case.subject)
-        self.tree = self.repository.tree(self.commit)
-        self._spectra, self._visits = spectra, visits
+        self.run = run or RunInputs(ctx, [case])
+        self.repository, self.tree = self.run.repository, self.run.tree
         traced = case.reproduction and case.reproduction.traced_run
-        self._text: dict[str, list[str]] = {}
         renamed = {t.reported_as: t.test for t in case.targets} if traced else {}
         self.failures: dict[str, Failure] = {
             renamed.get(failure.test or "", failure.test or str(index)): failure
             for index, failure in enumerate(case.failures)
         }
+
+    @classmethod
+    def of_each(cls, ctx: Context, cases: Sequence[Case]) -> list[Self]:
+        """Those of one run share its evidence, and stand together."""
+        runs = defaultdict(list)
+        for case in cases:
+            subject = case.subject
+            key = subject.repo, subject.commit, subject.uncommitted, case.run_id, covered_run(case)
+            runs[key].append(case)
+        shared = ((RunInputs(ctx, alike), alike) for alike in runs.values())
+        return [cls(ctx, case, run) for run, alike in shared for case in alike]
 
     @property
     def evidence_kind(self) -> EvidenceKind:
@@ -60,12 +59,7 @@ class RankingInputs:
         return "order" if self.execution_traces else "coverage" if self.trust else "stack"
 
     def is_product(self, path: str) -> bool:
-        return (
-            path in self.tree
-            and has_outline(path)
-            and not is_test_path(path)
-            and path not in self.test_files
-        )
+        return self.run.is_product(path)
 
     def is_product_line(self, path: str, line: int | None) -> bool:
         """Unlike its file, a line may belong to tests that stand beside the code."""
@@ -74,14 +68,6 @@ class RankingInputs:
 
     def outline(self, path: str) -> Outline:
         return outline(path, self.tree.read(path))
-
-    def texts(self, lines: pl.DataFrame) -> list[str]:
-        for path in set(lines["path"].unique()) - self._text.keys():
-            self._text[path] = self.tree.lines(path)
-        return [
-            "".join(self._text[path][line - 1 : line])
-            for path, line in lines.select(*LINE).iter_rows()
-        ]
 
     def frames(self, failure: Failure) -> Iterator[Frame]:
         """The frames in the repository, innermost first, starting with the root cause."""
@@ -104,9 +90,7 @@ class RankingInputs:
     def execution_traces(self) -> list[ExecutionTrace]:
         if not self.trust:
             return []
-        if (visits := self._visits) is None:
-            visits = self.store.warehouse.frame("run_visits", run_id=covered_run(self.case))
-        return execution_traces_of(visits, self.sources, self.is_product)
+        return execution_traces_of(self.run.visits, self.sources, self.is_product)
 
     @cached_property
     def span_places(self) -> list[tuple[str, int]]:
@@ -114,23 +98,17 @@ class RankingInputs:
         spans = reversed(self.case.trace.path) if self.case.trace else ()
         return [(s.path, s.line) for s in spans if s.path and s.line and self.is_product(s.path)]
 
-    @cached_property
-    def churn(self) -> pl.DataFrame:
-        """One row per file that an ancestor of the commit changed: path, churn, commits."""
-        return churn_at(self.store, self.settings, self.repository, self.commit)
-
-    @cached_property
+    @property
     def spectra(self) -> Spectra:
-        return self._spectra or Spectra.of_run(self.store.warehouse, covered_run(self.case))
+        return self.run.spectra
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        stored = None if self._spectra else Spectrum.load(self.store, self.case)
-        return stored or self.count_spectrum()
+        return self.run.stored_spectra.get(self.case.id) or self.count_spectrum()
 
     def count_spectrum(self) -> Spectrum:
         covered = list(filter(self.spectra.covers, self.failures))
-        flaky = flakiness(self.store.warehouse, self.case.subject.repo) if covered else {}
+        flaky = self.run.flakiness if covered else {}
         trust = {test: 1 - _DISTRUST * flaky.get(test, 0) for test in covered}
         frames = {
             test: {(frame.path, frame.line or 0) for frame in self.frames(self.failures[test])}
@@ -143,30 +121,25 @@ class RankingInputs:
         return self.spectrum.trust
 
     @property
-    def counts(self) -> pl.DataFrame:
+    def counts(self) -> dict[Line, Counts]:
         return self.spectrum.counts
 
     @cached_property
     def green(self) -> str | None:
         """The nearest commit at which the tests are known to pass."""
-        case, warehouse = self.case, self.store.warehouse
-        if known := (case.bisection and case.bisection.good) or case.subject.good:
-            return known
-        runs = warehouse.rows("run", run_id=case.run_id)
-        job = runs[0]["job"] if runs else None
-        if not case.tests:
-            return None
-        return last_green(warehouse, self.repository, self.commit, case.tests, job)
+        case = self.case
+        known = (case.bisection and case.bisection.good) or case.subject.good
+        return known or self.run.last_green.get(case.id)
 
     @cached_property
-    def changed(self) -> tuple[pl.DataFrame, str]:
+    def changed(self) -> tuple[set[Line], str]:
         """The lines changed since the tests last passed, and a phrase for when that was."""
-        case, git = self.case, self.repository.git
+        case, diff = self.case, self.run.diff
         bisection = case.bisection
         if bisection and bisection.good and bisection.bad:
             # Of all that changed since, only what the breaking change touched is of interest.
-            touched = {change.path for change in diff(git, bisection.good, bisection.bad)}
-            moved = {c.path for c in diff(git, bisection.bad, self.commit) if c.old_path in touched}
+            touched = {change.path for change in diff(bisection.good, bisection.bad)}
+            moved = {c.path for c in diff(bisection.bad, self.commit) if c.old_path in touched}
             return self._lines_since(
                 bisection.good, touched | moved
             ), "since the last passing commit"
@@ -174,15 +147,14 @@ class RankingInputs:
             return self._lines_since(self.green), "since the last green commit"
         if case.subject.uncommitted:
             return self._lines_since(f"{self.commit}^"), "and not yet committed"
-        return pl.DataFrame(schema=LINE), ""
+        return set(), ""
 
-    def _lines_since(self, base: str, only: set[str] | None = None) -> pl.DataFrame:
-        lines = [
+    def _lines_since(self, base: str, only: set[str] | None = None) -> set[Line]:
+        return {
             (change.path, line)
-            for change in diff(self.repository.git, base, self.commit)
+            for change in self.run.diff(base, self.commit)
             if self.is_product(change.path) and (only is None or change.path in only)
             for hunk in change.hunks
             # Where lines were only removed, the two beside the gap stand for them.
             for line in range(hunk.new_start, hunk.new_start + (hunk.new_count or 2))
-        ]
-        return pl.DataFrame(lines, schema=LINE, orient="row").unique()
+        }

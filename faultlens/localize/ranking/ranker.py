@@ -1,9 +1,12 @@
-"""Joins the signals into one score, and lines into suspects."""
+"""Joins the signals into one score, and lines into suspects, for many cases in one pass."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from faultlens.cases.context import Context
@@ -16,8 +19,8 @@ from faultlens.localize.ranking.commits import suspect_commits
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.leaders import with_leaders
 from faultlens.localize.ranking.signals import SIGNALS
-from faultlens.localize.ranking.signals.base import SYMBOL, Measure
-from faultlens.localize.ranking.static_alerts import with_static_alerts
+from faultlens.localize.ranking.signals.base import SYMBOL, Cases, Measure
+from faultlens.localize.ranking.static_alerts import alerts_beside, with_static_alerts
 from faultlens.localize.ranking.weights import ignored_weights, weights_in
 
 SUSPECTS = 20
@@ -28,94 +31,124 @@ _DIGITS = 6
 
 
 class Ranker:
-    """Scores a case's candidate lines with the weighted signals, and makes its ranking."""
+    """Scores the candidate lines with the weighted signals, and makes each case's ranking."""
 
-    def __init__(self, inputs: RankingInputs, signals: Mapping[str, Measure] | None = None) -> None:
-        """It computes the given `signals`, by default those that have a weight."""
-        self.inputs = inputs
-        self._weights = weights_in(inputs.store.home)[inputs.evidence_kind]
+    def __init__(self, cases: Cases, signals: Mapping[str, Measure] | None = None) -> None:
+        """The cases have the same `run` and `evidence_kind`.
+
+        It computes the given `signals`, by default those that have a weight.
+        """
+        self.cases = cases
+        self._weights = weights_in(cases[0].store.home)[cases[0].evidence_kind]
         if signals is None:
             signals = {name: m for name, m in SIGNALS.items() if self._weights.signals.get(name)}
-        # The weights of the signals that had evidence.
-        self._used: dict[str, float] = {}
-        # Every candidate line, with its `score` and with NAME_value for each signal.
+        # For each case, the weights of the signals that had evidence.
+        self._used: list[dict[str, float]] = [{} for _ in cases]
+        # Every candidate line, with its `case`, its `score` and NAME_value for each signal.
         self.lines = self._measure(signals)
 
     @cached_property
-    def ranking(self) -> Ranking:
-        inputs, lines = self.inputs, self.lines
-        functions = lines.group_by(SYMBOL).agg(pl.max("score"))["score"].to_numpy()
-        confidence = self._weights.confidence(functions * sum(self._used.values()))
-        # The confidence was calibrated on rankings with no passing commit and no patch search.
-        knows_more = self._used.keys() & {"trials", "changed"} or inputs.green
-        # It was calibrated on failing tests that fail for the user too, and on nothing else.
-        is_alike = bool(inputs.case.tests) and not inputs.case.replay and not inputs.case.verified
-        is_alike &= inputs.case.verdict not in ("inconclusive", "not_reproduced", "flaky")
-        is_alike &= not any(is_diagnostic(f.stack.exceptions[0]) for f in inputs.case.failures)
-        # Where no older commit passes either, the fault may be in no line at all.
-        is_alike &= not inputs.case.bisection
-        suspects = with_leaders(inputs, _suspects(lines, self._used), self._reasons_at)[:SUSPECTS]
-        suspects = with_static_alerts(inputs, suspects)
-        churn = dict(inputs.churn.select("path", pl.col("churn").round(2)).iter_rows())
-        return Ranking(
-            suspects=[s.model_copy(update={"churn": churn.get(s.path)}) for s in suspects],
-            basis=_basis(inputs, self._used),
-            last_green=inputs.green,
-            commits=suspect_commits(inputs, lines),
-            confidence=confidence if is_alike and not knows_more else None,
+    def rankings(self) -> list[Ranking]:
+        cases, first = self.cases, self.cases[0]
+        functions = (
+            self.lines.sort("score", "path", "line", descending=[True, False, False])
+            .group_by("case", *SYMBOL, maintain_order=True)
+            .agg(pl.all().first(), numbers=pl.col("line"), scores=pl.col("score"))
+            .group_by("case", maintain_order=True)
         )
+        scores = dict(functions.agg("score").iter_rows())
+        suspects: list[list[Suspect]] = [[] for _ in cases]
+        for row in functions.head(SUSPECTS).iter_rows(named=True):
+            suspects[row["case"]].append(_suspect(row, self._used[row["case"]]))
+        suspects = [
+            with_leaders(inputs, suspects[case], partial(self._reasons_at, case))[:SUSPECTS]
+            for case, inputs in enumerate(cases)
+        ]
+        alerts, commits = alerts_beside(first, chain(*suspects)), suspect_commits(cases, self.lines)
+        churn = dict(first.run.churn.select("path", pl.col("churn").round(2)).iter_rows())
+        return [
+            Ranking(
+                suspects=[
+                    suspect.model_copy(update={"churn": churn.get(suspect.path)})
+                    for suspect in with_static_alerts(inputs, suspects[case], alerts)
+                ],
+                basis=_basis(inputs, self._used[case]),
+                last_green=inputs.green,
+                commits=commits[case],
+                confidence=self._confidence(inputs, self._used[case], scores.get(case, [])),
+            )
+            for case, inputs in enumerate(cases)
+        ]
 
-    def _reasons_at(self, path: str, line: int) -> list[str]:
-        rows = self.lines.filter(path=path, line=line).rows(named=True)
-        return _reasons(rows[0], self._used) if rows else []
+    def _confidence(
+        self, inputs: RankingInputs, used: dict[str, float], scores: list[float]
+    ) -> float | None:
+        case = inputs.case
+        # The confidence was calibrated on rankings with no passing commit and no patch search.
+        knows_more = used.keys() & {"trials", "changed"} or inputs.green
+        # It was calibrated on failing tests that fail for the user too, and on nothing else.
+        is_alike = bool(case.tests) and not case.replay and not case.verified
+        is_alike &= case.verdict not in ("inconclusive", "not_reproduced", "flaky")
+        is_alike &= not any(is_diagnostic(f.stack.exceptions[0]) for f in case.failures)
+        # Where no older commit passes either, the fault may be in no line at all.
+        is_alike &= not case.bisection
+        sums = np.array(scores) * sum(used.values())
+        return self._weights.confidence(sums) if is_alike and not knows_more else None
+
+    def _reasons_at(self, case: int, path: str, line: int) -> list[str]:
+        rows = self.lines.filter(case=case, path=path, line=line).rows(named=True)
+        return _reasons(rows[0], self._used[case]) if rows else []
 
     def _measure(self, signals: Mapping[str, Measure]) -> pl.DataFrame:
-        lines = candidates(self.inputs).with_columns(score=0.0)
+        lines, columns = candidates(self.cases).with_row_index("row").with_columns(score=0.0), []
         for name, measure in () if lines.is_empty() else signals.items():
             weight = self._weights.signals.get(name, 0)
-            if (measured := measure(self.inputs, lines)) is not None:
-                value = pl.col("value").fill_null(0).round(_DIGITS)
-                lines = measured.select(
-                    *(column for column in lines.columns if column != "score"),
-                    (pl.col("score") + weight * value).alias("score"),
-                    value.alias(f"{name}_value"),
-                    pl.col("reason").alias(f"{name}_reason"),
-                )
-                self._used |= {name: weight} if weight else {}
-        return lines.with_columns(
-            (pl.col("score") / (sum(self._used.values()) or 1)).round(_DIGITS)
-        )
+            if (measured := measure(self.cases, lines)) is None or measured.is_empty():
+                continue
+            for case in measured["case"].unique() if weight else ():
+                self._used[case][name] = weight
+            found = lines.select("row").join(
+                measured.select("row", "value", "reason"), "row", "left", maintain_order="left"
+            )
+            value = found["value"].fill_null(0).round(_DIGITS)
+            lines = lines.with_columns(pl.col("score") + weight * value)
+            columns += [value.alias(f"{name}_value"), found["reason"].alias(f"{name}_reason")]
+        totals = pl.Series([sum(used.values()) or 1 for used in self._used], dtype=pl.Float64)
+        score = (lines["score"] / totals.gather(lines["case"])).round(_DIGITS)
+        return lines.drop("row").with_columns(score, *columns)
+
+
+def rank_each(ctx: Context, cases: Sequence[Case]) -> list[Ranking]:
+    rankings, by_kind = {}, defaultdict(list)
+    for case in cases:
+        if not case.failures and not case.issue:
+            rankings[case.id] = Ranking(suspects=[], basis=[])
+        elif case.reproduction and case.reproduction.withheld and ctx.is_own_run(case.run_id):
+            why = "Nothing is ranked, as the sandbox may be the cause."
+            rankings[case.id] = Ranking(suspects=[], basis=[why])
+    for inputs in RankingInputs.of_each(ctx, [case for case in cases if case.id not in rankings]):
+        by_kind[inputs.run, inputs.evidence_kind].append(inputs)
+    for alike in by_kind.values():
+        rankings.update(zip((it.case.id for it in alike), Ranker(alike).rankings, strict=True))
+    return [rankings[case.id] for case in cases]
 
 
 def rank(ctx: Context, case: Case) -> Ranking:
-    if not case.failures and not case.issue:
-        return Ranking(suspects=[], basis=[])
-    if case.reproduction and case.reproduction.withheld and ctx.is_own_run(case.run_id):
-        return Ranking(suspects=[], basis=["Nothing is ranked, as the sandbox may be the cause."])
-    return Ranker(RankingInputs(ctx, case)).ranking
+    return rank_each(ctx, [case])[0]
 
 
-def _suspects(lines: pl.DataFrame, signals: dict[str, float]) -> list[Suspect]:
-    best = (
-        lines.sort("score", "path", "line", descending=[True, False, False])
-        .group_by(SYMBOL, maintain_order=True)
-        .agg(pl.all().first(), numbers=pl.col("line"), scores=pl.col("score"))
-        .head(SUSPECTS)
+def _suspect(row: dict[str, Any], signals: dict[str, float]) -> Suspect:
+    return Suspect(
+        path=row["path"],
+        symbol=row["symbol"],
+        line=row["line"],
+        score=round(row["score"], 4),
+        reasons=_reasons(row, signals) or [_NO_REASON],
+        first_line=row["first_line"],
+        last_line=row["last_line"],
+        lines=dict(sorted(zip(row["numbers"], row["scores"], strict=True))),
+        signals={name: row[f"{name}_value"] for name in signals},
     )
-    return [
-        Suspect(
-            path=row["path"],
-            symbol=row["symbol"],
-            line=row["line"],
-            score=round(row["score"], 4),
-            reasons=_reasons(row, signals) or [_NO_REASON],
-            first_line=row["first_line"],
-            last_line=row["last_line"],
-            lines=dict(sorted(zip(row["numbers"], row["scores"], strict=True))),
-            signals={name: row[f"{name}_value"] for name in signals},
-        )
-        for row in best.iter_rows(named=True)
-    ]
 
 
 def _reasons(row: dict[str, Any], weights: dict[str, float]) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from operator import or_
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -17,10 +17,22 @@ from faultlens.store.rows.tests import FAILING
 from faultlens.store.warehouse import Warehouse
 
 LINE = {"path": pl.String, "line": pl.Int64}
+COUNTS = {"failed": pl.Int64, "weight": pl.Float64, "passed": pl.Int64}
 # Rows unpacked at a time, to bound memory.
 _CHUNK = 1024
 # The least share of their lines that two tests must have in common to be compared.
 _ALIKE = 0.3
+
+
+Line = tuple[str, int]
+
+
+class Counts(NamedTuple):
+    """The tests that ran a line. `weight` is `failed` with each test as far as it is trusted."""
+
+    failed: int
+    weight: float
+    passed: int
 
 
 class Spectra:
@@ -49,19 +61,15 @@ class Spectra:
     def covers(self, test: str | None) -> bool:
         return test in self._ran
 
-    def lines_of(self, test: str | None) -> pl.DataFrame:
+    def lines_of(self, test: str | None) -> list[Line]:
         """The lines of a failing test, or under None those of the whole run."""
-        files = [
-            pl.DataFrame({"path": path, "line": bitmaps.unpack(bitmap)}, schema=LINE)
-            for path, bitmap in self._ran.get(test, {}).items()
-            if bitmap
-        ]
-        return pl.concat(files) if files else pl.DataFrame(schema=LINE)
+        files = self._ran.get(test, {}).items()
+        return [(path, line) for path, bitmap in files for line in bitmaps.unpack(bitmap).tolist()]
 
     def counts(
-        self, weights: Mapping[str, float], frames: Mapping[str, set[tuple[str, int]]]
-    ) -> pl.DataFrame:
-        """Per line that one of these tests ran: `failed`, its weighted twin `weight`, and `passed`.
+        self, weights: Mapping[str, float], frames: Mapping[str, set[Line]]
+    ) -> dict[Line, Counts]:
+        """For each line that one of these tests ran.
 
         A test also ran the lines of its stack, which some tools leave out when they throw.
         """
@@ -72,24 +80,16 @@ class Spectra:
                 ran[path] = bitmaps.pack([line, *bitmaps.unpack(ran.get(path, b"")).tolist()])
             for path, bitmap in ran.items():
                 by_file[path][test] = bitmap
-        files = [
-            pl.DataFrame(
-                schema=LINE | {"failed": pl.Int64, "weight": pl.Float64, "passed": pl.Int64}
-            )
-        ]
+        found: dict[Line, Counts] = {}
         for path, tests in by_file.items():
             maps = list(tests.values())
             failed = _column_sums(maps)
             lines = np.flatnonzero(failed)
-            columns = {
-                "path": [path] * len(lines),
-                "line": lines,
-                "failed": failed[lines],
-                "weight": np.array([weights[test] for test in tests]) @ _unpacked(maps)[:, lines],
-                "passed": self._passed_at(path, lines),
-            }
-            files.append(pl.DataFrame(columns, schema=files[0].schema))
-        return pl.concat(files)
+            weight = np.array([weights[test] for test in tests], float) @ _unpacked(maps)[:, lines]
+            columns = (failed[lines], weight, self._passed_at(path, lines))
+            counts = map(Counts, *(column.tolist() for column in columns))
+            found.update(zip(((path, line) for line in lines.tolist()), counts, strict=True))
+        return found
 
     def rarest_first(self) -> tuple[dict[str, int], list[int]]:
         """Each failing test's product lines as the bits of an integer, and passing tests per bit.
@@ -98,10 +98,10 @@ class Spectra:
         bit of their `&`.
         """
         tests = [test for test in self._ran if test is not None]
-        lines = self.counts(dict.fromkeys(tests, 1), {})
-        product = [path for path in lines["path"].unique() if not is_test_path(path)]
+        counts = self.counts(dict.fromkeys(tests, 1), {}).items()
+        rows = [(*line, it.passed) for line, it in counts if not is_test_path(line[0])]
         lines = (
-            lines.filter(pl.col("path").is_in(product))
+            pl.DataFrame(rows, LINE | {"passed": pl.Int64}, orient="row")
             .sort("passed", "path", "line")
             .with_row_index("bit")
         )

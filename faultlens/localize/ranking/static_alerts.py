@@ -1,5 +1,8 @@
 """Tells each suspect of the static analysis alerts in its code. They change no score."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from faultlens.cases.ranking import Suspect
 from faultlens.core.source.symbols import MODULE
 from faultlens.core.text import count
@@ -10,11 +13,17 @@ _GRAVEST_FIRST = ("error", "warning", "note")
 _PLACE = 2
 
 
-def with_static_alerts(inputs: RankingInputs, suspects: list[Suspect]) -> list[Suspect]:
-    """One more reason for each: the alert on its line, or else the gravest and nearest one."""
+def alerts_beside(inputs: RankingInputs, suspects: Iterable[Suspect]) -> list[dict[str, Any]]:
+    """Those in the suspects' files."""
     paths = sorted({suspect.path for suspect in suspects})
     where = {"repo": inputs.case.subject.repo, "commit": inputs.commit, "paths": paths}
-    alerts = inputs.store.warehouse.rows("static_alerts_at", **where) if paths else []
+    return inputs.store.warehouse.rows("static_alerts_at", **where) if paths else []
+
+
+def with_static_alerts(
+    inputs: RankingInputs, suspects: list[Suspect], alerts: list[dict[str, Any]]
+) -> list[Suspect]:
+    """One more reason for each: the alert on its line, or else the gravest and nearest one."""
 
     def told(suspect: Suspect) -> Suspect:
         def is_in(line: int) -> bool:

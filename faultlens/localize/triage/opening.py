@@ -24,19 +24,22 @@ def open_cases(ctx: Context, subject: Subject, run_id: str) -> list[Case]:
     """
     warehouse, failures = ctx.store.warehouse, failures_to_open(ctx, subject, run_id)
     cases: list[Case] = []
-    for old in ctx.cases.at(subject):
+    for old in (standing := ctx.cases.at(subject)):
         if not old.merged_into and (old.reproduction or old.attempts):
             again = {id(known): f for known in old.failures for f in failures if _is_same(known, f)}
             failures = [f for f in failures if not any(f is other for other in again.values())]
             cases += [_asked_again(ctx, old, subject, run_id, again)] if again else []
     asked_again = len(cases)
     # Two packages of a monorepo can fail alike.
-    taken = {old.id for old in ctx.cases.at(subject) if old.subject.suite != subject.suite}
+    taken = {old.id for old in standing if old.subject.suite != subject.suite}
+    taken |= {case.id for case in cases}
+    has_telemetry = bool(warehouse.rows("has_telemetry"))
     for members in group(failures, Spectra.of_run(warehouse, run_id)) if failures else ():
-        cases.append(new_case(ctx, subject, run_id, members, taken | {case.id for case in cases}))
+        cases.append(new_case(ctx, subject, run_id, members, taken, has_telemetry))
+        taken.add(cases[-1].id)
     ctx.cases.open(*cases[asked_again:])
     heirs = {failure.test: case.id for case in cases for failure in case.failures}
-    for old in ctx.cases.listed(run_id):
+    for old in ctx.cases.listed(run_id) if standing else ():
         if old.id not in heirs.values() and old.tests and old.tests[0] in heirs:
             ctx.cases.record(old, Merged(merged_into=heirs[old.tests[0]]))
     return cases
@@ -100,6 +103,7 @@ def new_case(
     run_id: str,
     failures: list[Failure],
     taken: Collection[str],
+    has_telemetry: bool = True,
 ) -> Case:
     lead = failures[0]
     case_id = digest(subject.repo, subject.commit, lead.signature.id)
@@ -111,7 +115,7 @@ def new_case(
     trace, only = None, subject.repo if subject.unattended else None
     if lead.trace_id:
         trace = trace_context(warehouse, trace_id=lead.trace_id, repo=only)
-    elif lead.test and warehouse.rows("has_telemetry"):
+    elif lead.test and has_telemetry and warehouse.rows("has_telemetry"):
         trace = trace_context(warehouse, run_id=run_id, test_name=lead.test, repo=only)
     return Case(id=case_id, subject=subject, run_id=run_id, failures=failures, trace=trace)
 

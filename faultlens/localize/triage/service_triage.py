@@ -1,7 +1,7 @@
 """The service's triage. It opens no case twice, and a shard that comes late joins its case."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case, Failure, Subject
@@ -15,7 +15,7 @@ from faultlens.store.locks import locked
 from faultlens.store.rows.cases import Triaged
 
 
-def triage_unattended(ctx: Context, run_id: str, holding: str | None = None) -> list[Case]:
+def triage_unattended(ctx: Context, run_id: str, holding: Collection[str] = ()) -> list[Case]:
     """Returns the cases that were opened or added to, and records that this was done.
 
     A case that is under way belongs to its job, whose results would not hold for more tests. So
@@ -31,7 +31,7 @@ def triage_unattended(ctx: Context, run_id: str, holding: str | None = None) -> 
             if not home:
                 cases.append(new_case(ctx, subject, run_id, failures, taken))
                 taken.add(cases[-1].id)
-            elif home.closed or home.id == holding:
+            elif home.closed or home.id in holding:
                 cases.append(_joined(home, failures))
             else:
                 waits_for = home.id
@@ -48,16 +48,18 @@ def record_triage(
     ctx.store.write(manifest, [Triaged(run_id, evidence_ns, waits_for)])
 
 
-def with_late_failures(ctx: Context, case: Case) -> Case:
-    """For a case's own job, before it runs anything: what has come by now need not wait."""
-    if not case.subject.unattended or not case.tests or case.closed:
-        return case
-    failing = ctx.store.warehouse.rows("run_failures", run_id=case.run_id)
-    known = {test for other in ctx.cases.at(case.subject) for test in other.tests}
+def with_late_failures(ctx: Context, cases: list[Case]) -> list[Case]:
+    """For the job of a run's cases, before it runs anything: what has come by now need not wait."""
+    held = [case.id for case in cases if case.subject.unattended and case.tests and not case.closed]
+    if not held:
+        return cases
+    failing = ctx.store.warehouse.rows("run_failures", run_id=cases[0].run_id)
+    known = {test for other in ctx.cases.at(cases[0].subject) for test in other.tests}
     if all(row["test_name"] in known for row in failing):
-        return case
-    triage_unattended(ctx, case.run_id, holding=case.id)
-    return case.model_copy(update={"failures": ctx.cases.load(case.id).failures})
+        return cases
+    triage_unattended(ctx, cases[0].run_id, holding=held)
+    now = {case.id: {"failures": case.failures} for case in ctx.cases.load_each(held)}
+    return [case.model_copy(update=now.get(case.id, {})) for case in cases]
 
 
 def prepared_subject(ctx: Context, run_id: str) -> Subject:

@@ -16,6 +16,7 @@ from faultlens.execution.screening import Screened
 from faultlens.localize.ranking.inputs import RankingInputs
 from faultlens.localize.ranking.ranker import Ranker
 from faultlens.localize.ranking.signals.base import SYMBOL
+from faultlens.localize.ranking.spectra import LINE
 from faultlens.repair.patch.candidates import Candidate, candidates_in, symptom_of
 from faultlens.repair.patch.covering_tests import LineCoverage
 from faultlens.repair.patch.screening import Tester
@@ -132,10 +133,11 @@ def _generate(ctx: Context, case: Case) -> list[Candidate]:
 
 def _suspicion(inputs: RankingInputs, suspects: int) -> dict[str, dict[int, float]]:
     """By file and line, beside 1 for the top line."""
-    lines = Ranker(inputs).lines.sort("score", "path", "line", descending=[True, False, False])
+    lines = Ranker([inputs]).lines.sort("score", "path", "line", descending=[True, False, False])
     if inputs.case.verified:
         # An edit elsewhere would make up for the commit's fault, and leave it in place.
-        touched = lines.join(inputs.changed[0], on=["path", "line"])
+        changed = pl.DataFrame(list(inputs.changed[0]), LINE, orient="row")
+        touched = lines.join(changed, on=list(LINE))
         lines = lines.join(touched, on=SYMBOL, how="semi", maintain_order="left")
     top = lines.select(SYMBOL).unique(maintain_order=True).head(suspects)
     lines = lines.join(top, on=SYMBOL, how="semi", maintain_order="left")

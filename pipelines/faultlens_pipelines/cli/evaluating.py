@@ -25,7 +25,7 @@ from faultlens_pipelines.cli.evaluation_output import print_summary
 from faultlens_pipelines.cli.live import Live
 from faultlens_pipelines.cli.terminal import err, out, plain, print_json, print_table
 from faultlens_pipelines.cluster.evaluating import Dispatcher
-from faultlens_pipelines.local import LocalJobs
+from faultlens_pipelines.evaluation_jobs import EvaluationJobs
 
 
 def run(
@@ -47,7 +47,7 @@ def run(
             raise FaultlensError("no bug of the dataset fits --only" if only else "it has no bugs")
     stored = {} if again else evaluation.records.results()
     done = {bug: result for bug, result in stored.items() if evaluation.is_done(result)}
-    with LocalJobs(ctx) as jobs:
+    with EvaluationJobs(ctx) as jobs:
         with (
             Dispatcher(jobs.instance, evaluation) if workers else _Here(jobs, request) as runner,
             _bar(limit) as bar,
@@ -98,7 +98,7 @@ def _drive(
 class _Here(AbstractContextManager["_Here"]):
     """Runs one bug at a time, in this process."""
 
-    def __init__(self, jobs: LocalJobs, request: EvaluationRequest) -> None:
+    def __init__(self, jobs: EvaluationJobs, request: EvaluationRequest) -> None:
         self._jobs, self._request = jobs, request
 
     def __exit__(self, *_: object) -> None:
@@ -113,7 +113,7 @@ class _Here(AbstractContextManager["_Here"]):
 
 
 def report_on(name: str, *, rank_again: bool, with_less: bool, as_json: bool) -> None:
-    with Context(Home.locate()) as ctx, LocalJobs(ctx) as jobs:
+    with Context(Home.locate()) as ctx, EvaluationJobs(ctx) as jobs:
         records = Records(ctx.store, name)
         results = [r for r in records.results().values() if rank_again and not r.not_set_up]
         with _bar(len(results)) as bar:
@@ -128,7 +128,7 @@ def report_on(name: str, *, rank_again: bool, with_less: bool, as_json: bool) ->
 def fit_to(
     names: list[str], without: list[str] | None, *, save: bool, from_scratch: bool, as_json: bool
 ) -> None:
-    with Context(Home.locate()) as ctx, LocalJobs(ctx) as jobs:
+    with Context(Home.locate()) as ctx, EvaluationJobs(ctx) as jobs:
         fit = jobs.fit(Fitted(names=names, without=without, save=save, from_scratch=from_scratch))
     if as_json:
         held_out = [_as_json(*named) for named in fit.held_out.items()]

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from faultlens_pipelines.cli.options import AsJson
-from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import complain, out, plain, print_json, print_table, warn
 
 app = typer.Typer()
@@ -37,16 +36,12 @@ def ingest(
     from faultlens.core.git.repository import Repository
     from faultlens.core.home import Home
     from faultlens.core.text import count
+    from faultlens_pipelines.local import LocalJobs
 
     root = Repository.find_root(repo) if repo else None
-    with Context(Home.locate(), checkout=root) as ctx, local_jobs(ctx) as jobs:
-        from faultlens_assets.batches import Delivered
-        from faultlens_assets.repositories import Revision, Revisions
-
+    with Context(Home.locate(), checkout=root) as ctx:
         name = ctx.registry.at(root).name if root else None
-        files = Delivered(paths=list(map(str, paths)), repo=name, commit=commit, run_id=run_id)
-        revisions = [Revision(repo=name, commit=commit or "HEAD")] if name else []
-        receipt = jobs.ingest(files, Revisions(revisions=revisions))
+        receipt = LocalJobs(ctx).ingest(paths, name, commit, run_id)
     if as_json:
         print_json(dataclasses.asdict(receipt))
     elif receipt.files:

@@ -9,7 +9,6 @@ from faultlens.core.errors import FaultlensError
 from faultlens_pipelines.cli.clock import exit_with
 from faultlens_pipelines.cli.investigate import LaterStage
 from faultlens_pipelines.cli.options import Allow, AsJson, Command, Folder
-from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import out, plain, print_json, warn
 
 app = typer.Typer()
@@ -42,6 +41,7 @@ def flaky(
         from faultlens.cases.withheld import remedy
         from faultlens.core.home import Home
         from faultlens_pipelines.cli.summaries import print_case
+        from faultlens_pipelines.local import LocalJobs
 
         with Context(
             Home.locate(), checkout=root, command=test_command, progress=progress, allow=allow or ()
@@ -55,8 +55,7 @@ def flaky(
                 evidence=(),
                 warn=warnings.append,
             )
-            with local_jobs(ctx) as jobs:
-                found = jobs.hunt(subject.model_copy(update={"allow": allow or []}), test)
+            found = LocalJobs(ctx).hunt(subject.model_copy(update={"allow": allow or []}), test)
 
     for warning in warnings:
         warn(warning)

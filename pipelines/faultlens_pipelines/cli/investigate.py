@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,6 @@ import typer
 
 from faultlens_pipelines.cli.options import Allow, AsJson, CaseId, Command, Folder, open_store
 from faultlens_pipelines.cli.plan import PlanFile
-from faultlens_pipelines.cli.starting import local_jobs
 from faultlens_pipelines.cli.terminal import (
     complain,
     err,
@@ -21,6 +21,9 @@ from faultlens_pipelines.cli.terminal import (
 )
 
 if TYPE_CHECKING:
+    from faultlens.cases.context import Context
+    from faultlens.cases.models import Case
+    from faultlens_pipelines.cli.live import Live
     from faultlens_pipelines.local import Investigated
 
 app = typer.Typer()
@@ -113,12 +116,10 @@ def resume(
     from faultlens.cases.report.as_json import case_json
     from faultlens_pipelines.cli.stored_case import stored_case
     from faultlens_pipelines.cli.summaries import print_case
+    from faultlens_pipelines.local import LocalJobs
 
-    with (
-        stored_case(case_id, test_command, plan, allow) as (ctx, case),
-        local_jobs(ctx) as jobs,
-    ):
-        case = jobs.resume(case, until.value)
+    with stored_case(case_id, test_command, plan, allow) as (ctx, case):
+        case = LocalJobs(ctx).resume(case, until.value)
     if as_json:
         print_json(case_json(case, ctx.cases.report_path(case)))
     else:
@@ -190,14 +191,16 @@ def _investigate(
     plan = load_plan(plan_file) if plan_file else None
     with live_progress() as progress:
         from faultlens.cases.context import Context
-        from faultlens.cases.report.as_json import case_json
         from faultlens.cases.subject import subject_of_checkout
         from faultlens.core.home import Home
-        from faultlens.localize.triage.issues import read_issue
         from faultlens_pipelines.cli.asking import is_granted_more
-        from faultlens_pipelines.cli.summaries import print_case
+        from faultlens_pipelines.local import LocalJobs
 
-        issue = read_issue(issue_file) if issue_file else None
+        issue = None
+        if issue_file:
+            from faultlens.localize.triage.issues import read_issue
+
+            issue = read_issue(issue_file)
         with Context(
             Home.locate(), checkout=root, command=command, plan=plan, progress=progress, allow=allow
         ) as ctx:
@@ -222,16 +225,16 @@ def _investigate(
                 warn=left_out.append,
             )
             subject = subject.model_copy(update=terms)
-            with local_jobs(ctx) as jobs:
-                outcome = (
-                    jobs.investigate_issue(subject, issue)
-                    if issue
-                    else jobs.investigate(subject, evidence)
-                )
-                with progress.paused():
-                    is_repeated = not as_json and is_granted_more(ctx, outcome.cases)
-                if is_repeated:
-                    outcome = jobs.investigate(subject, evidence)
+            jobs = LocalJobs(ctx) if as_json else LocalJobs(ctx, partial(_show, ctx, progress))
+            outcome = (
+                jobs.investigate_issue(subject, issue)
+                if issue
+                else jobs.investigate(subject, evidence)
+            )
+            with progress.paused():
+                is_repeated = not as_json and is_granted_more(ctx, outcome.cases)
+            if is_repeated:
+                outcome = jobs.investigate(subject, evidence)
 
     if build_url is not None:
         # The folder of the downloads is gone by now.
@@ -244,6 +247,17 @@ def _investigate(
     ):
         outcome.warnings.append("no test passed or failed, so this is not a green run")
     outcome.warnings += left_out
+    _conclude(ctx, outcome, as_json)
+
+
+def _show(ctx: "Context", progress: "Live", case: "Case") -> None:
+    from faultlens_pipelines.cli.summaries import print_case
+
+    with progress.paused():
+        print_case(case, ctx.cases.report_path(case))
+
+
+def _conclude(ctx: "Context", outcome: "Investigated", as_json: bool) -> None:
     for warning in outcome.warnings:
         if not any(
             case.reproduction and warning in case.reproduction.reason for case in outcome.cases
@@ -251,9 +265,10 @@ def _investigate(
             warn(warning)
     for problem in outcome.problems:
         complain(problem)
-    reports = [(case, ctx.cases.report_path(case)) for case in outcome.cases]
     if as_json:
-        cases = [case_json(*pair) for pair in reports]
+        from faultlens.cases.report.as_json import case_json
+
+        cases = [case_json(case, ctx.cases.report_path(case)) for case in outcome.cases]
         print_json(
             {
                 "cases": cases,
@@ -261,9 +276,6 @@ def _investigate(
                 "tests": outcome.tests,
             }
         )
-    else:
-        for pair in reports:
-            print_case(*pair)
     if not outcome.cases:
         (err if as_json else out).print(_nothing_found(outcome))
     raise typer.Exit(2 if outcome.problems else 0)

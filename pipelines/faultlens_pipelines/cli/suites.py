@@ -118,7 +118,7 @@ def _own(
     commit = subject.commit if source["suite"] == "mutants" else ""
     terms = digest(subject.repo, subject.folder, subject.command, commit, source)[:6]
     project = re.sub(r"[^\w.-]+", "-", Path(subject.repo).name, flags=re.ASCII)[:60]
-    stored = subject.command and ctx.conceal(subject.command)
+    stored = subject.command and ctx.store.redactor.text(subject.command)
     return (
         f"{source['suite']}-{project}-{terms}",
         source | {"subject": subject.model_copy(update={"command": stored})},

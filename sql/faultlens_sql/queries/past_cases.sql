@@ -1,9 +1,10 @@
 -- One row per case of a repository, the newest first, with the parts that cases are compared by.
 WITH newest AS (
-    SELECT case_id, evidence_run, commit_sha, written_ns FROM stored.latest_cases
-    WHERE repo = $repo AND merged_into IS NULL ORDER BY written_ns DESC LIMIT $newest
+    SELECT case_id, commit_sha, written_ns FROM stored.latest_cases
+    WHERE repo = $repo AND merged_into IS NULL AND evidence_run IS DISTINCT FROM $but_run
+    ORDER BY written_ns DESC LIMIT $newest
 )
-SELECT case_id, evidence_run, commit_sha, (s.value ->> 'uncommitted')::BOOLEAN AS uncommitted,
+SELECT case_id, commit_sha, (s.value ->> 'uncommitted')::BOOLEAN AS uncommitted,
        to_json(json_extract_string(f.value, '$[*].test')) AS tests,
        f.value ->> '$[0]' AS failure, i.value ->> '$' AS issue,
        r.value ->> '$.suspects[0].path' AS path, r.value ->> '$.suspects[0].symbol' AS symbol,

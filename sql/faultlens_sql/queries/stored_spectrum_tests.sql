@@ -1,3 +1,4 @@
--- One row per failing test of a case's stored spectrum, if that was counted from these inputs.
-SELECT test_name, weight, passing FROM stored.spectrum_tests t JOIN stored.batches USING (batch)
-WHERE batch_id LIKE $inputs || '%' ORDER BY t.rowid;
+-- One row per failing test of each stored spectrum that was counted from one of these inputs.
+SELECT case_id, test_name, weight, passing
+FROM stored.spectrum_tests t JOIN stored.batches USING (batch)
+WHERE left(batch_id, 16) IN (SELECT unnest($inputs::VARCHAR[])) ORDER BY t.rowid;

@@ -1,7 +1,7 @@
 import pytest
 
 from faultlens.store.rows import tests
-from faultlens.store.test_history import flakiness, last_green
+from faultlens.store.test_history import flakiness, last_greens
 
 FAILING = (
     "SELECT test_name, last_green_commit, first_failing_commit, failures, ordered_by "
@@ -11,9 +11,9 @@ FAILING = (
 
 @pytest.fixture
 def green(store, repo, opened):
-    return lambda commit, names, job=None: last_green(
-        store.warehouse, opened(repo), commit, names, job
-    )
+    return lambda commit, names, job=None: last_greens(
+        store.warehouse, opened(repo), commit, [["another"], names], job
+    )[1]
 
 
 def test_only_a_change_of_outcome_that_nothing_explains_is_a_flake(record, store, repo, sql):

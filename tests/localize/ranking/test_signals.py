@@ -87,7 +87,7 @@ def opened(tmp_path_factory):
 def value(opened):
     """Of a signal, at the line that has this text."""
     inputs = RankingInputs(*opened)
-    lines = Ranker(inputs, SIGNALS).lines
+    lines = Ranker([inputs], SIGNALS).lines
     rows = dict(zip(inputs.texts(lines), lines.iter_rows(named=True), strict=True))
     return lambda signal, text: next(r for t, r in rows.items() if text in t)[f"{signal}_value"]
 
@@ -109,7 +109,7 @@ def test_a_signal_tells_two_lines_apart(value, signal, higher, lower):
 
 
 def test_the_first_suspect_has_a_confidence_and_a_few_reasons(opened):
-    ranking = Ranker(RankingInputs(*opened)).ranking
+    ranking = Ranker([RankingInputs(*opened)]).rankings[0]
     assert (ranking.suspects[0].symbol, ranking.suspects[0].line) == ("parse", 7)
     assert 0 < ranking.confidence < 1
     assert ranking.suspects[0].reasons[0] == "run by 1 of 1 failing test and 0 of 1 passing"
@@ -121,7 +121,7 @@ def test_a_removed_signal_in_the_users_weights_is_ignored(opened, weight):
     own = {"signals": {"spectrum": 1, "guard": weight}, "calibration": [1, 0]}
     ctx.store.home.weights.write_text(json.dumps({"order": own}))
     try:
-        ranking = Ranker(RankingInputs(*opened)).ranking
+        ranking = Ranker([RankingInputs(*opened)]).rankings[0]
     finally:
         ctx.store.home.weights.unlink()
     assert list(ranking.suspects[0].signals) == ["spectrum"]
@@ -144,7 +144,7 @@ def test_less_evidence_still_gives_a_ranking(opened, level, evidence_kind):
     assert inputs.evidence_kind == evidence_kind
     # Without each test's coverage, nothing tells it from `log`, which the test calls too.
     within = 2 if evidence_kind == "stack" else 1
-    assert "parse" in [s.symbol for s in Ranker(inputs).ranking.suspects[:within]]
+    assert "parse" in [s.symbol for s in Ranker([inputs]).rankings[0].suspects[:within]]
 
 
 def test_a_line_where_an_edit_fixes_the_tests_rises_and_the_confidence_is_withheld(opened):
@@ -155,10 +155,10 @@ def test_a_line_where_an_edit_fixes_the_tests_rises_and_the_confidence_is_withhe
         for line, counts in ((15, nothing), (5, ["tried", "mended_some"]), (7, ["tried"]))
     ]
     repair = Repair(search=TemplateSearch.model_construct(lines=tried))
-    ranker = Ranker(RankingInputs(ctx, case.model_copy(update={"repair": repair})))
+    ranker = Ranker([RankingInputs(ctx, case.model_copy(update={"repair": repair}))])
     values = dict(ranker.lines.filter(path="prices.py")["line", "trials_value"].iter_rows())
     assert (values[15], values[5], values[7]) == (1, 0.2, 0)
-    assert ranker.ranking.confidence is None
+    assert ranker.rankings[0].confidence is None
 
 
 def test_the_code_that_started_the_failed_span_is_suspect(opened):
@@ -167,7 +167,7 @@ def test_the_code_that_started_the_failed_span_is_suspect(opened):
     path = [PathSpan(**blank | {"path": "prices.py", "line": line}) for line in (5, 19)]
     nothing = dict.fromkeys(TraceContext.model_fields) | {"errors": (), "logs": ()}
     trace = TraceContext(**nothing | {"span_count": 2, "path": path, "path_is_complete": True})
-    lines = Ranker(RankingInputs(ctx, case.model_copy(update={"trace": trace}))).lines
+    lines = Ranker([RankingInputs(ctx, case.model_copy(update={"trace": trace}))]).lines
     assert dict(lines["symbol", "span_value"].iter_rows()) == {
         "log": 1,
         "parse": 0.5,

@@ -14,4 +14,5 @@ def test_a_test_that_two_reports_cover_counts_once_with_the_lines_of_both(store)
         found += [rows.TestRecord(t, "failed" if t == "red" else "passed") for t in shard]
         store.write(Manifest(f"b{number}", f"s{number}", "collector", run_id="run"), found)
     counts = Spectra.of_run(store.warehouse, "run").counts({"red": 1}, {})
-    assert counts["line", "failed", "passed"].rows() == [(1, 1, 2), (2, 1, 1), (20, 1, 1)]
+    found = [(line, it.failed, it.passed) for (_, line), it in counts.items()]
+    assert found == [(1, 1, 2), (2, 1, 1), (20, 1, 1)]

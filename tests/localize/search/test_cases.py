@@ -104,7 +104,7 @@ def test_a_trace_of_an_older_version_finds_its_line(ctx, subject):
 
 def test_a_class_that_is_named_gives_way_to_its_members(ctx, subject):
     case = open_issue(ctx, subject(), "`Shelf` is broken")
-    lines = Ranker(RankingInputs(ctx, case), SIGNALS).lines
+    lines = Ranker([RankingInputs(ctx, case)], SIGNALS).lines
     assert "Shelf" not in lines["symbol"]
     assert set(lines.filter(classes_value=1)["symbol"]) == {"Shelf.take", "Shelf.parseHTTPHeaders"}
 
@@ -151,7 +151,7 @@ def test_recall_and_ndcg():
 
 
 def test_the_text_signal_of_a_failing_test_builds_no_index(ctx, run):
-    lines = Ranker(RankingInputs(ctx, run("failed")), SIGNALS).lines
+    lines = Ranker([RankingInputs(ctx, run("failed"))], SIGNALS).lines
     assert set(lines.filter(text_value=1)["symbol"]) == {"overdue_fee"}
     assert not ctx.store.home.index.exists()
 

@@ -58,7 +58,7 @@ def with_the_extra(folder):
     assert search(ctx, paraphrase)[0] == ("symbol", "overdue_fee")
 
     case = open_issue(ctx, subject, "Too large a penalty for tardy borrowers")
-    lines = Ranker(RankingInputs(ctx, case), SIGNALS).lines
+    lines = Ranker([RankingInputs(ctx, case)], SIGNALS).lines
     assert set(lines.filter(embedding_value=1)["symbol"]) == {"overdue_fee"}
     assert investigation.localize(ctx, case).retrieval_off == []
 

@@ -17,7 +17,7 @@ from faultlens.service.publish.commit_status import CiJob, commit_status_of
 from faultlens.service.publish.sarif import sarif
 from faultlens.service.publish.sending import publish
 from faultlens.service.publish.texts import overview
-from faultlens.store.test_history import last_green
+from faultlens.store.test_history import last_greens
 from support.serving import junit
 from support.shop import idle
 
@@ -186,7 +186,7 @@ def test_another_legs_pass_is_not_the_last_green(ci):
         ci.upload([], ["test_discount"], runtime="old")
     ci.upload(["test_discount"], runtime="new")
     repository = ci.ctx.registry.named("shop")
-    assert last_green(ci.ctx.store.warehouse, repository, ci.head, [TEST], None) == good
+    assert last_greens(ci.ctx.store.warehouse, repository, ci.head, [[TEST]], None) == [good]
 
 
 @only_github

@@ -4,8 +4,8 @@ import polars as pl
 
 from faultlens.core.text import count, short
 from faultlens.ingest.git_history.blame import blame
-from faultlens.localize.ranking.inputs import RankingInputs
-from faultlens.localize.ranking.signals.base import NEARBY, SYMBOL
+from faultlens.localize.ranking.signals.base import NEARBY, SYMBOL, Cases, joined, table
+from faultlens.localize.ranking.spectra import LINE
 
 _BUSY = 0.8
 # Blame takes up to a second a file in a long history.
@@ -13,30 +13,28 @@ _BLAMED_FILES = 12
 _DAY_NS = 86_400 * 10**9
 
 
-def changed(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+def changed(cases: Cases, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Lines that changed since the tests last passed."""
-    changed, when = inputs.changed
-    if changed.is_empty():
-        return None
-    here = pl.col("is_changed").fill_null(False)
-    nearby = here.any().over(SYMBOL)
-    marked = changed.with_columns(is_changed=True)
-    return lines.join(marked, on=["path", "line"], how="left").with_columns(
+    rows = ([(*line, it.changed[1]) for line in it.changed[0]] for it in cases)
+    here = pl.col("when").is_not_null()
+    nearby, when = here.any().over("case", *SYMBOL), pl.col("when").max().over("case")
+    return joined(lines, table(rows, LINE | {"when": pl.String}), *LINE).with_columns(
         value=pl.when(here).then(1.0).when(nearby).then(NEARBY),
         reason=pl.when(here)
-        .then(pl.lit(f"changed {when}"))
+        .then(pl.format("changed {}", when))
         .when(nearby)
-        .then(pl.lit(f"beside a line changed {when}")),
+        .then(pl.format("beside a line changed {}", when)),
     )
 
 
-def churn(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+def churn(cases: Cases, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Files with many recent commits, as a share of the busiest candidate file's churn."""
-    files = inputs.churn
+    files = cases[0].run.churn
     if files.is_empty():
         return None
-    value = (pl.col("churn") / pl.col("churn").max()).fill_nan(0)
-    stands_out = (value >= _BUSY) & (pl.col("commits") > 2) & (pl.col("path").n_unique() > 1)
+    value = (pl.col("churn") / pl.col("churn").max().over("case")).fill_nan(0)
+    has_rivals = pl.col("path").n_unique().over("case") > 1
+    stands_out = (value >= _BUSY) & (pl.col("commits") > 2) & has_rivals
     return lines.join(files, on="path", how="left").with_columns(
         value=value,
         reason=pl.when(stands_out).then(
@@ -45,18 +43,22 @@ def churn(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     )
 
 
-def recency(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
+def recency(cases: Cases, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Lines that were written shortly before the commit under test."""
+    inputs = cases[0]
     best = (
-        lines.group_by("path").agg(pl.max("score")).sort("score", "path", descending=[True, False])
+        lines.group_by("case", "path")
+        .agg(pl.max("score"))
+        .sort("score", "path", descending=[True, False])
+        .group_by("case")
+        .head(_BLAMED_FILES)
+        .drop("score")
     )
     now = int(inputs.repository.git.text("log", "-1", "--format=%ct", inputs.commit) or 0) * 10**9
     half_life = inputs.settings.ranking.half_life_days
     first_commits = inputs.repository.ancestors(inputs.commit, 100, "--max-parents=0")
     rows = []
-    for written in blame(
-        inputs.store, inputs.repository, inputs.commit, best["path"].head(_BLAMED_FILES)
-    ):
+    for written in blame(inputs.store, inputs.repository, inputs.commit, best["path"]):
         if written.sha is None or written.committed_ns is None:
             continue
         age = max(0, now - written.committed_ns) / _DAY_NS
@@ -81,4 +83,4 @@ def recency(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
         }
     )
     ages = pl.DataFrame(rows, schema=schema, orient="row").explode("line")
-    return lines.join(ages, on=["path", "line"], how="left")
+    return joined(lines, best.join(ages, on="path"), *LINE)

@@ -17,6 +17,7 @@ from faultlens.localize.ranking.retrieved import (
     query_of,
     valued,
 )
+from faultlens.localize.ranking.signals.base import case_by_case
 from faultlens.localize.search.embeddings import by_meaning
 from faultlens.localize.search.encoders import ModelError, is_usable
 from faultlens.localize.search.graph_propagation import members
@@ -26,6 +27,7 @@ _LINES = 200
 _CLASSES = 40
 
 
+@case_by_case
 def text(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Functions that match the issue, or the failure and its test, by BM25."""
     if channels := channels_of(inputs):
@@ -44,6 +46,7 @@ def _passages(inputs: RankingInputs, lines: pl.DataFrame) -> Iterator[Passage]:
         yield Passage(entry, title_of(path, entry.symbol or ""), terms("\n".join(own)))
 
 
+@case_by_case
 def embedding(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Functions whose embedding is close to that of the issue, or of the failure and its test."""
     hits = _closest(inputs, lines)
@@ -64,6 +67,7 @@ def _closest(inputs: RankingInputs, lines: pl.DataFrame) -> list[Hit]:
     return []
 
 
+@case_by_case
 def file_text(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Files that match the issue, by BM25."""
     if not (channels := channels_of(inputs)):
@@ -71,6 +75,7 @@ def file_text(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None
     return valued(lines, explained(channels.file_text, "its file matches the issue"))
 
 
+@case_by_case
 def names(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Symbols that the issue names, and those with a key that it names."""
     if not (channels := channels_of(inputs)):
@@ -78,6 +83,7 @@ def names(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     return valued(lines, channels.names, most=1)
 
 
+@case_by_case
 def paths(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Code that the issue names by its path or module, or in a stack trace."""
     if not (channels := channels_of(inputs)):
@@ -85,6 +91,7 @@ def paths(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     return valued(lines, channels.paths, most=1)
 
 
+@case_by_case
 def quotes(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Code with a message, an option or another string that the issue quotes."""
     if not (channels := channels_of(inputs)):
@@ -92,6 +99,7 @@ def quotes(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     return valued(lines, channels.quotes, most=1)
 
 
+@case_by_case
 def classes(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Members of the classes that the issue names."""
     if not (channels := channels_of(inputs)):
@@ -99,6 +107,7 @@ def classes(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     return valued(lines, members(channels.edges, channels.names[:_CLASSES]), most=1)
 
 
+@case_by_case
 def messages(inputs: RankingInputs, lines: pl.DataFrame) -> pl.DataFrame | None:
     """Files that were changed by commits whose messages match the issue."""
     if not (channels := channels_of(inputs)):

@@ -59,11 +59,11 @@ def test_packages_that_fail_alike_get_a_case_each(home, repo):
         files[f"{name}/test_fee.py"] = "from shared import fee\ndef test_fee():\n    fee()"
     repo.commit("Start", files)
 
-    with Context(home, checkout=repo.path) as ctx, LocalJobs(ctx) as jobs:
+    with Context(home, checkout=repo.path) as ctx:
         top = subject_of_checkout(
             ctx, repo.path, commit=None, good=None, until="localize", evidence=()
         )
-        found = jobs.investigate(top, [])
+        found = LocalJobs(ctx).investigate(top, [])
 
         assert [ctx.cases.load(case.id).subject.folder for case in found.cases] == ["api", "jobs"]
     assert found.tests == {"failed": 2}
