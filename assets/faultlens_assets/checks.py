@@ -22,7 +22,10 @@ EVIDENCE_CHECKS = [
 def check_evidence(
     warehouse: Warehouse, batches: list[dict[str, Any]]
 ) -> list[dg.AssetCheckResult]:
-    runs = dict.fromkeys(batch["run_id"] for batch in batches if batch["has_coverage"])
+    # A run of our own traces only some tests, on purpose.
+    runs = dict.fromkeys(
+        it["run_id"] for it in batches if it["has_coverage"] and it["via"] != "sandbox"
+    )
     health = [{"run_id": run} | warehouse.rows("run_health", run_id=run)[0] for run in runs]
     offenders = {
         "files_read_whole": [

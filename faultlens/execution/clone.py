@@ -1,5 +1,6 @@
 """A scratch clone that holds only the ancestors of one commit."""
 
+import copy
 import hashlib
 import os
 import re
@@ -14,6 +15,7 @@ from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import SUBMODULE_MODE, Repository, Tree, TreeEntry
+from faultlens.execution.bytecode import Bytecode
 from faultlens.execution.packages.overlay import Overlay
 
 # Without it, git would download into the user's repository whatever a partial clone lacks.
@@ -48,7 +50,23 @@ class ScratchClone:
         self.tree = lru_cache(maxsize=16)(lambda tree: Tree(self.git, tree))
         self._present: Version | None = None
         self._submodules: dict[str, str] = {}
+        self._bytecode = Bytecode(self.git)
+        # A checkout whose bytecode fits the paths at which the tests see the clone.
+        self.compiled_in: Path | None = None
+        self.objects = self.root / ".git" / "objects"
         self._copy_history(commit)
+        self.head = self.version(commit)
+
+    def copied(self, scratch: Path) -> "ScratchClone":
+        """Another working copy, with the same objects."""
+        other = copy.copy(self)
+        other._scratch, other.root = scratch, scratch / "clone"
+        unshared = shutil.ignore_patterns("objects", "index", "*.lock")
+        shutil.copytree(self.root / ".git", other.root / ".git", ignore=unshared)
+        (other.root / ".git" / "objects").mkdir()
+        other.git = Git(other.root, {**self.git.env, "GIT_OBJECT_DIRECTORY": str(self.objects)})
+        other._present, other._submodules, other._bytecode = None, {}, Bytecode(other.git)
+        return other
 
     def version(self, commit: str) -> Version:
         return Version(commit, self.git.text("rev-parse", f"{commit}^{{tree}}"))
@@ -101,19 +119,22 @@ class ScratchClone:
 
     def check_out(self, version: Version) -> None:
         """Leave exactly this version's files, and nothing that an earlier run wrote."""
-        # Bytecode is kept only while the sources stay the same: Python tells by size and
-        # whole seconds whether it is stale, and a one-character patch changes neither.
-        keep = ("-e", "__pycache__") if version == self._present else ()
-        if self.git.attempt("clean", "-ffdxq", *keep).returncode:
+        last, clean = self._present, ("clean", "-ffdxq", "-e", "__pycache__")
+        if self.git.attempt(*clean).returncode:
             subprocess.run(["chmod", "-R", "u+rwX", self.root], check=False)
-            self.git.run("clean", "-ffdxq", *keep)
-        if version != self._present:
+            self.git.run(*clean)
+        if version != last:
             self._change_submodules(self.tree(version.tree))
+        if last and version != last:
+            sources, changed = self.tree(version.tree).entries, self.changed_paths(last, version)
+            self._bytecode.keep_for(sources, set(changed), trust=last == self.head)
         if self.git.attempt("read-tree", "--reset", "-u", version.tree).returncode:
             # A partial clone lacks some files' content. The tests may well not need them.
             self.git.run("read-tree", "--reset", version.tree)
             self.git.attempt("checkout-index", "--all", "--force", "--index")
-        if version != self._present:
+        if not last and self.compiled_in:
+            self._bytecode.copy_from(self.compiled_in, self.tree(version.tree).entries)
+        if version != last:
             self.git.run("update-ref", "--no-deref", "HEAD", version.commit)
         for path, commit in self._submodules.items():
             self._fill_submodule(path, commit)

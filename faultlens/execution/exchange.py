@@ -1,5 +1,6 @@
 """Files through which code in the sandbox tells us what it saw."""
 
+import json
 import uuid
 from pathlib import Path
 
@@ -18,3 +19,12 @@ def take(file: Path, most_bytes: int) -> bytes:
         written = stream.read(most_bytes)
     file.unlink()
     return written
+
+
+def write_plan(workspace: Workspace, plan: object) -> Path:
+    """A collector's instructions. Each working copy has its own."""
+    file = workspace.files.exchange / f"plan-{workspace.scratch.name}.json"
+    # The tested code may have left a link there.
+    file.unlink(missing_ok=True)
+    file.write_text(json.dumps(plan))
+    return file

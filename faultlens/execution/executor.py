@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -15,11 +16,13 @@ from faultlens.execution.accesses import Accesses
 from faultlens.execution.builds.builder import Builder
 from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.changing_ids import as_selected, folded, unfolded
+from faultlens.execution.clock import CLOCK
 from faultlens.execution.clone import Version
 from faultlens.execution.flakes.provocation import PROVOKE, SWEEP, Trials
 from faultlens.execution.flakes.sweep import Sweeps
 from faultlens.execution.grants import Grant
 from faultlens.execution.inheritance import inheritance, name_of
+from faultlens.execution.lanes import Lane, Lanes
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import choose_runner
 from faultlens.execution.runners.protocol import Runner, RunSpec, Selection
@@ -50,7 +53,8 @@ class TestExecutor:
         self.runner = runner or choose_runner(workspace, redactor, failing)
         self.builder = Builder(workspace)
         workspace.build = self.builder.output
-        self.head = self.clone.version(workspace.project.commit)
+        self.head = self.clone.head
+        self.lanes = Lanes(workspace, self.runner)
         self._on_count = on_count
         self._trial_grants: tuple[Grant, ...] | None = None
         self._own_notes: set[str] = set()
@@ -62,6 +66,7 @@ class TestExecutor:
         # The tests that were asked for as all rows of a function. Whole runs show them so too.
         self._all_rows: set[str] = set()
         self._sweeps = Sweeps()
+        self._is_in_a_lane = False
         # The variables that every run of this executor has.
         self.pinned = workspace.pinned
         self._stated = workspace.project.variables
@@ -101,6 +106,29 @@ class TestExecutor:
         other._trial_grants = tuple(grants)
         return other
 
+    def in_lane(self, lane: Lane, *, apart: bool = False) -> "TestExecutor":
+        """The same for another thread. `apart`, its runs count only once they are adopted."""
+        other = copy.copy(self)
+        other.workspace, other.runner, other.clone = (
+            lane.workspace,
+            lane.runner,
+            lane.workspace.clone,
+        )
+        other._on_count, other._is_in_a_lane = lambda _: None, True
+        if apart:
+            other._seen = defaultdict(list, {key: [*runs] for key, runs in self._seen.items()})
+            other._accesses, other._hung = dict(self._accesses), copy.deepcopy(self._hung)
+        return other
+
+    def adopt(self, other: "TestExecutor", is_fit: Callable[[RunResult], bool]) -> None:
+        new = {key: runs for key, runs in other._seen.items() if runs and not self._seen.get(key)}
+        if all(is_fit(suite) for runs in new.values() for suite in runs):
+            self._seen.update(new)
+            self._accesses.update(other._accesses | self._accesses)
+
+    def has_run(self, version: Version, tests: Selection, *, trace: bool = False) -> bool:
+        return bool(self._seen.get((self._key(version, tests), trace)))
+
     def recorded(self, tests: Selection, version: Version | None = None) -> Accesses:
         """What the first run of these tests asked for. Only for an executor from `given`."""
         # A command that cannot start has asked for something too.
@@ -124,11 +152,7 @@ class TestExecutor:
         self._all_rows.update(test for test in tests or () if as_selected(test) != test)
         for index in itertools.count():
             if index == len(seen):
-                seen.append(
-                    self._run(
-                        version, RunSpec(tests, trace, self._hanging(version), self._on_count)
-                    )
-                )
+                seen += self._further(version, tests, seen, trace)
             yield folded(seen[index], self._all_rows if tests is None else ())
 
     def run(self, version: Version, tests: Selection, *, trace: bool = False) -> RunResult:
@@ -155,8 +179,10 @@ class TestExecutor:
 
     def follow(self, tests: Selection) -> RunResult:
         """A test that is too slow for this is not thereby known to hang."""
-        self.set_conditions()
-        return self._ask(self.head, RunSpec(tests, trace=True, follow=True))
+        if not (seen := self._seen[self._key(self.head, tests), "follow"]):
+            self.set_conditions()
+            seen.append(self._ask(self.head, RunSpec(tests, trace=True, follow=True)))
+        return seen[0]
 
     def record(self, version: Version, tests: Selection, focus: Collection[str]) -> RunResult:
         """A fresh run, with the calls and values of each test."""
@@ -222,6 +248,37 @@ class TestExecutor:
             for test, trees in self._hung.items()
             if version.tree in trees or self._healthy_s.get(test, quick_s) < quick_s
         }
+
+    def _further(
+        self, version: Version, tests: Selection, seen: list[RunResult], trace: bool
+    ) -> list[RunResult]:
+        """At least one more run."""
+        hung = self._hanging(version)
+        plain = self._untraced(version, tests) if trace else None
+        spec = RunSpec(tests, trace, hung, self._on_count, plain=plain)
+        # A provocation or a moved clock is there to control timing.
+        is_controlled = (
+            self.pinned.keys() & {PROVOKE, SWEEP, CLOCK} or self._trial_grants is not None
+        )
+        if not tests or trace or hung or is_controlled or self._is_in_a_lane:
+            return [self._run(version, spec)]
+
+        def run(lane: Lane | None) -> RunResult:
+            if not lane:
+                return self._run(version, spec)
+            return self.in_lane(lane)._run(version, RunSpec(tests))
+
+        return self.lanes.repeat(frozenset(tests), seen, run)
+
+    def _untraced(self, version: Version, tests: Selection) -> RunResult | None:
+        """How these tests came out before, by themselves or in the whole suite."""
+        for chosen in (tests, None):
+            for suite in self._seen.get((self._key(version, chosen), False), [])[:1]:
+                if chosen == tests:
+                    return None if self._all_rows else suite
+                if tests and tests.keys() <= suite.results.keys():
+                    return dataclasses.replace(suite, results=RunSpec(tests).chosen(suite.results))
+        return None
 
     def _ask(self, version: Version, spec: RunSpec) -> RunResult:
         suite = folded(self.runner.run(version, unfolded(spec)), spec.tests or ())

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import shlex
+import threading
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -39,6 +40,7 @@ def run_job(
     settings: Settings,
     give_up: Callable[[], bool],
     wrap: Callable[[Launch], Launch] = lambda launch: launch,
+    cancelled: threading.Event | None = None,
 ) -> Exit:
     if not (files.clone / job.folder).is_dir():
         return Exit(1, f"the folder {job.folder} does not exist in this commit")
@@ -66,7 +68,9 @@ def run_job(
     command = f": > {shlex.quote(str(started))}\n{job.command}"
     job = dataclasses.replace(job, command=command, env=env, toolchain=toolchain)
     launch = wrap(sandbox.prepare(job, files, isolation))
-    exit_ = supervise(launch, Limits(isolation, timeout, written), give_up=give_up)
+    exit_ = supervise(
+        launch, Limits(isolation, timeout, written), give_up=give_up, cancelled=cancelled
+    )
     if exit_.status and not started.exists():
         said = exit_.output.strip().rpartition("\n")[2]
         raise CannotRunError(f"the sandbox did not start the command: {said}")

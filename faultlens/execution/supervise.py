@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,10 +17,15 @@ from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Launch
 
 _KEPT_OUTPUT = 1 << 16
+_LISTEN_S = 0.04
 _POLL_S = 0.25
 _LONGEST_POLL_S = 1.5
 # A runner prints a dot per test. Waking for each takes much from a suite of small tests.
 _EAGER_READS, _TRICKLE, _GATHER_S = 100, 4096, 0.02
+
+
+class CancelledError(Exception):
+    """A command was ended because its result is no longer wanted."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,13 @@ class Exit:
     limit: str | None = None
 
 
-def supervise(launch: Launch, limits: Limits, *, give_up: Callable[[], bool]) -> Exit:
+def supervise(
+    launch: Launch,
+    limits: Limits,
+    *,
+    give_up: Callable[[], bool],
+    cancelled: threading.Event | None = None,
+) -> Exit:
     """Runs a command until it ends, passes a limit or is given up.
 
     `give_up` is asked every second or so. Nothing that the command started outlives it.
@@ -41,6 +53,8 @@ def supervise(launch: Launch, limits: Limits, *, give_up: Callable[[], bool]) ->
     with contextlib.closing(_Running(launch)) as running:
         status, limit, due = None, None, time.monotonic() + _POLL_S
         while not limit and (status := running.listen()) is None:
+            if cancelled and cancelled.is_set():
+                raise CancelledError
             limit = limits.passed_by_output(running.printed)
             if not limit and (looked := time.monotonic()) >= due:
                 # Measured first, so that a command stalled by its own size is not said to hang.
@@ -82,9 +96,9 @@ class _Running:
         """Waits a moment for output. Returns the exit status once there is one."""
         if self._pipe is None:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(_POLL_S)
+                self._process.wait(_LISTEN_S)
         status = self._process.poll()
-        patience = _POLL_S if status is None else 0
+        patience = _LISTEN_S if status is None else 0
         if self._pipe is not None and select.select([self._pipe], [], [], patience)[0]:
             chunk = os.read(self._pipe, _KEPT_OUTPUT)
             self.output = (self.output + chunk)[-_KEPT_OUTPUT:]

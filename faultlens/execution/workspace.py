@@ -1,13 +1,17 @@
 """A project's scratch clone, together with the sandbox that its commands run in."""
 
+import copy
 import dataclasses
 import os
 import re
 import shutil
+import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from faultlens.core.git.repository import Repository
 from faultlens.core.home import Home
@@ -20,6 +24,7 @@ from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.flakes.toolchains import provoked
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
+from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
 from faultlens.execution.setup_command import Installed, Setup
 from faultlens.execution.supervise import Exit
@@ -59,7 +64,7 @@ class Workspace:
         self.project = project
         self.sandbox = sandbox
         self.settings = settings
-        self._home = home
+        self.home = home
         repository = project.repository
         self.installed: Installed | None = None
         if command := settings.tests.setup:
@@ -78,6 +83,10 @@ class Workspace:
             mounted = untracked.environment(repository, settings.sandbox.visible)
             self.files = JobFiles(self.clone.root, repository.root, mounted, exchange)
         self.root = sandbox.root(self.files)
+        if self.root == repository.root and project.needs is not None:
+            self.clone.compiled_in = repository.root
+        # Another thread sets this to end the job that is running.
+        self.cancelled = threading.Event()
         # For runners whose compiled files cannot go beside their read-only sources.
         self.bytecode = exchange / "bytecode"
         self._last: Version | None = None
@@ -96,6 +105,29 @@ class Workspace:
     def takes_made_up_input(self) -> bool:
         """Whether nothing that matters to anyone can be reached from here."""
         return self.sandbox.isolates and all(it.kind != "address" for it in self.project.allowed)
+
+    @property
+    def may_be_copied(self) -> bool:
+        """Whether two runs at once could not meet, and would see the same paths."""
+        return self.takes_made_up_input and self.sandbox.name == Bubblewrap.name
+
+    def copied(self) -> Self:
+        """The same in another working copy, for another thread."""
+        other, folder = copy.copy(self), Path(tempfile.mkdtemp(dir=self.scratch))
+        other.scratch, other.clone = folder, self.clone.copied(folder)
+        other.files = dataclasses.replace(
+            self.files, clone=other.clone.root, objects=self.clone.objects
+        )
+        other.bytecode = self.bytecode.with_name(f"bytecode-{folder.name}")
+        other.cancelled, other._last = threading.Event(), None
+        return other
+
+    def without_the_project(self) -> Self:
+        """The same for a tool's own work. No code of the project has seen its exchange folder."""
+        other, exchange = copy.copy(self), Path(tempfile.mkdtemp(dir=self.scratch))
+        other.files = dataclasses.replace(self.files, exchange=exchange)
+        other.build, other.accesses, other.trial_grants = lambda _: BuildOutput(), None, ()
+        return other
 
     def run(self, version: Version, job: Job, give_up: Callable[[], bool] = lambda: False) -> Exit:
         """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
@@ -121,8 +153,8 @@ class Workspace:
         mounted = list(filter(self._has_room, self.files.mounted))
         mounted = [path for path in mounted if not built.replaces(path, checkout)]
         files = dataclasses.replace(self.files, mounted=mounted, granted=self._place(grants))
-        if self._home:
-            record_job(self._home, self.sandbox, job, self.project.repository.name, version)
+        if self.home:
+            record_job(self.home, self.sandbox, job, self.project.repository.name, version)
         with ExitStack() as stack:
             for address in (g for g in grants if g.kind == "address" and self.sandbox.isolates):
                 start = stack.enter_context(relayed(address, files.exchange))
@@ -134,7 +166,9 @@ class Workspace:
             job, files = version.overlay.applied(job, files)
             job = provoked(job, files.exchange)
             job = stack.enter_context(clock.moved(job, files.exchange, self.clock_readers))
-            exit_ = run_job(self.sandbox, job, files, self.settings, give_up, self._recorded)
+            exit_ = run_job(
+                self.sandbox, job, files, self.settings, give_up, self._recorded, self.cancelled
+            )
         if self.accesses:
             self.accesses.read_log(self.scratch / _LOG)
         if self.accesses and not self.accesses.were_recorded:
@@ -159,6 +193,7 @@ class Workspace:
     def _recorded(self, launch: Launch) -> Launch:
         # A folder that is only on trial must not open the way to a server whose socket is in it.
         closed = (Path(grant.name) for grant in self.trial_grants if grant.kind == "path")
+        (self.scratch / _LOG).unlink(missing_ok=True)
         return recorded(launch, self.scratch / _LOG, closed) if self.accesses else launch
 
     def _place(self, grants: Sequence[Grant]) -> dict[Path, Path]:

@@ -22,7 +22,6 @@ from faultlens.reproduce.later_commits import LaterCommits
 from faultlens.reproduce.narrowing import Narrowing
 from faultlens.reproduce.no_culprit import NoCulpritError, why_none_passes, with_what_to_grant
 from faultlens.reproduce.own_packages import OwnPackages
-from faultlens.reproduce.prior import Prior, of_suspects, weights_along, with_changes_to_the_test
 from faultlens.reproduce.prober import Prober, with_tests_of
 from faultlens.reproduce.ruling_out import check_of
 from faultlens.reproduce.test_outcomes import TestOutcome, outcome_of
@@ -105,10 +104,7 @@ class _Search:
         healthy = case.incident and case.incident.between and case.incident.between[0]
         if healthy and not hint and self._repository.is_ancestor(healthy, case.subject.commit):
             hint = healthy if prober.mark(healthy, is_check=True) == "good" else None
-        prior = of_suspects(case)
-        if hint and prober.ran_its_own_tests(hint):
-            prior = with_changes_to_the_test(prior, self._repository, case, hint)
-        found = self._past_test_changes(self._find(prober, case.subject.commit, hint, prior))
+        found = self._past_test_changes(self._find(prober, case.subject.commit, hint))
         targets = confirmed(self._ctx, case, found)
         self._doubts.refuse_if_not_its_own(found)
         bisection = Bisection(
@@ -235,15 +231,15 @@ class _Search:
     def _times(self) -> str:
         return every_time(self._settings.repeats.confirm)
 
-    def _find(self, prober: Prober, bad: str, hint: str | None, prior: Prior) -> Boundary:
+    def _find(self, prober: Prober, bad: str, hint: str | None) -> Boundary:
         """Along first parents, whose commits are likeliest to work, and then into a merge."""
         repository = self._repository
-        found = self._along(prober, [], bad, hint, prior)
+        found = self._along(prober, [], bad, hint)
         for branch in [] if found.between else repository.parents(found.bad)[1:]:
             if (mark := prober.mark(branch)) == "good":
                 continue
             with suppress(NoCulpritError):
-                inner = self._find(prober, branch, found.good, prior) if mark == "bad" else None
+                inner = self._find(prober, branch, found.good) if mark == "bad" else None
                 # A fault from before the branch began was fixed since, and the merge undid that.
                 if inner and not repository.is_ancestor(inner.bad, found.good):
                     return inner
@@ -253,9 +249,7 @@ class _Search:
             )
         return found
 
-    def _along(
-        self, prober: Prober, newer: list[str], tip: str, hint: str | None, prior: Prior
-    ) -> Boundary:
+    def _along(self, prober: Prober, newer: list[str], tip: str, hint: str | None) -> Boundary:
         """Searches the `newer` commits, and after them `tip` and its first parents."""
         limits, repository = self._settings.search, self._repository
         since_hint = (
@@ -267,7 +261,6 @@ class _Search:
             len(commits),
             test=lambda position, is_check: prober.mark(commits[position], is_check=is_check),
             has_budget=lambda: sum(not step.is_check for step in self.steps) < limits.max_steps,
-            weights=weights_along(repository, commits, prior),
         )
         if newer:
             chain.mark(len(newer) - 1)
@@ -283,13 +276,15 @@ class _Search:
             prober.functions_run,
             limits.max_steps,
             self.notes.append,
+            chain.good or len(commits),
         )
+        chain.relevant = later.relevant
         is_newest = chain.search(later.to_try, limits.max_steps)
         first_bad, next_older = commits[chain.bad], commits[chain.bad + 1 : chain.bad + 2]
         parents = repository.parents(first_bad)
         # The test and the code that it needs came with a branch, so only that can tell.
         if parents[1:] and next_older == parents[:1] and prober.cannot_have_the_test(parents[0]):
-            return self._along(prober, commits[: chain.bad + 1], parents[1], None, prior)
+            return self._along(prober, commits[: chain.bad + 1], parents[1], None)
         if chain.good is None:
             raise NoCulpritError(why_none_passes(repository, self._case, commits, chain, prober))
         if not is_newest:
@@ -320,7 +315,7 @@ class _Search:
         if not found.prober.ran_its_own_tests(found.good) or prober.mark(found.good) != "bad":
             return found
         try:
-            older = self._find(prober, found.good, _hint(self._case), of_suspects(self._case))
+            older = self._find(prober, found.good, _hint(self._case))
         except NoCulpritError:
             self._is_the_tests_fault = True
             self.notes.append(

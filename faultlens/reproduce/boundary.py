@@ -1,16 +1,14 @@
 """Finds where a chain of commits turns from good to bad. It knows nothing of git or tests."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Literal
 
 Mark = Literal["good", "bad", "skipped"]
 
 # So many commits in a row that cannot be tested are taken for the end of what can be.
 _SKIPS_IN_A_ROW = 3
-# Shared evenly among the commits still in doubt, so that wrong weights cost only a few steps.
-_FLOOR = 0.1
 
 
 @dataclass
@@ -21,8 +19,9 @@ class Chain:
     # Takes a position, and whether it is only a check.
     test: Callable[[int, bool], Mark]
     has_budget: Callable[[], bool]
-    # How likely some positions are to be the first bad one. They add up to at most 1.
-    weights: Mapping[int, float] = field(default_factory=dict)
+    # In order, the positions that change something which the test uses. Only these are searched,
+    # until the results show that it was another.
+    relevant: Sequence[int] = ()
     marks: dict[int, Mark] = field(default_factory=lambda: {0: "bad"})
 
     @property
@@ -59,13 +58,16 @@ class Chain:
 
     def _gallop(self) -> None:
         distance, skips, last = 1, 0, self.length - 1
+        # What comes before each relevant position.
+        stops = [at + 1 for at in self.relevant] or range(1, self.length)
         while (
             self.good is None
             and last not in self.marks
             and skips < _SKIPS_IN_A_ROW
             and self.has_budget()
         ):
-            skips = skips + 1 if self.mark(min(distance, last)) == "skipped" else 0
+            position = min([*stops[distance - 1 : distance], last])
+            skips = skips + 1 if self.mark(position) == "skipped" else 0
             distance *= 2
 
     def _next(self) -> int | None:
@@ -82,13 +84,11 @@ class Chain:
         return self._middle(*widest) if widest == (bad, self.good) else sum(widest) // 2
 
     def _middle(self, bad: int, good: int) -> int:
-        """The position that has half of the weight on either side."""
-        weights = [self.weights.get(at, 0) for at in range(bad, good)]
-        *newer, total = accumulate(weight + _FLOOR / len(weights) for weight in weights)
-        # A suspect must be tested from both sides in the end, so a split beside one saves a step.
-        # Rounded, so that the last digits of a sum never choose between two equal splits.
-        costs = [
-            round(abs(2 * weight - total) - max(beside), 9)
-            for weight, beside in zip(newer, pairwise(weights), strict=True)
-        ]
-        return bad + 1 + costs.index(min(costs))
+        """The position that leaves half of the relevant ones on either side."""
+        left = [at for at in self.relevant if bad <= at < good]
+        if len(left) > 1:
+            return left[len(left) // 2]
+        # The last one is tested from both sides.
+        return next(
+            (at for it in left for at in (it, it + 1) if bad < at < good), (bad + good) // 2
+        )

@@ -15,13 +15,14 @@ from faultlens.core.stacks.signature import TIMEOUT
 from faultlens.execution.executor import NO_LINES, TestExecutor
 from faultlens.execution.packages.history import record_versions
 from faultlens.execution.results import RunResult, TestResult
+from faultlens.execution.runners.budget import for_first_suspects
 from faultlens.ingest.evidence import Evidence, ReportedError
 from faultlens.ingest.resolve import Resolver
 from faultlens.store import bitmaps
 from faultlens.store.batches import Manifest
 from faultlens.store.rows import Row
 from faultlens.store.rows.runs import OWN_JOB, RunMetadata
-from faultlens.store.rows.tests import Coverage, TestRecord, Visit
+from faultlens.store.rows.tests import FAILING, Coverage, TestRecord, Visit
 from faultlens.store.store import Store
 
 _FOLLOWED = 12
@@ -40,6 +41,30 @@ class Collected:
 
 def collect(store: Store, executor: TestExecutor) -> Collected:
     return _stored(store, executor, executor.run(executor.head, None, trace=True))
+
+
+def collect_first(store: Store, executor: TestExecutor) -> Collected:
+    """Stores a plain run of the suite, with as many lines as the first suspects wait for."""
+    return _stored(store, executor, _with_first_lines(executor))
+
+
+def trace_first(executor: TestExecutor) -> None:
+    """Makes the runs that `collect_first` needs."""
+    list(_visits(executor, _with_first_lines(executor)))
+
+
+def _with_first_lines(executor: TestExecutor) -> RunResult:
+    suite = executor.run(executor.head, None)
+    if not suite.having(*FAILING) or not suite.is_selective:
+        return suite
+    results = dict(suite.results)
+    traced = executor.run(executor.head, for_first_suspects(suite), trace=True)
+    for test, again in traced.results.items():
+        # A failing test's own lines are a lead even from a run in which it passed.
+        if (own := results.get(test)) and (own.failed or own.outcome == again.outcome):
+            visits = again.visits if own.signature == again.signature else []
+            results[test] = replace(own, lines=again.lines, visits=visits)
+    return replace(suite, results=results)
 
 
 def collect_failure(store: Store, executor: TestExecutor, failure: TestResult) -> str:

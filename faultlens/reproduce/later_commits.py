@@ -1,8 +1,11 @@
-"""Which commits must be tried to show that a break was not fixed before today's failure began."""
+"""Which commits can affect a failing test, and so may have broken it or fixed it for a while."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
+from faultlens.core.errors import GitError
 from faultlens.core.git.diffs import diff
 from faultlens.core.scratch import Scratch
 from faultlens.core.source.changed_symbols import changed_symbols
@@ -45,6 +48,8 @@ class LaterCommits:
     # So many may be tried.
     most: int = 0
     note: Callable[[str], object] = lambda _: None
+    # The position of a commit that is known to be good, beyond which nothing is searched.
+    depth: int = 1 << 30
 
     def to_try(self, good: int, bad: int) -> list[int]:
         """The positions, newer than `bad`, at which the test may have passed again.
@@ -127,7 +132,29 @@ class LaterCommits:
 
         return list(filter(may_show, relevant))
 
+    @property
+    def relevant(self) -> list[int]:
+        """The positions that change a file which the failing run read, or one that is gone."""
+        today = self.clone.tree(self.tip.tree)
+
+        def is_used(path: str) -> bool:
+            if self.read is None:
+                return not is_prose(path)
+            return path in self.read or may_pin(path) or (path not in today and not is_prose(path))
+
+        try:
+            return [at for at, paths in enumerate(self._changes) if any(map(is_used, paths))]
+        except GitError:
+            # A partial clone may lack old folders.
+            return []
+
+    @cached_property
+    def _changes(self) -> list[list[str]]:
+        return self.clone.git.changed_along(self.commits[: self.depth + 1])
+
     def _changed(self, position: int) -> list[str]:
+        with suppress(GitError, IndexError):
+            return self._changes[position]
         return self.clone.git.changed_paths(self.commits[position + 1], self.commits[position])
 
     def _matters(self, path: str) -> bool:

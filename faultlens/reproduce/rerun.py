@@ -16,6 +16,7 @@ from faultlens.core.text import some
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.flakes.toolchains import heeded
 from faultlens.execution.results import RunResult
+from faultlens.execution.runners.budget import for_first_suspects
 from faultlens.execution.variables import Variables
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.clock import Clock
@@ -257,16 +258,28 @@ class _Reruns:
             )
         reason += only(self._conditions)
         traced_run, store = None, self._ctx.store
-        if self._run and not store.warehouse.rows("has_lines_per_test", run_id=self._case.run_id):
-            self._ctx.progress.doing("Tracing the suite, for lines that the evidence lacks")
+        if self._run and not self._has_lines():
+            self._ctx.progress.doing("Tracing the suite, for the lines that each test runs")
             traced_run = collect(store, self._executor).run_id
         return self._result("reproduced", reason, targets, traced_run=traced_run)
+
+    def _has_lines(self) -> bool:
+        """The first suspects of a run of our own may have waited for only some tests' lines."""
+        executor = self._executor
+        joined = self._ctx.store.warehouse.rows("coverage_join", run_id=self._case.run_id)
+        if self._run["job"] != OWN_JOB:
+            return any(row["joined"] for row in joined)
+        is_whole = executor.has_run(executor.head, None)
+        is_whole = is_whole and for_first_suspects(executor.run(executor.head, None)) is None
+        return any(row["joined"] and (is_whole or row["share"] == 1) for row in joined)
 
     def _in_the_whole_suite(self) -> Reproduction:
         """It does not fail as reported when run alone. It may need the other tests."""
         executor = self._executor
         self._ctx.progress.doing("Running the whole suite")
-        whole = executor.run(executor.head, None)
+        # A run of our own is the one that failed, and so could not show that it may pass.
+        is_own = self._run.get("job") == OWN_JOB
+        whole = next(islice(executor.runs(executor.head, None), is_own, None))
         self._recognize(whole)
         never_alone = [t for t in self._targets if not tally(self._alone, t).failed]
         victims = steady([whole], never_alone, TestOutcome.FAILED, 1)
@@ -305,12 +318,12 @@ class _Reruns:
         executor, seen = self._executor, tally(self._alone, lead)
         reason = f"it passed {seen.passed} of {seen.runs} times alone, and in the whole suite"
         if self._run.get("job") == OWN_JOB:
-            traced = list(islice(executor.runs(executor.head, None, trace=True), 2))
-            self._elsewhere.append(seen := tally(traced, lead, "in the whole suite, traced"))
-            if seen.passed:
-                reason = "it failed in one run of the whole suite and passed in an identical one"
-                return self._result("flaky", reason, [lead])
-            reason += "; it fails only while its lines are being traced"
+            runs = list(islice(executor.runs(executor.head, None), 2))
+            self._elsewhere[:] = [it for it in self._elsewhere if it.test != lead.test]
+            # The one that failed may have been made by an earlier process.
+            self._elsewhere.append(tally(runs, lead, "in the whole suite"))
+            reason = "it failed in one run of the whole suite and passed in an identical one"
+            return self._result("flaky", reason, [lead])
         return self._result("not_reproduced", reason, self._targets)
 
     def _weighed(self, found: Reproduction) -> Reproduction:

@@ -3,6 +3,7 @@
 What ranks and repairs is imported late, while the tests or git are already at work.
 """
 
+import importlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -201,13 +202,14 @@ class LocalJobs:
         )
         with Logged(ctx, job) as logged, ThreadPoolExecutor(1) as meanwhile:
             read: list[Future[list[str]]] = []
+
+            def load_the_rest() -> None:
+                read.append(self._read_history(logged, meanwhile, history))
+                meanwhile.submit(importlib.import_module, "faultlens.investigation")
+
             collected = logged.step(
                 "test_run",
-                lambda: first_run(
-                    ctx,
-                    subject,
-                    lambda: read.append(self._read_history(logged, meanwhile, history)),
-                ),
+                lambda: first_run(ctx, subject, load_the_rest),
                 lambda it, _: [it.error] if it.error else [],
             )
             outcome.warnings += self._loaded(logged, read[0])

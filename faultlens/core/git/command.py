@@ -3,9 +3,10 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -93,6 +94,19 @@ class Git:
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def changed_along(self, commits: Sequence[str]) -> list[list[str]]:
+        """For each commit but the last, the paths in which it differs from the next."""
+        pairs = "".join(f"{new} {old}\n" for new, old in pairwise(commits)).encode()
+        options = ("--stdin", "--always", "-r", "-z", "--raw", "--no-renames")
+        fields = iter(os.fsdecode(self.run("diff-tree", *options, stdin=pairs)).split("\0")[:-1])
+        changed: list[list[str]] = []
+        for field_ in fields:
+            if field_.startswith(":"):
+                changed[-1].append(next(fields))
+            else:
+                changed.append([])
+        return changed
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Runs a command whose exit status is the answer, and so does not raise if it fails."""

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
@@ -74,6 +74,15 @@ class PlanWorkspace(Workspace):
         self._steps_folder: str | None = None
         # Of other folders and commands, kept so that their runs are made once for all patches.
         self.other_executors: dict[object, TestExecutor] = {}
+
+    @property
+    def may_be_copied(self) -> bool:
+        return super().may_be_copied and not self._before_tests
+
+    def without_the_project(self) -> Self:
+        other = super().without_the_project()
+        other._before_tests = ()
+        return other
 
     def beside(self, folder: str, command: str | None) -> "PlanWorkspace":
         """The same clone and sandbox, for the tests of another folder or command."""

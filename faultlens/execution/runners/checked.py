@@ -8,7 +8,8 @@ from faultlens.core.stacks.diagnostics import is_diagnostic
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
 from faultlens.execution.results import RunResult
-from faultlens.execution.runners.protocol import Runner, RunSpec
+from faultlens.execution.runners.protocol import Runner, RunSpec, runner_in
+from faultlens.execution.workspace import Workspace
 
 CHECKERS = "mypy|pyright|ruff|flake8|pyflakes|pylint|tsc|eslint|shellcheck|vet"
 names_a_checker = re.compile(rf"\b({CHECKERS})\b").search
@@ -36,6 +37,9 @@ class TestsOrChecks:
                 suite = self._diagnosed(whole(), spec) or suite
         self.notes[:] = self._runner.notes
         return suite
+
+    def moved_to(self, workspace: Workspace) -> Runner | None:
+        return runner_in(self._runner, workspace)
 
     def command_for(self, tests: Collection[str]) -> str:
         return self._runner.command_for(tests)

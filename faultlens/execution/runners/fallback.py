@@ -7,7 +7,8 @@ from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
 from faultlens.execution.results import RunResult
-from faultlens.execution.runners.protocol import Runner, RunSpec
+from faultlens.execution.runners.protocol import Runner, RunSpec, runner_in
+from faultlens.execution.workspace import Workspace
 
 
 class FirstThatFits:
@@ -31,6 +32,9 @@ class FirstThatFits:
             if version == self._head:
                 return suite
         return self._runner.run(version, spec)
+
+    def moved_to(self, workspace: Workspace) -> Runner | None:
+        return runner_in(self._runner, workspace)
 
     def command_for(self, tests: Collection[str]) -> str:
         return self._runner.command_for(tests)

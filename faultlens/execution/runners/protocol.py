@@ -1,8 +1,8 @@
 """The interface of a test runner."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
@@ -23,6 +23,8 @@ class RunSpec:
     tests: Selection = None
     # Record the lines that each test runs.
     trace: bool = False
+    # An untraced run of the same, for a runner that would otherwise make one before it traces.
+    plain: RunResult | None = field(default=None, kw_only=True)
     # Tests that are known to hang, and so get the short time limit.
     hung: Collection[str] = ()
     # Told the number of tests finished so far.
@@ -72,6 +74,18 @@ class Runner(Protocol):
 
     def missing_dependency(self, stack: Stack) -> str | None:
         """What this machine is missing, if that is why a test failed."""
+
+
+@runtime_checkable
+class Movable(Protocol):
+    """A runner of which several copies can run at once."""
+
+    def moved_to(self, workspace: Workspace) -> Runner | None:
+        """The same runner, with all that it has learnt, in a copy of its workspace."""
+
+
+def runner_in(runner: Runner, workspace: Workspace) -> Runner | None:
+    return runner.moved_to(workspace) if isinstance(runner, Movable) else None
 
 
 # Returns None for a project that is not of its kind.

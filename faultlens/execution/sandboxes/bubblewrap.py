@@ -20,10 +20,10 @@ from faultlens.execution.sandboxes.nobody import stand_in
 _ISOLATE = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 # Not all of /etc: it holds package managers' credentials and services' configuration.
 _ETC = (
-    "alternatives", "fonts", "group", "hosts", "java*", "ld.so.*", "locale.alias", "localtime",
-    "mime.types", "nsswitch.conf", "os-release", "passwd", "pki/ca-trust", "pki/tls/certs",
-    "protocols", "python3*", "services", "ssl/certs", "ssl/openssl.cnf", "timezone",
-    "maven/m2.conf", "maven/logging",
+    "alternatives", "fonts", "group", "hosts", "inputrc", "java*", "ld.so.*", "locale.alias",
+    "localtime", "mime.types", "nsswitch.conf", "os-release", "passwd", "pki/ca-trust",
+    "pki/tls/certs", "protocols", "python3*", "services", "ssl/certs", "ssl/openssl.cnf",
+    "timezone", "maven/m2.conf", "maven/logging",
 )  # fmt: skip
 _NETWORK = ("--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf")
 _SYSTEM_PREFIXES = (Path("/usr"), Path("/usr/local"))

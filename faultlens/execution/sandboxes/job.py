@@ -25,6 +25,8 @@ class JobFiles:
     granted: Mapping[Path, Path] = field(default_factory=dict)
     # Other versions of packages, read-only, by the path of the installed ones that they hide.
     overlaid: Mapping[Path, Path] = field(default_factory=dict)
+    # Git's objects, where the clone shares those of another.
+    objects: Path | None = None
 
     @property
     def mount_source(self) -> Path:

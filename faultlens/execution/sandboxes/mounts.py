@@ -47,6 +47,7 @@ def mounts_for(job: Job, files: JobFiles, settings: Isolation) -> list[Mount]:
         # Git runs on this folder outside the sandbox, and would obey a configuration left there.
         Mount(root / ".git", files.clone / ".git"),
     ]
+    mounts += [Mount(root / ".git/objects", files.objects)] if files.objects else []
     for mounted in files.mounted:
         mounts += _read_only(files.mount_source / mounted, root / mounted)
     shown = [mount.target for mount in mounts if mount.source and not mount.writable]

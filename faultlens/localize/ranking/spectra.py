@@ -13,6 +13,7 @@ import polars as pl
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.text import shared_start
 from faultlens.store import bitmaps
+from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.rows.tests import FAILING
 from faultlens.store.warehouse import Warehouse
 
@@ -55,8 +56,8 @@ class Spectra:
 
     @classmethod
     def of_run(cls, warehouse: Warehouse, run_id: str) -> Self:
-        passed = warehouse.frame("run_outcomes", run_id=run_id).filter(outcome="passed")
-        return cls(warehouse.frame("run_coverage", run_id=run_id), passed.height)
+        [passing] = warehouse.rows("passing_tests", run_id=run_id, own=OWN_JOB)
+        return cls(warehouse.frame("run_coverage", run_id=run_id), passing["tests"])
 
     def covers(self, test: str | None) -> bool:
         return test in self._ran

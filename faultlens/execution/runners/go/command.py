@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from platformdirs import user_config_path
+from platformdirs import user_cache_path, user_config_path
 
 from faultlens.core.git.repository import Tree
+from faultlens.execution.runners.go.cache import BuildCache
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.words import plain_command
 from faultlens.execution.workspace import Workspace
@@ -27,6 +28,7 @@ _WITH_VALUE = {
     "gcflags", "ldflags", "mod", "modfile", "overlay", "p", "parallel", "pgo", "run", "shuffle",
     "skip", "tags", "timeout", "vet",
 }  # fmt: skip
+_OF_A_BUILD = {"tags", "mod", "modfile", "race", "trimpath", "gcflags"}
 _SWITCHES = {
     "a", "asan", "benchmem", "buildvcs", "cover", "failfast", "fullpath", "json", "msan", "race",
     "short", "trimpath", "v",
@@ -77,9 +79,11 @@ class GoTest:
         )
         return shlex.join(["go", "test", *words, *packages])
 
-    def listing(self, template: str) -> str:
-        flags = [f"-{n}={v}" for n, v in self.flags.items() if n in ("tags", "mod", "modfile")]
-        return shlex.join(["go", "list", "-e", "-find", "-f", template, *flags, *self.packages])
+    def listing(self, template: str, *options: str) -> str:
+        flags = [
+            f"-{n}" + f"={v}" * (v is not None) for n, v in self.flags.items() if n in _OF_A_BUILD
+        ]
+        return shlex.join(["go", "list", "-e", *options, "-f", template, *flags, *self.packages])
 
 
 def pattern(names: Iterable[str]) -> str:
@@ -115,15 +119,19 @@ def offline(workspace: Workspace) -> tuple[dict[str, str], list[Path]]:
     if not workspace.installed:
         gopath = _setting("GOPATH").partition(os.pathsep)[0]
         modules = Path(_setting("GOMODCACHE") or (gopath and f"{gopath}/pkg/mod") or modules)
+    cache = build_cache(workspace)
     env = {
-        # Keyed by content, so one cache serves every version.
-        "GOCACHE": str(workspace.files.exchange / "go-build"),
+        "GOCACHE": str(cache.folder),
         "GOMODCACHE": str(modules),
         "GOPROXY": "off",
         # That cache holds results too, and a rerun must never be answered from it.
         "GOFLAGS": f"{_setting('GOFLAGS')} -count=1".strip(),
     }
-    return env, [*toolchain_of("go"), modules]
+    return env, [*toolchain_of("go"), modules, *cache.earlier]
+
+
+def build_cache(workspace: Workspace) -> BuildCache:
+    return BuildCache(workspace, Path(_setting("GOCACHE") or user_cache_path("go-build")))
 
 
 def _setting(name: str) -> str:

@@ -1,5 +1,6 @@
 """Runs `go test` with the project's flags, again and again until no crash hides a test."""
 
+import copy
 import posixpath
 import re
 import shlex
@@ -7,8 +8,10 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Self
 
 from faultlens.core.errors import CannotRunError, InputError
+from faultlens.core.scratch import remove
 from faultlens.core.source.paths import PathMatcher
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
@@ -16,7 +19,13 @@ from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners import budget, phrases, reports
 from faultlens.execution.runners.folders import folder_with
-from faultlens.execution.runners.go.command import GoTest, offline, pattern, workspace_modules
+from faultlens.execution.runners.go.command import (
+    GoTest,
+    build_cache,
+    offline,
+    pattern,
+    workspace_modules,
+)
 from faultlens.execution.runners.go.events import Events, ResultReader
 from faultlens.execution.runners.protocol import RunSpec
 from faultlens.execution.runners.watchdog import Watchdog
@@ -44,8 +53,16 @@ class GoRunner:
         self.notes: list[str] = []
         self._runtime: str | None = None
         self._listings: dict[str, dict[str, str]] = {}
+        if workspace.home and workspace.sandbox.isolates:
+            self._build_dependencies()
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
+        suite = spec.plain or self._untraced(version, spec)
+        if spec.trace and (traced := budget.worth_tracing(suite, spec)):
+            return budget.with_lines(suite, self._trace(version, traced))
+        return suite
+
+    def _untraced(self, version: Version, spec: RunSpec) -> RunResult:
         packages = self._packages(version)
         chosen: dict[str, list[str]] = {path: [] for path in packages}
         if spec.tests is not None:
@@ -53,10 +70,12 @@ class GoRunner:
         results, error = self._run(version, spec, chosen) if chosen else ({}, None)
         if not results and not error:
             return RunResult({}, f"`{self.command}` found no tests", self._runtime, is_empty=True)
-        suite = RunResult(results, error and self._redactor.text(error), self._runtime)
-        if spec.trace and (traced := budget.worth_tracing(suite, spec)):
-            return budget.with_lines(suite, self._trace(version, traced))
-        return suite
+        return RunResult(results, error and self._redactor.text(error), self._runtime)
+
+    def moved_to(self, workspace: Workspace) -> Self:
+        other = copy.copy(self)
+        other._workspace = workspace
+        return other
 
     def command_for(self, tests: Collection[str]) -> str:
         chosen = _by_package(tests)
@@ -79,6 +98,19 @@ class GoRunner:
         seed = Trial.in_effect(self._workspace.pinned).words.get("shuffle")
         return {"shuffle": seed} if seed else {}
 
+    def _build_dependencies(self) -> None:
+        """Unless a cache has them. They are kept for the repository's next investigations."""
+        apart, go = self._workspace.without_the_project(), self._go
+        stale = "{{if and .Stale (or .Standard (and .Module (not .Module.Main)))}}stale{{end}}"
+        # `true` stands in for each test's binary. Tracing needs packages of its own.
+        builds = (go.line(go.packages, exec="true"), go.line(go.packages, exec="true", cover=None))
+        script = f"{go.listing(stale, '-deps', '-test')} | grep -q stale || exit 0"
+        env, toolchain = offline(apart)
+        job = Job("\n".join([script, *builds]), self._folder, env | go.variables, toolchain)
+        apart.run(apart.clone.head, job)
+        build_cache(apart).keep()
+        remove(apart.files.exchange)
+
     def _default(self, tree: str) -> str:
         modules = workspace_modules(self._workspace.clone.tree(tree), self._folder)
         within = [module for module in modules if not module.startswith("../")]
@@ -94,7 +126,7 @@ class GoRunner:
         if version.tree not in self._listings:
             with self._scratch() as scratch:
                 file = Path(scratch, "packages")
-                listing = self._covering(version).listing("{{.ImportPath}} {{.Dir}}")
+                listing = self._covering(version).listing("{{.ImportPath}} {{.Dir}}", "-find")
                 script = f"{{ go env GOVERSION && {listing}; }} > {shlex.quote(str(file))}"
                 exit_ = self._workspace.run(version, self._job([script]))
                 if exit_.status != 0:

@@ -1,5 +1,6 @@
 """Runs a Node project's own test command with the collector loaded into it."""
 
+import copy
 import dataclasses
 import json
 import re
@@ -8,11 +9,13 @@ import shutil
 import tempfile
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
+from faultlens.execution.exchange import write_plan
 from faultlens.execution.missing_modules import NODE_NOT_FOUND, missing_modules
 from faultlens.execution.results import RunResult
 from faultlens.execution.runners import budget, phrases
@@ -54,7 +57,7 @@ class NodeRunner:
         self._refuse_foreign_code()
         if spec.record is not None:
             return self._record(version, spec)
-        suite, _ = self._run(version, spec, trace=False)
+        suite = spec.plain or self._run(version, spec, trace=False)[0]
         if not spec.trace or not (chosen := budget.worth_tracing(suite, spec)):
             return suite
         again = RunSpec(dict.fromkeys((result.test for result in chosen), "test"), hung=spec.hung)
@@ -62,6 +65,11 @@ class NodeRunner:
         # The lines of a test that went another way this time explain nothing.
         alike = [r.test for r in chosen if r.test in traced.having(r.outcome)]
         return budget.with_lines(suite, {test: lines.get(test, {}) for test in alike})
+
+    def moved_to(self, workspace: Workspace) -> Self:
+        other = copy.copy(self)
+        other._workspace = workspace
+        return other
 
     def command_for(self, tests: Collection[str]) -> str:
         ids = [test.split("::") for test in tests]
@@ -125,8 +133,9 @@ class NodeRunner:
         journal = NodeJournal(self._workspace.clone.tree(version.tree), self._redactor)
         watchdog = Watchdog(self._workspace, spec, restarts=_MAX_RESTARTS)
         for folder in watchdog.attempts():
-            self._write_plan(version, spec, folder, journal.done, functions, trace=trace)
-            exit_ = watchdog.run(running, self._job, folder, journal)
+            plan = self._write_plan(version, spec, folder, journal.done, functions, trace=trace)
+            job = dataclasses.replace(self._job, env={**self._job.env, "FAULTLENS_PLAN": str(plan)})
+            exit_ = watchdog.run(running, job, folder, journal)
             is_cut_short = journal.conclude(exit_, watchdog.overdue)
             is_answered = spec.tests and spec.tests.keys() <= journal.results.keys()
             if not is_cut_short or is_answered:
@@ -155,7 +164,7 @@ class NodeRunner:
         functions: list[Function],
         *,
         trace: bool,
-    ) -> None:
+    ) -> Path:
         # "." is an error that belongs to no file.
         tests = None if "." in (spec.tests or ()) else spec.tests
         plan = {
@@ -179,8 +188,7 @@ class NodeRunner:
             },
             "linters": () if spec.tests is None else _LINTERS,
         }
-        (self._exchange / "plan.json").unlink(missing_ok=True)
-        (self._exchange / "plan.json").write_text(json.dumps(plan))
+        return write_plan(self._workspace, plan)
 
     def _make_job(self) -> Job:
         workspace, collector = self._workspace, self._exchange / "collector"
@@ -191,7 +199,6 @@ class NodeRunner:
         env |= {
             "NODE_OPTIONS": preload,
             "FAULTLENS_PRELOAD": preload,
-            "FAULTLENS_PLAN": str(self._exchange / "plan.json"),
         }
         path = [collector, *(workspace.root / folder / ".bin" for folder in self._module_folders())]
         path.append(managers.links(workspace))

@@ -1,7 +1,7 @@
 """Runs a Python project's own test command with the collector on its path."""
 
+import copy
 import dataclasses
-import json
 import os
 import re
 import shlex
@@ -9,10 +9,12 @@ import shutil
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.stacks.models import Stack
 from faultlens.execution.clone import Version
+from faultlens.execution.exchange import write_plan
 from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, member_prefixes
 from faultlens.execution.runners import phrases
@@ -78,8 +80,11 @@ class PythonRunner:
             self._workspace, spec, restarts=_MAX_RESTARTS, grace_s=_GRACE_S, silence_s=silence_s
         )
         for folder in watchdog.attempts():
-            self._write_plan(version, spec, folder, journal.done)
-            exit_ = watchdog.run(version, self._job, folder, journal)
+            env = {"FAULTLENS_PLAN": str(self._write_plan(version, spec, folder, journal.done))}
+            if not self._python.has_bytecode:
+                env["PYTHONPYCACHEPREFIX"] = str(self._workspace.bytecode)
+            job = dataclasses.replace(self._job, env={**self._job.env, **env})
+            exit_ = watchdog.run(version, job, folder, journal)
             if not journal.conclude(exit_, watchdog.overdue):
                 break
         # make ends with 2 whatever the status of the step that failed.
@@ -110,6 +115,11 @@ class PythonRunner:
             can_screen=True,
             can_provoke=True,
         )
+
+    def moved_to(self, workspace: Workspace) -> Self:
+        other = copy.copy(self)
+        other._workspace = workspace
+        return other
 
     def command_for(self, tests: Collection[str]) -> str:
         project = self._workspace.project
@@ -197,12 +207,9 @@ class PythonRunner:
             "PYTHONPATH": os.pathsep.join(filter(None, [ours, theirs])),
             "PYTHONUSERBASE": str(python.user_base),
             "PYTEST_PLUGINS": "faultlens_collector.pytest_plugin",
-            "FAULTLENS_PLAN": str(exchange / "plan.json"),
             "FAULTLENS_PYTHONPATH": ours,
             "FAULTLENS_PROJECT": str(workspace.root),
         }
-        if not python.has_bytecode:
-            env["PYTHONPYCACHEPREFIX"] = str(workspace.bytecode)
         # A command that sets its own path would otherwise drop the collector from it.
         command = re.sub(r"\bPYTHONPATH=", 'PYTHONPATH="$FAULTLENS_PYTHONPATH":', self.command)
         command = self._launchers.through_shims(command)
@@ -246,9 +253,8 @@ class PythonRunner:
                     "so no run of them would say anything about a commit or a patch"
                 )
 
-    def _write_plan(self, version: Version, spec: RunSpec, journal: Path, done: list[str]) -> None:
-        exchange, limits = self._workspace.files.exchange, self._workspace.settings.tests
-        tests = spec.tests or {}
+    def _write_plan(self, version: Version, spec: RunSpec, journal: Path, done: list[str]) -> Path:
+        limits, tests = self._workspace.settings.tests, spec.tests or {}
         prefixes = [
             p for test, scope in tests.items() if scope == "file" for p in member_prefixes(test)
         ]
@@ -274,8 +280,7 @@ class PythonRunner:
             "hang_timeout": limits.hang_timeout_s,
             "hung": list(spec.hung),
         }
-        (exchange / "plan.json").unlink(missing_ok=True)
-        (exchange / "plan.json").write_text(json.dumps(plan))
+        return write_plan(self._workspace, plan)
 
     def _error(self, journal: PythonJournal, exit_: Exit, error: str | None) -> str:
         if error:
