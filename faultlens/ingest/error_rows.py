@@ -1,7 +1,7 @@
 """Turns reported errors into rows: frames resolved against the commit, and a signature."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from faultlens.core.git.repository import Tree
@@ -29,6 +29,12 @@ class StackResolver:
         self._tree = tree
         self._matcher = matcher
         self._redactor = redactor
+
+    def prefetch(self, stacks: Iterable[Stack]) -> None:
+        """Reads the files of all their frames with one process."""
+        paths = {f.path for stack in stacks for raised in stack.exceptions for f in raised.frames}
+        if self._tree:
+            self._tree.prefetch(filter(None, map(self._matcher.match, paths)))
 
     def stack(self, stack: Stack) -> Stack:
         """Resolved and redacted: the form that signatures are computed from."""

@@ -190,12 +190,17 @@ class _Intake:
             # Said again, so that the same command gives the same warnings and exit status.
             manifest = held.manifest
         else:
-            evidence = self._read.pop(source, None) or _attempt(source, format_)
+            # Imported late: it brings Arrow.
+            from faultlens.store.spool import Spool
+
+            spool = Spool(self._store.redactor)
+            streamed = replace(source, outlet=lambda part: spool.add(resolver.placed(part)))
+            evidence = self._read.pop(source, None) or _attempt(streamed, format_)
             if isinstance(evidence, InputError):
                 raise evidence
             resolved = resolver.rows(evidence, slot)
             manifest = replace(manifest, warnings=evidence.warnings, problems=evidence.problems)
-            rows = self._store.write(manifest, resolved)
+            rows = self._store.write(manifest, resolved, spool)
         receipt.files.append(FileReceipt(source.name, format_.name, rows))
         receipt.warnings += (f"{source.name}: {text}" for text in manifest.warnings)
         receipt.problems += (f"{source.name}: {text}" for text in manifest.problems)

@@ -64,10 +64,12 @@ def load_documents(source: Source) -> tuple[list[Document], list[str]]:
     return list(stream_documents(source, problems)), problems
 
 
-def stream_documents(source: Source, problems: list[str]) -> Iterator[Document]:
+def stream_documents(
+    source: Source, problems: list[str], text: str | None = None
+) -> Iterator[Document]:
     """The same one by one, since a parsed value takes ten times the room of its text."""
     is_empty = True
-    for document in _documents(source.text(), problems):
+    for document in _documents(text or source.text(), problems):
         is_empty = False
         yield document
     if is_empty:

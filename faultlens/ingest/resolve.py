@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
 
 from faultlens.core.git.repository import Tree
 from faultlens.core.hashing import digest
@@ -16,6 +17,9 @@ from faultlens.store.rows import Row
 from faultlens.store.rows.analysis import StaticAlert
 from faultlens.store.rows.telemetry import Event
 from faultlens.store.rows.tests import Coverage, TestRecord
+
+if TYPE_CHECKING:
+    from faultlens.store.columns import Tables
 
 
 @dataclass
@@ -44,9 +48,24 @@ class Resolver:
             self._place_events(evidence)
             self._place_alerts(evidence)
         rows = list(evidence.rows)
+        self.stacks.prefetch(error.stack for error in evidence.errors)
         for position, error in enumerate(evidence.errors):
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))
         return rows
+
+    def placed(self, telemetry: "Tables") -> "Tables":
+        """As `rows` does it, for telemetry that is in Arrow already."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        def place(table: pa.Table) -> pa.Table:
+            if (at := table.schema.get_field_index("path")) < 0:
+                return table
+            field, old = table.field(at), pc.unique(table["path"].drop_null())
+            new = pa.array([self._matcher.match(p) or p for p in old.to_pylist()], field.type)
+            return table.set_column(at, field, new.take(pc.index_in(table["path"], old)))
+
+        return {name: place(table) for name, table in telemetry.items()}
 
     def _place_coverage(self, evidence: Evidence) -> None:
         roots = evidence.roots if isinstance(evidence, RootedEvidence) else ()

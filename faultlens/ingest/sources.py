@@ -4,16 +4,20 @@ import builtins
 import hashlib
 import json
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from faultlens.core.errors import InputError
 from faultlens.core.scratch import Scratch
 from faultlens.ingest import limits
 from faultlens.ingest.archives import OverLimitError, Room, Unpacker, is_archive
+
+if TYPE_CHECKING:
+    from faultlens.store.columns import Tables
 
 _HEAD_BYTES = 1 << 16
 
@@ -27,6 +31,8 @@ class Source:
     # Named by the user, as opposed to found in a folder or an archive. A found file that is no
     # evidence at all is passed over with a warning; a named one is refused.
     named: bool = True
+    # Takes telemetry as it is read, so that a large file's is never held all at once.
+    outlet: "Callable[[Tables], None] | None" = None
 
     @cached_property
     def digest(self) -> str:

@@ -80,12 +80,22 @@ class Batch:
 
     def tables(self) -> "dict[str, pa.Table]":
         import pyarrow as pa
+
+        parts: dict[str, list[pa.Table]] = {}
+        for name, part in self.parts():
+            parts.setdefault(name, []).append(part)
+        return {name: pa.concat_tables(own) for name, own in parts.items()}
+
+    def parts(self) -> "Iterator[tuple[str, pa.Table]]":
+        """Each row group, with the name of its table."""
+        import pyarrow as pa
         import pyarrow.parquet as pq
 
         try:
             check_files(self.folder, self.checksums or {})
-            files = sorted(self.folder.glob("*.parquet"))
-            return {file.stem: pq.ParquetFile(file).read() for file in files}
+            for path in sorted(self.folder.glob("*.parquet")):
+                file = pq.ParquetFile(path)
+                yield from ((path.stem, file.read_row_group(n)) for n in range(file.num_row_groups))
         except (OSError, ValueError, pa.ArrowException) as error:
             raise _damaged(self.folder, error) from None
 
@@ -107,13 +117,18 @@ class Batches:
                     raise
         return None
 
-    def write(self, manifest: Manifest, tables: "Mapping[str, pa.Table]") -> None:
+    def write(self, manifest: Manifest, tables: "Mapping[str, pa.Table | pa.Buffer]") -> None:
+        """A buffer holds a Parquet file."""
+        import pyarrow as pa
         import pyarrow.parquet as pq
 
         draft = Path(tempfile.mkdtemp(dir=self._drafts))
         try:
             for name, table in tables.items():
-                pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
+                if isinstance(table, pa.Buffer):
+                    (draft / f"{name}.parquet").write_bytes(table)
+                else:
+                    pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
             fields = dataclasses.asdict(manifest) | {"checksums": checksums_of(draft)}
             (draft / _MANIFEST).write_text(json.dumps(fields))
             for path in (*draft.iterdir(), draft):

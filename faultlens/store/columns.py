@@ -5,12 +5,15 @@ import typing
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
+from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from faultlens.store.rows import Content, Row
+
+Tables: TypeAlias = dict[str, pa.Table]
 
 _ARROW_TYPES = {
     str: pa.large_string(),
@@ -23,15 +26,24 @@ _ARROW_TYPES = {
 _CHUNK = 2048
 
 
-def to_tables(rows: Iterable[Row]) -> dict[str, pa.Table]:
+def to_tables(rows: Iterable[Row]) -> Tables:
     by_type: defaultdict[Any, list[Row]] = defaultdict(list)
-    for row in rows:
-        by_type[type(row)].append(row)
+    for kind, neighbours in groupby(rows, type):
+        by_type[kind] += neighbours
     tables = {}
     for kind, members in by_type.items():
         parts = (members[start : start + _CHUNK] for start in range(0, len(members), _CHUNK))
         tables[kind.table] = pa.Table.from_batches([_batch(_schema(kind), part) for part in parts])
     return tables
+
+
+def table_of(kind: Any, columns: pa.Table) -> Tables:
+    """Rows of that kind, from the columns that are not empty."""
+    schema, given = _schema(kind), columns.column_names
+    filled = [
+        columns[f.name] if f.name in given else pa.nulls(len(columns), f.type) for f in schema
+    ]
+    return {kind.table: pa.table(filled, schema=schema)}
 
 
 def content_of(field: pa.Field) -> Content:

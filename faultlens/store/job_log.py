@@ -7,13 +7,16 @@ import fcntl
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from faultlens.core.home import Home
+from faultlens.store.locks import locked
+
+_RECORDER = "recorder"
 
 
 class Step(BaseModel):
@@ -67,6 +70,20 @@ def ended(home: Home) -> Iterator[LoggedJob]:
             if job := read(path):
                 yield job
             path.unlink()
+
+
+def recording(home: Home) -> AbstractContextManager[None]:
+    """Held by the one process that records."""
+    return locked(home.locks, _RECORDER)
+
+
+def has_recorder(home: Home) -> bool:
+    with suppress(FileNotFoundError), (home.locks / f"{_RECORDER}.lock").open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def files(home: Home) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import duckdb
@@ -12,7 +12,7 @@ import faultlens_sql
 from faultlens.store.batches import Batch, Manifest
 
 # Small batches share one INSERT, which costs milliseconds however few rows it has.
-_BYTES_PER_INSERT = 256 << 20
+_BYTES_PER_INSERT = 64 << 20
 
 
 def load(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> set[str]:
@@ -52,20 +52,24 @@ def _append(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> 
     first = max(last + 1, time.time_ns() // 1000)
     waiting: defaultdict[str, list[pa.Table]] = defaultdict(list)
     ledger, size = [], 0
+
+    def insert_waiting() -> None:
+        while waiting:
+            name, parts = waiting.popitem()
+            _insert(connection, name, pa.concat_tables(parts, promote_options="default"))
+
     for number, batch in enumerate(batches, first):
-        tables = batch.tables()
-        for name, table in tables.items():
-            waiting[name].append(_stamped(table, number, batch.manifest))
-            size += table.nbytes
+        rows = Counter[str]()
+        for name, part in batch.parts():
+            waiting[name].append(_stamped(part, number, batch.manifest))
+            rows[name] += len(part)
+            if (size := size + part.nbytes) > _BYTES_PER_INSERT:
+                insert_waiting()
+                size = 0
         entry = dataclasses.asdict(batch.manifest)
         entry["replaced"] = len(entry.pop("replaces")) or None
-        rows = sum(map(len, tables.values()))
-        ledger.append(entry | {"batch": number, "tables": list(tables), "row_count": rows})
-        if size > _BYTES_PER_INSERT or len(ledger) == len(batches):
-            while waiting:
-                name, parts = waiting.popitem()
-                _insert(connection, name, pa.concat_tables(parts, promote_options="default"))
-            size = 0
+        ledger.append(entry | {"batch": number, "tables": list(rows), "row_count": rows.total()})
+    insert_waiting()
     if ledger:
         _insert(connection, "batches", pa.Table.from_pylist(ledger))
 

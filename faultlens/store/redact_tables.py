@@ -13,7 +13,7 @@ from json.encoder import encode_basestring
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faultlens.store.columns import content_of, to_tables
+from faultlens.store.columns import Tables, content_of, to_tables
 from faultlens.store.redaction import structures
 from faultlens.store.redaction.known import is_distinctive
 from faultlens.store.redaction.redactor import Finding, Redactor
@@ -30,16 +30,17 @@ _LOOKS_AROUND = re.compile(r"(?<!\[)\^|\$|\\[AZz]|\(\?<?[=!]|[*+?}]\+|\(\?>")
 _PATHS = {("errors", "request"): ".http.request"}
 
 
-def redact_tables(tables: dict[str, pa.Table], redactor: Redactor) -> dict[str, pa.Table]:
+def redact_tables(tables: Tables, redactor: Redactor) -> Tables:
     """The tables redacted, and a table of what was removed, now or before."""
-    sweep = _Sweep(tables, redactor)
-    sweep.apply_rules()
-    sweep.remove_repeats()
+    sweep = Sweep(redactor)
+    redacted = sweep.apply_rules(tables)
+    sweep.spare_joined(redacted)
+    redacted = sweep.remove_repeats(redacted)
     if not sweep.removed:
         return tables
     for row in tables[Removal.table].to_pylist() if Removal.table in tables else ():
         sweep.removed[row["table_name"], row["column_name"], row["rule"]] += row["count"]
-    return sweep.tables | to_tables(Removal(*key, count) for key, count in sweep.removed.items())
+    return redacted | sweep.removals()
 
 
 def hinted(texts: pa.Array, redactor: Redactor, also: str | None = None) -> pa.Array:
@@ -49,24 +50,25 @@ def hinted(texts: pa.Array, redactor: Redactor, also: str | None = None) -> pa.A
     return reduce(pc.or_, (pc.match_substring_regex(texts, hint) for hint in hints))
 
 
-class _Sweep:
-    def __init__(self, tables: dict[str, pa.Table], redactor: Redactor) -> None:
-        self.tables = dict(tables)
+class Sweep:
+    """The redaction of one batch. Each of its three steps sees all parts before the next begins."""
+
+    def __init__(self, redactor: Redactor) -> None:
         self.removed: Counter[tuple[str, str, str]] = Counter()
+        # Those to look for in every other place.
+        self.secrets: set[str] = set()
         self._redactor = redactor
-        self._secrets: set[str] = set()
         # What was removed from the value at hand.
         self._found: list[Finding] = []
         self._harmless: set[str] = set()
         # Keys and many values recur in every row of a JSON column.
         self._redacted = lru_cache(maxsize=1 << 16)(self._redact)
 
-    def apply_rules(self) -> None:
-        for name, field in self._text_columns():
+    def apply_rules(self, part: Tables) -> Tables:
+        tables = dict(part)
+        for name, field, values in _text_columns(part):
             content = content_of(field)
-            values = pc.value_counts(self.tables[name][field.name].drop_null())
-            if len(values):
-                values = values.filter(self._suspect(values.field("values"), content))
+            values = values.filter(self._suspect(values.field("values"), content))
             if not len(values):
                 continue
             rewrite = _in_strings(content, self._text)
@@ -75,7 +77,32 @@ class _Sweep:
                 fields = FieldRedactor(self._redactor, self._text, self._found)
                 walk = partial(fields.redact, path=_PATHS.get((name, field.name), ""))
                 rewrite = partial(rewrite_json, rewrite=walk, otherwise=self._text)
-            self._rewrite(name, field, values, rewrite)
+            self.secrets.update(
+                filter(is_distinctive, self._rewrite(tables, name, field, values, rewrite))
+            )
+        return tables
+
+    def spare_joined(self, part: Tables) -> None:
+        joined = [
+            pc.unique(table[column])
+            for table in (part.values() if self.secrets else ())
+            for column in _JOIN_COLUMNS.intersection(table.column_names)
+        ]
+        self.secrets.difference_update(*_search(self.secrets, joined).values())
+
+    def remove_repeats(self, part: Tables) -> Tables:
+        """A secret that its context gave away must not survive bare in another place."""
+        tables, columns = dict(part), list(_text_columns(part)) if self.secrets else []
+        hits = _search(self.secrets, [values.field("values") for *_, values in columns])
+        for name, field, values in columns if hits else ():
+            held = pc.is_in(values.field("values"), pa.array(list(hits), pa.large_string()))
+            self._rewrite(
+                tables, name, field, values.filter(held), partial(self._again, field, hits)
+            )
+        return tables
+
+    def removals(self) -> Tables:
+        return to_tables(Removal(*key, count) for key, count in self.removed.items())
 
     def _suspect(self, values: pa.Array, content: Content) -> pa.Array:
         is_json, patterns = content is not Content.TEXT, self._redactor.patterns
@@ -95,43 +122,12 @@ class _Sweep:
         strings = pc.unique(pc.list_flatten(pc.split_pattern(documents, '"')))
         return set(strings.filter(pc.invert(self._suspect(strings, Content.TEXT))).to_pylist())
 
-    def remove_repeats(self) -> None:
-        """A secret that its context gave away must not survive bare in another place."""
-        secrets = set(filter(is_distinctive, self._secrets))
-        if not secrets:
-            return
-        counted = {
-            (name, field): pc.value_counts(self.tables[name][field.name].drop_null())
-            for name, field in self._text_columns()
-        }
-        joined = [
-            pc.unique(table[column])
-            for table in self.tables.values()
-            for column in _JOIN_COLUMNS.intersection(table.column_names)
-        ]
-        hits = _search(secrets, [*joined, *(values.field("values") for values in counted.values())])
-        if not hits:
-            return
-        holders = pa.array(list(hits), pa.large_string())
-        for values in joined:
-            for value in values.filter(pc.is_in(values, holders)).to_pylist():
-                secrets -= hits[value]
-        for (name, field), values in counted.items():
-            values = values.filter(pc.is_in(values.field("values"), holders))
-            self._rewrite(name, field, values, partial(self._again, field, hits, secrets))
-
-    def _again(
-        self, field: pa.Field, hits: dict[str, set[str]], secrets: set[str], value: str
-    ) -> str:
-        again = partial(self._redactor.again, secrets=hits[value] & secrets, found=self._found)
+    def _again(self, field: pa.Field, hits: dict[str, set[str]], value: str) -> str:
+        again = partial(self._redactor.again, secrets=hits[value], found=self._found)
         if content_of(field) is Content.DOCUMENT:
             # A document's test ids must still be those of the other batches.
             return _in_strings(Content.DOCUMENT, lambda t: t if _is_test_id(t) else again(t))(value)
         return _in_strings(content_of(field), again)(value)
-
-    def _text_columns(self) -> Iterator[tuple[str, pa.Field]]:
-        for name, table in list(self.tables.items()):
-            yield from ((name, f) for f in table.schema if content_of(f) is not Content.VERBATIM)
 
     def _text(self, text: str) -> str:
         if text in self._harmless:
@@ -144,27 +140,38 @@ class _Sweep:
         found: list[Finding] = []
         return self._redactor.text(text, found), found
 
-    def _rewrite(self, name: str, field: pa.Field, values: pa.Array, rewrite: Rewrite) -> None:
-        """`values` holds distinct values of the column, with their counts."""
-        changes = {}
+    def _rewrite(
+        self, tables: Tables, name: str, field: pa.Field, values: pa.Array, rewrite: Rewrite
+    ) -> set[str]:
+        """`values` holds distinct values of the column, with their counts. Returns the secrets."""
+        changes, secrets = {}, set()
         for value, count in zip(*(part.to_pylist() for part in values.flatten()), strict=True):
             self._found.clear()
             if (redacted := rewrite(value)) != value:
                 changes[value] = redacted
                 for rule, secret in self._found:
                     self.removed[name, field.name, rule] += count
-                    self._secrets.add(secret)
+                    secrets.add(secret)
         if changes:
-            table = self.tables[name]
+            table = tables[name]
             old, new = (pa.array(list(side), field.type) for side in (changes, changes.values()))
             column = pc.coalesce(new.take(pc.index_in(table[field.name], old)), table[field.name])
-            self.tables[name] = table.set_column(
-                table.schema.get_field_index(field.name), field, column
-            )
+            tables[name] = table.set_column(table.schema.get_field_index(field.name), field, column)
+        return secrets
+
+
+def _text_columns(tables: Tables) -> Iterator[tuple[str, pa.Field, pa.Array]]:
+    """Each that holds anything, with its distinct values and their counts."""
+    for name, table in tables.items():
+        for field, column in zip(table.schema, table.columns, strict=True):
+            if content_of(field) is not Content.VERBATIM and column.null_count < len(column):
+                yield name, field, pc.value_counts(column.drop_null())
 
 
 def _search(secrets: set[str], columns: list[pa.Array]) -> dict[str, set[str]]:
     """The values that hold any of the secrets, plain or as JSON spells them, with those held."""
+    if not secrets or not columns:
+        return {}
     # Imported late: most batches hold no secret.
     import polars as pl
 

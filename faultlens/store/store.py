@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from faultlens.core.errors import StoreError
@@ -19,6 +20,10 @@ from faultlens.store.warehouse import Warehouse
 
 if TYPE_CHECKING:
     from faultlens.store.redaction.redactor import Redactor
+    from faultlens.store.spool import Spool
+
+# So many rows are held as Python objects, or uncompressed, at a time.
+PART_ROWS = 16_384
 
 
 class Store:
@@ -42,14 +47,22 @@ class Store:
 
         return Redactor.for_home(self.home, self._redaction)
 
-    def write(self, manifest: Manifest, rows: Iterable[Row]) -> dict[str, int]:
-        """Redact the rows and write them as a batch. Returns the number of rows by table."""
-        from faultlens.store.columns import to_tables
-        from faultlens.store.redact_tables import redact_tables
+    def write(
+        self, manifest: Manifest, rows: Iterable[Row], spool: "Spool | None" = None
+    ) -> dict[str, int]:
+        """Redact the rows and write them as a batch, after those that `spool` has been given.
 
-        tables = redact_tables(to_tables(rows), self.redactor)
-        self.batches.write(self.redacted(manifest), tables)
-        return {name: len(table) for name, table in tables.items()}
+        Returns the number of rows by table.
+        """
+        from faultlens.store.columns import to_tables
+        from faultlens.store.spool import Spool
+
+        spool, left = spool or Spool(self.redactor), iter(rows)
+        while len(part := list(islice(left, PART_ROWS))) == PART_ROWS:
+            spool.add(to_tables(part))
+        files, sizes = spool.finish(to_tables(part))
+        self.batches.write(self.redacted(manifest), files)
+        return sizes
 
     def write_each(self, batches: Sequence[tuple[Manifest, Sequence[Row]]]) -> None:
         """As `write` for each. Many small ones are searched for secrets as one."""

@@ -1,38 +1,53 @@
 """Makes a Dagster run of each logged job, with the times at which its steps were taken."""
 
+import logging
+import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import dagster as dg
 
+from faultlens.cases.context import Context
+from faultlens.cases.store import CaseStore
+from faultlens.core.home import Home
 from faultlens.store import job_log
 from faultlens.store.job_log import LoggedJob
 from faultlens.store.store import Store
 from faultlens_assets.cases import PARTITIONS
 from faultlens_assets.earlier import RECORDED
-from faultlens_pipelines.instance import QUIET
+from faultlens_pipelines.definitions import make_definitions
+from faultlens_pipelines.instance import QUIET, open_instance
+from faultlens_pipelines.retries import INTERRUPTED_TAG
 
 
-def record_jobs(
-    instance: dg.DagsterInstance,
-    store: Store,
-    job_named: Callable[[str], dg.JobDefinition],
-    limit_s: float,
-) -> bool:
-    """Returns whether it got through all that have ended."""
-    deadline = time.monotonic() + limit_s
-    cases = {row["case_id"] for row in store.warehouse.rows("case_ids")}
+def main() -> None:
+    """The service's recorder. It takes the processor only when nothing else wants it."""
+    home = Home.locate()
+    with suppress(KeyboardInterrupt), job_log.recording(home), open_instance(home) as instance:
+        os.nice(19)
+        definitions = make_definitions()
+        while True:
+            if job_log.files(home):
+                with Context(home) as ctx:
+                    record_jobs(instance, ctx.store, definitions)
+            time.sleep(1)
+
+
+def record_jobs(instance: dg.DagsterInstance, store: Store, definitions: dg.Definitions) -> None:
+    """Those that have ended, the oldest first."""
     for job in job_log.ended(store.home):
-        if time.monotonic() > deadline:
-            return False
         if run := instance.get_run_by_id(job.run_id):
             if not run.is_finished:
                 instance.report_run_failed(run, "The service stopped while it recorded this run.")
-        elif job.partition in (None, *cases):
-            _record(instance, job, job_named(job.job))
-    return True
+        elif not job.partition or CaseStore(store).find(job.partition):
+            try:
+                _record(instance, job, definitions.resolve_job_def(job.job))
+            # Such as a job that another release has logged. The others must not wait behind it.
+            except dg.DagsterError as error:
+                said = store.redactor.text(str(error))
+                logging.getLogger("faultlens").error("a job was not recorded: %s", said)
 
 
 def _record(instance: dg.DagsterInstance, job: LoggedJob, definition: dg.JobDefinition) -> None:
@@ -54,7 +69,7 @@ def _record(instance: dg.DagsterInstance, job: LoggedJob, definition: dg.JobDefi
             raise_on_error=False,
             asset_selection=[key for it in taken for key in it.keys],
             run_id=job.run_id,
-            tags=job.tags,
+            tags=job.tags | ({} if job.steps else {INTERRUPTED_TAG: "true"}),
         )
 
 

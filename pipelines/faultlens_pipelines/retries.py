@@ -67,9 +67,10 @@ def requests(
     arguments: Arguments,
     at_once: int,
 ) -> list[dg.RunRequest]:
+    if not (ready := [(key, attempt) for key, attempt in attempts.items() if attempt]):
+        return []
     running = context.instance.get_runs(dg.RunsFilter(job_name=job, statuses=UNFINISHED))
     room = at_once - sum(WORK_TAG in run.tags for run in running)
-    ready = [(key, attempt) for key, attempt in attempts.items() if attempt]
     # A failed run uses up its run key, so the attempt is part of the key.
     return [
         dg.RunRequest(run_key=f"{key}/{attempt}", tags={WORK_TAG: key}, **arguments(key))

@@ -18,6 +18,7 @@ from faultlens.localize.triage.production import Outlook, look_at_production, lo
 from faultlens.service.giving_up import give_up, give_up_alert, give_up_triage
 from faultlens.service.intake.inbox import Inbox
 from faultlens.service.outcomes.closing import close_by_news
+from faultlens.store import job_log
 from faultlens.store.problems import report_problem
 from faultlens.store.rows.service import TELEMETRY
 from faultlens_assets.arrivals import Arrivals
@@ -25,7 +26,7 @@ from faultlens_assets.batches import Delivered
 from faultlens_assets.cases import PARTITIONS, Waiting
 from faultlens_assets.repositories import Revision, Revisions
 from faultlens_assets.resources import ContextParam
-from faultlens_pipelines import jobs
+from faultlens_pipelines import first_attempts, jobs
 from faultlens_pipelines.cluster.liveness import fail_lost_runs
 from faultlens_pipelines.retries import (
     WORK_TAG,
@@ -44,6 +45,8 @@ ALWAYS_ON: dict[str, Any] = {
     "minimum_interval_seconds": 3,
     "default_status": dg.DefaultSensorStatus.RUNNING,
 }
+# For those on the way to the first suspects.
+_PROMPT: dict[str, Any] = ALWAYS_ON | {"minimum_interval_seconds": 1}
 
 
 @dg.sensor(job=jobs.ingest_evidence, **ALWAYS_ON)
@@ -99,12 +102,17 @@ def _ingesting(files: Delivered, revisions: list[Revision]) -> dict[str, Any]:
     return {"run_config": dg.RunConfig(ops)}
 
 
-@dg.sensor(job=jobs.triage_run, **ALWAYS_ON)
+@dg.sensor(job=jobs.triage_run, **_PROMPT)
 def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """Runs with failing tests were loaded, and no more of their shards are expected."""
     rows, newest = _waiting(context, ctx, "failed_runs_waiting")
-    ready = [row for row in rows if _has_settled(row, ctx.settings.service)]
-    run_ids, job = [row["key"] for row in ready], jobs.triage_run.name
+    job = jobs.triage_run.name
+    logged = first_attempts.under_way(ctx, job) if rows else set()
+    ready = [it["key"] for it in rows if _has_settled(it, ctx.settings.service)]
+    ready = [run_id for run_id in ready if run_id not in logged]
+    untried = [run_id for run_id, attempt in next_attempts(context, job, ready) if attempt == 1]
+    taken = first_attempts.triage(ctx, untried)
+    run_ids = [run_id for run_id in ready if run_id not in taken]
     # Those that were triaged leave the list, so what is tried three times is what fails.
     keys = run_ids if len(run_ids) < 2 else [f"{len(run_ids)}-runs-{digest(*sorted(run_ids))}"]
     # One run may have killed the process each time, so each then gets attempts of its own.
@@ -119,7 +127,7 @@ def failed_run(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
         run = Waiting(run_ids=[key] if key in run_ids else run_ids, production=False)
         return {"run_config": dg.RunConfig({"cases": run})}
 
-    pending = rows if attempts else [row for row in rows if row not in ready]
+    pending = rows if attempts else [row for row in rows if row["key"] not in run_ids]
     return dg.SensorResult(
         requests(context, job, attempts, arguments, at_once=1), cursor=_cursor(pending, newest)
     )
@@ -165,7 +173,7 @@ def _alerting(
     )
 
 
-@dg.sensor(job=jobs.localize_case, **ALWAYS_ON)
+@dg.sensor(job=jobs.localize_case, **_PROMPT)
 def opened_case(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """A case was opened."""
     return _follow(context, ctx, "opened", jobs.localize_case.name, at_once=2)
@@ -206,12 +214,15 @@ def _follow(
         closed, _ = _waiting(context, ctx, "cases_waiting", stage="closed")
         unreported = unsuccessful(context, job, (row["key"] for row in closed))
         rows += (row for row in closed if row["key"] in unreported)
-    attempts = dict(next_attempts(context, job, (row["key"] for row in rows)))
-    for row in rows:
-        if row["key"] not in attempts and not _was_resumed(context, row["case_id"]):
-            give_up(ctx, row["case_id"], why_given_up(context, job, row["key"]))
-
     case_ids = {row["key"]: row["case_id"] for row in rows}
+    logged = first_attempts.under_way(ctx, job) & case_ids.keys() if rows else set()
+    attempts = dict(next_attempts(context, job, case_ids)) | dict.fromkeys(logged)
+    for key, case_id in case_ids.items():
+        if key not in attempts and not _was_resumed(context, ctx, case_id):
+            give_up(ctx, case_id, why_given_up(context, job, key))
+    if stage == "opened":
+        untried = {case_ids[key]: key for key, attempt in attempts.items() if attempt == 1}
+        attempts |= dict.fromkeys(first_attempts.rank(ctx, untried) if untried else ())
 
     def arguments(key: str) -> dict[str, Any]:
         """A second attempt at a repair goes on from the last result that was stored."""
@@ -228,10 +239,11 @@ def _follow(
     )
 
 
-def _was_resumed(context: SensorContext, case_id: str) -> bool:
+def _was_resumed(context: SensorContext, ctx: Context, case_id: str) -> bool:
     """Whether a person started the case's latest run. The failures before it are then history."""
+    logged = [job.tags for job in job_log.unrecorded(ctx.store.home) if job.partition == case_id]
     latest = context.instance.get_runs(dg.RunsFilter(tags={"dagster/partition": case_id}), limit=1)
-    return any(WORK_TAG not in run.tags for run in latest)
+    return any(WORK_TAG not in tags for tags in logged[-1:] or [{**run.tags} for run in latest])
 
 
 def _waiting(

@@ -29,6 +29,8 @@ from faultlens_pipelines.upkeep import compacting, sole_service
 
 _CODE = "faultlens_pipelines.definitions"
 _UI = "faultlens_pipelines.dagster_ui:main"
+_DAEMON = "faultlens_pipelines.daemon:main"
+_RECORDER = "faultlens_pipelines.recording:main"
 _QUIET = ("--log-level", "warning")
 # For the deliveries that are being read.
 _FINISH_WITHIN_S = 20
@@ -94,7 +96,8 @@ class _Dagster:
         if not self.wait_until(lambda: _answers(socket.AF_UNIX, path)):
             return False
         self._add("UI", _UI, str(ui_port), ui, str(workspace), **{SECRET_VARIABLE: secret})
-        self._add("daemon", script("dagster-daemon"), "run", "--workspace", str(workspace), *_QUIET)
+        self._add("daemon", _DAEMON, str(workspace))
+        self._add("recorder", _RECORDER)
         return self.wait_until(lambda: _answers(socket.AF_INET, (LOOPBACK, ui_port)))
 
     def wait_until(self, condition: Callable[[], bool]) -> bool:

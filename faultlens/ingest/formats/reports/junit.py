@@ -10,7 +10,7 @@ from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.reports import producers, values
 from faultlens.ingest.formats.reports.records import evidence_of, mark_go_reruns, part_by_file
 from faultlens.ingest.sources import Source
-from faultlens.ingest.xml_documents import Element, load_root, root_name
+from faultlens.ingest.xml_documents import Document, Element, read_document, root_name
 from faultlens.store.rows.tests import FAILING, TestRecord
 
 _SUITES = ("testsuite", "testsuites")
@@ -50,6 +50,7 @@ class _Suite:
 @dataclass
 class _Report:
     source: Source
+    document: Document
     records: list[TestRecord] = field(default_factory=list)
     # What each failing record reported, by its position.
     stacks: dict[int, Stack] = field(default_factory=dict)
@@ -71,20 +72,22 @@ class _Report:
             runner="pytest" if is_pytest else outer.runner,
             depth=outer.depth + 1,
         )
-        shown_before, hidden, own = self.failures_shown, 0, []
-        for child in element:
-            if child.tag == "testcase":
+        shown_before, hidden, own, printed = self.failures_shown, 0, [], []
+        for child in self.document.children(element, _SUITES):
+            if (tag := child.tag) == "testcase":
                 own.append(self._read_case(child, suite))
-            elif child.tag in ("error", "failure"):
+            elif tag in ("error", "failure"):
                 own.append(self._read_suite_error(child, suite))
-            elif child.tag == "properties":
+            elif tag == "properties":
                 self.properties |= _properties(child)
-            elif len(child) or child.tag in _SUITES:
+            elif tag in _OUTPUT:
+                printed.append(_text(child))
+            elif len(child) or tag in _SUITES:
                 hidden += self.read_suite(child, suite)
         producers.mark_attempts(own)
         failing = [record for record in own if record.outcome in FAILING]
         if len(failing) == 1:
-            self._look_for_trace(failing[0], _output(element))
+            self._look_for_trace(failing[0], "\n".join(filter(None, printed)))
         return max(hidden, _claimed(element) - (self.failures_shown - shown_before))
 
     def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
@@ -164,8 +167,11 @@ class _Report:
 
 
 def _read(source: Source) -> Evidence:
-    report = _Report(source)
-    hidden = report.read_suite(load_root(source), _Suite())
+    return read_document(source, lambda document: _evidence(_Report(source, document)))
+
+
+def _evidence(report: _Report) -> Evidence:
+    hidden = report.read_suite(report.document.root, _Suite())
     records = report.records
     part_by_file(records)
     producers.mark_other_hosts(records)

@@ -83,6 +83,10 @@ def interpret(attributes: Attributes) -> tuple[Attributes, Attributes]:
     return attributes, known
 
 
+def meanings_of(key: str) -> set[str]:
+    return {"body"} if _BODY_PART.fullmatch(key) else set(_meanings(key))
+
+
 def is_join_key(key: str) -> bool:
     return not _meanings(key).keys().isdisjoint(("trace_id", "span_id", "request_id", "service"))
 

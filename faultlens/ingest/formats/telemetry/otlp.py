@@ -3,14 +3,14 @@
 Protobuf's own JSON parser is of no use here: it reads hex ids as base64, and corrupts them.
 """
 
-import re
 from typing import Any
 
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.telemetry import log_records
+from faultlens.ingest.formats.telemetry.otlp_excerpts import documents_of
 from faultlens.ingest.formats.telemetry.otlp_metrics import read_metric
 from faultlens.ingest.formats.telemetry.otlp_values import any_value, attributes_of, enum
-from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent, json_reader
+from faultlens.ingest.formats.telemetry.signals import Resource, Signals, SpanEvent, collect
 from faultlens.ingest.formats.telemetry.values import hex_id, text, whole
 from faultlens.ingest.json_documents import has_key
 from faultlens.ingest.sources import Source
@@ -49,7 +49,7 @@ def _resource(part: dict[str, Any], signals: Signals) -> None:
 def _scope(part: dict[str, Any], signals: Signals, resource: Resource) -> None:
     for key in _lists(part, ("spans", "logRecords", "logs", "metrics")):
         if key == "spans":
-            signals.each("span", part[key], _span, signals, resource)
+            signals.each("span", part[key], read_span, signals, resource)
         elif key == "metrics":
             signals.each("metric", part[key], read_metric, signals, resource)
         else:
@@ -65,7 +65,7 @@ def _lists(part: dict[str, Any], expected: tuple[str, ...]) -> list[str]:
     return keys
 
 
-def _span(span: dict[str, Any], signals: Signals, resource: Resource) -> None:
+def read_span(span: dict[str, Any], signals: Signals, resource: Resource) -> None:
     status = span.get("status") or {}
     events = [
         SpanEvent(text(e.get("name")), whole(e.get("timeUnixNano") or 0), attributes_of(e))
@@ -113,33 +113,17 @@ def _severity(record: dict[str, Any]) -> str | None:
     return log_records.severity(name) or log_records.severity(record.get("severityText"))
 
 
-def _read_snake_case(request: Any, signals: Signals) -> None:
-    read_request(camel_case(request), signals)
-
-
-def camel_case(value: Any) -> Any:
-    """The value with its keys in camel case.
-
-    In OTLP every key is a field's name. The user's own keys are values, and stay.
-    """
-    if isinstance(value, list):
-        return [camel_case(item) for item in value]
-    if isinstance(value, dict):
-        return {
-            re.sub(r"_([a-z])", lambda found: found[1].upper(), key): camel_case(item)
-            for key, item in value.items()
-        }
-    return value
-
-
 def _recognizes(source: Source) -> bool:
     return has_key(source, r"(resource|scope|instrumentation_?library)_?(spans|logs|metrics)")
 
 
 def _read(source: Source) -> Evidence:
-    # Looking at the text is far cheaper than looking at every key.
-    is_snake_case = re.search(r'_[a-z]+"\s*:', source.text())
-    return json_reader(_read_snake_case if is_snake_case else read_request)(source)
+    content, request_of = documents_of(source)
+
+    def read(value: Any, signals: Signals) -> None:
+        read_request(request_of(value), signals)
+
+    return collect(source, lambda signals: signals.documents(read, content))
 
 
 FORMAT = Format("otlp-json", 2, _recognizes, _read)

@@ -10,8 +10,9 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 
 from faultlens.core.errors import InputError
 from faultlens.ingest.evidence import Evidence
-from faultlens.ingest.formats.telemetry.otlp import camel_case, read_request
-from faultlens.ingest.formats.telemetry.otlp_protobuf import as_json_has_it
+from faultlens.ingest.formats.telemetry.otlp import read_request
+from faultlens.ingest.formats.telemetry.otlp_messages import as_json_has_it
+from faultlens.ingest.formats.telemetry.otlp_values import camel_case
 from faultlens.ingest.formats.telemetry.signals import Signals
 from faultlens.ingest.json_documents import load_document
 from faultlens.ingest.sources import Source

@@ -1,10 +1,8 @@
 """OTLP as protobuf: one export request, or the collector's file of length-prefixed requests."""
 
-import base64
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -14,13 +12,15 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.telemetry.otlp import read_request
-from faultlens.ingest.formats.telemetry.otlp_values import double
+from faultlens.ingest.formats.telemetry.otlp_messages import as_json_has_it
 from faultlens.ingest.formats.telemetry.signals import Signals, collect
 from faultlens.ingest.sources import Source
 
 # Field 1 of the request and its length, then the resource or the first scope.
 _REQUEST = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f][\n\x12]")
 _PREFIX = 4
+# Below it, loading Polars takes longer than reading the spans one by one.
+LARGE_BYTES = 2 << 20
 
 
 def _recognizes(source: Source) -> bool:
@@ -31,45 +31,55 @@ def _recognizes(source: Source) -> bool:
     if b"\n\x0cservice.name\x12" in start:
         return True
     with suppress(ValueError):
-        request = _decode(*next(_messages(source.bytes()), (b"", 0)))
+        data = source.bytes()
+        request = _decode(data, *next(_messages(data), (0, 0)))
         return next(_records(request), None) is not None
     return False
 
 
 def _read(source: Source) -> Evidence:
     def read(signals: Signals) -> None:
-        signals.each("message", list(_messages(source.bytes())), _read_message, signals)
+        data, stream = source.bytes(), None
+        if source.outlet and len(data) >= LARGE_BYTES:
+            # Imported late: it brings Polars.
+            from faultlens.ingest.formats.telemetry.span_stream import SpanStream
+
+            stream = SpanStream(data, signals)
+        for number, (start, end) in enumerate(_messages(data), 1):
+            if not (stream and end <= len(data) and stream.find(number, start, end)):
+                signals.attempt("message", number, _read_message, data, start, end, signals)
+        if stream:
+            stream.read()
 
     return collect(source, read)
 
 
-def _read_message(message: tuple[bytes, int], signals: Signals) -> None:
-    read_request(as_json_has_it(_decode(*message)), signals)
+def _read_message(data: bytes, start: int, end: int, signals: Signals) -> None:
+    read_request(as_json_has_it(_decode(data, start, end)), signals)
 
 
-def _messages(data: bytes) -> Iterator[tuple[bytes, int]]:
-    """Each message, and the size that it should have."""
+def _messages(data: bytes) -> Iterator[tuple[int, int]]:
+    """Where each message starts, and where it should end."""
     # As the first byte of a length, a request's first byte would announce over 160 MB.
     if data.startswith(b"\n"):
-        yield data, len(data)
+        yield 0, len(data)
         return
     end = 0
     while end < len(data):
         start = end + _PREFIX
-        size = int.from_bytes(data[end:start].ljust(_PREFIX, b"\xff"))
-        end = start + size
-        if size:
-            yield data[start:end], size
+        end = start + int.from_bytes(data[end:start].ljust(_PREFIX, b"\xff"))
+        if end > start:
+            yield start, end
 
 
-def _decode(data: bytes, size: int) -> Any:
+def _decode(data: bytes, start: int, end: int) -> Any:
     """The three signals differ only in their records, so the one that fits those best is taken."""
-    if len(data) < size:
+    if len(data) < end:
         raise ValueError("the file ends in the middle of it")
     fits = []
     for kind in (TracesData, MetricsData, LogsData):
         with suppress(DecodeError):
-            request = kind.FromString(data)
+            request = kind.FromString(data[start:end])
             if (record := next(_records(request), None)) is None:
                 return request
             record.DiscardUnknownFields()
@@ -88,71 +98,6 @@ def _records(message: Any, depth: int = 3) -> Iterator[Any]:
         if field.number == (1 if depth == 3 else 2):
             for entry in value:
                 yield from _records(entry, depth - 1)
-
-
-def as_json_has_it(message: Any) -> dict[str, Any]:
-    """The message as OTLP/JSON would have it. `MessageToDict` takes several times as long."""
-    plain: dict[str, Any] = {}
-    for field, value in message.ListFields():
-        name, convert = _reading(field)
-        plain[name] = convert(value) if convert else value
-    return plain
-
-
-@cache
-def _reading(field: Any) -> tuple[str, Callable[[Any], Any] | None]:
-    """A field's name in JSON, and what turns its value into JSON's."""
-    name = field.json_name
-    if field.type == field.TYPE_BYTES:
-        return name, bytes.hex
-    if field.message_type is None:
-        return name, None
-    special: dict[str, Callable[[Any], Any]] = {
-        "spans": _Records,
-        "logRecords": _Records,
-        "attributes": _pairs,
-        "body": _body,
-    }
-    return name, special.get(name, _nested)
-
-
-class _Records(list[Any]):
-    """Each becomes a dictionary only as it is read, since as such it takes ten times the room."""
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        return map(as_json_has_it, super().__iter__())
-
-
-def _nested(value: Any) -> Any:
-    return as_json_has_it(value) if hasattr(value, "ListFields") else [*map(as_json_has_it, value)]
-
-
-def _pairs(pairs: Any) -> dict[str, Any]:
-    # A slice is a list, which is quicker to go through than protobuf's own container.
-    return {p.key: (value := p.value).string_value or _value(value) for p in pairs[:]}
-
-
-def _body(value: Any) -> Any:
-    body = _value(value)
-    return {"kvlistValue": {"values": body}} if type(body) is dict else body
-
-
-def _value(value: Any) -> Any:
-    if number := value.int_value:
-        return number
-    match value.WhichOneof("value"):
-        case None:
-            return None
-        case "double_value":
-            return double(value.double_value)
-        case "array_value":
-            return [_value(item) for item in value.array_value.values]
-        case "kvlist_value":
-            return _pairs(value.kvlist_value.values)
-        case "bytes_value":
-            return base64.b64encode(value.bytes_value).decode()
-        case kind:
-            return getattr(value, kind)
 
 
 FORMAT = Format("otlp-protobuf", 2, _recognizes, _read)

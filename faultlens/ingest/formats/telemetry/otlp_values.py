@@ -1,6 +1,7 @@
 """OTLP's typed values in their JSON encoding."""
 
 import math
+import re
 from typing import Any
 
 from faultlens.ingest.formats.telemetry.conventions import Attributes
@@ -53,3 +54,18 @@ def enum(value: Any, prefix: str, names: tuple[str | None, ...]) -> str | None:
         return name if name in names else None
     number = value if type(value) is int else whole(value or 0)
     return names[number] if 0 <= number < len(names) else None
+
+
+def camel_case(value: Any) -> Any:
+    """The value with its keys in camel case.
+
+    In OTLP every key is a field's name. The user's own keys are values, and stay.
+    """
+    if isinstance(value, list):
+        return [camel_case(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            re.sub(r"_([a-z])", lambda found: found[1].upper(), key): camel_case(item)
+            for key, item in value.items()
+        }
+    return value

@@ -5,7 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import orjson
 
@@ -18,7 +18,11 @@ from faultlens.ingest.formats.telemetry.conventions import Attributes, interpret
 from faultlens.ingest.formats.telemetry.values import optional_id, text, to_json
 from faultlens.ingest.json_documents import stream_documents
 from faultlens.ingest.sources import Source
-from faultlens.store.rows.telemetry import Event, Log, MetricPoint, Span
+from faultlens.store.rows.telemetry import Event, Log, MetricPoint, Signal, Span
+from faultlens.store.store import PART_ROWS
+
+if TYPE_CHECKING:
+    from faultlens.store.columns import Tables
 
 _MAX_PROBLEMS = 20
 _SENDER = frozenset({"service", "version", "commit", "repository", "env"})
@@ -55,11 +59,12 @@ class Signals:
         self._place: list[tuple[str, int]] = []
         self._occurrences: Counter[str] = Counter()
         self._previous = ""
+        self._has_passed_on = False
 
-    def documents(self, read: Callable[[Any, "Signals"], object]) -> None:
-        """Read each JSON document of the file."""
+    def documents(self, read: Callable[[Any, "Signals"], object], text: str | None = None) -> None:
+        """Read each JSON document of the file, or of the text that stands for it."""
         broken: list[str] = []
-        for document in stream_documents(self._source, broken):
+        for document in stream_documents(self._source, broken, text):
             line = 0 if document.is_alone else document.line
             self.attempt("line", line, read, document.value, self)
         self.evidence.problems += broken
@@ -86,6 +91,12 @@ class Signals:
             self._problem(f"a field has the wrong type ({error})")
         self._place.pop()
 
+    def pass_on(self, tables: "Tables") -> None:
+        """Only for a source with an outlet."""
+        assert self._source.outlet
+        self._source.outlet(tables)
+        self._has_passed_on = True
+
     def warn(self, warning: str) -> None:
         if warning not in self.evidence.warnings:
             self.evidence.warnings.append(warning)
@@ -94,7 +105,7 @@ class Signals:
         evidence, problems = self.evidence, self.evidence.problems
         if len(problems) > _MAX_PROBLEMS:
             problems[_MAX_PROBLEMS:] = [f"{len(problems) - _MAX_PROBLEMS} more parts are broken"]
-        if not evidence.rows and not evidence.errors:
+        if not (evidence.rows or evidence.errors or self._has_passed_on):
             if problems:
                 raise InputError(self._source.name, "; ".join(problems))
             self.warn("it holds no spans, logs, metric points or errors")
@@ -128,7 +139,7 @@ class Signals:
         fields |= resource.columns_with(known)
         fields |= event_columns(resource.inherited | known, told)
         span = Span(**fields)
-        self.evidence.rows.append(span)
+        self._add(span)
         if not raised and ("stacktrace" in known or span.is_error) and _is_exception(known):
             raised = [(known, end_ns)]
         for index, (said, time_ns) in enumerate(raised):
@@ -167,7 +178,7 @@ class Signals:
             **resource.columns_with(known),
             **event_columns(resource.inherited | known),
         )
-        self.evidence.rows.append(log)
+        self._add(log)
         for index, stack in enumerate(_log_stacks(log, known) if stacks is None else stacks):
             log.error_code = log.error_code or stack.exceptions[0].type
             error = self.error(stack, "log", log, index, _request(attributes, known))
@@ -182,7 +193,7 @@ class Signals:
         fields["time_ns"] = self._time(time_ns)
         fields["attributes"] = to_json(interpret(attributes)[0]) if attributes else None
         record_id = self._distinct(resource, fields)
-        self.evidence.rows.append(
+        self._add(
             MetricPoint(record_id=record_id, resource=resource.json, **fields, **resource.columns)
         )
 
@@ -214,6 +225,16 @@ class Signals:
         )
         self.evidence.errors.append(error)
         return error
+
+    def _add(self, signal: Signal) -> None:
+        """Its reader may change it until the next is added."""
+        rows = self.evidence.rows
+        if self._source.outlet and rows and len(rows) % PART_ROWS == 0:
+            from faultlens.store.columns import to_tables
+
+            self.pass_on(to_tables(row for row in rows if isinstance(row, Signal)))
+            rows[:] = (row for row in rows if not isinstance(row, Signal))
+        rows.append(signal)
 
     def _distinct(self, resource: Resource, fields: dict[str, Any]) -> str:
         """An id that a repeated record does not share, and that stays when the file grows."""

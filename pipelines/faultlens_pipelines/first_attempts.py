@@ -1,0 +1,66 @@
+"""A sensor's first attempt at a triage or a ranking, which it makes itself.
+
+Starting a run's process takes several times as long as either. A later attempt is a run, and so is
+any attempt on a large run of tests, which could exhaust the memory that all sensors share.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from faultlens.cases.context import Context
+from faultlens.cases.models import Case
+from faultlens.investigation import RANKING
+from faultlens.service.triage_rounds import triage_runs
+from faultlens.store import job_log
+from faultlens.store.job_log import LoggedJob
+from faultlens_pipelines import jobs
+from faultlens_pipelines.logged import RANKED_AT_ONCE, Logged, run_stages
+from faultlens_pipelines.retries import WORK_TAG
+
+_MOST_ROWS = 200_000
+# Dagster gives a sensor a minute.
+_MOST_RUNS = 5
+
+
+def under_way(ctx: Context, job: str) -> set[str]:
+    """The pieces of work with an attempt of which Dagster has no run yet."""
+    logged = job_log.unrecorded(ctx.store.home) if job_log.has_recorder(ctx.store.home) else []
+    return {it.tags[WORK_TAG] for it in logged if it.job == job and WORK_TAG in it.tags}
+
+
+def triage(ctx: Context, untried: Iterable[str]) -> list[str]:
+    """Returns the runs that need no job for now."""
+    fitting = [run_id for run_id in untried if _fits(ctx, run_id)]
+    for run_id in fitting[:_MOST_RUNS]:
+        ops = {"cases": {"run_ids": [run_id], "production": False}}
+        job = LoggedJob(job=jobs.triage_run.name, ops=ops, tags={WORK_TAG: run_id})
+        # The log has the error, and the next attempt follows from it.
+        with suppress(Exception), Logged(ctx, job) as logged:
+            logged.step("cases", lambda: [case.id for case in triage_runs(ctx, [run_id])], _same)  # noqa: B023
+    return fitting
+
+
+def rank(ctx: Context, untried: Mapping[str, str]) -> list[str]:
+    """Takes the key of each case's piece of work, and returns those that need no job for now."""
+    by_run: defaultdict[str, list[Case]] = defaultdict(list)
+    for case in ctx.cases.load_each(list(untried)):
+        if case.tests and not case.replay:
+            by_run[case.run_id].append(case)
+    fitting = [cases for run_id, cases in by_run.items() if _fits(ctx, run_id)]
+    for cases in fitting[:_MOST_RUNS]:
+        with suppress(Exception):
+            some, job = cases[:RANKED_AT_ONCE], jobs.localize_case.name
+            run_stages(ctx, job, some, RANKING, lambda case: {WORK_TAG: untried[case.id]})
+    return [untried[case.id] for cases in fitting for case in cases]
+
+
+def _fits(ctx: Context, run_id: str) -> bool:
+    if not job_log.has_recorder(ctx.store.home):
+        return False
+    batches = ctx.store.warehouse.rows("run_batches", run_id=run_id)
+    return bool(sum(batch["row_count"] for batch in batches) <= _MOST_ROWS)
+
+
+def _same(notes: list[str], _job: int) -> list[str]:
+    return notes
