@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from faultlens.core.git.repository import Tree
@@ -28,7 +29,8 @@ class StackResolver:
         self._source_maps = SourceMaps(tree, matcher, checkout) if tree else None
         self._tree = tree
         self._matcher = matcher
-        self._redactor = redactor
+        # The errors of one file mostly share their lines of code.
+        self._redact = lru_cache(maxsize=4096)(redactor.text)
 
     def prefetch(self, stacks: Iterable[Stack]) -> None:
         """Reads the files of all their frames with one process."""
@@ -41,7 +43,7 @@ class StackResolver:
         exceptions = [
             dataclasses.replace(
                 raised,
-                message=raised.message and self._redactor.text(raised.message),
+                message=raised.message and self._redact(raised.message),
                 frames=self.frames(raised.frames),
             )
             for raised in stack.exceptions
@@ -58,7 +60,7 @@ class StackResolver:
         if self._tree and in_repo is None:
             matched = self._matcher.match(path)
             path, in_repo = matched or path, matched is not None
-        code = code and self._redactor.text(code)
+        code = code and self._redact(code)
         frame = dataclasses.replace(frame, path=path, code=code, in_repo=in_repo)
         if frame.function is None and (symbol := self._symbol(frame)):
             function = symbol.name.rpartition(".")[2] if symbol.is_function else MODULE

@@ -47,11 +47,12 @@ class Resolver:
             self._place_tests(evidence, self._scopes)
             self._place_events(evidence)
             self._place_alerts(evidence)
-        rows = list(evidence.rows)
+        # Errors first: they take longest to redact, which goes on while the rest is converted.
+        rows: list[Row] = []
         self.stacks.prefetch(error.stack for error in evidence.errors)
         for position, error in enumerate(evidence.errors):
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))
-        return rows
+        return rows + evidence.rows
 
     def placed(self, telemetry: "Tables") -> "Tables":
         """As `rows` does it, for telemetry that is in Arrow already."""

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.repair.attempts import submit_patch
+from support.localizing import localize
 from support.projects import PYTEST, configure, investigate
 from support.serving import junit
 from support.shop import FILES, break_discount, changed_lines
@@ -35,7 +35,7 @@ def test_results_outlast_shorter_reruns_and_other_processes(home, repo, cli):
         stale = ctx.cases.load(first.id)
         submit_patch(ctx, stale, mine.encode(), "mine.diff")
         # As a stage that began before that would, or a click on the asset in Dagster.
-        case = investigation.localize(ctx, stale)
+        case = localize(ctx, stale)
     assert (case.closed, case.verified.patch.diff) == (True, mine)
 
     assert "Submitted as mine.diff" in cli("apply", first.id).stdout

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from faultlens.reproduce.boundary import Chain
 
 
-def search(marks, may_have_fixed=lambda *_: (), weights=None):
-    chain = Chain(len(marks), lambda at, _: marks[at], lambda: True, weights or {})
+def search(marks, may_have_fixed=lambda *_: ()):
+    chain = Chain(len(marks), lambda at, _: marks[at], lambda: True)
     chain.search(may_have_fixed, 60)
     return chain
 
@@ -44,10 +44,10 @@ def test_a_boundary_is_not_known_to_be_the_newest_while_checks_are_left():
         assert chain.search(lambda _, bad: range(1, bad), most) == is_known
 
 
-def steps_to(culprit, length, weights):
+def steps_to(culprit, length, relevant):
     """With a good commit known at the far end."""
     chain = Chain(
-        length + 1, lambda at, _: "bad" if at <= culprit else "good", lambda: True, weights
+        length + 1, lambda at, _: "bad" if at <= culprit else "good", lambda: True, relevant
     )
     chain.mark(length)
     chain.search(lambda *_: (), 60)
@@ -55,12 +55,11 @@ def steps_to(culprit, length, weights):
     return len(chain.marks) - 2
 
 
-@given(st.integers(0, 999), st.integers(0, 999))
-def test_a_strong_suspect_and_its_parent_are_all_that_is_tested(culprit, other):
-    assert steps_to(culprit, 1000, {other: 0.3, culprit: 0.7}) <= 2
+@given(st.lists(st.integers(0, 999), min_size=1, max_size=20, unique=True))
+def test_only_the_relevant_commits_are_searched(relevant):
+    assert steps_to(relevant[0], 1000, sorted(relevant)) <= len(relevant).bit_length() + 2
 
 
 @given(st.integers(0, 999), st.lists(st.integers(0, 999), max_size=20, unique=True))
-def test_wrong_weights_cost_only_a_few_steps(culprit, suspects):
-    weights = {at: 0.5 ** (1 + place) for place, at in enumerate(suspects)}
-    assert steps_to(culprit, 1000, weights) <= (1000).bit_length() + 5
+def test_a_culprit_that_seemed_irrelevant_is_found_in_a_few_more_steps(culprit, relevant):
+    assert steps_to(culprit, 1000, sorted(relevant)) <= (1000).bit_length() + 7

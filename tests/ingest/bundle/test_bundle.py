@@ -13,7 +13,7 @@ from faultlens.core.settings import Redaction
 from faultlens.ingest import intake
 from faultlens.ingest.bundle import models
 from faultlens.ingest.bundle.reading import bundled_commit
-from faultlens.investigation import localize, rerun
+from faultlens.investigation import rerun
 from faultlens.reproduce.collect import collect
 from faultlens.reproduce.replay.once import run_once
 from faultlens.reproduce.replay.planning import plan_of
@@ -22,6 +22,7 @@ from faultlens.store.rows import runs, telemetry, tests
 from faultlens.store.store import Store
 from faultlens_pipelines.cli import demo
 from support.executors import executor_on
+from support.localizing import localize
 from support.projects import PYTEST, configure
 from support.repos import Repo
 from support.services import cases_from

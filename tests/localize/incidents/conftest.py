@@ -1,6 +1,6 @@
 import pytest
 
-from faultlens.investigation import localize
+from support.localizing import localize
 from support.services import cases_from
 from support.shop import FILES
 from support.telemetry import jsonl

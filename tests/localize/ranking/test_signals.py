@@ -88,7 +88,7 @@ def value(opened):
     """Of a signal, at the line that has this text."""
     inputs = RankingInputs(*opened)
     lines = Ranker([inputs], SIGNALS).lines
-    rows = dict(zip(inputs.texts(lines), lines.iter_rows(named=True), strict=True))
+    rows = {inputs.tree.lines(r["path"])[r["line"] - 1]: r for r in lines.iter_rows(named=True)}
     return lambda signal, text: next(r for t, r in rows.items() if text in t)[f"{signal}_value"]
 
 

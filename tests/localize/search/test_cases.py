@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.cases.models import Subject
 from faultlens.cases.repair import Patch
@@ -25,6 +24,7 @@ from faultlens.localize.triage.issues import open_issue, read_issue
 from faultlens.localize.triage.opening import open_cases
 from faultlens.repair.attempts import submit_patch
 from support.library import FILES, found, searcher
+from support.localizing import localize
 from support.secrets import PASSWORD, stored_text
 
 TEST = "tests/test_fees.py::test_weekends_are_free"
@@ -69,7 +69,7 @@ def run(ctx, subject, repo, ingest, tmp_path):
         (tmp_path / "run.json").write_text(json.dumps({"faultlens_run": 1, "tests": tests}))
         receipt = ingest(tmp_path / "run.json", repo=repo, commit=revision)
         cases = open_cases(ctx, subject(revision), receipt.run_id) if failure else []
-        return next((investigation.localize(ctx, case) for case in cases), None)
+        return next((localize(ctx, case) for case in cases), None)
 
     return load
 
@@ -94,7 +94,7 @@ def test_the_command_localizes_an_issue(cli, store, repo):
 
 def test_a_trace_of_an_older_version_finds_its_line(ctx, subject):
     text = "It crashes\n```\n" + STACK.replace("line 12", "line 3") + "\n```\nEvery day."
-    case = investigation.localize(ctx, open_issue(ctx, subject(), text))
+    case = localize(ctx, open_issue(ctx, subject(), text))
     top = case.ranking.suspects[0]
     assert (top.symbol, top.line) == ("overdue_fee", 12)
     assert case.failures[0].headline == "TypeError: cannot multiply"
@@ -110,7 +110,7 @@ def test_a_class_that_is_named_gives_way_to_its_members(ctx, subject):
 
 
 def test_an_issue_that_matches_nothing_still_has_a_report(ctx, subject):
-    case = investigation.localize(ctx, open_issue(ctx, subject(), "Zzyzx!"))
+    case = localize(ctx, open_issue(ctx, subject(), "Zzyzx!"))
     assert case.ranking.suspects == []
     assert "points at no line" in write_report(ctx, case).read_text()
 
@@ -179,7 +179,7 @@ def test_a_case_lists_earlier_ones_and_how_they_were_fixed(ctx, repo, run):
     assert len(found(searcher(ctx.store, repo), "cannot multiply", "case")) == 2
     assert len(found(searcher(ctx.store, repo), "cast", "case")) == 1
     assert len(found(searcher(ctx.store, repo, fix), "cannot multiply", "case")) == 1
-    assert investigation.localize(ctx, old).similar == []
+    assert localize(ctx, old).similar == []
 
 
 def test_the_context_pack(ctx, repo, run):

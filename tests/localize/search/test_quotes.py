@@ -2,11 +2,11 @@
 
 import pytest
 
-from faultlens import investigation
 from faultlens.cases.context import Context
 from faultlens.cases.subject import subject_of_checkout
 from faultlens.localize.triage.issues import open_issue
 from support.library import searcher, started
+from support.localizing import localize
 
 FILES = {
     "desk/checks.py": """
@@ -72,7 +72,7 @@ def test_it_is_the_first_suspect_of_an_issue(desk, text, first):
         subject = subject_of_checkout(
             ctx, repo.path, commit="HEAD", good=None, until="localize", evidence=[]
         )
-        case = investigation.localize(ctx, open_issue(ctx, subject, text))
+        case = localize(ctx, open_issue(ctx, subject, text))
     assert case.ranking.suspects[0].symbol == first
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.localizing import localize
 from support.tools import need
 
 pytestmark = pytest.mark.slow
@@ -29,7 +30,6 @@ def test_real_models(tmp_path):
 
 
 def with_the_extra(folder):
-    from faultlens import investigation
     from faultlens.cases.context import Context
     from faultlens.cases.models import Subject
     from faultlens.core.home import Home
@@ -60,7 +60,7 @@ def with_the_extra(folder):
     case = open_issue(ctx, subject, "Too large a penalty for tardy borrowers")
     lines = Ranker([RankingInputs(ctx, case)], SIGNALS).lines
     assert set(lines.filter(embedding_value=1)["symbol"]) == {"overdue_fee"}
-    assert investigation.localize(ctx, case).retrieval_off == []
+    assert localize(ctx, case).retrieval_off == []
 
     # The vectors of the commit before still serve, but not for a file that has changed.
     repo.commit("Waive them all", {"lending/fees.py": None})
@@ -78,7 +78,7 @@ def with_the_extra(folder):
 
     (folder / "empty").mkdir()
     broken = executor(embedding_model=str(folder / "empty"))
-    case = investigation.localize(broken, open_issue(broken, subject, "The overdue fee is wrong"))
+    case = localize(broken, open_issue(broken, subject, "The overdue fee is wrong"))
     assert case.ranking.suspects[0].symbol == "overdue_fee"
     assert "could not be loaded" in case.retrieval_off[0]
 

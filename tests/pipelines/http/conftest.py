@@ -2,6 +2,7 @@ import pytest
 
 from faultlens.service.tokens import Tokens
 from faultlens.store.registry import Registry
+from support.localizing import localize
 from support.serving import client, routes
 from support.shop import FILES
 
@@ -31,7 +32,6 @@ def triage(home):
     """What the sensors do with the waiting runs, up to the first report. Returns the cases."""
     from faultlens.cases.context import Context
     from faultlens.cases.report.pages import write_report
-    from faultlens.investigation import localize
     from faultlens.service.triage_rounds import triage_runs
 
     def run():

@@ -5,12 +5,13 @@ import pytest
 from faultlens.cases.context import Context
 from faultlens.ingest.formats.telemetry.otlp_export import KINDS
 from faultlens.ingest.sources import Source
-from faultlens.investigation import conclude, find_culprit, localize, rerun
+from faultlens.investigation import conclude, find_culprit, rerun
 from faultlens.repair.attempts import submit_patch
 from faultlens.service.intake.telemetry import Export, store_exports
 from faultlens.service.tokens import Tokens
 from faultlens.service.triage_rounds import triage_production
 from faultlens.store.registry import Registry
+from support.localizing import localize
 from support.projects import FEW_REPEATS, configure
 from support.repos import Repo
 from support.services import PACKAGE, cases_from

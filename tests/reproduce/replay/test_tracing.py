@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from faultlens.investigation import conclude, find_culprit, find_divergence, localize, rerun
+from faultlens.investigation import conclude, find_culprit, find_divergence, rerun
+from support.localizing import localize
 from support.projects import EXPLAINED, configure
 from support.services import BAD, GOOD, KEEP_BODIES, PACKAGE, SERVER, cases_from, sentry_event
 

@@ -92,17 +92,13 @@ class _Report:
 
     def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
         # Asking lxml for each attribute takes twice as long.
-        get = cast("dict[str, str]", dict(element.items())).get
-        record = self._add(get("classname") or get("class"), get("name") or "", suite)
-        record.duration_s = values.duration(get("time"))
-        record.path = get("file") or suite.file
-        if line := get("line"):
-            record.line = values.whole_number(line)
-        if stamp := get("timestamp"):
-            record.time_ns = values.timestamp(stamp) or suite.time_ns
-        for status in (get("status"), get("result")):
-            if status:
-                record.outcome = _OUTCOME_OF_STATUS.get(status.lower(), record.outcome)
+        stated = cast("dict[str, str]", dict(element.items()))
+        take = stated.pop
+        record = self._add(take("classname", "") or stated.get("class"), take("name", ""), suite)
+        record.duration_s = values.duration(take("time", ""))
+        # Most cases have no other attribute.
+        if stated:
+            _read_rarer(record, stated)
         if len(element) or record.outcome in FAILING:
             record.output = _output(element)
             if (properties := element.find("properties")) is not None:
@@ -115,23 +111,16 @@ class _Report:
 
     def _read_suite_error(self, element: Element, suite: _Suite) -> TestRecord:
         record = self._add(None, suite.name or "", suite)
-        record.scope, record.path = "file", suite.file
+        record.scope = "file"
         self._read_results(record, [element])
         producers.name(record)
         return record
 
     def _add(self, classname: str | None, name: str, suite: _Suite) -> TestRecord:
-        record = TestRecord(
-            name,
-            "passed",
-            classname or None,
-            name,
-            suite=suite.name,
-            time_ns=suite.time_ns,
-            position=len(self.records),
-            runner=suite.runner,
-            host=suite.host,
-        )
+        # With keywords, this call is slower than the assignments.
+        record = TestRecord(name, "passed", classname or None, name, "test", suite.name, suite.file)
+        record.time_ns, record.position = suite.time_ns, len(self.records)
+        record.runner, record.host = suite.runner, suite.host
         self.records.append(record)
         return record
 
@@ -181,6 +170,14 @@ def _evidence(report: _Report) -> Evidence:
     started = min((record.time_ns for record in records if record.time_ns), default=None)
     evidence.rows += values.run_metadata(report.properties, started)
     return evidence
+
+
+def _read_rarer(record: TestRecord, stated: dict[str, str]) -> None:
+    record.path = stated.get("file") or record.path
+    record.line = values.whole_number(stated.get("line"))
+    record.time_ns = values.timestamp(stated.get("timestamp")) or record.time_ns
+    for status in filter(None, map(stated.get, ("status", "result"))):
+        record.outcome = _OUTCOME_OF_STATUS.get(status.lower(), record.outcome)
 
 
 def _claimed(suite: Element) -> int:
