@@ -38,9 +38,11 @@ red-builds: .venv/installed
 
 # About an hour, on a machine that does nothing else. docs/internals/performance.md has the figures.
 bench: .venv/installed-dev
-	for name in startup ingest evidence scoring growth service stream flaky_rate collection red_suite explaining; do \
+	for name in startup ingest evidence scoring growth service stream flaky_rate collection red_suite regression \
+	        size explaining; do \
 	    $(BIN)/python benchmarks/$$name.py || exit; done
 	for name in ingest evidence scoring; do TIMES=1 $(BIN)/python benchmarks/$$name.py 10 || exit; done
+	TIMES=1 $(BIN)/python benchmarks/size.py causes 10
 
 # Pins whatever the environment holds. Upgrade packages in it first.
 constraints: .venv/installed-dev

@@ -59,12 +59,12 @@ def compare(package: Package, python: str, scratch: Path) -> None:
     fauxpy = of_slow_peer(
         partial(of_command, crowded, *spectrum, folder=theirs, statuses=(1,)), own, base
     )
-    allowed = f"{1.5 * base.seconds + 4:.2f} s"
+    allowed = f"{1.3 * base.seconds + 3:.2f} s"
     row(package.name, f"{base.seconds:.2f} s", own.beside(base), allowed, fauxpy)
 
 
 def main(python: str) -> None:
-    heading("Package", "pytest", "Faultlens", "1.5 times pytest, plus 4 s", "FauxPy")
+    heading("Package", "pytest", "Faultlens", "1.3 times pytest, plus 3 s", "FauxPy")
     for package in chosen():
         with tempfile.TemporaryDirectory() as scratch:
             compare(package, python, Path(scratch))

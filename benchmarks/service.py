@@ -30,7 +30,7 @@ def free_port() -> str:
 
 
 def wait_for(condition: Callable[[], object], every_s: float = 0.25) -> None:
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         with suppress(httpx.TransportError):
             if condition():

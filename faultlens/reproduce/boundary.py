@@ -9,6 +9,8 @@ Mark = Literal["good", "bad", "skipped"]
 
 # So many commits in a row that cannot be tested are taken for the end of what can be.
 _SKIPS_IN_A_ROW = 3
+# With no good commit found, what came before so many of the newest relevant ones is tried.
+_LAST_TRIES = 12
 
 
 @dataclass
@@ -50,11 +52,16 @@ class Chain:
         while True:
             while (position := self._next()) is not None and self.has_budget():
                 self.mark(position)
-            newer = may_have_fixed(self.good, self.bad) if self.good else ()
+            newer = may_have_fixed(self.good, self.bad) if self.good else self._passed_over()
             # Oldest first, since a break is mostly fixed soon.
             untried = sorted(set(newer) - self.marks.keys(), reverse=True)
             if not any(self.mark(at, is_check=True) == "good" for at in untried[:most_checks]):
                 return len(untried) <= most_checks
+
+    def _passed_over(self) -> list[int]:
+        """A test also fails where what it tests was not yet written, beyond where it passed."""
+        stops = [at + 1 for at in self.relevant if at < self.bad] if self.has_budget() else []
+        return stops[:_LAST_TRIES]
 
     def _gallop(self) -> None:
         distance, skips, last = 1, 0, self.length - 1

@@ -31,6 +31,13 @@ def test_a_good_commit_between_the_bad_and_the_untestable_past_is_found():
     assert (chain.bad, chain.good) == (8, 9)
 
 
+def test_good_commits_are_found_though_it_also_fails_before_what_it_tests_was_written():
+    marks = ["bad"] * 5 + ["good"] * 2 + ["bad", "skipped", "skipped"]
+    chain = Chain(len(marks), lambda at, _: marks[at], lambda: True, [2, 3, 4, 6, 7, 9])
+    chain.search(lambda *_: (), 60)
+    assert (chain.bad, chain.good) == (4, 5)
+
+
 def test_a_fixed_break_gives_way_to_the_later_one():
     marks = ["bad"] * 3 + ["good"] + ["bad"] * 6 + ["good"]
     assert search(marks).bad == 9
