@@ -67,8 +67,8 @@ class Service(ExitStack):
         fields, files = {"repo": "shop", "commit": commit}, {"files": self._report}
         self._http.post("/ingest/ci", data=fields, files=files).raise_for_status()
 
-    def commits_with(self, key: str) -> int:
-        cases = self._http.get("/cases", params={"limit": 200}).json()["cases"]
+    def commits_with(self, key: str, **only: str) -> int:
+        cases = self._http.get("/cases", params=only).json()["cases"]
         return len({case["commit"] for case in cases if case[key]})
 
     def processor_s(self) -> float:
@@ -95,7 +95,9 @@ def burst(service: Service) -> list[str]:
     for commit in commits:
         service.upload(commit)
     sent = time.monotonic() - started
-    wait_for(lambda: service.commits_with("suspects") == _BURST, every_s=1)
+    # Asking for all cases again and again would be a load of its own.
+    wait_for(lambda: service.commits_with("suspects", commit=commits[-1]), every_s=0.5)
+    wait_for(lambda: service.commits_with("suspects") == _BURST)
     return [f"{sent:.1f} s", f"{time.monotonic() - started:.1f} s"]
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from faultlens.core.home import Home
 from faultlens.store import schema
 from faultlens.store.batches import Batches
 from faultlens.store.connections import Connections, fetch_interruptibly, is_of_the_file
+from faultlens.store.lingering import Lingering
 from faultlens.store.locks import locked
 
 if TYPE_CHECKING:
@@ -36,15 +37,26 @@ class Warehouse:
         self._home = home
         self._batches = batches
         self._connections = Connections(home.warehouse)
+        self._lingering: Lingering[duckdb.DuckDBPyConnection] | None = None
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """For work that reads many times in a row."""
+        outer, self._lingering = self._lingering, (own := self._lingering or Lingering())
+        try:
+            yield
+        finally:
+            self._lingering = outer
+            own.close()
 
     def refresh(self) -> int:
         """Migrate if need be, and load the new batches in one transaction. Returns their count."""
-        with locked(self._home.locks, "warehouse"):
+        with self._writing():
             return self._refresh()
 
     def rebuild(self) -> int:
         """Make the file anew from the batches, so that nothing deleted lingers in it."""
-        with locked(self._home.locks, "warehouse"):
+        with self._writing():
             # The file may hold the last whole copy of a batch that is damaged.
             self._batches.check()
             self._remove_file()
@@ -56,7 +68,7 @@ class Warehouse:
         Nothing is loaded between the choice and the deletion. Deleting rows would give no space
         back, and would lose a record that a batch which stays has delivered too.
         """
-        with locked(self._home.locks, "warehouse"):
+        with self._writing():
             self._refresh()
             with self._connections.open(read_only=True) as connection:
                 chosen = choose(connection)
@@ -72,7 +84,7 @@ class Warehouse:
 
     def change(self, query: str, /, **parameters: object) -> None:
         """Run a statement on a table that is derived from the others, and so is in no batch."""
-        with locked(self._home.locks, "warehouse"):
+        with self._writing():
             self._refresh()
             with self._connections.open(read_only=False) as connection:
                 connection.execute(faultlens_sql.query(query), parameters)
@@ -101,9 +113,16 @@ class Warehouse:
         with self.reading():
             shutil.copyfile(self._home.warehouse, target)
 
-    @contextmanager
-    def reading(self, *, apart: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    def reading(self, *, apart: bool = False) -> AbstractContextManager[duckdb.DuckDBPyConnection]:
         """A read-only connection that sees every batch written so far."""
+        if (lingering := self._lingering) and (apart or self._is_stale()):
+            lingering.close()
+        if lingering and not apart:
+            return lingering.connection(self._reading)
+        return self._reading(apart)
+
+    @contextmanager
+    def _reading(self, apart: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
         stale = self._is_stale()
         while True:
             if stale:
@@ -115,6 +134,11 @@ class Warehouse:
                             yield connection
                             return
             stale = True
+
+    def _writing(self) -> AbstractContextManager[None]:
+        if self._lingering:
+            self._lingering.close()
+        return locked(self._home.locks, "warehouse")
 
     def _is_stale(self) -> bool:
         return self._batches.any_new() or bool(self._batches.doomed())

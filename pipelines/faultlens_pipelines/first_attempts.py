@@ -4,12 +4,14 @@ Starting a run's process takes several times as long as either. A later attempt 
 any attempt on a large run of tests, which could exhaust the memory that all sensors share.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
+from faultlens.core.home import Home
 from faultlens.investigation import RANKING
 from faultlens.service.triage_rounds import triage_runs
 from faultlens.store import job_log
@@ -20,13 +22,23 @@ from faultlens_pipelines.retries import WORK_TAG
 
 _MOST_ROWS = 200_000
 # Dagster gives a sensor a minute.
-_MOST_RUNS = 5
+_MOST_RUNS = 10
+# More attempts than the triage and ranking of one run with a few causes.
+_BURST = 4
+_QUIET_S, _LATEST_S = 3, 60
 
 
 def under_way(ctx: Context, job: str) -> set[str]:
     """The pieces of work with an attempt of which Dagster has no run yet."""
     logged = job_log.unrecorded(ctx.store.home) if job_log.has_recorder(ctx.store.home) else []
     return {it.tags[WORK_TAG] for it in logged if it.job == job and WORK_TAG in it.tags}
+
+
+def is_in_a_burst(home: Home) -> bool:
+    """Other work then leaves the processor to the first suspects, but for no more than a minute."""
+    logged = job_log.unrecorded(home)
+    ages = [time.time() - s.end_s for it in logged if WORK_TAG in it.tags for s in it.steps[-1:]]
+    return len(ages) > _BURST and min(ages) < _QUIET_S and max(ages) < _LATEST_S
 
 
 def triage(ctx: Context, untried: Iterable[str]) -> list[str]:

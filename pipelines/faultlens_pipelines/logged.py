@@ -26,6 +26,7 @@ class Logged(ExitStack):
     def __init__(self, ctx: Context, *jobs: LoggedJob) -> None:
         super().__init__()
         self._redactor, self._jobs = ctx.store.redactor, jobs
+        self.enter_context(ctx.store.warehouse.busy())
         self._files = [self.enter_context(job_log.opened(ctx.store.home, job)) for job in jobs]
         self.callback(self._trace)
 

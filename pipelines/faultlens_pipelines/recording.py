@@ -1,7 +1,6 @@
 """Makes a Dagster run of each logged job, with the times at which its steps were taken."""
 
 import logging
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,18 +17,18 @@ from faultlens.store.store import Store
 from faultlens_assets.cases import PARTITIONS
 from faultlens_assets.earlier import RECORDED
 from faultlens_pipelines.definitions import make_definitions
+from faultlens_pipelines.first_attempts import is_in_a_burst
 from faultlens_pipelines.instance import QUIET, open_instance
 from faultlens_pipelines.retries import INTERRUPTED_TAG
 
 
 def main() -> None:
-    """The service's recorder. It takes the processor only when nothing else wants it."""
+    """The service's recorder."""
     home = Home.locate()
     with suppress(KeyboardInterrupt), job_log.recording(home), open_instance(home) as instance:
-        os.nice(19)
         definitions = make_definitions()
         while True:
-            if job_log.files(home):
+            if job_log.files(home) and not is_in_a_burst(home):
                 with Context(home) as ctx:
                     record_jobs(instance, ctx.store, definitions)
             time.sleep(1)

@@ -80,7 +80,8 @@ def received_evidence(context: SensorContext, ctx: ContextParam) -> dg.SensorRes
         if batch["via"] == via
     ]
     is_telemetry = all(batch["origin"] == TELEMETRY for batch in batches)
-    if not batches or (is_telemetry and time.time() < float(context.cursor or 0)):
+    is_early = is_telemetry and time.time() < float(context.cursor or 0)
+    if not batches or is_early or first_attempts.is_in_a_burst(ctx.store.home):
         return dg.SensorResult([], cursor=context.cursor)
     uploads = (
         batch for batch in reversed(batches) if batch["has_tests"] and batch["via"] == "http"
@@ -183,6 +184,8 @@ def opened_case(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
 def localized_case(context: SensorContext, ctx: ContextParam) -> dg.SensorResult:
     """A case was localized."""
     fail_lost_runs(context.instance, ctx.store.home)
+    if first_attempts.is_in_a_burst(ctx.store.home):
+        return dg.SensorResult([], cursor=context.cursor)
     at_once = ctx.settings.service.repairs_at_once
     return _follow(context, ctx, "localized", jobs.repair_case.name, at_once)
 
