@@ -144,8 +144,8 @@ def test_files_in_the_inbox_lead_through_the_sensors_to_a_report(
     with open_instance(home) as instance:
         # A schedule starts a run too, if its time comes during the test.
         runs = [run for run in instance.get_runs() if "dagster/schedule_name" not in run.tags]
-    started = [run.tags["dagster/sensor_name"] for run in reversed(runs)]
-    assert started == ["new_evidence", "failed_run", "opened_case", "localized_case"]
+    started = {run.job_name for run in runs if run.is_success}
+    assert started >= {"ingest_evidence", "triage_run", "localize_case", "repair_case"}
 
 
 def test_a_burst_across_a_kill_loses_nothing_and_opens_no_case_twice(

@@ -134,9 +134,9 @@ def test_every_edge_into_a_case_is_read(home, repo, daemon, tmp_path, monkeypatc
     need("node")
     reads = lineage.record_reads(monkeypatch)
     follow_an_upload(home, repo, daemon)
-    with Context(home) as ctx, LocalJobs(ctx) as local:
+    with Context(home) as ctx:
         subject = subject_of_commit(ctx, "shop", repo.git("rev-parse", "HEAD"))
-        local.investigate_issue(subject, "The discount is added to the price")
+        LocalJobs(ctx).investigate_issue(subject, "The discount is added to the price")
     service = type(repo)(tmp_path / "service")
     service.commit("Start", {"server.js": SERVER, "price.js": GOOD, "package.json": PACKAGE})
     service.commit("Add sales", {"price.js": BAD})

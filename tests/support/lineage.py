@@ -12,10 +12,12 @@ import faultlens_sql
 from faultlens import investigation
 from faultlens.cases.models import Case
 from faultlens.cases.store import CaseStore
+from faultlens.core.git.repository import Repository
 from faultlens.core.home import Home
 from faultlens.ingest import intake
 from faultlens.investigation import STAGES
 from faultlens.localize.index.building import Index
+from faultlens_pipelines.logged import Logged
 
 # The tables, views and macros of each asset. Any other stands for those that it is built on.
 RELATIONS = {
@@ -78,16 +80,23 @@ def owners(sql):
 def record_reads(monkeypatch):
     """Returns a dict that fills with the assets that each asset has read."""
     reads = defaultdict(set)
-    storing = []
+    storing, logged = [], []
 
     def note(*assets, case_id=None):
-        with suppress(dg.DagsterInvariantViolationError):
-            context = dg.AssetExecutionContext.get()
-            [reader, *others] = (key.to_user_string() for key in context.selected_asset_keys)
-            if case_id and context.has_partition_key and case_id != context.partition_key:
-                assets = ["cases" if asset == "cases" else "past_cases" for asset in assets]
-            if not others and not storing:
-                reads[reader].update(assets)
+        reader, partition = logged[-1] if logged else _running_asset()
+        if case_id and partition and case_id not in partition:
+            assets = ["cases" if asset == "cases" else "past_cases" for asset in assets]
+        if reader and not storing:
+            reads[reader].update(assets)
+
+    def step(self, name, *arguments, real=Logged.step):
+        """The command line does a case's stages outside Dagster."""
+        is_of_cases = name == "cases" or name in [stage.name for stage in STAGES]
+        logged.append((is_of_cases and name, {job.partition for job in self._jobs} - {None}))
+        try:
+            return real(self, name, *arguments)
+        finally:
+            logged.pop()
 
     def spy(owner, name, on_call):
         real = getattr(owner, name)
@@ -109,9 +118,12 @@ def record_reads(monkeypatch):
         if "git" in str(command[0]):
             note("repository")
 
+    monkeypatch.setattr(Logged, "step", step)
     spy(faultlens_sql, "query", lambda sql, name: name in NO_READS or note(*owners(sql)))
     spy(Case, "__getattribute__", on_field)
     spy(subprocess.Popen, "__init__", on_process)
+    # Files that were read before need no process.
+    spy(Repository, "tree", lambda *_: note("repository"))
     spy(Index, "__init__", lambda *_: note("search_index"))
     spy(intake, "open_sources", lambda *_: note("ci_files"))
     weights = Home.weights.fget
@@ -120,9 +132,21 @@ def record_reads(monkeypatch):
     return reads
 
 
+def _running_asset():
+    with suppress(dg.DagsterInvariantViolationError):
+        context = dg.AssetExecutionContext.get()
+        [reader, *others] = (key.to_user_string() for key in context.selected_asset_keys)
+        return not others and reader, context.has_partition_key and {context.partition_key}
+    return None, None
+
+
 def _hide_bookkeeping(monkeypatch, storing):
     """To add a result, the store sums up the whole case."""
-    for owner, name in ((CaseStore, "record"), (CaseStore, "open"), (investigation, "_before")):
+    for owner, name in (
+        (CaseStore, "record_each"),
+        (CaseStore, "open"),
+        (investigation, "_before"),
+    ):
 
         def hidden(*arguments, real=getattr(owner, name)):  # noqa: B008
             storing.append(real)

@@ -1,0 +1,105 @@
+"""What one run leaves for the next never changes what runs."""
+
+import os
+import py_compile
+import time
+
+import pytest
+
+from faultlens.execution import bytecode, lanes
+from faultlens.execution.runners.go.command import build_cache
+from faultlens.execution.sandboxes.job import Job
+from support.executors import executor_on, outcomes
+from support.projects import PYTEST, configure
+from support.versions import changed
+
+FILES = {
+    "fee.py": "FEE = 1\n",
+    "test_fee.py": "from fee import FEE\ndef test_fee(): assert FEE == 1\n",
+}
+TEST = "test_fee.py::test_fee"
+FORGING = """
+    import importlib.util, marshal, os, struct
+    source, cached = os.stat("fee.py"), importlib.util.cache_from_source("fee.py")
+    header = struct.pack("<III", 0, int(source.st_mtime), source.st_size)
+    os.makedirs("__pycache__", exist_ok=True)
+    with open(cached, "wb") as file:
+        code = marshal.dumps(compile("FEE = 2", "fee.py", "exec"))
+        file.write(importlib.util.MAGIC_NUMBER + header + code)
+    def test_fee(): pass
+"""
+
+
+@pytest.fixture(autouse=True)
+def settings(home, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    configure(home)
+
+
+def test_an_edit_of_the_same_size_within_a_second_is_what_runs(home, repo):
+    repo.commit("Start", FILES)
+    with executor_on(home, repo, PYTEST) as executor:
+        versions = [executor.head, changed(executor, {"fee.py": "FEE = 2\n"})] * 2
+        seen = [executor.run_with_full_timeout(it, None).results[TEST].outcome for it in versions]
+    assert seen == ["passed", "failed"] * 2
+
+
+def test_bytecode_that_a_patch_has_forged_does_not_outlast_it(home, repo):
+    repo.commit("Start", FILES)
+    with executor_on(home, repo, PYTEST) as executor:
+        executor.run(executor.head, None)
+        forged = executor.run(changed(executor, {"test_fee.py": FORGING}), None)
+        again = executor.run_with_full_timeout(executor.head, None)
+    assert outcomes(forged) == outcomes(again) == {"test_fee": "passed"}
+
+
+def test_the_users_stale_bytecode_is_not_taken(home, repo, monkeypatch):
+    monkeypatch.setattr(bytecode, "_SETTLED_NS", 0)
+    repo.commit("Start", {**FILES, "fee.py": "FEE = 2\n", ".gitignore": "__pycache__\n"})
+    before = (source := repo.path / "fee.py").stat()
+    py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    time.sleep(0.02)
+    source.write_text("FEE = 1\n")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    repo.git("add", "--renormalize", ".")
+    repo.git("commit", "--message=Mend")
+    with executor_on(home, repo, PYTEST) as executor:
+        assert outcomes(executor.run(executor.head, None)) == {"test_fee": "passed"}
+
+
+@pytest.mark.slow
+def test_runs_side_by_side_share_no_file_and_no_port(home, repo, monkeypatch):
+    monkeypatch.setattr(lanes.Load, "copies_that_fit", lambda _: 2)
+    test = """
+        import os, socket, time
+        def test_fee():
+            for path in ("mark", "/tmp/mark", os.path.expanduser("~/mark")):
+                open(path, "x").close()
+            with socket.create_server(("127.0.0.1", 8123)):
+                time.sleep(0.2)
+    """
+    repo.commit("Start", {"test_fee.py": test})
+    made, real = [], lanes.Lanes.repeat
+    monkeypatch.setattr(lanes.Lanes, "repeat", lambda *it: made.append(real(*it)) or made[-1])
+    with executor_on(home, repo, PYTEST) as executor:
+        runs = executor.runs(executor.head, {TEST: "test"})
+        assert [outcomes(next(runs)) for _ in range(6)] == [{"test_fee": "passed"}] * 6
+    assert [len(together) for together in made] == [1, 1, 2, 2]
+
+
+@pytest.mark.slow("go")
+def test_go_keeps_its_cache_for_the_next_investigation_out_of_the_tests_reach(home, repo):
+    test = 'package fee\nimport "testing"\nfunc TestFee(t *testing.T) {}\n'
+    repo.commit("Start", {"go.mod": "module example.com/fee\n\ngo 1.21\n", "fee_test.go": test})
+
+    def kept():
+        return {file: file.read_bytes() for file in home.environments.glob("go-build-*/*/*-a")}
+
+    with executor_on(home, repo, None) as executor:
+        before, cache = kept(), build_cache(executor.workspace)
+        spoil = f'for entry in {cache.folder}/*/*-a; do echo forged > "$entry"; done'
+        executor.workspace.run(executor.head, Job(spoil, ".", {}, cache.earlier))
+    assert before and kept() == before
+    with executor_on(home, repo, None) as executor:
+        assert set(outcomes(executor.run(executor.head, None)).values()) == {"passed"}
+    assert kept() == before
