@@ -34,16 +34,18 @@ def find_targets(
         Target(test=name, scope=failure.scope, reported_as=name, signature=failure.signature)
         for name, failure in failures.items()
     ]
-    if (
-        not whole
-        and failures.keys() <= executor.run(executor.head, selection(targets)).results.keys()
-    ):
+    alone = None if whole else executor.run(executor.head, selection(targets)).results
+    if alone is not None and failures.keys() <= alone.keys():
         return targets
     suite = whole or executor.run(executor.head, None)
-    known = (
-        _runners_id(failures[test], suite) or _if_ids_change(test, suite, executor) or test
-        for test in failures
-    )
+
+    def id_of(test: str) -> str:
+        found = _runners_id(failures[test], suite)
+        # The suite may be the very run that failed, and then has an id that no other run will.
+        is_lost = not found or (found == test and alone is not None and test not in alone)
+        return (is_lost and _if_ids_change(test, suite, executor)) or found or test
+
+    known = map(id_of, failures)
     return [t.model_copy(update={"test": test}) for t, test in zip(targets, known, strict=True)]
 
 

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,16 @@ def fetch_interruptibly(connection: Connection, sql: str) -> list[tuple[Any, ...
                 wait([future], 0.05)
 
 
+@lru_cache(maxsize=2)
+def _idle_engines(_path: Path, _process: int) -> list[Connection]:
+    """Each serves one thread at a time. They outlast a store, which each sensor opens anew."""
+    return []
+
+
 class Connections:
     def __init__(self, path: Path) -> None:
         self._path = path
-        # An engine serves one thread at a time.
-        self._idle: list[Connection] = []
+        self._idle = _idle_engines(path, os.getpid())
 
     @contextmanager
     def open(self, *, read_only: bool, apart: bool = False) -> Iterator[Connection]:

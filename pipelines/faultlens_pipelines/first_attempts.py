@@ -6,8 +6,10 @@ any attempt on a large run of tests, which could exhaust the memory that all sen
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
+from typing import TypeVar
 
 from faultlens.cases.context import Context
 from faultlens.cases.models import Case
@@ -20,9 +22,10 @@ from faultlens_pipelines import jobs
 from faultlens_pipelines.logged import RANKED_AT_ONCE, Logged, run_stages
 from faultlens_pipelines.retries import WORK_TAG
 
+_Piece = TypeVar("_Piece")
 _MOST_ROWS = 200_000
-# Dagster gives a sensor a minute.
-_MOST_RUNS = 10
+# After so long a sensor begins nothing more. Dagster gives it a minute, and then asks it again.
+_TURN_S = 5
 # More attempts than the triage and ranking of one run with a few causes.
 _BURST = 4
 _QUIET_S, _LATEST_S = 3, 60
@@ -44,7 +47,7 @@ def is_in_a_burst(home: Home) -> bool:
 def triage(ctx: Context, untried: Iterable[str]) -> list[str]:
     """Returns the runs that need no job for now."""
     fitting = [run_id for run_id in untried if _fits(ctx, run_id)]
-    for run_id in fitting[:_MOST_RUNS]:
+    for run_id in _for_a_turn(fitting):
         ops = {"cases": {"run_ids": [run_id], "production": False}}
         job = LoggedJob(job=jobs.triage_run.name, ops=ops, tags={WORK_TAG: run_id})
         # The log has the error, and the next attempt follows from it.
@@ -60,11 +63,16 @@ def rank(ctx: Context, untried: Mapping[str, str]) -> list[str]:
         if case.tests and not case.replay:
             by_run[case.run_id].append(case)
     fitting = [cases for run_id, cases in by_run.items() if _fits(ctx, run_id)]
-    for cases in fitting[:_MOST_RUNS]:
+    for cases in _for_a_turn(fitting):
         with suppress(Exception):
             some, job = cases[:RANKED_AT_ONCE], jobs.localize_case.name
             run_stages(ctx, job, some, RANKING, lambda case: {WORK_TAG: untried[case.id]})
     return [untried[case.id] for cases in fitting for case in cases]
+
+
+def _for_a_turn(pieces: Iterable[_Piece]) -> Iterator[_Piece]:
+    deadline = time.monotonic() + _TURN_S
+    return takewhile(lambda _: time.monotonic() < deadline, pieces)
 
 
 def _fits(ctx: Context, run_id: str) -> bool:

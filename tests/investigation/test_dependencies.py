@@ -16,6 +16,7 @@ from faultlens.cases.subject import subject_of_checkout
 from faultlens.localize.triage.opening import open_cases
 from faultlens.reproduce.collect import collect
 from support import blanks
+from support.localizing import localize
 from support.projects import PYTEST, configure
 from support.registry import node_files, python_files, serving_registry, zipped
 
@@ -46,7 +47,7 @@ def bisected(home, repo, *allow, command=f"PYTHONPATH={SITE} {PYTEST}"):
         terms = {"commit": None, "good": None, "until": "reproduce", "evidence": ()}
         subject = subject_of_checkout(ctx, repo.path, **terms)
         for case in open_cases(ctx, subject, collect(ctx.store, ctx.executor(subject)).run_id):
-            for work in (investigation.localize, investigation.rerun, investigation.find_culprit):
+            for work in (localize, investigation.rerun, investigation.find_culprit):
                 case = work(ctx, case)
             return case
     return None

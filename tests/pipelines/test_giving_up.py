@@ -53,7 +53,7 @@ def report_of(ctx, problem):
 
 
 @pytest.mark.parametrize(
-    "step", ["faultlens.investigation.regroup", "faultlens.investigation.write_report"]
+    "step", ["faultlens.investigation.regroup", "faultlens.investigation.write_reports"]
 )
 def test_a_case_keeps_what_it_had_found(ctx, repo, exhaust, step):
     case = Case(

@@ -12,7 +12,7 @@ import faultlens_sql
 from faultlens import investigation
 from faultlens.cases.models import Case
 from faultlens.cases.store import CaseStore
-from faultlens.core.git.repository import Repository
+from faultlens.core.git.repository import Tree
 from faultlens.core.home import Home
 from faultlens.ingest import intake
 from faultlens.investigation import STAGES
@@ -123,7 +123,7 @@ def record_reads(monkeypatch):
     spy(Case, "__getattribute__", on_field)
     spy(subprocess.Popen, "__init__", on_process)
     # Files that were read before need no process.
-    spy(Repository, "tree", lambda *_: note("repository"))
+    spy(Tree, "read", lambda *_: note("repository"))
     spy(Index, "__init__", lambda *_: note("search_index"))
     spy(intake, "open_sources", lambda *_: note("ci_files"))
     weights = Home.weights.fget

@@ -27,7 +27,7 @@ def only_case(home, repo, good, until):
         [case] = open_cases(ctx, subject, run_id)
         for stage in investigation.planned(until):
             if stage.name in ("suspects", "reproduction", "culprit"):
-                case = stage.work(ctx, case)
+                [case] = stage.work(ctx, [case])
         return case
 
 
@@ -51,7 +51,7 @@ def test_commits_are_suspects_before_any_rerun_and_never_culprits(home, repo):
     assert r"Break \<b\>\*it\*\</b\>" in markdown(case).partition("## Suspect commits")[2]
 
 
-def test_bisect_goes_straight_to_a_changed_test_and_then_to_the_suspect(home, repo):
+def test_bisection_tries_only_the_commits_that_change_what_the_test_reads(home, repo):
     weaker = TESTS.replace("(250, 10) == 225", "(250, 0) == 250")
     good = repo.commit("Start", {**FILES, "test_prices.py": weaker})
     idle(repo, 10)

@@ -292,7 +292,7 @@ def test_a_flaky_test_and_an_incident_have_their_histories(team):
         spans = [served(10 * day + n + 1, day * 86_400, "KeyError") for n, day in enumerate(days)]
         resource = {"service.name": "shop", "service.version": version}
         team.http.post("/v1/traces", json=traces(*spans, resource=resource)).raise_for_status()
-    opened = investigation.localize(team.ctx, *triage_production(team.ctx))
+    [opened] = investigation.localize(team.ctx, triage_production(team.ctx))
 
     team.open("/")
     team.look("front")

@@ -186,6 +186,8 @@ class NodeRunner:
                 "functions": list(map(dataclasses.astuple, functions)),
                 "focus": list(spec.record),
             },
+            # For the files that Vitest transforms, which cannot rely on their own place.
+            "collector": f"{self._exchange}/collector/",
             "linters": () if spec.tests is None else _LINTERS,
         }
         return write_plan(self._workspace, plan)

@@ -2,8 +2,9 @@
 import { createRequire } from "node:module";
 import { relative } from "node:path";
 
-const require = createRequire(process.env.FAULTLENS_PLAN);
-const journal = require("./collector/journal.cjs");
+const plan = process.env.FAULTLENS_PLAN;
+const require = createRequire(createRequire(plan)(plan).collector);
+const journal = require("./journal.cjs");
 
 export default class Reporter {
   onInit(vitest) {
@@ -14,7 +15,7 @@ export default class Reporter {
     vitest.config.passWithNoTests = true;
     for (const { config } of vitest.projects) {
       config.bail = 0;
-      config.setupFiles.unshift(require.resolve("./collector/vitest-setup.mjs"));
+      config.setupFiles.unshift(require.resolve("./vitest-setup.mjs"));
     }
     const Sequencer = vitest.config.sequence.sequencer;
     const fileOf = (specification) => specification.moduleId ?? specification[1];

@@ -2,7 +2,8 @@
 import { createRequire } from "node:module";
 import { afterAll, beforeAll, beforeEach, expect } from "vitest";
 
-const journal = createRequire(process.env.FAULTLENS_PLAN)("./collector/journal.cjs");
+const plan = process.env.FAULTLENS_PLAN;
+const journal = createRequire(createRequire(plan)(plan).collector)("./journal.cjs");
 const file = expect.getState().testPath;
 const ids = new Map();
 const numbered = journal.numbering();
