@@ -11,8 +11,11 @@ from faultlens.core.settings.retention import Retention
 from faultlens.service.outcomes.following import follow_outcomes
 from faultlens.service.outcomes.metrics import exposition
 from faultlens.service.retention.pruning import prune
+from faultlens.store import job_log
 from faultlens_assets.run_history import prune_run_history
+from faultlens_pipelines.definitions import make_definitions
 from faultlens_pipelines.instance import open_instance
+from faultlens_pipelines.recording import record_jobs
 from support.forges import Server
 from support.projects import investigate
 from support.shop import FILES, break_discount
@@ -65,7 +68,12 @@ def test_stages_are_traced_and_a_prune_leaves_nothing_of_them(home, store, repo,
         case = verified(home, repo)
     exports = [ExportTraceServiceRequest.FromString(r.body) for r in collector.requests]
     names = {span.name for e in exports for span in e.resource_spans[0].scope_spans[0].spans}
-    assert names >= {"investigate_case", "suspects", "culprit", "verification"}
+    assert names >= {"localize_case", "repair_case", "suspects", "culprit", "verification"}
+    with open_instance(home) as instance:
+        record_jobs(instance, store, make_definitions())
+    # One job is left as the command line leaves it.
+    with job_log.opened(home, job_log.LoggedJob(job="repair_case", partition=case.id)):
+        pass
 
     def prune_after(days, is_dry=False):
         now_s = time.time() + days * 86_400
@@ -74,10 +82,10 @@ def test_stages_are_traced_and_a_prune_leaves_nothing_of_them(home, store, repo,
             prune_run_history(instance, store, pruning)
             return set(pruning.removed) - {"scratch folders"}, len(instance.get_runs())
 
-    assert prune_after(29) == (set(), 3)
+    assert prune_after(29) == (set(), 4)
     kinds, runs = prune_after(31, is_dry=True)
     assert kinds >= {"cases", "runs", "report files", "Dagster runs", "Dagster partitions"}
-    assert (runs, len(sql("FROM cases"))) == (3, 1)
+    assert (runs, len(sql("FROM cases"))) == (4, 1)
     assert prune_after(31)[1] == 0
     assert sql("FROM cases") == sql("FROM test_records") == sql("FROM covered_lines") == []
     files = [p for p in home.root.rglob("*") if p.is_file() and p.name != "audit.jsonl"]
