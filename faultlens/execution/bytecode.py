@@ -46,6 +46,8 @@ class Bytecode:
         times = {name: os.lstat(self._root / name).st_ctime_ns for name in names}
         new = {name for name in names if self._trusted.get(name) != times[name]}
         kept = {name: source for name in names if (source := _source_of(name)) in sources}
+        # What a link leads to can change while the link does not.
+        kept = {name: it for name, it in kept.items() if not (self._root / it).is_symlink()}
         if trust and any(self._compiles(kept[name]) for name in new & kept.keys()):
             kept.clear()
         self._trusted = {
@@ -53,7 +55,15 @@ class Bytecode:
             for name, source in kept.items()
             if source not in changed and (trust or name not in new)
         }
-        for file in (self._root / name for name in names if name not in self._trusted):
+        self._remove(name for name in names if name not in self._trusted)
+
+    def remove_strays(self, sources: Collection[str]) -> None:
+        """That of files which a run has made, and which are gone."""
+        names = self._git.names("ls-files", "-zo")
+        self._remove(name for name in names if _source_of(name) not in sources)
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for file in (self._root / name for name in names):
             with suppress(OSError):
                 file.unlink()
                 # An empty folder would pass for a package.
@@ -70,12 +80,24 @@ class Bytecode:
         is_current = _HEADER.unpack_from(code) == (0, int(theirs.st_mtime) & _WORD, theirs.st_size)
         # No program can set a file's time of change, so this shows that no edit came later.
         is_later = (checkout / name).stat().st_mtime_ns > theirs.st_ctime_ns + _SETTLED_NS
-        target = self._root / name
-        if is_current and is_later and (checkout / source).read_bytes() == ours.read_bytes():
+        target, is_fit = (
+            self._root / name,
+            is_current and is_later and _names(code, checkout / source),
+        )
+        if is_fit and (checkout / source).read_bytes() == ours.read_bytes():
             struct.pack_into("<I", code, 8, int(ours.stat().st_mtime) & _WORD)
             if target.resolve() == target and not target.exists():
                 target.parent.mkdir(exist_ok=True)
                 target.write_bytes(code)
+
+
+def _names(code: bytearray, source: Path) -> bool:
+    """Whether it was compiled at this path. pytest 8 does not correct an outdated one."""
+    path = os.fsencode(source)
+    # The marshal format has a string's length before it, in one byte or in four.
+    return any(
+        size + path in code for size in (bytes([len(path) & 0xFF]), struct.pack("<I", len(path)))
+    )
 
 
 def _source_of(name: str) -> str:

@@ -128,6 +128,8 @@ class ScratchClone:
         if last and version != last:
             sources, changed = self.tree(version.tree).entries, self.changed_paths(last, version)
             self._bytecode.keep_for(sources, set(changed), trust=last == self.head)
+        elif last:
+            self._bytecode.remove_strays(self.tree(version.tree).entries)
         if self.git.attempt("read-tree", "--reset", "-u", version.tree).returncode:
             # A partial clone lacks some files' content. The tests may well not need them.
             self.git.run("read-tree", "--reset", version.tree)

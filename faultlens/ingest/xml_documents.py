@@ -14,6 +14,7 @@ Element: TypeAlias = etree._Element
 _Result = TypeVar("_Result")
 
 _BLOCK = 1 << 16
+_UNDECLARED_ENTITY = etree.ErrorTypes.ERR_UNDECLARED_ENTITY
 _START = re.compile(
     r"(?P<prolog>(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+)"
     r"<(?:[\w.-]+:)?(?P<root>[^\W\d][\w.-]*)(?=[\s/>]|$)",
@@ -93,6 +94,10 @@ class Document:
     def _feed(self) -> None:
         if (block := next(self._blocks, None)) is not None:
             self._parser.feed(block.encode())
+            # When it is fed, lxml passes over this fault and begins a new document.
+            for it in self._parser.feed_error_log.filter_types(_UNDECLARED_ENTITY):
+                said = f"{it.message}, line {it.line}, column {it.column}"
+                raise etree.XMLSyntaxError(said, it.type, it.line, it.column)  # type: ignore[call-arg]
         else:
             self.root = self._parser.close()
             self._is_whole = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from faultlens.core.errors import GitError
@@ -50,6 +50,8 @@ class LaterCommits:
     note: Callable[[str], object] = lambda _: None
     # The position of a commit that is known to be good, beyond which nothing is searched.
     depth: int = 1 << 30
+    # Files that matter, though the test was not seen to read them.
+    also: frozenset[str] = frozenset()
 
     def to_try(self, good: int, bad: int) -> list[int]:
         """The positions, newer than `bad`, at which the test may have passed again.
@@ -58,6 +60,8 @@ class LaterCommits:
         that the break still causes the failure: only those that lack some of its lines, or that pin
         a package with which those lines may work, and as many others as may be tried.
         """
+        if own := self._hidden_causes(good, bad) - self.also:
+            return replace(self, also=self.also | own).to_try(good, bad)
         changes = {at: self._changed(at) for at in range(1, bad)}
         relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
         if len(relevant) <= _FEW:
@@ -91,6 +95,14 @@ class LaterCommits:
             parents.add(1)
         needed = altering | parents | pinning
         return sorted(needed | self._making_up_for_it(relevant, bad, changes, needed))
+
+    def _hidden_causes(self, good: int, bad: int) -> set[str]:
+        """A test can depend on a file that it never opens, as by asking whether it is there."""
+        paths = self.clone.git.changed_paths(self.commits[good], self.commits[bad])
+        if not any(map(self._matters, paths)):
+            return set(paths)
+        then, now = (self.clone.tree(self.commits[at]) for at in (good, bad))
+        return {path for path in paths if is_prose(path) and (path in then) != (path in now)}
 
     def _making_up_for_it(
         self, relevant: list[int], bad: int, changes: dict[int, list[str]], needed: set[int]
@@ -159,7 +171,7 @@ class LaterCommits:
 
     def _matters(self, path: str) -> bool:
         """An older commit may have read source that today's does not, or files that are gone."""
-        if self.read and path in self.read:
+        if path in self.also or (self.read and path in self.read):
             return True
         is_gone = path not in self.clone.tree(self.tip.tree)
         is_unread = self.read is not None and not is_gone and is_test_path(path) and is_source(path)

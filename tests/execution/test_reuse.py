@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from faultlens.core.git.command import Git
 from faultlens.execution import bytecode, lanes
 from faultlens.execution.runners.go.command import build_cache
 from faultlens.execution.sandboxes.job import Job
@@ -65,6 +66,38 @@ def test_the_users_stale_bytecode_is_not_taken(home, repo, monkeypatch):
     repo.git("commit", "--message=Mend")
     with executor_on(home, repo, PYTEST) as executor:
         assert outcomes(executor.run(executor.head, None)) == {"test_fee": "passed"}
+
+
+def test_a_module_behind_a_link_is_compiled_again(home, repo):
+    repo.commit("Start", {"one.py": "FEE = 1\n", "test_fee.py": FILES["test_fee.py"]})
+    (repo.path / "fee.py").symlink_to("one.py")
+    repo.commit("Link it")
+    with executor_on(home, repo, PYTEST) as executor:
+        executor.run(executor.head, None)
+        executor.clone.check_out(changed(executor, {"one.py": "FEE = 2\n"}))
+        assert list(executor.clone.root.glob("__pycache__/fee.*")) == []
+        assert list(executor.clone.root.glob("__pycache__/test_fee.*"))
+
+
+def test_a_generated_package_leaves_no_folder_for_the_next_run(home, repo):
+    making = "import os\nos.mkdir('made')\nopen('made/fee.py', 'w').close()\nimport made.fee\n"
+    repo.commit("Start", {**FILES, "conftest.py": making})
+    with executor_on(home, repo, PYTEST) as executor:
+        runs = executor.runs(executor.head, None)
+        assert [outcomes(next(runs)) for _ in range(2)] == [{"test_fee": "passed"}] * 2
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_the_users_bytecode_is_taken_only_if_compiled_at_this_path(
+    repo, tmp_path, monkeypatch, has_moved
+):
+    monkeypatch.setattr(bytecode, "_SETTLED_NS", -(10**9))
+    repo.commit("Start", FILES)
+    source, stamped = repo.path / "fee.py", py_compile.PycInvalidationMode.TIMESTAMP
+    py_compile.compile(source, dfile=f"{'/old' * has_moved}{source}", invalidation_mode=stamped)
+    repo.git("clone", ".", str(clone := tmp_path / "clone"))
+    bytecode.Bytecode(Git(clone)).copy_from(repo.path, FILES)
+    assert (clone / "__pycache__").exists() != has_moved
 
 
 @pytest.mark.slow

@@ -169,3 +169,8 @@ def test_junit(stored, namespace, printed):
     rows, _, [warning] = stored(f"{report}</testsuites>".encode())
     assert len(rows["test_records"]) == 32 and "header counts 1 failure" in warning
     assert [frame["path"] for frame in rows["frames"]] == ["a.py"]
+
+
+def test_an_undeclared_entity_is_named_with_its_line(stored):
+    rows, [problem], _ = stored(b'<testsuite>\n<testcase name="a">&nbsp;</testcase></testsuite>')
+    assert not rows and "Entity 'nbsp' not defined, line 2" in problem

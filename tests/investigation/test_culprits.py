@@ -194,6 +194,19 @@ def test_a_new_test_does_not_hide_that_older_ones_passed_on_the_parent(home, rep
     assert "test_none came with the culprit" in case.bisection.notes[-1]
 
 
+def test_a_document_that_was_deleted_twice_is_blamed_on_the_second_time(home, repo):
+    test = "import os\ndef test_it(): assert os.path.exists('usage.md')\n"
+    repo.commit("Start", {"test_it.py": test, "usage.md": "a"})
+    for subject in ("Drop it", "Drop it again"):
+        repo.commit("Have it", {"usage.md": subject})
+        (repo.path / "usage.md").unlink()
+        culprit = repo.commit(subject)
+        repo.commit("Other work", {"other.py": f"# {subject}"})
+        repo.commit("More work", {"more.py": f"# {subject}"})
+    [case] = investigate(home, repo.path, good="HEAD~8", until="reproduce").cases
+    assert case.culprit.commit == culprit
+
+
 def test_a_test_whose_ids_change_from_run_to_run_is_bisected_and_patched(home, repo):
     tests = (
         "import uuid, pytest\nfrom keys import short\n"

@@ -123,8 +123,8 @@ def record_reads(monkeypatch):
     spy(Case, "__getattribute__", on_field)
     spy(subprocess.Popen, "__init__", on_process)
     # Files that were read before need no process.
-    for name in ("read", "lines"):
-        spy(Tree, name, lambda *_: note("repository"))
+    spy(Tree, "read", lambda *_: note("repository"))
+    spy(Tree, "lines", lambda *_: note("repository"))
     spy(Index, "__init__", lambda *_: note("search_index"))
     spy(intake, "open_sources", lambda *_: note("ci_files"))
     weights = Home.weights.fget
