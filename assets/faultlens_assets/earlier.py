@@ -11,7 +11,7 @@ from faultlens.store.job_log import LoggedJob
 RECORDED: ContextVar[LoggedJob | None] = ContextVar("recorded", default=None)
 
 
-def once(work: Callable[[], list[str]] = list) -> list[str]:
+def once(work: Callable[[], list[str]]) -> list[str]:
     """Does the running asset's work, unless that is done. Returns its notes."""
     if not (job := RECORDED.get()):
         return work()

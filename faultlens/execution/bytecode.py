@@ -80,10 +80,8 @@ class Bytecode:
         is_current = _HEADER.unpack_from(code) == (0, int(theirs.st_mtime) & _WORD, theirs.st_size)
         # No program can set a file's time of change, so this shows that no edit came later.
         is_later = (checkout / name).stat().st_mtime_ns > theirs.st_ctime_ns + _SETTLED_NS
-        target, is_fit = (
-            self._root / name,
-            is_current and is_later and _names(code, checkout / source),
-        )
+        is_fit = is_current and is_later and _names(code, checkout / source)
+        target = self._root / name
         if is_fit and (checkout / source).read_bytes() == ours.read_bytes():
             struct.pack_into("<I", code, 8, int(ours.stat().st_mtime) & _WORD)
             if target.resolve() == target and not target.exists():

@@ -109,11 +109,8 @@ class TestExecutor:
     def in_lane(self, lane: Lane, *, apart: bool = False) -> "TestExecutor":
         """The same for another thread. `apart`, its runs count only once they are adopted."""
         other = copy.copy(self)
-        other.workspace, other.runner, other.clone = (
-            lane.workspace,
-            lane.runner,
-            lane.workspace.clone,
-        )
+        other.workspace, other.runner = lane.workspace, lane.runner
+        other.clone = lane.workspace.clone
         other._on_count, other._is_in_a_lane = lambda _: None, True
         if apart:
             other._seen = defaultdict(list, {key: [*runs] for key, runs in self._seen.items()})
@@ -126,8 +123,8 @@ class TestExecutor:
             self._seen.update(new)
             self._accesses.update(other._accesses | self._accesses)
 
-    def has_run(self, version: Version, tests: Selection, *, trace: bool = False) -> bool:
-        return bool(self._seen.get((self._key(version, tests), trace)))
+    def has_run(self, version: Version, tests: Selection) -> bool:
+        return bool(self._seen.get((self._key(version, tests), False)))
 
     def recorded(self, tests: Selection, version: Version | None = None) -> Accesses:
         """What the first run of these tests asked for. Only for an executor from `given`."""

@@ -69,8 +69,8 @@ class Store:
         from faultlens.store.columns import to_tables
         from faultlens.store.redact_tables import redact_tables
 
-        tables = to_tables(row for _, rows in batches for row in rows)
-        if len(batches) < 2 or redact_tables(tables, self.redactor) is not tables:
+        tables = to_tables(row for _, rows in batches for row in rows) if len(batches) > 1 else {}
+        if not tables or redact_tables(tables, self.redactor) is not tables:
             for batch in batches:
                 self.write(*batch)
             return

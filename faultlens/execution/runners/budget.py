@@ -32,10 +32,8 @@ def worth_tracing(suite: RunResult, spec: RunSpec) -> list[TestResult]:
 def for_first_suspects(suite: RunResult) -> Selection:
     """The tests of a red suite that are traced before anything is ranked: all of a short one."""
     results = suite.results.values()
-    failing, total_s = (
-        [it for it in results if it.failed],
-        sum(it.duration_s or 0 for it in results),
-    )
+    failing = [it for it in results if it.failed]
+    total_s = sum(it.duration_s or 0 for it in results)
     if total_s <= _SHORT_S or len(failing) > _PASSING:
         return None
     left_s, chosen = _SHORT_S / 3 + _SHARE * total_s, list(failing)

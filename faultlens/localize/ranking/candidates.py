@@ -157,10 +157,8 @@ def _of_the_same_crate(inputs: RankingInputs) -> list[str]:
     if not tests:
         return []
     packages = Packages(inputs.tree)
-    crates, product = (
-        set(map(packages.owner, tests)),
-        filter(inputs.is_product, inputs.tree.entries),
-    )
+    crates = set(map(packages.owner, tests))
+    product = filter(inputs.is_product, inputs.tree.entries)
     return [path for path in product if path.endswith(".rs") and packages.owner(path) in crates]
 
 

@@ -28,9 +28,6 @@ def _nested(levels: int) -> bytes:
     return rb'[{\[](?:[^"{}\[\]]++|"(?:[^"\\\n]++|\\.)*+"' + inner + rb")*+[}\]]"
 
 
-_RUN = re.compile(rb"%b(?:\s*,\s*%b){0,511}+" % (_nested(24), _nested(24)))
-
-
 def documents_of(source: Source) -> tuple[str, Callable[[Any], Any]]:
     """The text to parse, and what makes a request with keys in camel case of each value in it."""
     if source.path.stat().st_size < LARGE_BYTES or not source.encoding.startswith("utf-8"):
@@ -78,10 +75,12 @@ class _Records(list[Any]):
 
 
 def _kept(content: mmap.mmap) -> Iterator[bytes]:
+    # Compiled here, so that no command's start waits for it.
+    runs = re.compile(rb"%b(?:\s*,\s*%b){0,511}+" % (_nested(24), _nested(24)))
     copied = position = 0
     while opening := _LIST.search(content, position):
         position = opening.end()
-        while (run := _RUN.match(content, position)) and _is_valid(records := run[0]):
+        while (run := runs.match(content, position)) and _is_valid(records := run[0]):
             yield content[copied:position]
             yield orjson.dumps({_KEY: [position, len(records)]}) + b"\n" * records.count(b"\n")
             copied = position = run.end()

@@ -1,12 +1,13 @@
 """The spans of a large protobuf file, read many at a time with no message decoded whole."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from more_itertools import sliced
+from more_itertools import constrained_batches, sliced
 from opentelemetry.proto.resource.v1 import resource_pb2
 from opentelemetry.proto.trace.v1 import trace_pb2
 
@@ -46,13 +47,10 @@ class SpanStream:
         return False
 
     def read(self) -> None:
-        part: list[_Spans] = []
-        size = 0
-        for spans in self._waiting:
-            part.append(spans)
-            if (size := size + len(spans.bounds)) >= PART_ROWS or spans is self._waiting[-1]:
-                self._read(part)
-                part, size = [], 0
+        for part in constrained_batches(
+            self._waiting, PART_ROWS, get_len=lambda spans: len(spans.bounds)
+        ):
+            self._read(part)
 
     def _spans_in(self, message: int, start: int, end: int) -> list[_Spans]:
         data, found = self._data, list[_Spans]()
@@ -79,7 +77,7 @@ class SpanStream:
                     first += len(some)
         return found
 
-    def _read(self, part: list[_Spans]) -> None:
+    def _read(self, part: Sequence[_Spans]) -> None:
         signals, sizes = self._signals, [len(spans.bounds) for spans in part]
         start, end = np.concatenate([spans.bounds for spans in part]).T
         owner, firsts = np.repeat(np.arange(len(part)), sizes), np.cumsum([0, *sizes])
@@ -87,10 +85,8 @@ class SpanStream:
         if len(columns):
             signals.pass_on(table_of(Span, columns))
         for at in others:
-            spans, span = (
-                part[owner[at]],
-                trace_pb2.Span.FromString(self._data[start[at] : end[at]]),
-            )
+            spans = part[owner[at]]
+            span = trace_pb2.Span.FromString(self._data[start[at] : end[at]])
             numbers = (*spans.place[:3], spans.place[3] + int(at - firsts[owner[at]]))
             read = partial(read_span, as_json_has_it(span), signals, spans.sender)
             for noun, number in zip(
