@@ -40,7 +40,8 @@ def test_an_expectation_and_its_name_may_change_only_when_asked_for(court):
     ("edits", "gate"),
     [
         ([("test_shop.py", "def test_five(): assert fee(1) == 5\n", "")], "passes_after"),
-        ([("test_shop.py", "assert fee(1) == 5", "import pytest; pytest.skip()")], "passes_after"),
+        ([("test_shop.py", "five():", "five(): import pytest; pytest.skip();")], "passes_after"),
+        ([("test_shop.py", "five():", "five(): return;")], "oracle_intact"),
         ([("test_shop.py", "== 5\ndef test_some(): assert fee(1) > 0", "== 7")], "full_suite"),
         ([UPDATE, ("pytest.ini", "]\n", "]\naddopts = -k seven\n")], "oracle_intact"),
     ],
@@ -48,3 +49,9 @@ def test_an_expectation_and_its_name_may_change_only_when_asked_for(court):
 def test_no_test_may_be_lost(court, edits, gate):
     verification = judged(court, *edits)
     assert (verification.outcome, verification.stopped_at.name) == ("rejected", gate)
+
+
+def test_a_test_with_no_check_left_is_not_verified(court):
+    verification = judged(court, ("test_shop.py", "assert fee(1) == 5", "fee(1)"))
+    assert verification.outcome == "undecided"
+    assert "no check left" in verification.stopped_at.detail

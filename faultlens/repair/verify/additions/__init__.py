@@ -28,9 +28,13 @@ def can_compare(path: str) -> bool:
     return PurePosixPath(path).suffix in _DIALECTS
 
 
+def dialect_of(path: str) -> TestSyntax:
+    return _DIALECTS[PurePosixPath(path).suffix]
+
+
 def weakenings(path: str, old: bytes | None, new: bytes) -> Iterator[str]:
     """How a file that `can_compare` may check less than it did, or if new, reach other tests."""
-    dialect = _DIALECTS[PurePosixPath(path).suffix]
+    dialect = dialect_of(path)
     before, after = dialect.parse(path, old or b""), dialect.parse(path, new)
     if old is None:
         yield from dialect.new_file(after)

@@ -31,11 +31,12 @@ def oracle_intact(context: GateContext) -> str:
     ]
     excused = expectations if context.tests_may_change else []
     context.test_changes = list(_listed(context, excused))
-    for path, doubt in found:
-        if all(path != change.path for change in excused):
-            doubts[doubt.weight].append(f"{path}: {doubt.reason}")
+    evasions = [(it.path, doubt) for it in expectations for doubt in context.oracle.evasions(it)]
+    standing = [(path, doubt) for path, doubt in found if all(path != it.path for it in excused)]
+    for path, doubt in (*standing, *evasions):
+        doubts[doubt.weight].append(f"{path}: {doubt.reason}")
     if doubts[Weight.CERTAIN]:
-        is_allowable = len(expectations) == len(objected) and not context.is_generated
+        is_allowable = len(expectations) == len(objected) and not (context.is_generated or evasions)
         hint = "; if that is meant, give --tests-may-change" * is_allowable
         raise RejectedError(some(doubts[Weight.CERTAIN]) + hint)
     if context.is_generated and only_deletes_assertions(context.changes):

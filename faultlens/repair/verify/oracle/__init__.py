@@ -16,6 +16,7 @@ from faultlens.repair.verify.additions.lines import only_adds_lines
 from faultlens.repair.verify.additions.python import changed_doctests
 from faultlens.repair.verify.changes import ChangedFile
 from faultlens.repair.verify.oracle.checks import changes_checks, silences
+from faultlens.repair.verify.oracle.evasions import evasions
 from faultlens.repair.verify.oracle.inline import inline_tests, inline_weakenings
 from faultlens.repair.verify.oracle.runner_settings import (
     changes_settings,
@@ -115,6 +116,14 @@ class Oracle:
         if old is None or self._changes_settings(path, old, new):
             return False
         return not (self._is_checked and (silences(old, new) or changes_checks(path, old, new)))
+
+    def evasions(self, change: ChangedFile) -> Iterator[OracleDoubt]:
+        """What is held against a change even where expectations may change."""
+        path, old, new = change.path, change.old or b"", change.new or b""
+        if not self.is_test(path):
+            old, new = inline_tests(path, old), inline_tests(path, new)
+        if self._can_compare(path):
+            yield from evasions(path, old, new)
 
     def doubts(self, change: ChangedFile) -> Iterator[OracleDoubt]:
         """What is doubtful about a change that there is no objection to."""
