@@ -1,9 +1,10 @@
 """Reads files into batches of one run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from faultlens.core.errors import FaultlensError, InputError
 from faultlens.core.git.repository import Repository
@@ -19,6 +20,9 @@ from faultlens.store.batches import Manifest, Via
 from faultlens.store.registry import Registry
 from faultlens.store.rows.runs import RunMetadata
 from faultlens.store.store import Store
+
+if TYPE_CHECKING:
+    from faultlens.store.columns import Tables
 
 _MOST_LISTED = 10
 _LOW_JOIN_SHARE = 0.8
@@ -89,6 +93,8 @@ class _Intake:
         self._delivery = delivery
         self._formats = {source: format_of(source) for source in sources}
         self._read: dict[Source, Evidence | InputError] = {}
+        # What such a file's reader has handed to its outlet.
+        self._parts: defaultdict[Source, list[Tables]] = defaultdict(list)
         self._repository = delivery.repository
         self._notes: list[str] = []
         self.receipt = self._identify()
@@ -162,7 +168,8 @@ class _Intake:
         """The first file that names a commit, and that commit. Paths cannot resolve without it."""
         for format_ in (format_ for format_ in FORMATS if format_.describes_run):
             for source in (source for source in self._formats if self._formats[source] is format_):
-                evidence = self._read[source] = _attempt(source, format_)
+                held = replace(source, outlet=self._parts[source].append)
+                evidence = self._read[source] = _attempt(held, format_)
                 for row in evidence.rows if isinstance(evidence, Evidence) else ():
                     if isinstance(row, RunMetadata) and row.commit_sha:
                         return source.name, row.commit_sha
@@ -195,6 +202,8 @@ class _Intake:
 
             spool = Spool(self._store.redactor)
             streamed = replace(source, outlet=lambda part: spool.add(resolver.placed(part)))
+            for part in self._parts.pop(source, ()):
+                spool.add(resolver.placed(part))
             evidence = self._read.pop(source, None) or _attempt(streamed, format_)
             if isinstance(evidence, InputError):
                 raise evidence

@@ -19,6 +19,8 @@ from faultlens.store.rows.telemetry import Event
 from faultlens.store.rows.tests import Coverage, TestRecord
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from faultlens.store.columns import Tables
 
 
@@ -54,19 +56,44 @@ class Resolver:
             rows += self.stacks.rows(error, error.record_id or digest(slot, position))
         return rows + evidence.rows
 
-    def placed(self, telemetry: "Tables") -> "Tables":
-        """As `rows` does it, for telemetry that is in Arrow already."""
+    def placed(self, tables: "Tables") -> "Tables":
+        """As `rows` does it, for telemetry and plain test cases that are in Arrow already."""
+        if not self._scopes:
+            return tables
+        return {
+            name: self._place_cases(table, self._scopes)
+            if name == TestRecord.table
+            else self._place_paths(table)
+            for name, table in tables.items()
+        }
+
+    def _place_paths(self, table: "pa.Table") -> "pa.Table":
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        def place(table: pa.Table) -> pa.Table:
-            if (at := table.schema.get_field_index("path")) < 0:
-                return table
-            field, old = table.field(at), pc.unique(table["path"].drop_null())
-            new = pa.array([self._matcher.match(p) or p for p in old.to_pylist()], field.type)
-            return table.set_column(at, field, new.take(pc.index_in(table["path"], old)))
+        if "path" not in table.column_names:
+            return table
+        old = pc.unique(table["path"].drop_null())
+        new = pa.array([self._matcher.match(p) or p for p in old.to_pylist()], old.type)
+        return _with_column(table, "path", new.take(pc.index_in(table["path"], old)))
 
-        return {name: place(table) for name, table in telemetry.items()}
+    def _place_cases(self, table: "pa.Table", scopes: PytestScopes) -> "pa.Table":
+        """One case is placed for all that have its class and runner, and a name of its kind."""
+        import numpy as np
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        text, names = pa.large_string(), table["name"]
+        traits = table["classname"], table["runner"], pc.starts_with(names, "test").cast(text)
+        keys = pc.binary_join_element_wise(*traits, pa.scalar(" ", text), null_handling="replace")
+        kinds = keys.combine_chunks().dictionary_encode().indices
+        firsts = table.take(np.unique(kinds, return_index=True)[1])
+        records = [TestRecord(**row) for row in firsts.to_pylist()]
+        self._place_tests(Evidence(rows=[*records]), scopes)
+        starts = pa.array([r.test_name.removesuffix(r.name or "") for r in records], text)
+        ids = pc.binary_join_element_wise(starts.take(kinds), names, pa.scalar("", text))
+        paths = pa.array([record.path for record in records], text).take(kinds)
+        return _with_column(_with_column(table, "test_name", ids), "path", paths)
 
     def _place_coverage(self, evidence: Evidence) -> None:
         roots = evidence.roots if isinstance(evidence, RootedEvidence) else ()
@@ -135,3 +162,7 @@ class Resolver:
         if not file.endswith(".py"):
             file = file.partition("$")[0].replace(".", "/") + ".java"
         record.path = self._matcher.match(record.path or file) or record.path
+
+
+def _with_column(table: "pa.Table", name: str, values: "pa.Array") -> "pa.Table":
+    return table.set_column(table.schema.get_field_index(name), table.field(name), values)

@@ -31,7 +31,7 @@ class Source:
     # Named by the user, as opposed to found in a folder or an archive. A found file that is no
     # evidence at all is passed over with a warning; a named one is refused.
     named: bool = True
-    # Takes telemetry as it is read, so that a large file's is never held all at once.
+    # Takes a large file's telemetry or plain test cases in Arrow, so that no row is made of each.
     outlet: "Callable[[Tables], None] | None" = None
 
     @cached_property

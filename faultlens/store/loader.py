@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -41,17 +42,22 @@ def load(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> set
 
     skipped = replaced | {row[2] for row in held}
     wanted = {b.manifest.batch_id: b for b in batches if b.manifest.batch_id not in skipped}
-    _append(connection, list(wanted.values()))
+    if reported := _append(connection, list(wanted.values())):
+        query = faultlens_sql.query("runs_in_shards")
+        for (run_id,) in connection.execute(query, {"run_ids": reported}).fetchall():
+            _part_by_file(connection, run_id)
     return replaced
 
 
-def _append(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> None:
+def _append(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> list[str]:
+    """Returns the runs that gain test records."""
     [(last,)] = connection.execute("SELECT coalesce(max(batch), 0) FROM stored.batches").fetchall()
     # Sensors use this number as their cursor. Starting from the clock keeps it rising even
     # across a rebuild of the warehouse.
     first = max(last + 1, time.time_ns() // 1000)
     waiting: defaultdict[str, list[pa.Table]] = defaultdict(list)
-    ledger, size = [], 0
+    ledger: list[dict[str, Any]] = []
+    size = 0
 
     def insert_waiting() -> None:
         while waiting:
@@ -72,6 +78,20 @@ def _append(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> 
     insert_waiting()
     if ledger:
         _insert(connection, "batches", pa.Table.from_pylist(ledger))
+    return [entry["run_id"] for entry in ledger if "test_records" in entry["tables"]]
+
+
+def _part_by_file(connection: duckdb.DuckDBPyConnection, run_id: str) -> None:
+    """Equal titles in different files are different tests. A reader sees only its own shard's."""
+    found = connection.sql(faultlens_sql.query("shared_titles"), params={"run_id": run_id})
+    if names := found.to_arrow_table():
+        connection.register("names", names)
+        for table in ("test_records", "errors"):
+            connection.execute(
+                f"UPDATE {_stored(table)} t SET test_name = n.apart FROM names n "
+                "WHERE t.batch = n.batch AND t.test_name = n.test_name"
+            )
+        connection.unregister("names")
 
 
 def _stamped(table: pa.Table, number: int, manifest: Manifest) -> pa.Table:

@@ -51,7 +51,7 @@ class _Report:
         unfinished = {path: it for path, it in self._events.packages.items() if it.tests}
         for path, package in unfinished.items():
             self._close(path, package)
-        records.mark_go_reruns(self._records)
+        records.mark_go_reruns(self._records, are_runs_apart=True)
         evidence = records.evidence_of(self._records, self._stacks)
         started = min(filter(None, (record.time_ns for record in self._records)), default=None)
         evidence.rows += values.run_metadata({}, started)

@@ -1,18 +1,30 @@
 """JUnit XML. It has no standard, so elements are counted and header totals are only compared."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import cast
+from functools import partial
+from itertools import permutations
+from operator import itemgetter
+from typing import Any, cast
 
 from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.ingest import limits
 from faultlens.ingest.evidence import Evidence, Format
 from faultlens.ingest.formats.reports import producers, values
+from faultlens.ingest.formats.reports.plain_cases import PlainCases
 from faultlens.ingest.formats.reports.records import evidence_of, mark_go_reruns, part_by_file
 from faultlens.ingest.sources import Source
 from faultlens.ingest.xml_documents import Document, Element, read_document, root_name
 from faultlens.store.rows.tests import FAILING, TestRecord
 
+# From this size on, plain cases go straight into Arrow.
+LARGE_BYTES = 1 << 18
+_NEEDED = ("classname", "name", "time")
+# By the attributes of such a case: what puts their values in that order.
+_PLAIN: dict[tuple[object, ...], Callable[[Any], tuple[str, ...]]] = {
+    keys: itemgetter(*map(keys.index, _NEEDED)) for keys in permutations(_NEEDED)
+}
 _SUITES = ("testsuite", "testsuites")
 _OUTPUT = ("system-out", "system-err")
 _OUTCOME_OF_TAG = {
@@ -56,6 +68,9 @@ class _Report:
     stacks: dict[int, Stack] = field(default_factory=dict)
     properties: dict[str, str] = field(default_factory=dict)
     failures_shown: int = 0
+    plain: PlainCases | None = None
+    # The cases so far, plain or not.
+    count: int = 0
 
     def read_suite(self, element: Element, outer: _Suite) -> int:
         """Reads a `testsuite` element.
@@ -73,7 +88,10 @@ class _Report:
             depth=outer.depth + 1,
         )
         shown_before, hidden, own, printed = self.failures_shown, 0, [], []
-        for child in self.document.children(element, _SUITES):
+        children = self.document.children(element, _SUITES)
+        if self.plain and producers.names_plainly(suite.name, suite.file):
+            children = self._without_plain_cases(children, suite, self.plain)
+        for child in children:
             if (tag := child.tag) == "testcase":
                 own.append(self._read_case(child, suite))
             elif tag in ("error", "failure"):
@@ -89,6 +107,27 @@ class _Report:
         if len(failing) == 1:
             self._look_for_trace(failing[0], "\n".join(filter(None, printed)))
         return max(hidden, _claimed(element) - (self.failures_shown - shown_before))
+
+    def _without_plain_cases(
+        self, children: Iterator[Element], suite: _Suite, plain: PlainCases
+    ) -> Iterator[Element]:
+        shared, is_new = _record(None, "", suite), True
+        for child in children:
+            if not len(child) and (order := _PLAIN.get(tuple(child.keys()))):
+                classname, name, time = order(child.values())
+                # pytest's names lose what follows an `@`.
+                if classname and "@" not in name and child.tag == "testcase":
+                    if is_new:
+                        plain.stretches[len(plain.names)], is_new = shared, False
+                    plain.classnames.append(classname)
+                    plain.names.append(name)
+                    plain.times.append(time)
+                    plain.positions.append(self.count)
+                    self.count += 1
+                    continue
+            # It may be a suite with a stretch of its own.
+            is_new = is_new or child.tag != "testcase"
+            yield child
 
     def _read_case(self, element: Element, suite: _Suite) -> TestRecord:
         # Asking lxml for each attribute takes twice as long.
@@ -117,10 +156,8 @@ class _Report:
         return record
 
     def _add(self, classname: str | None, name: str, suite: _Suite) -> TestRecord:
-        # With keywords, this call is slower than the assignments.
-        record = TestRecord(name, "passed", classname or None, name, "test", suite.name, suite.file)
-        record.time_ns, record.position = suite.time_ns, len(self.records)
-        record.runner, record.host = suite.runner, suite.host
+        record = _record(classname, name, suite)
+        record.position, self.count = self.count, self.count + 1
         self.records.append(record)
         return record
 
@@ -155,19 +192,39 @@ class _Report:
                 self.stacks[record.position] = printed
 
 
+def _record(classname: str | None, name: str, suite: _Suite) -> TestRecord:
+    # With keywords, this call is slower than the assignments.
+    record = TestRecord(name, "passed", classname or None, name, "test", suite.name, suite.file)
+    record.time_ns, record.runner, record.host = suite.time_ns, suite.runner, suite.host
+    return record
+
+
 def _read(source: Source) -> Evidence:
-    return read_document(source, lambda document: _evidence(_Report(source, document)))
+    def read(document: Document, in_columns: bool) -> tuple[_Report, int]:
+        report = _Report(source, document, plain=PlainCases() if in_columns else None)
+        return report, report.read_suite(document.root, _Suite())
+
+    if source.outlet and source.path.stat().st_size >= LARGE_BYTES:
+        report, hidden = read_document(source, partial(read, in_columns=True))
+        if not report.plain or not report.plain.names:
+            return _evidence(report, hidden)
+        # Go's reruns are told by how often every test ran.
+        is_gos = "go.version" in report.properties and report.failures_shown
+        if not is_gos and (tables := report.plain.tables([r.test_name for r in report.records])):
+            source.outlet(tables)
+            return _evidence(report, hidden)
+    return _evidence(*read_document(source, partial(read, in_columns=False)))
 
 
-def _evidence(report: _Report) -> Evidence:
-    hidden = report.read_suite(report.document.root, _Suite())
+def _evidence(report: _Report, hidden: int) -> Evidence:
     records = report.records
     part_by_file(records)
     producers.mark_other_hosts(records)
     if "go.version" in report.properties:
-        mark_go_reruns(records)
-    evidence = evidence_of(records, report.stacks, hidden)
-    started = min((record.time_ns for record in records if record.time_ns), default=None)
+        mark_go_reruns(records, are_runs_apart=False)
+    evidence = evidence_of(records, report.stacks, hidden, report.count - len(records))
+    timed = [*records, *(report.plain.stretches.values() if report.plain else ())]
+    started = min((record.time_ns for record in timed if record.time_ns), default=None)
     evidence.rows += values.run_metadata(report.properties, started)
     return evidence
 
@@ -214,4 +271,4 @@ def _has_frames(stack: Stack) -> bool:
     return any(raised.frames for raised in stack.exceptions)
 
 
-FORMAT = Format("junit", 2, lambda source: root_name(source) in _SUITES, _read, describes_run=True)
+FORMAT = Format("junit", 3, lambda source: root_name(source) in _SUITES, _read, describes_run=True)

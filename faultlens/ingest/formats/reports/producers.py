@@ -39,6 +39,11 @@ def name(record: TestRecord) -> None:
         _name_stand_in(record, name)
 
 
+def names_plainly(suite: str | None, file: str | None) -> bool:
+    """Whether a plain case of this suite is `classname::name`, and has no path."""
+    return not file and not (suite or "").endswith(_SCRIPTS)
+
+
 def _name_collected_file(record: TestRecord, module: str) -> None:
     """pytest names the file with dots. The path that this suggests counts if the text has it."""
     guess = module.replace(".", "/") + ".py"

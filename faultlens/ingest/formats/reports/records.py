@@ -9,13 +9,16 @@ from faultlens.store.rows.tests import FAILING, TestRecord
 
 
 def evidence_of(
-    records: Sequence[TestRecord], stacks: Mapping[int, Stack], hidden: int = 0
+    records: Sequence[TestRecord], stacks: Mapping[int, Stack], hidden: int = 0, others: int = 0
 ) -> Evidence:
-    """`stacks` are by position. `hidden` failures are counted by a header, and shown nowhere."""
+    """`stacks` are by position. `hidden` failures are counted by a header, and shown nowhere.
+
+    `others` is the number of cases that were stored without a record.
+    """
     evidence = Evidence(rows=[*records])
-    for position, stack in stacks.items():
-        record = records[position]
-        if not record.retried and (record.attempts or record.scope == "test"):
+    for record in records:
+        stack = stacks.get(record.position)
+        if stack and not record.retried and (record.attempts or record.scope == "test"):
             evidence.errors.append(
                 ReportedError(
                     stack,
@@ -28,7 +31,7 @@ def evidence_of(
             )
     if hidden > 0:
         evidence.did_not_pass(f"its header counts {hidden} failure(s) that no test case shows")
-    elif not records:
+    elif not records and not others:
         evidence.warnings.append("the report holds no test cases")
     return evidence
 
@@ -47,11 +50,11 @@ def part_by_file(records: Sequence[TestRecord]) -> None:
             record.test_name = f"{record.path}::{title}"
 
 
-def mark_go_reruns(records: Sequence[TestRecord]) -> None:
+def mark_go_reruns(records: Sequence[TestRecord], *, are_runs_apart: bool) -> None:
     """Marks the failures that gotestsum tried again. Its report lists them in no useful order.
 
-    It repeats only what failed. Where a test that never failed is repeated too, as by `-count`,
-    each failure made the build red, and stands.
+    It repeats only what failed, and `-count` repeats all tests alike. Under that each failure made
+    the build red, and stands. A report that does not keep runs apart must show which it was.
     """
     tries: defaultdict[str, list[TestRecord]] = defaultdict(list)
     for record in records:
@@ -59,7 +62,10 @@ def mark_go_reruns(records: Sequence[TestRecord]) -> None:
             tries[record.test_name].append(record)
     repeated = {name: own for name, own in tries.items() if len(own) > 1}
     failures = {name: [r for r in own if r.outcome in FAILING] for name, own in tries.items()}
-    if any(not failures[name] and "/" not in (own[0].name or "") for name, own in repeated.items()):
+    counts = {name: len(own) for name, own in tries.items() if "/" not in (own[0].name or "")}
+    if any(count > 1 and not failures[name] for name, count in counts.items()):
+        return
+    if not are_runs_apart and len(set(counts.values())) < 2:
         return
     never_passed = [name for name, own in tries.items() if len(failures[name]) == len(own)]
     for name in repeated:

@@ -130,6 +130,19 @@ def test_a_failure_under_count_stands():
     assert not any(record.retried for record in records(read(report)))
 
 
+@pytest.mark.parametrize(("others", "outcome"), [("", "failed"), ("TestB", "flaky")])
+def test_go_repeats_in_junit_are_reruns_only_if_tests_ran_unequally_often(
+    others, outcome, ingest, sql, tmp_path
+):
+    case = '<testcase classname="p" name="{}">{}</testcase>'
+    cases = [case.format("TestA", "<failure/>"), case.format("TestA", "")]
+    cases += (case.format(name, "") for name in others.split())
+    stated = '<properties><property name="go.version" value="go1.26"/></properties>'
+    (tmp_path / "xml").write_text(f"<testsuite>{stated}{''.join(cases)}</testsuite>")
+    ingest(tmp_path / "xml")
+    assert sql(RESULTS)[0] == ("p::TestA", outcome)
+
+
 def test_before_go_1_24_a_builds_errors_are_text_among_the_events():
     passed = [{"Action": act, "Package": "m/b", "Test": "TestB"} for act in ("run", "pass")]
     lines = ["# m/a", "a/a.go:3:9: undefined: x", "FAIL\tm/a [build failed]"]
@@ -147,17 +160,27 @@ def test_tap_in_a_jobs_log_counts_once_beside_a_report(ingest, sql, tmp_path):
     assert sql(RESULTS) == [("cart::adds 1", "failed"), ("takes nothing", "failed")]
 
 
-def test_equal_titles_in_different_files_are_different_tests(repo, ingest, sql, tmp_path):
+@pytest.mark.parametrize("shards", [1, 2])
+def test_equal_titles_in_different_files_are_different_tests(shards, repo, ingest, sql, tmp_path):
     repo.commit("Start", {"login/form.test.js": "", "signup/form.test.js": ""})
     case = '<testcase classname="form shows" name="form shows" file="/ci/{}/form.test.js">{}'
-    cases = case.format("login", "</testcase>") + case.format("signup", "<failure/></testcase>")
-    (tmp_path / "xml").write_text(f"<testsuite>{cases}</testsuite>")
-    ingest(tmp_path / "xml", repo=repo)
+    cases = [case.format("login", "</testcase>"), case.format("signup", "<failure/></testcase>")]
+    for shard in range(shards):
+        (tmp_path / "xml").write_text(f"<testsuite>{''.join(cases[shard::shards])}</testsuite>")
+        ingest(tmp_path / "xml", repo=repo, run_id="7")
     assert sql(RESULTS) == [
         ("login/form.test.js::form shows", "passed"),
         ("signup/form.test.js::form shows", "failed"),
     ]
     assert sql("SELECT test_name FROM errors") == [("signup/form.test.js::form shows",)]
+
+
+def test_one_test_at_two_machines_paths_is_one_test(ingest, sql, tmp_path):
+    for number, root in enumerate(("/home/ci/", "D:\\a\\", "")):
+        case = f'<testcase classname="form" name="shows" file="{root}form.test.js"/>'
+        (tmp_path / str(number)).write_text(f"<testsuite>{case}</testsuite>")
+    ingest(*(tmp_path / name for name in "012"))
+    assert sql(RESULTS) == [("form::shows", "passed")]
 
 
 def test_the_forms_of_tap():
