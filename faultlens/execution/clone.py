@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -117,9 +117,10 @@ class ScratchClone:
         """A patch to inspect and not to apply: it has the lines of files that are not UTF-8 too."""
         return decode(self.git.run("diff-tree", "-p", "-M", old.tree, new.tree))
 
-    def check_out(self, version: Version) -> None:
+    def check_out(self, version: Version, kept: Iterable[str] = ()) -> None:
         """Leave exactly this version's files, and nothing that an earlier run wrote."""
-        last, clean = self._present, ("clean", "-ffdxq", "-e", "__pycache__")
+        patterns = ["__pycache__", *("/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", path) for path in kept)]
+        last, clean = self._present, ("clean", "-ffdxq", *(f"--exclude={it}" for it in patterns))
         if self.git.attempt(*clean).returncode:
             subprocess.run(["chmod", "-R", "u+rwX", self.root], check=False)
             self.git.run(*clean)

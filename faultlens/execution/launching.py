@@ -7,15 +7,17 @@ import shlex
 import threading
 import uuid
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from faultlens.core.errors import CannotRunError
 from faultlens.core.home import Home
 from faultlens.core.settings import Settings
 from faultlens.execution.clone import Version
+from faultlens.execution.fork_servers import ForkServers
 from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
-from faultlens.execution.supervise import Exit, supervise
+from faultlens.execution.supervise import Exit, Running, supervise
 from faultlens.execution.variables import LIBRARIES
 from faultlens.store import audit
 
@@ -41,6 +43,7 @@ def run_job(
     give_up: Callable[[], bool],
     wrap: Callable[[Launch], Launch] = lambda launch: launch,
     cancelled: threading.Event | None = None,
+    servers: ForkServers | None = None,
 ) -> Exit:
     if not (files.clone / job.folder).is_dir():
         return Exit(1, f"the folder {job.folder} does not exist in this commit")
@@ -63,14 +66,18 @@ def run_job(
     libraries = map(Path, os.environ.get(LIBRARIES, "").split(os.pathsep))
     if own := [str(it) for it in libraries if any(map(it.is_relative_to, toolchain))]:
         env.setdefault(LIBRARIES, os.pathsep.join(own))
+    job = dataclasses.replace(job, env=env, toolchain=toolchain)
+    limits = Limits(isolation, timeout, written)
+    watch = partial(supervise, limits=limits, give_up=give_up, cancelled=cancelled)
+    if servers is not None and (
+        forked := servers.run(sandbox.prepare(job, files, isolation), job.fork_key, watch)
+    ):
+        return forked
     # A sandbox that fails to start exits as a failing test does. This file tells the two apart.
     started = files.exchange / f"started-{uuid.uuid4().hex}"
-    command = f": > {shlex.quote(str(started))}\n{job.command}"
-    job = dataclasses.replace(job, command=command, env=env, toolchain=toolchain)
-    launch = wrap(sandbox.prepare(job, files, isolation))
-    exit_ = supervise(
-        launch, Limits(isolation, timeout, written), give_up=give_up, cancelled=cancelled
-    )
+    job = dataclasses.replace(job, command=f": > {shlex.quote(str(started))}\n{job.command}")
+    with contextlib.closing(Running(wrap(sandbox.prepare(job, files, isolation)))) as running:
+        exit_ = watch(running)
     if exit_.status and not started.exists():
         said = exit_.output.strip().rpartition("\n")[2]
         raise CannotRunError(f"the sandbox did not start the command: {said}")

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import psutil
@@ -17,7 +17,7 @@ from faultlens.execution.limits import Limits
 from faultlens.execution.sandboxes.job import Launch
 
 _KEPT_OUTPUT = 1 << 16
-_LISTEN_S = 0.04
+LISTEN_S = 0.04
 _POLL_S = 0.25
 _LONGEST_POLL_S = 1.5
 # A runner prints a dot per test. Waking for each takes much from a suite of small tests.
@@ -40,37 +40,39 @@ class Exit:
 
 
 def supervise(
-    launch: Launch,
+    running: "Running",
     limits: Limits,
     *,
     give_up: Callable[[], bool],
     cancelled: threading.Event | None = None,
 ) -> Exit:
-    """Runs a command until it ends, passes a limit or is given up.
+    """Waits until a command ends, passes a limit or is given up.
 
-    `give_up` is asked every second or so. Nothing that the command started outlives it.
+    `give_up` is asked every second or so.
     """
-    with contextlib.closing(_Running(launch)) as running:
-        status, limit, due = None, None, time.monotonic() + _POLL_S
-        while not limit and (status := running.listen()) is None:
-            if cancelled and cancelled.is_set():
-                raise CancelledError
-            limit = limits.passed_by_output(running.printed)
-            if not limit and (looked := time.monotonic()) >= due:
-                # Measured first, so that a command stalled by its own size is not said to hang.
-                limit = limits.passed_by(running.family(), launch.in_memory)
-                gave_up = give_up()
-                limit = limit or limits.passed_by_time()
-                # On a busy machine, watching must not take the time that the command needs.
-                due = looked + min(max(_POLL_S, 30 * (time.monotonic() - looked)), _LONGEST_POLL_S)
-                if gave_up:
-                    break
+    status, limit, due = None, None, time.monotonic() + _POLL_S
+    while not limit and (status := running.listen()) is None:
+        if cancelled and cancelled.is_set():
+            raise CancelledError
+        limit = limits.passed_by_output(running.printed)
+        if not limit and (looked := time.monotonic()) >= due:
+            # Measured first, so that a command stalled by its own size is not said to hang.
+            limit = limits.passed_by(running.family(), running.launch.in_memory)
+            gave_up = give_up()
+            limit = limit or limits.passed_by_time()
+            # On a busy machine, watching must not take the time that the command needs.
+            due = looked + min(max(_POLL_S, 30 * (time.monotonic() - looked)), _LONGEST_POLL_S)
+            if gave_up:
+                break
     output = decode(running.output)
     return Exit(status, f"{output}\nThe command {limit}.\n" if limit else output, limit)
 
 
-class _Running:
-    def __init__(self, launch: Launch) -> None:
+class Running:
+    """A command that has been started. Nothing that it starts outlives `close`."""
+
+    def __init__(self, launch: Launch, descriptors: Sequence[int] = ()) -> None:
+        self.launch = launch
         user, group = launch.identity or (None, None)
         self._detached = launch.detached
         self._process = subprocess.Popen(
@@ -80,32 +82,33 @@ class _Running:
             stdin=subprocess.PIPE if launch.detached else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            pass_fds=descriptors,
             start_new_session=True,
             user=user,
             group=group,
             extra_groups=[] if launch.identity else None,
         )
         assert self._process.stdout
-        self._pipe: int | None = self._process.stdout.fileno()
+        # Empty once its output has ended.
+        self.pipes = [self._process.stdout.fileno()]
         self._top = None if launch.detached else self._process.pid
         self._family: list[psutil.Process] = []
         self.output = b""
-        self.printed = self._reads = 0
+        self.printed = self.reads = 0
 
-    def listen(self) -> int | None:
+    def listen(self, patience_s: float = LISTEN_S) -> int | None:
         """Waits a moment for output. Returns the exit status once there is one."""
-        if self._pipe is None:
+        if not self.pipes:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(_LISTEN_S)
+                self._process.wait(LISTEN_S)
         status = self._process.poll()
-        patience = _LISTEN_S if status is None else 0
-        if self._pipe is not None and select.select([self._pipe], [], [], patience)[0]:
-            chunk = os.read(self._pipe, _KEPT_OUTPUT)
+        if self.pipes and select.select(self.pipes, [], [], patience_s * (status is None))[0]:
+            chunk = os.read(self.pipes[0], _KEPT_OUTPUT)
             self.output = (self.output + chunk)[-_KEPT_OUTPUT:]
             self.printed += len(chunk)
-            self._pipe = self._pipe if chunk else None
-            self._reads += 1
-            if self._reads > _EAGER_READS and 0 < len(chunk) < _TRICKLE and status is None:
+            self.pipes = self.pipes if chunk else []
+            self.reads += 1
+            if self.reads > _EAGER_READS and 0 < len(chunk) < _TRICKLE and status is None:
                 time.sleep(_GATHER_S)
         return status
 

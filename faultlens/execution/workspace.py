@@ -8,8 +8,9 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +22,9 @@ from faultlens.execution import clock, untracked
 from faultlens.execution.accesses import Accesses, recorded
 from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import ScratchClone, Version
+from faultlens.execution.flakes.provocation import PROVOKE
 from faultlens.execution.flakes.toolchains import provoked
+from faultlens.execution.fork_servers import ForkServers
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
 from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
@@ -90,6 +93,9 @@ class Workspace:
         # For runners whose compiled files cannot go beside their read-only sources.
         self.bytecode = exchange / "bytecode"
         self._last: Version | None = None
+        self._servers = ForkServers()
+        # Those of the clone's folders on which a server has something mounted.
+        self._mount_points: set[str] = set()
         self.pinned = effective(project.variables)
         # What the tests have in the user's shell, with stand-ins for secrets.
         self.inherited: Sequence[Grant] = ()
@@ -133,7 +139,8 @@ class Workspace:
         """Ends the job at `suite_timeout_s` or any other limit, whatever `give_up` says."""
         if (built := self.build(version)).failure:
             return built.failure
-        self.clone.check_out(version)
+        # Removing such a folder would undo the mount.
+        self.clone.check_out(version, filter(self._is_mount_point, list(self._mount_points)))
         built.copy_to(self.clone.root)
         compiled = self.bytecode / self.root.relative_to("/")
         # The tested code can write here, so a link that it left must not be followed.
@@ -153,6 +160,10 @@ class Workspace:
         mounted = list(filter(self._has_room, self.files.mounted))
         mounted = [path for path in mounted if not built.replaces(path, checkout)]
         files = dataclasses.replace(self.files, mounted=mounted, granted=self._place(grants))
+        servers = self._servers if self._may_fork(job) else None
+        if servers is not None:
+            inside = (path for path in files.granted if path.is_relative_to(checkout))
+            self._mount_points.update(mounted, (str(it.relative_to(checkout)) for it in inside))
         if self.home:
             record_job(self.home, self.sandbox, job, self.project.repository.name, version)
         with ExitStack() as stack:
@@ -167,7 +178,14 @@ class Workspace:
             job = provoked(job, files.exchange)
             job = stack.enter_context(clock.moved(job, files.exchange, self.clock_readers))
             exit_ = run_job(
-                self.sandbox, job, files, self.settings, give_up, self._recorded, self.cancelled
+                self.sandbox,
+                job,
+                files,
+                self.settings,
+                give_up,
+                self._recorded,
+                self.cancelled,
+                servers,
             )
         if self.accesses:
             self.accesses.read_log(self.scratch / _LOG)
@@ -188,7 +206,14 @@ class Workspace:
         return (self.files.setup_home or Path.home()) / relative
 
     def close(self) -> None:
+        self._servers.close()
         self._scratch.close()
+
+    def _may_fork(self, job: Job) -> bool:
+        """A provocation, a moved clock and a record of accesses must be there from the start."""
+        is_plain = not self.accesses and job.env.keys().isdisjoint({PROVOKE, clock.CLOCK})
+        has_relays = any(it.kind == "address" for it in (*self.inherited, *self.trial_grants))
+        return job.fork_key is not None and self.may_be_copied and is_plain and not has_relays
 
     def _recorded(self, launch: Launch) -> Launch:
         # A folder that is only on trial must not open the way to a server whose socket is in it.
@@ -213,7 +238,8 @@ class Workspace:
             if inside and (source.is_file() or source != target):
                 copy = self.clone.root / inside
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                (shutil.copy if source.is_file() else shutil.copytree)(source, copy)
+                copy_tree = partial(shutil.copytree, dirs_exist_ok=True)
+                (shutil.copy if source.is_file() else copy_tree)(source, copy)
                 for file in (copy, *copy.rglob("*")):
                     os.utime(file, (_LONG_AGO_S, _LONG_AGO_S))
             else:
@@ -229,4 +255,13 @@ class Workspace:
     def _has_room(self, mounted: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""
         place = self.clone.root / mounted
-        return not os.path.lexists(place) and place.parent.resolve() == place.parent
+        is_free = not os.path.lexists(place) or self._is_mount_point(mounted)
+        return is_free and place.parent.resolve() == place.parent
+
+    def _is_mount_point(self, path: str) -> bool:
+        """Whether a server has one there, which is still an empty folder."""
+        place = self.clone.root / path
+        with suppress(OSError):
+            is_kept = path in self._mount_points and place.resolve() == place
+            return is_kept and not any(place.iterdir())
+        return False

@@ -26,3 +26,5 @@ if "FAULTLENS_PLAN" in os.environ and sys.version_info[:2] >= (3, 7):
 elif "FAULTLENS_LINES" in os.environ and sys.version_info[:2] >= (3, 7):
     importlib.import_module("faultlens_collector.children").record(os.environ["FAULTLENS_LINES"])
 _run_the_one_we_hide()
+if "FAULTLENS_FORK_SERVER" in os.environ:
+    importlib.import_module("faultlens_collector.fork_server").serve()

@@ -11,7 +11,7 @@ from faultlens.execution.runners.protocol import RunSpec, Selection
 _FAILING = 50
 _PASSING = 150
 # Of the time in the tests themselves. Tracing them can take three times as long.
-_SHORT_S, _SHARE = 0.6, 0.05
+_SHORT_S, _LEAST_S, _SHARE = 0.3, 0.2, 0.05
 
 
 def worth_tracing(suite: RunResult, spec: RunSpec) -> list[TestResult]:
@@ -36,7 +36,7 @@ def for_first_suspects(suite: RunResult) -> Selection:
     total_s = sum(it.duration_s or 0 for it in results)
     if total_s <= _SHORT_S or len(failing) > _PASSING:
         return None
-    left_s, chosen = _SHORT_S / 3 + _SHARE * total_s, list(failing)
+    left_s, chosen = _LEAST_S + _SHARE * total_s, list(failing)
     for result in _nearest([it for it in results if it.outcome == "passed"], failing):
         if (result.duration_s or 0) <= left_s:
             left_s -= result.duration_s or 0

@@ -1,6 +1,6 @@
 """What a sandbox is asked to run, and what makes something a sandbox."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -46,6 +46,8 @@ class Job:
     unprivileged: bool = False
     # The set-up command has the network, the `setup_files`, and `JobFiles.setup_home` as its home.
     is_setup: bool = False
+    # Its files and tests, if the command is one that a fork server can run.
+    fork_key: Hashable = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,9 @@ _NOT_IMPORTED = re.compile(
     r"No module named '(?P<module>[\w.]+)'"
     r"|cannot import name '(?P<name>\w+)' from [a-z ]*'(?P<package>[\w.]+)'"
 )
+_ONLY_PYTEST = re.compile(
+    r"(?P<program>[\w./-]*(?:python[\d.]*(?= -m pytest)|pytest))(?: [\w ./:=,@%+'\"-]*)?"
+)
 _MAKE_ERROR = re.compile(r"^g?make\S*: \*\*\* .*Error (\d+)$", re.MULTILINE)
 
 
@@ -68,6 +71,7 @@ class PythonRunner:
         self.command = command or self._default_command()
         self._kind = "pytest"
         self._job = self._make_job()
+        self._is_bare = self._is_only_pytest()
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
         tree = self._workspace.clone.tree(version.tree)
@@ -79,11 +83,12 @@ class PythonRunner:
         watchdog = Watchdog(
             self._workspace, spec, restarts=_MAX_RESTARTS, grace_s=_GRACE_S, silence_s=silence_s
         )
+        fork_key = (version.tree, frozenset(spec.tests)) if spec.tests and self._is_bare else None
         for folder in watchdog.attempts():
             env = {"FAULTLENS_PLAN": str(self._write_plan(version, spec, folder, journal.done))}
             if not self._python.has_bytecode:
                 env["PYTHONPYCACHEPREFIX"] = str(self._workspace.bytecode)
-            job = dataclasses.replace(self._job, env={**self._job.env, **env})
+            job = dataclasses.replace(self._job, env={**self._job.env, **env}, fork_key=fork_key)
             exit_ = watchdog.run(version, job, folder, journal)
             if not journal.conclude(exit_, watchdog.overdue):
                 break
@@ -187,6 +192,15 @@ class PythonRunner:
                 f"the tests need pytest, which is not installed for {self._python.executable}"
             )
         return shlex.join([self._shown(self._python.executable), *arguments])
+
+    def _is_only_pytest(self) -> bool:
+        """Whether the command has no other step, and no word that the shell makes of files."""
+        if not (found := _ONLY_PYTEST.fullmatch(self.command)) or self._launchers.environments:
+            return False
+        program, own = found["program"], self._python.executable.parent
+        folder = self._workspace.files.checkout / self._workspace.project.folder
+        file = Path(os.path.normpath((folder if "/" in program else own) / program))
+        return file.parent == own and file.exists()
 
     def _shown(self, path: Path) -> str:
         folder = self._workspace.files.checkout / self._workspace.project.folder
