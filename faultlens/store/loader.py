@@ -100,13 +100,12 @@ def _stamped(table: pa.Table, number: int, manifest: Manifest) -> pa.Table:
     return table.append_column("run_id", pa.repeat(run_id, len(table)))
 
 
-def _insert(connection: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> None:
-    connection.register("incoming", rows)
+def _insert(connection: duckdb.DuckDBPyConnection, name: str, incoming: pa.Table) -> None:
+    """DuckDB finds `incoming` by its name. A registered table would be held until the commit."""
     target, source = _stored(name), "SELECT * FROM incoming"
-    if "record_id" in rows.column_names:
+    if "record_id" in incoming.column_names:
         source = faultlens_sql.query("unseen_records").format(table=target)
     connection.execute(f"INSERT INTO {target} BY NAME {source}")
-    connection.unregister("incoming")
 
 
 def _stored(table: str) -> str:
