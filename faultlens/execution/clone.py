@@ -14,12 +14,13 @@ from pathlib import Path
 from faultlens.core.decoding import decode
 from faultlens.core.errors import GitError
 from faultlens.core.git.command import Git
-from faultlens.core.git.repository import SUBMODULE_MODE, Repository, Tree, TreeEntry
+from faultlens.core.git.repository import SUBMODULE_MODE, Repository, Tree, TreeEntry, path_list
 from faultlens.execution.bytecode import Bytecode
 from faultlens.execution.packages.overlay import Overlay
 
 # Without it, git would download into the user's repository whatever a partial clone lacks.
 _NO_FETCH = "--missing=allow-any"
+_ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 _REGULAR_FILE = "100644"
 # Git heads a hunk with some earlier line of the file. A secret there would cost the whole patch.
 _QUOTING_HEADER = re.compile(rb"""^(@@ [^@]+ @@) .*["'`].*$""", re.MULTILINE)
@@ -173,11 +174,12 @@ class ScratchClone:
         self.git.run("update-ref", "--stdin", stdin=os.fsencode(created))
 
     def _copy_objects(self, wanted: bytes, *options: str) -> None:
-        command = ("pack-objects", "--stdout", "--quiet", "--delta-base-offset", *options)
-        pack = self.root / ".git" / "objects" / "pack" / "pack-history.pack"
-        with pack.open("wb") as file:
-            file.writelines(self._source.git.stream(*command, stdin=wanted))
-        self.git.run("index-pack", str(pack))
+        """Git writes a pack's index too, but only among the objects that it takes for its own."""
+        source, theirs = self._source.git, path_list(self._source.git_path("objects"))
+        theirs = os.pathsep.join(filter(None, [theirs, source.env.get(_ALTERNATES)]))
+        git = source.using(GIT_OBJECT_DIRECTORY=str(self.objects), **{_ALTERNATES: theirs})
+        pack = str(self.objects / "pack" / "pack")
+        git.run("pack-objects", "--quiet", "--delta-base-offset", *options, pack, stdin=wanted)
 
     def _change_submodules(self, tree: Tree) -> None:
         wanted = {p: e.object_id for p, e in tree.entries.items() if e.mode == SUBMODULE_MODE}

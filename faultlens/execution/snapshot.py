@@ -48,7 +48,9 @@ def snapshot(
             # Git LFS would keep its copy of an edited file in the user's `.git`.
             **_configured({"lfs.storage": str(scratch / "lfs"), "core.safecrlf": "false"}),
         )
-        git.run("add", "--update")
+        # In a new checkout it would store every file that is no older than the index.
+        if reader.run("diff-files", "--name-only", "--ignore-submodules=dirty"):
+            git.run("add", "--update")
         listing = b"".join(os.fsencode(path) + b"\0" for path in new.work)
         git.run("update-index", "--add", "-z", "--stdin", stdin=listing)
         tree = git.text("write-tree", "--missing-ok")

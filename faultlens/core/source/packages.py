@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from faultlens.core.git.repository import Tree
@@ -61,6 +61,7 @@ class Package:
 class Packages:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+        self._nearest = cache(lambda at, kind: [*self.around(at, kind), Package(".", kind)][0])
         self._manifests: defaultdict[Package, list[str]] = defaultdict(list)
         for path in tree.entries:
             kind = _BY_MANIFEST.get(posixpath.basename(path))
@@ -72,10 +73,9 @@ class Packages:
 
     def owner(self, path: str) -> Package | None:
         """The package that holds a source file or a manifest. None for any other file."""
-        file = PurePosixPath(path)
-        if not (kind := _BY_MANIFEST.get(file.name) or _BY_SUFFIX.get(file.suffix)):
-            return None
-        return next(iter(self.around(str(file.parent), kind)), Package(".", kind))
+        folder, name = posixpath.split(path)
+        kind = _BY_MANIFEST.get(name) or _BY_SUFFIX.get(posixpath.splitext(name)[1])
+        return self._nearest(folder, kind) if kind else None
 
     def around(self, folder: str, ecosystem: str) -> list[Package]:
         """The packages in a folder and above it, the nearest first."""
