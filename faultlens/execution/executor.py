@@ -140,7 +140,7 @@ class TestExecutor:
     def runs(
         self, version: Version, tests: Selection, *, trace: bool = False
     ) -> Iterator[RunResult]:
-        """Run after run, each in a fresh process and a clean clone.
+        """Run after run, each in a process of its own and a clean clone.
 
         Those already made of the same files and tests come first, so a stage that asks what an
         earlier stage asked costs nothing. Tracing can change an outcome, so only ranking uses it.

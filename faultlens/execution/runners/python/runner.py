@@ -42,6 +42,7 @@ _NOT_IMPORTED = re.compile(
     r"|cannot import name '(?P<name>\w+)' from [a-z ]*'(?P<package>[\w.]+)'"
 )
 _ONLY_PYTEST = re.compile(
+    r"(?:(?!PATH=)\w+=[\w./:,-]* )*"
     r"(?P<program>[\w./-]*(?:python[\d.]*(?= -m pytest)|pytest))(?: [\w ./:=,@%+'\"-]*)?"
 )
 _MAKE_ERROR = re.compile(r"^g?make\S*: \*\*\* .*Error (\d+)$", re.MULTILINE)
