@@ -1,7 +1,8 @@
 """A forked run is as a new process in a new sandbox would be."""
 
-import cmd
 import sys
+import time
+import uuid
 import venv
 from itertools import islice
 from pathlib import Path
@@ -84,10 +85,26 @@ def test_a_sandbox_that_a_run_has_marked_is_not_used_again(home, repo, leaving):
     assert (len(set(seeds)), fees) == (3, ("1", "2", "3"))
 
 
-def test_a_version_that_hides_a_loaded_module_gets_its_own(home, repo):
-    start(repo, "import cmd; fee.FEE = getattr(cmd, 'FEE', 0)")
+def test_what_a_run_leaves_running_ends_with_it(home, repo):
+    start(repo, "subprocess.Popen(['sh', '-c', 'sleep 0.2; : > late'], start_new_session=True)")
     with executor_on(home, repo, COMMAND) as executor:
-        hiding = changed(executor, {"cmd.py": f"{Path(cmd.__file__).read_text()}\nFEE = 7\n"})
+        told(executor.run(executor.head, TESTS))
+        time.sleep(0.5)
+        assert not (executor.clone.root / "late").exists()
+
+
+def test_a_module_that_pytest_imports_late_may_be_the_projects(home, repo):
+    files = {"pytest.ini": "[pytest]\npythonpath = src\n", "src/code.py": "FEE = 7\n"}
+    start(repo, "import code; fee.FEE = code.FEE", **files)
+    with executor_on(home, repo, COMMAND) as executor:
+        whole, forked = (executor.run(executor.head, tests) for tests in (None, TESTS))
+    assert told(whole)[1] == told(forked)[1] == "7"
+
+
+def test_a_version_that_hides_a_loaded_module_gets_its_own(home, repo):
+    start(repo, "import uuid; fee.FEE = getattr(uuid, 'FEE', 0)")
+    with executor_on(home, repo, COMMAND) as executor:
+        hiding = changed(executor, {"uuid.py": f"{Path(uuid.__file__).read_text()}\nFEE = 7\n"})
         fees = [told(executor.run(version, TESTS))[1] for version in (executor.head, hiding)]
     assert fees == ["0", "7"]
 

@@ -30,7 +30,7 @@ def serve() -> None:
     socket, folder = int(control), str(Path.cwd())
     try:
         _preload()
-        files, state = set(_files(in_memory)), _state()
+        files, state, processes = set(_files(in_memory)), _state(), _processes()
         search = [folder, *(entry for entry in sys.path if _may_change(entry))]
         while os.read(socket, 1):
             os.chdir(folder)
@@ -46,6 +46,9 @@ def serve() -> None:
                 return
             status = os.waitpid(fork, 0)[1]
             code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+            # What a run has left running must not see the next version's files.
+            if _processes() != processes:
+                os._exit(code)
             os.write(socket, b"%d\n" % code)
     except Exception:
         # The command is then started in the ordinary way, and says for itself what is wrong.
@@ -57,7 +60,8 @@ def _preload() -> None:
     from _pytest.config import default_plugins
 
     plugins = (f"_pytest.{name}" for name in default_plugins)
-    for name in ("pytest", *plugins, "pdb", "faultlens_collector.observer"):
+    # No more than pytest imports before its settings or a conftest.py can add to the path.
+    for name in ("pytest", *plugins):
         importlib.import_module(name)
     sources = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
     # A fork has none of its parent's other threads.
@@ -81,6 +85,10 @@ def _is_shadowed(search: list[str]) -> bool:
     return any(spec and spec.has_location for spec in specs)
 
 
+def _processes() -> set[Path]:
+    return set(Path("/proc").glob("[0-9]*"))
+
+
 def _state() -> list[object]:
     """All else that a run or another version can change, and a new process would notice."""
     tables = (Path("/proc", name) for name in _KERNEL_TABLES)
@@ -88,7 +96,6 @@ def _state() -> list[object]:
     listings = (file for entry in sys.path for file in Path(entry).glob("*.pth"))
     lines = ((file, line) for file in listings for line in file.read_bytes().splitlines())
     return [
-        {path.name for path in Path("/proc").glob("[0-9]*")},
         *(_SOCKETS.findall(file.read_bytes()) for file in Path("/proc/net").glob("sockstat*")),
         *(table.read_bytes() for table in tables if table.exists()),
         *(os.path.lexists(file.parent / os.fsdecode(line.rstrip())) for file, line in lines),
