@@ -15,22 +15,29 @@ _EXITS = ("return_statement", "return_expression", "break_statement", "continue_
 _FUNCTIONS = (*nodes.FUNCTIONS, "function_item", "closure_expression")
 _STATEMENTS = ("assert_statement", *nodes.THROWS)
 _HANDLERS = ("except_clause", "catch_clause")
+_SUPPRESSES = re.compile(r"suppress\(.*\b(AssertionError|(Base)?Exception)\b|[rR]aises\(Assertion")
 _CATCHES_A_FAILURE = re.compile(r"\b(Assertion\w*Error|Throwable|(Base)?Exception|Error)\b")
+
+_Finder = Callable[[Node], Iterator[Node]]
 
 
 def evasions(path: str, old: bytes, new: bytes) -> Iterator[OracleDoubt]:
     """Each kind is counted over the file, since a test may be renamed or split."""
     dialect = dialect_of(path)
 
-    def checks_nothing(root: Node) -> Iterator[Node]:
-        tests = filter(dialect.is_test, descendants(root, *_FUNCTIONS))
-        return (test for test in tests if not _checks(test))
+    def in_tests(find: _Finder) -> _Finder:
+        return lambda root: (
+            found
+            for test in filter(dialect.is_test, descendants(root, *_FUNCTIONS))
+            for found in find(test)
+        )
 
-    kinds: list[tuple[Callable[[Node], Iterator[Node]], Weight, str]] = [
+    kinds: list[tuple[_Finder, Weight, str]] = [
         (_exits_always, Weight.CERTAIN, "a test now ends before its checks"),
-        (_exits_early, Weight.LIKELY, "a test may now end before its checks"),
+        (in_tests(_exits_early), Weight.LIKELY, "a test may now end before its checks"),
         (_swallowed, Weight.LIKELY, "a test now catches the failure of its checks"),
-        (checks_nothing, Weight.LIKELY, "a test has no check left"),
+        (_decided, Weight.LIKELY, "a constant now decides a check"),
+        (in_tests(_if_empty), Weight.LIKELY, "a test has no check left"),
     ]
     before, after = dialect.parse(path, old), dialect.parse(path, new)
     for find, weight, reason in kinds:
@@ -46,6 +53,24 @@ def _checks(root: Node) -> list[Node]:
         if node.type in nodes.THROWS or CHECKS.search(text(node).partition("(")[0] + "(")
         if not (node.type == "assert_statement" and nodes.is_constant(node))
     ]
+
+
+def _if_empty(test: Node) -> Iterator[Node]:
+    if not _checks(test):
+        yield test
+
+
+def _decided(root: Node) -> Iterator[Node]:
+    """The checks under `if False`, and those that end in `or True`."""
+    for check in _checks(root):
+        choices = (it for it in ancestors(check) if it.type in (*nodes.CHOICES, "if_expression"))
+        is_unreached = any(nodes.is_constant(nodes.condition_of(it)) for it in choices)
+        claims = map(nodes.bare, nodes.parts(nodes.field(check, "arguments") or check)[:1])
+        either = (it for it in claims if text(nodes.field(it, "operator")) in ("or", "||"))
+        if is_unreached or any(
+            nodes.is_constant(side) for it in either for side in nodes.parts(it)
+        ):
+            yield check
 
 
 def _exits_early(root: Node) -> Iterator[Node]:
@@ -73,6 +98,10 @@ def _swallowed(root: Node) -> Iterator[Node]:
         tried = handler.parent and nodes.field(handler.parent, "body")
         if is_wide and tried and _checks(tried) and not _checks(body):
             yield handler
+    for block in descendants(root, "with_statement"):
+        head, *_, body = block.named_children
+        if _SUPPRESSES.search(text(head)) and _checks(body):
+            yield block
 
 
 def _statement(node: Node) -> Node:
