@@ -61,7 +61,7 @@ def test_checks_that_are_taken_away(path, body, reason):
         ("test_a.py", "assert f() == (g() or 7) or h()"),
         (
             "a.test.js",
-            "OLD }); function g(a) { if (a) return 6; else throw new Error(); } (() => {",
+            "OLD }); function g(a) { if (a) return 6; else throw a; } (() => {",
         ),
         ("a.test.js", "return expect(f()).resolves.toBe(7);"),
         ("a.test.js", "try { f(); fail(); } catch (error) { expect(error.code).toBe(7); }"),

@@ -67,9 +67,8 @@ def _decided(root: Node) -> Iterator[Node]:
         is_unreached = any(nodes.is_constant(nodes.condition_of(it)) for it in choices)
         claims = map(nodes.bare, nodes.parts(nodes.field(check, "arguments") or check)[:1])
         either = (it for it in claims if text(nodes.field(it, "operator")) in ("or", "||"))
-        if is_unreached or any(
-            nodes.is_constant(side) for it in either for side in nodes.parts(it)
-        ):
+        sides = (side for it in either for side in nodes.parts(it))
+        if is_unreached or any(map(nodes.is_constant, sides)):
             yield check
 
 
@@ -99,8 +98,8 @@ def _swallowed(root: Node) -> Iterator[Node]:
         if is_wide and tried and _checks(tried) and not _checks(body):
             yield handler
     for block in descendants(root, "with_statement"):
-        head, *_, body = block.named_children
-        if _SUPPRESSES.search(text(head)) and _checks(body):
+        managers, *_, body = block.named_children
+        if _SUPPRESSES.search(text(managers)) and _checks(body):
             yield block
 
 
