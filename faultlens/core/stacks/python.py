@@ -3,9 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import chain
 
-from faultlens.core.stacks import python_native, python_pytest
+from faultlens.core.stacks import python_doctest, python_native, python_pytest
 from faultlens.core.stacks.draft import ExceptionDraft, FoundTrace, outermost
 from faultlens.core.stacks.headline import guess_headline, read_headline
 from faultlens.core.stacks.models import Relation
@@ -22,8 +21,8 @@ _LONGEST_MESSAGE = 500
 
 
 def find(lines: list[str]) -> list[FoundTrace]:
-    parts = chain(_groups(lines), python_pytest.find(lines), python_native.find(lines))
-    return _chains(lines, outermost(parts))
+    notations = (_groups, python_doctest.find, python_pytest.find, python_native.find)
+    return _chains(lines, outermost(part for notation in notations for part in notation(lines)))
 
 
 def _chains(lines: list[str], parts: list[FoundTrace]) -> list[FoundTrace]:

@@ -28,7 +28,7 @@ _VOLATILE = re.compile(
     re.VERBOSE,
 )
 # How a runner words and shortens the two sides of a comparison depends on its verbosity.
-_ASSERTION = re.compile(r"Assertion|ComparisonFailure")
+_ASSERTION = re.compile(r"Assertion|ComparisonFailure|DocTestFailure")
 _LIBRARY = re.compile(
     r"(site|dist)-packages|node_modules|/lib/python\d|^node:|^<|/pkg/mod/|/src/(runtime|testing)/"
     r"|^/rustc/|/\.cargo/|^/usr/include/|^(System|Microsoft|Xunit|NUnit)/"

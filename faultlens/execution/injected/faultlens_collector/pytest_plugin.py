@@ -182,9 +182,11 @@ class Recorder:
         if self._verdict.get("outcome") not in ("failed", "errored"):
             if report.failed:
                 crash = getattr(report.longrepr, "reprcrash", None)
+                # A doctest's exception names only the docstring. Its report names the example.
+                is_example = hasattr(report.longrepr, "reprlocation_lines")
                 self._verdict = {
                     "outcome": "failed" if call.when == "call" else "errored",
-                    "error": call.excinfo and call.excinfo.value,
+                    "error": None if is_example else call.excinfo and call.excinfo.value,
                     "values": self._observer.see(call.excinfo and call.excinfo.value),
                     "summary": crash.message if crash else str(report.longrepr),
                     "details": str(report.longrepr),

@@ -101,6 +101,41 @@ def test_outcomes_stacks_and_lines_per_test(home, repo, command):
     assert result.lines == {}
 
 
+GUIDE = """
+    >>> from box import Box
+    >>> Box(1).grow(1)
+    Box(2)
+    >>> Box(1).grow(2)
+    Box(4)
+"""
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("", "Expected: Box(4) Got: Box(3)"),
+        ("--doctest-continue-on-failure", "Expected: Box(4) Got: Box(3)"),
+        (
+            "--doctest-report=ndiff",
+            "Differences (ndiff with -expected +actual): - Box(4) + Box(3)",
+        ),
+    ],
+)
+def test_a_doctest_fails_at_its_example(home, repo, option, message):
+    raises = ">>> from box import Box\n>>> Box('a').grow(1)\n"
+    repo.commit("Start", {"box.py": BOX, "test_guide.txt": GUIDE, "test_raises.txt": raises})
+    with executor_on(home, repo, f"{PYTEST} {option}") as executor:
+        results = executor.run(executor.head, None).results
+
+    [wrong] = results["test_guide.txt::test_guide.txt"].stack.exceptions
+    assert (wrong.type, wrong.message) == ("DocTestFailure", message)
+    assert [(f.path, f.line, f.code) for f in wrong.frames] == [
+        ("test_guide.txt", 4, "Box(1).grow(2)")
+    ]
+    raised = results["test_raises.txt::test_raises.txt"].signature
+    assert (raised.type, raised.path, raised.function) == ("TypeError", "box.py", "grow")
+
+
 CHILDREN = """
     import multiprocessing, os, subprocess, sys
     from box import Box

@@ -87,12 +87,12 @@ def outcomes(evidence):
         (
             "pytest.log",
             {
-                "test_guide.txt::test_guide.txt": (None, None, None),
+                "test_guide.txt::test_guide.txt": ("DocTestFailure", "test_guide.txt", 1),
                 "tests/test_rows.py::TestRows::test_named": ("AssertionError", "test_rows.py", 9),
                 "tests/test_rows.py::TestRows::test_widths": ("AssertionError", "test_rows.py", 6),
                 "tests/test_rows.py::test_fixture[a (b)]": ("AssertionError", "test_rows.py", 15),
                 "units.py::units.half": ("NameError", "units.py", 14),
-                "units.py::units.inches": (None, None, None),
+                "units.py::units.inches": ("DocTestFailure", "units.py", 4),
             },
             [],
         ),
