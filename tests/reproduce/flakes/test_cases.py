@@ -58,6 +58,8 @@ def judged(home, repo, case, path, old, new):
 def test_a_random_flake_is_bisected_and_a_patch_that_only_moves_the_draw_is_rejected(
     home, repo, typed
 ):
+    # It fails one run in eight, and so two in a row often enough to blame a setting or an order.
+    configure(home, "[flakes]\nruns = 60\n[repeats]\nverify = 2\n")
     test = "from ids import code\n\ndef test_code():\n    assert len(code()) == 3\n"
     repo.commit("Start", {"ids.py": IDS, "test_ids.py": test})
     repo.edit("ids.py", "100", "85")
