@@ -2,11 +2,13 @@
 
 import dataclasses
 import re
+from collections import Counter
 from collections.abc import Sequence, Set
 from itertools import islice
 
 from faultlens.cases.models import Case, Failure
 from faultlens.cases.reproduction import Target
+from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
 from faultlens.core.stacks.signature import Signature
 from faultlens.execution.changing_ids import all_rows_of, as_selected
@@ -107,20 +109,26 @@ def however_worded(target: Target, suites: Sequence[RunResult]) -> Target:
 
 def is_one_more_wording(reported: str, messages: Set[str]) -> bool:
     """Whether they vary, and the reported one has all the words that stay the same in them."""
-    own, *others = map(_words, (reported, *messages))
+    own, *others = (set(_words(it)) for it in (reported, *messages))
     return len(others) > 1 and set.intersection(*others) <= own
 
 
 def has_the_words_of(reported: str, message: str) -> bool:
-    """In any order. A runner shortens values or not by its verbosity, so one may have fewer."""
+    """As many of each, in any order. A runner may shorten values, so one may have fewer."""
     whole, short = sorted((reported, message), key=lambda text: bool(_CUT.search(text)))
     if _CUT.search(short) and not _CUT.search(whole):
         return _words(short) <= _words(whole)
     return _words(short) == _words(whole)
 
 
-def _words(message: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", _CUT.sub(" ", message)))
+def numbers_of(stack: Stack) -> str:
+    """Those in its message's first line, which a signature masks, and the marks of any cuts."""
+    first_line = (stack.exceptions[0].message or "").strip().partition("\n")[0]
+    return " ".join(re.findall(rf"{_CUT.pattern}|\b\d+\b", first_line))
+
+
+def _words(message: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\W_]+", _CUT.sub(" ", message)))
 
 
 def _runners_id(failure: Failure, suite: RunResult) -> str | None:

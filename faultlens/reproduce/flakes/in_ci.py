@@ -8,6 +8,7 @@ from faultlens.cases.flake import Rate
 from faultlens.cases.models import Case
 from faultlens.cases.reproduction import Target
 from faultlens.execution.results import RunResult
+from faultlens.reproduce.targets import numbers_of
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.runs import run_rows
 
@@ -51,6 +52,11 @@ class InCi:
         """That of its signature, which reruns leave as it was reported."""
         own = (it for it in self._case.failures if it.test == self._target.reported_as)
         return next((failure.signature.message for failure in own), "")
+
+    @property
+    def numbers(self) -> str:
+        own = (it for it in self._case.failures if it.test == self._target.reported_as)
+        return next((numbers_of(failure.stack) for failure in own), "")
 
     @property
     def failed_after_s(self) -> float:

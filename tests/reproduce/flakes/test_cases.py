@@ -216,6 +216,29 @@ def test_a_failure_with_other_words_than_that_of_ci_is_not_taken_for_it(home, re
     assert case.reproduction.outcome in ("flaky", "not_reproduced")
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "in_ci", "verdict"),
+    [
+        (1, 0, [1, 0, 0], "order_dependent"),
+        (1, 0, [1, 7, 0], "not_reproduced"),
+        ("a", "b", ["a", "a", "b"], "not_reproduced"),
+    ],
+)
+def test_a_second_run_is_the_cause_only_with_the_values_of_ci(
+    home, repo, typed, old, new, in_ci, verdict
+):
+    shop = f"def padded(items):\n    items.append({new!r})\n    return items\n"
+    check = f"assert shop.padded(ITEMS) == {[old, new]}"
+    test = f"import shop\nITEMS = {[old]}\n\ndef test_it():\n    {check}\n"
+    repo.commit("Start", {"shop.py": shop, "test_it.py": test})
+    repo.edit("shop.py", "return items", f"return {in_ci}")
+    typed(f"{PYTEST} --junitxml=../junit.xml")
+    repo.git("checkout", "--", "shop.py")
+    evidence = [repo.path.parent / "junit.xml"]
+    [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
+    assert case.verdict == verdict
+
+
 def test_a_race_with_random_words_in_its_values_is_bisected_under_the_delay(home, repo, typed):
     worker = WORKER.replace("        time.sleep(0.02)\n", "        time.sleep(0.005)\n")
     ordered = worker.replace('    box["config"] = 1\n', "").replace(
