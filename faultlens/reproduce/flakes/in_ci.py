@@ -5,7 +5,7 @@ from functools import cached_property
 
 from faultlens.cases.context import Context
 from faultlens.cases.flake import Rate
-from faultlens.cases.models import Case
+from faultlens.cases.models import Case, Failure
 from faultlens.cases.reproduction import Target
 from faultlens.execution.results import RunResult
 from faultlens.reproduce.targets import numbers_of
@@ -50,13 +50,15 @@ class InCi:
     @property
     def message(self) -> str:
         """That of its signature, which reruns leave as it was reported."""
-        own = (it for it in self._case.failures if it.test == self._target.reported_as)
-        return next((failure.signature.message for failure in own), "")
+        return self._failure.signature.message if self._failure else ""
 
     @property
     def numbers(self) -> str:
-        own = (it for it in self._case.failures if it.test == self._target.reported_as)
-        return next((numbers_of(failure.stack) for failure in own), "")
+        return numbers_of(self._failure.stack) if self._failure else ""
+
+    @property
+    def _failure(self) -> Failure | None:
+        return next((it for it in self._case.failures if it.test == self._target.reported_as), None)
 
     @property
     def failed_after_s(self) -> float:
