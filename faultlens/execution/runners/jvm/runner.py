@@ -53,20 +53,28 @@ class JvmRunner:
         self._compiled = Compiled(workspace.clone, tool.COMPILED)
         self._packaging = tool.packaging()
         self._doubts_methods = True
-        self._head = workspace.clone.version(workspace.project.commit).tree
+        self._head = workspace.clone.version(workspace.project.commit)
         # The agent's keys of the tests that have run.
         self._keys: defaultdict[str, set[str]] = defaultdict(set)
 
     def run(self, version: Version, spec: RunSpec) -> RunResult:
         suite = self._run(version, spec)
         # Judged once each, at the commit under investigation, so that all versions run alike.
-        if spec.tests and self._doubts_methods and version.tree == self._head:
+        if version.tree != self._head.tree:
+            may_be_unselected = spec.tests and self._doubts_methods and suite.is_empty
+            if may_be_unselected or (self._packaging and _is_unbuilt(suite)):
+                before = self.command, self._selector.by_class
+                self.run(self._head, RunSpec(spec.tests))
+                if (self.command, self._selector.by_class) != before:
+                    return self._run(version, spec)
+            return suite
+        if spec.tests and self._doubts_methods:
             self._doubts_methods = False
             if suite.is_empty:
                 # Surefire before 2.19 cannot select several methods for TestNG or JUnit 3.
                 self._selector.by_class = True
                 suite = self._run(version, spec)
-        if self._packaging and version.tree == self._head:
+        if self._packaging:
             plain, packaging, self._packaging = self.command, self._packaging, None
             if _is_unbuilt(suite):
                 self.command = packaging

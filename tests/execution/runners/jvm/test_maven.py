@@ -173,7 +173,8 @@ def test_an_installed_copy_of_a_module_is_refused(shop, cache):
         executor.run(executor.head, None)
 
 
-def test_modules_are_packaged_where_the_users_build_compiles_against_their_jars(shop):
+@pytest.mark.parametrize("edits", [[], [(PRICE, "package", " package")]], ids=["head", "patch"])
+def test_modules_are_packaged_where_the_users_build_compiles_against_their_jars(shop, edits):
     late = "".join(
         f"<execution><id>default-{goal}</id><phase>prepare-package</phase></execution>"
         for goal in ("compile", "testCompile")
@@ -183,6 +184,6 @@ def test_modules_are_packaged_where_the_users_build_compiles_against_their_jars(
     shop.repo.edit("core/pom.xml", "</project>", build)
     shop.repo.commit("Compile late", {".gitignore": "target\n", "core/target/core-1.0.jar": ""})
     executor = shop.executor()
-    suite = executor.run(executor.head, {TOTALS: "test"})
+    suite = executor.run(shop.edited(executor, *edits), {TOTALS: "test"})
     assert suite.having("passed") == [TOTALS]
     assert executor.runner.command == "mvn package"

@@ -36,9 +36,10 @@ def test_each_row_is_recorded_apart(executor):
     ]
 
 
-def test_one_test_is_rerun_by_a_surefire_that_cannot_select_it(testng_shop):
+@pytest.mark.parametrize("edits", [[], [(CRATES, "package", " package")]], ids=["head", "patch"])
+def test_one_test_is_rerun_by_a_surefire_that_cannot_select_it(testng_shop, edits):
     executor = testng_shop.executor("mvn test -Dtestng.version=6.8.21 -Dsurefire.version=2.17")
 
-    suite = executor.run(executor.head, {"shop.CratesTest::empty": "test"})
+    suite = executor.run(testng_shop.edited(executor, *edits), {"shop.CratesTest::empty": "test"})
 
     assert list(suite.results) == list(suite.having("passed")) == ["shop.CratesTest::empty"]
