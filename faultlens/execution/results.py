@@ -49,6 +49,11 @@ class TestResult:
     def signature(self) -> Signature | None:
         return Signature.of(self.stack) if self.stack else None
 
+    @property
+    def said(self) -> str:
+        """The first line of its error's message, or nothing."""
+        return self.stack.exceptions[0].summary if self.stack else ""
+
 
 @dataclass(frozen=True)
 class RunResult:

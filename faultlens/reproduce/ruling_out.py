@@ -12,7 +12,6 @@ from faultlens.cases.withheld import Lack, listed
 from faultlens.core.decoding import decode
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.patches import parse_patch
-from faultlens.core.stacks.models import Stack
 from faultlens.core.text import count, quoted, some
 from faultlens.execution.missing_modules import uninstalled_package
 from faultlens.execution.results import RunResult, Scope
@@ -157,7 +156,7 @@ def _checked(ctx: Context, case: Case, found: Reproduction, before_bisection: bo
     is_own, fails_here = ctx.is_own_run(case.run_id), bool(suite.having(*FAILING))
     if not fails_here and found.outcome != "inconclusive":
         return found
-    reported, here = _first_line(case.failures[0].stack), _message_here(case, found, suite)
+    reported, here = case.failures[0].stack.exceptions[0].summary, _message_here(case, found, suite)
     is_as_reported = not is_own and found.outcome != "not_reproduced" and bool(reported)
     has_other_values = is_as_reported and _has_other_values(reported, here)
     if (is_own or found.outcome != "reproduced") and (lacks := check.kept_from_a_fork()):
@@ -250,11 +249,7 @@ def _missing_package(ctx: Context, case: Case, message: str) -> list[Lack]:
 def _message_here(case: Case, found: Reproduction, suite: RunResult) -> str:
     renamed = {target.reported_as: target.test for target in found.targets}
     result = suite.results.get(renamed.get(case.tests[0], case.tests[0]))
-    return _first_line(result.stack) if result and result.stack else ""
-
-
-def _first_line(stack: Stack) -> str:
-    return (stack.exceptions[0].message or "").strip().partition("\n")[0]
+    return result.said if result else ""
 
 
 def _has_other_values(reported: str, here: str) -> bool:

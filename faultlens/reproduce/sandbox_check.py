@@ -283,8 +283,7 @@ def _ending(suite: RunResult, watched: Collection[str]) -> _Ending:
     respects: _Ending = {}
     for test in watched:
         result = suite.results.get(test)
-        raised = result.stack.exceptions[0] if result and result.stack else None
         respects[test, "outcome"] = result and result.outcome
         respects[test, "signature"] = result and result.signature
-        respects[test, "message"] = raised and (raised.message or "").strip().partition("\n")[0]
+        respects[test, "message"] = result and result.said
     return respects

@@ -8,9 +8,8 @@ from itertools import islice
 
 from faultlens.cases.models import Case, Failure
 from faultlens.cases.reproduction import Target
-from faultlens.core.stacks.models import Stack
 from faultlens.core.stacks.parse import read_failure
-from faultlens.core.stacks.signature import Signature
+from faultlens.core.stacks.signature import Signature, numbers_in
 from faultlens.execution.changing_ids import all_rows_of, as_selected
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, TestResult
@@ -121,10 +120,13 @@ def has_the_words_of(reported: str, message: str) -> bool:
     return _words(short) == _words(whole)
 
 
-def numbers_of(stack: Stack) -> str:
-    """Those in its message's first line, which a signature masks, and the marks of any cuts."""
-    first_line = (stack.exceptions[0].message or "").strip().partition("\n")[0]
-    return " ".join(re.findall(rf"{_CUT.pattern}|\b\d+\b", first_line))
+def has_the_numbers_of(reported: str, message: str) -> bool:
+    """As `has_the_words_of`, for what a signature masks. A number that was cut counts as none."""
+    one, other = (
+        " ".join([*numbers_in(_CUT.sub(" ", it)), *["..."] * bool(_CUT.search(it))])
+        for it in (reported, message)
+    )
+    return has_the_words_of(one, other)
 
 
 def _words(message: str) -> Counter[str]:

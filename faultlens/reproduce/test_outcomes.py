@@ -47,7 +47,7 @@ def describe(suite: RunResult, target: Target) -> str:
     blocker = result or next((r for r in suite.results.values() if r.scope == "file"), None)
     if blocker and blocker.stack:
         raised = blocker.stack.exceptions[0]
-        error = f"{raised.type}: {(raised.message or '').strip().partition(chr(10))[0][:200]}"
+        error = f"{raised.type}: {raised.summary[:200]}"
         return f"it fails with {error}" if result else f"{blocker.test} does not load ({error})"
     return "it is not among the tests that ran"
 

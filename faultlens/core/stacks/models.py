@@ -30,6 +30,11 @@ class Raised:
     # The text was cut off, so the innermost frame seen may not be where it was raised.
     incomplete: bool = False
 
+    @property
+    def summary(self) -> str:
+        """The first line of its message."""
+        return (self.message or "").strip().partition("\n")[0]
+
 
 @dataclass(frozen=True, slots=True)
 class Stack:

@@ -23,7 +23,7 @@ _VOLATILE = re.compile(
     | \b0x[0-9a-fA-F]+
     | \b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b
     | \b(?=[a-f]*\d)[0-9a-f]{6,}\b
-    | (?<!\w)-?\d+(?:\.\d+)?(?:e[-+]?\d+)? | \d+
+    | (?P<number>(?<!\w)-?\d+(?:\.\d+)?(?:e[-+]?\d+)?) | \d+
     """,
     re.VERBOSE,
 )
@@ -64,7 +64,7 @@ class Signature:
         type_ = (raised.type or "").rpartition(".")[2]
         if type_ in _PLACELESS:
             return cls(type_, "", None, None, None)
-        first_line = (raised.message or "").strip().partition("\n")[0][: 4 * _MESSAGE_LENGTH]
+        first_line = raised.summary[: 4 * _MESSAGE_LENGTH]
         site = _site(stack) or Frame("")
         return cls(
             type=type_,
@@ -133,6 +133,11 @@ class Signature:
         if one == two or (_PLACEHOLDER.search(one) and _PLACEHOLDER.search(two)):
             return one == two
         return _fills(_PLACEHOLDER.split(one), two) or _fills(_PLACEHOLDER.split(two), one)
+
+
+def numbers_in(message: str) -> list[str]:
+    """The numbers that a signature masks, less those that are part of a path, an id or a name."""
+    return [found["number"] for found in _VOLATILE.finditer(message) if found["number"]]
 
 
 def _around_secrets(line: str) -> tuple[str, ...]:

@@ -125,4 +125,4 @@ def _masked(text: str) -> str:
 
 def headline(stack: Stack | None) -> str:
     raised = stack.exceptions[0] if stack else Raised(None, None)
-    return ": ".join(filter(None, [raised.type, (raised.message or "").strip().partition("\n")[0]]))
+    return ": ".join(filter(None, [raised.type, raised.summary]))

@@ -58,7 +58,7 @@ def refused_by_sandbox(workspace: Workspace, stack: Stack) -> str | None:
 
 
 def summary(stack: Stack | None) -> str | None:
-    return (stack.exceptions[0].message or "").partition("\n")[0] if stack else None
+    return stack.exceptions[0].summary if stack else None
 
 
 def timed_out() -> Stack:

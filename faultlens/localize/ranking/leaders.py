@@ -70,7 +70,7 @@ def _diagnosed(inputs: RankingInputs) -> Iterator[tuple[_Place, str]]:
         for path, line in ((f.path, f.line) for f in raised.frames if f.in_repo and f.line):
             symbol = inputs.outline(path).at(line) or Symbol(MODULE, line, line)
             if not is_test_path(path) and not symbol.is_test:
-                yield (path, line, symbol), (raised.message or "").partition("\n")[0][:200]
+                yield (path, line, symbol), raised.summary[:200]
 
 
 def _changed(inputs: RankingInputs) -> Iterator[_Place]:

@@ -3,21 +3,23 @@
 import dataclasses
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 from faultlens.cases.context import Context
 from faultlens.cases.flake import Cause, Rate
 from faultlens.cases.reproduction import Target
+from faultlens.core.stacks.signature import numbers_in
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.flakes.repeater import Repeater, Tried
-from faultlens.execution.results import RunResult
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.reproduce.flakes.in_ci import InCi
 from faultlens.reproduce.targets import (
     as_printed,
     as_seen_here,
+    has_the_numbers_of,
     has_the_words_of,
     is_one_more_wording,
 )
@@ -55,8 +57,12 @@ class Experiments:
         self.rate = Rate()
         self.failed_after_s = in_ci.failed_after_s
         self.trials = 0
-        # Of failures at the reported statement that lack the reported words.
-        self.other_messages: set[str] = set()
+        # What was said by failures at the reported statement that lack the reported values.
+        self.unlike: set[str] = set()
+        self._other_wordings: set[str] = set()
+        # The numbers in each failure that had the reported words.
+        self._numbers: set[tuple[str, ...]] = set()
+        self._fails_plainly = False
 
     def renew_budget(self) -> None:
         self._deadline = time.monotonic() + self.settings.budget_s
@@ -73,8 +79,16 @@ class Experiments:
     def say(self, what: str) -> None:
         self._ctx.progress.doing(f"Provoking it: {what}")
 
-    def count(self, suites: Iterable[RunResult]) -> None:
+    def accept_if_failing(self, plain: Sequence[RunResult]) -> None:
+        """A failure that all of these plain runs have is the one to explain, with any numbers."""
+        outcomes = {outcome_of(suite, self._as_seen_in(suite)) for suite in plain}
+        self._fails_plainly |= outcomes == {TestOutcome.FAILED}
+
+    def count(self, suites: Sequence[RunResult]) -> None:
         """Adds runs that nothing provoked to the rate."""
+        # A later one may show that the values of an earlier one vary.
+        for suite in suites:
+            self.outcome(suite, is_natural=True)
         for suite in suites:
             outcome = self.outcome(suite, is_natural=True)
             has_failed = outcome == TestOutcome.FAILED
@@ -87,7 +101,7 @@ class Experiments:
 
     def outcome(self, suite: RunResult, *, is_natural: bool = False) -> TestOutcome:
         """With no failure to match yet, any will do. The first natural one sets the signature."""
-        target = as_seen_here(self.target, suite, self._executor, self._ctx.store.redactor)
+        target = self._as_seen_in(suite)
         outcome = outcome_of(suite, target)
         if outcome == TestOutcome.FAILED and self._has_other_values(suite):
             return TestOutcome.FAILED_OTHERWISE
@@ -97,12 +111,17 @@ class Experiments:
             return TestOutcome.FAILED
         return outcome
 
+    def outcome_under(self, trial: Trial) -> TestOutcome:
+        """In a fresh process. It takes two failures to tell which of their values vary."""
+        runs = self.repeater.runs(trial)
+        outcome = self.outcome(next(runs))
+        return self.outcome(next(runs)) if outcome == TestOutcome.FAILED_OTHERWISE else outcome
+
     def tried(self, trials: Sequence[Trial], enough: int, seconds: float = math.inf) -> list[Tried]:
         tried = self.repeater.quickly(trials, min(seconds, max(self.left_s, 0)), enough)
         self.trials += len(tried)
         unlike = [it for it, suite in tried if self.outcome(suite) == TestOutcome.FAILED_OTHERWISE]
-        # It takes two wordings to tell which of the words vary.
-        if unlike and len(self.other_messages) == 1:
+        if unlike and len(self.unlike) == 1:
             for _, suite in self.repeater.quickly(unlike[:1], math.inf, 1):
                 self.outcome(suite)
         return tried
@@ -139,26 +158,40 @@ class Experiments:
         tried = self.repeater.quickly([trial] * times, math.inf, 1, until_it_passes=until_it_passes)
         return len(tried) == times and all(self.outcome(suite) == wanted for _, suite in tried)
 
+    def _as_seen_in(self, suite: RunResult) -> Target:
+        return as_seen_here(self.target, suite, self._executor, self._ctx.store.redactor)
+
     def _has_other_values(self, suite: RunResult) -> bool:
-        """One assertion can fail for many causes, and a search would find any of them."""
+        """One statement can fail for many causes, and a search would find any of them."""
         result, reported = suite.results[self.target.test], self.in_ci.message
-        if not reported or not (seen := result.signature) or not seen.is_assertion:
+        if not reported or not (seen := result.signature):
             return False
-        if has_the_words_of(reported, seen.message):
+        if has_the_words_of(reported, seen.message) or has_the_words_of(
+            reported, as_printed(result, self._executor, self._ctx.store.redactor).message
+        ):
+            return self._has_other_numbers(result)
+        return seen.is_assertion and not self._is_one_more_wording(reported, result)
+
+    def _has_other_numbers(self, result: TestResult) -> bool:
+        """Than the evidence has, and the same ones each time."""
+        self._numbers.add(tuple(numbers_in(result.said)))
+        is_excused = self._fails_plainly or len(self._numbers) > 1
+        if is_excused or has_the_numbers_of(self.in_ci.summary, result.said):
             return False
-        printed = as_printed(result, self._executor, self._ctx.store.redactor)
-        if has_the_words_of(reported, printed.message):
-            return False
-        self.other_messages.add(seen.message)
-        return not is_one_more_wording(reported, self.other_messages)
+        self.unlike.add(result.said)
+        return True
+
+    def _is_one_more_wording(self, reported: str, result: TestResult) -> bool:
+        self.unlike.add(result.said)
+        self._other_wordings.add(result.signature.message if result.signature else "")
+        return is_one_more_wording(reported, self._other_wordings)
 
     def _is_only_worded_anew(self, suite: RunResult) -> bool:
         """The same error from the same statement, whose message is seen to differ between runs."""
-        seen = suite.results[self.target.test].signature
+        result = suite.results[self.target.test]
         loose = dataclasses.replace(self.target.signature, message_varies=True)
-        if not seen or not loose.matches(seen):
+        if not result.signature or not loose.matches(result.signature):
             return False
-        self.other_messages.add(seen.message)
-        if is_alike := is_one_more_wording(loose.message, self.other_messages):
+        if is_alike := self._is_one_more_wording(loose.message, result):
             self.target = self.target.model_copy(update={"signature": loose})
         return is_alike

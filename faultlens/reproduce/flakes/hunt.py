@@ -66,7 +66,8 @@ class Hunt:
         """`runs` are plain runs of the test that have been made already."""
         self._ctx, self._executor = ctx, executor
         self._experiments = Experiments(ctx, executor, target, InCi(ctx, case, target))
-        self._experiments.count(runs)
+        self._experiments.accept_if_failing(plain := list(runs))
+        self._experiments.count(plain)
         self._alone = self._experiments.rate
         self._sample = Sample()
         self._has_tried_chance = False
@@ -74,6 +75,7 @@ class Hunt:
     def of_the_order(self, base: Reproduction, whole: RunResult) -> Reproduction | None:
         """For a test that passes alone: in this run of the suite, or else as CI ran it."""
         experiments = self._experiments
+        experiments.accept_if_failing([whole])
         has_failed = experiments.outcome(whole, is_natural=True) == TestOutcome.FAILED
         # A command that shuffles may have failed by chance, in an order that cannot be had again.
         if not has_failed or experiments.in_ci.shuffle_seed:
@@ -249,12 +251,12 @@ class Hunt:
             status="open",
         )
         ledger = [tried] * self._can_provoke
-        if experiments.other_messages and not flake.failures:
+        if experiments.unlike and not flake.failures:
             entry = Hypothesis(
                 hypothesis="What makes it fail here made it fail in the evidence",
-                observation=f"The evidence has {quoted(experiments.in_ci.message)}",
-                check="Compare the words of the failures at that statement",
-                result=f"here it has {some(sorted(map(quoted, experiments.other_messages)))}",
+                observation=f"The evidence has {quoted(experiments.in_ci.summary)}",
+                check="Compare the values in the failures at that statement",
+                result=f"here it has {some(sorted(map(quoted, experiments.unlike)))}",
                 status="open",
             )
             ledger.append(entry)

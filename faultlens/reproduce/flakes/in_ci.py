@@ -8,7 +8,6 @@ from faultlens.cases.flake import Rate
 from faultlens.cases.models import Case, Failure
 from faultlens.cases.reproduction import Target
 from faultlens.execution.results import RunResult
-from faultlens.reproduce.targets import numbers_of
 from faultlens.store.rows.runs import OWN_JOB
 from faultlens.store.runs import run_rows
 
@@ -53,8 +52,9 @@ class InCi:
         return self._failure.signature.message if self._failure else ""
 
     @property
-    def numbers(self) -> str:
-        return numbers_of(self._failure.stack) if self._failure else ""
+    def summary(self) -> str:
+        """The same with its numbers."""
+        return self._failure.stack.exceptions[0].summary if self._failure else ""
 
     @property
     def _failure(self) -> Failure | None:

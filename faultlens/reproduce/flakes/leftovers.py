@@ -10,7 +10,6 @@ from faultlens.core.text import quoted, some
 from faultlens.execution.flakes.provocation import Trial
 from faultlens.reproduce.flakes.experiments import Experiments, Finding
 from faultlens.reproduce.flakes.sampling import Sample
-from faultlens.reproduce.targets import has_the_words_of, numbers_of
 from faultlens.reproduce.test_outcomes import TestOutcome
 
 _MOST_ALONE = 12
@@ -36,15 +35,10 @@ def _fails_the_second_time(experiments: Experiments, trial: Trial) -> bool:
     if not experiments.repeater.can_provoke or experiments.rate.failures:
         return False
     experiments.say("a second run")
-    seen = set()
-    for suite in islice(experiments.repeater.runs(trial), 3):
-        if experiments.outcome(suite) != TestOutcome.FAILED:
-            return False
-        stack = suite.results[experiments.target.test].stack
-        seen.add(numbers_of(stack) if stack else "")
-    # Any test that edits its input fails the second time, whatever made it fail in the evidence.
-    reported = experiments.in_ci.numbers
-    return not reported or len(seen) > 1 or has_the_words_of(reported, seen.pop())
+    if experiments.outcome_under(trial) != TestOutcome.FAILED:
+        return False
+    runs = islice(experiments.repeater.runs(trial), 3)
+    return all(experiments.outcome(suite) == TestOutcome.FAILED for suite in runs)
 
 
 def by_a_port(experiments: Experiments, _: Sample) -> Iterator[Finding]:

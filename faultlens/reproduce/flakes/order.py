@@ -69,7 +69,8 @@ def after_any_one(experiments: Experiments, whole: RunResult, wanted: TestOutcom
         tried = repeater.quickly(trials, experiments.left_s, 1, until_it_passes=is_to_pass)
         experiments.trials += len(tried)
         (trial, suite), trials = tried[-1], trials[trials.index(tried[-1][0]) + 1 :]
-        if wanted == experiments.outcome(suite) == experiments.outcome(next(repeater.runs(trial))):
+        is_likely = experiments.outcome(suite) in (wanted, TestOutcome.FAILED_OTHERWISE)
+        if is_likely and experiments.outcome_under(trial) == wanted:
             return trial
     # It may take several, as when the polluter needs another before it.
     tests = [r.test for r in whole.results.values() if r.scope == "test" and r.test != victim]
@@ -95,7 +96,7 @@ def least_of(
 
     def suffices(some: Sequence[str]) -> bool:
         experiments.say(f"looking for the other test, among {len(some)}")
-        return experiments.outcome(next(experiments.repeater.runs(trial(some)))) == wanted
+        return experiments.outcome_under(trial(some)) == wanted
 
     return trial(minimize(tests, suffices)) if tests and suffices(tests) else None
 

@@ -73,8 +73,8 @@ def _is_enough(found: Sample) -> bool:
 
 
 def _add(experiments: Experiments, found: Sample, tried: list[Tried]) -> None:
-    outcomes = [experiments.outcome(suite, is_natural=True) for _, suite in tried]
-    experiments.count(suite for _, suite in tried)
-    for (trial, _), outcome in zip(tried, outcomes, strict=True):
+    experiments.count([suite for _, suite in tried])
+    for trial, suite in tried:
+        outcome = experiments.outcome(suite)
         if outcome in (TestOutcome.FAILED, TestOutcome.PASSED):
             (found.failing if outcome == TestOutcome.FAILED else found.passing).append(trial)

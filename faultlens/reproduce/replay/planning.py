@@ -130,4 +130,4 @@ def error_of(failure: Failure) -> ExpectedError | None:
 
 
 def _first_line(failure: Failure) -> str:
-    return (failure.stack.exceptions[0].message or "").strip().partition("\n")[0].replace("\0", "")
+    return failure.stack.exceptions[0].summary.replace("\0", "")

@@ -256,3 +256,76 @@ def test_a_race_with_random_words_in_its_values_is_bisected_under_the_delay(home
     [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
     assert (case.verdict, case.culprit.commit) == ("flaky", culprit)
     assert case.flake.cause in ("race", "wait")
+
+
+# In CI it fails with 500, and here with the status that takes the place of `...`.
+STATUSES = {
+    "a seed": ("import random", "random.choice([200] * 5 + [...])"),
+    "the clock": ("import time", "200 if int(time.time()) == int(time.time()) else ..."),
+    "another test": ("LIMITED = []", "... if LIMITED else 200"),
+}
+
+
+def case_of_ci(home, repo, typed, shop, tests):
+    repo.commit(
+        "Start", {"shop.py": f"IN_CI = False\n{shop}", "test_it.py": f"import shop\n{tests}"}
+    )
+    repo.edit("shop.py", "IN_CI = False", "IN_CI = True")
+    typed(f"{PYTEST} --junitxml=../junit.xml")
+    repo.git("checkout", "--", "shop.py")
+    evidence = [repo.path.parent / "junit.xml"]
+    [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
+    return case
+
+
+@pytest.mark.parametrize("status", [429, pytest.param(500, marks=pytest.mark.long)])
+@pytest.mark.parametrize("cause", STATUSES)
+def test_a_provocation_counts_only_with_the_numbers_of_ci(home, repo, typed, cause, status):
+    configure(home, "[flakes]\nruns = 60\n[repeats]\nfailures = 8\npasses = 3\n")
+    start, here = STATUSES[cause]
+    shop = f"{start}\ndef status():\n    return 500 if IN_CI else {here}\n"
+    tests = "def test_it():\n    assert shop.status() == 200\n"
+    tests += "def test_limit():\n    getattr(shop, 'LIMITED', []).append(1)\n"
+    case = case_of_ci(home, repo, typed, shop.replace("...", str(status)), tests)
+    assert bool(case.flake and case.flake.command) == (status == 500)
+    said = [entry.result for entry in case.reproduction.ledger]
+    assert ("here it has `assert 429 == 200`" in said) == (status == 429)
+
+
+VARYING = {
+    "a random value": (
+        "random",
+        "import random\ndef size():\n    return 999 if IN_CI else random.randrange(110)\n",
+        "def test_it():\n    assert shop.size() < 100\n",
+    ),
+    "the id of what was left": (
+        "resource",
+        "import random\nORDERS = [7] if IN_CI else []\n"
+        "def order():\n    ORDERS.append(random.randrange(10, 99999))\n",
+        "def test_it():\n    assert shop.ORDERS == []\ndef test_order():\n    shop.order()\n",
+    ),
+    "the count of lost updates": (
+        "race",
+        "import threading\nBOX = {}\ndef add():\n    seen = BOX['n']\n    BOX['n'] = seen + 1\n"
+        "def total():\n    BOX['n'] = 0\n"
+        "    threads = [threading.Thread(target=add) for _ in range(8)]\n"
+        "    [it.start() for it in threads]\n    [it.join() for it in threads]\n"
+        "    return 6 if IN_CI else BOX['n']\n",
+        "def test_it():\n    assert shop.total() == 8\n",
+    ),
+    "the date": (
+        "clock",
+        "import datetime\ndef day():\n"
+        "    return '2020-05-06' if IN_CI else str(datetime.date.today())\n",
+        "import datetime\ndef test_it():\n    assert shop.day() == str(datetime.date.today())\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", VARYING)
+def test_numbers_that_vary_need_not_be_those_of_ci(home, repo, typed, name):
+    configure(home, "[flakes]\nruns = 120\n[repeats]\nfailures = 8\npasses = 3\n")
+    cause, shop, tests = VARYING[name]
+    case = case_of_ci(home, repo, typed, shop, tests)
+    assert case.flake, case.reproduction
+    assert case.flake.cause == cause

@@ -114,7 +114,7 @@ class ResultReader:
             classname=path,
             name="TestMain" if is_built else "[build failed]",
             stack=stack,
-            summary=(stack.exceptions[0].message or "").partition("\n")[0],
+            summary=stack.exceptions[0].summary,
             details=self._redactor.text(text),
         )
 

@@ -97,7 +97,7 @@ class NodeRunner:
         return phrases.as_typed(self._workspace, self._folder, f"{command} {shlex.join(words)}")
 
     def missing_dependency(self, stack: Stack) -> str | None:
-        message = (stack.exceptions[0].message or "").partition("\n")[0]
+        message = stack.exceptions[0].summary
         if NODE_NOT_FOUND.search(message) and (built := self._built_folder_in(message)):
             return f"it imports from {built}, which is not committed; build it in the test command"
         for (package,) in missing_modules(message):

@@ -84,7 +84,7 @@ class _Report:
         name = "TestMain" if package.is_built else BUILD_FAILED
         record = self._record(path, name, "errored", stack)
         record.test_name, record.scope, record.details = path or name, "file", text
-        record.message = (stack.exceptions[0].message or "").partition("\n")[0] or None
+        record.message = stack.exceptions[0].summary or None
 
     def _record(self, path: str, name: str, outcome: str, stack: Stack | None) -> TestRecord:
         record = TestRecord(f"{path}::{name}" if path else name, outcome, path or None, name)
