@@ -10,16 +10,15 @@ from itertools import islice
 from faultlens.cases.context import Context
 from faultlens.cases.flake import Cause, Rate
 from faultlens.cases.reproduction import Target
-from faultlens.core.stacks.signature import numbers_in
 from faultlens.execution.executor import TestExecutor
 from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.flakes.repeater import Repeater, Tried
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.reproduce.flakes.in_ci import InCi
+from faultlens.reproduce.flakes.numbers import Numbers
 from faultlens.reproduce.targets import (
     as_printed,
     as_seen_here,
-    has_the_numbers_of,
     has_the_words_of,
     is_one_more_wording,
 )
@@ -60,9 +59,7 @@ class Experiments:
         # What was said by failures at the reported statement that lack the reported values.
         self.unlike: set[str] = set()
         self._other_wordings: set[str] = set()
-        # The numbers in each failure that had the reported words.
-        self._numbers: set[tuple[str, ...]] = set()
-        self._fails_plainly = False
+        self.numbers = Numbers(in_ci.summary)
 
     def renew_budget(self) -> None:
         self._deadline = time.monotonic() + self.settings.budget_s
@@ -82,7 +79,7 @@ class Experiments:
     def accept_if_failing(self, plain: Sequence[RunResult]) -> None:
         """A failure that all of these plain runs have is the one to explain, with any numbers."""
         outcomes = {outcome_of(suite, self._as_seen_in(suite)) for suite in plain}
-        self._fails_plainly |= outcomes == {TestOutcome.FAILED}
+        self.numbers.may_be_any |= outcomes == {TestOutcome.FAILED}
 
     def count(self, suites: Sequence[RunResult]) -> None:
         """Adds runs that nothing provoked to the rate."""
@@ -169,17 +166,10 @@ class Experiments:
         if has_the_words_of(reported, seen.message) or has_the_words_of(
             reported, as_printed(result, self._executor, self._ctx.store.redactor).message
         ):
-            return self._has_other_numbers(result)
+            if differ := self.numbers.differ_in(result.said):
+                self.unlike.add(result.said)
+            return differ
         return seen.is_assertion and not self._is_one_more_wording(reported, result)
-
-    def _has_other_numbers(self, result: TestResult) -> bool:
-        """Than the evidence has, and the same ones each time."""
-        self._numbers.add(tuple(numbers_in(result.said)))
-        is_excused = self._fails_plainly or len(self._numbers) > 1
-        if is_excused or has_the_numbers_of(self.in_ci.summary, result.said):
-            return False
-        self.unlike.add(result.said)
-        return True
 
     def _is_one_more_wording(self, reported: str, result: TestResult) -> bool:
         self.unlike.add(result.said)

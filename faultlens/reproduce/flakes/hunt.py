@@ -83,7 +83,10 @@ class Hunt:
             found = next((it for it in tried if it.outcome == "order_dependent"), None)
             if found or not has_failed:
                 return found
-        return self._polluted(base, order.in_the_order_of(experiments, whole, TestOutcome.FAILED))
+        found = self._polluted(base, order.in_the_order_of(experiments, whole, TestOutcome.FAILED))
+        # A run that failed by chance vouches for no numbers.
+        experiments.numbers.may_be_any &= found.outcome == "order_dependent"
+        return found
 
     def of_chance(self, base: Reproduction) -> Reproduction | None:
         """By the test alone."""
@@ -135,6 +138,7 @@ class Hunt:
         yield from leftovers.by_its_own_files(experiments)
         self._sample = sample(experiments)
         for source in SOURCES:
+            experiments.numbers.for_another_cause()
             for finding in source(experiments, self._sample):
                 if finding.cause == "random" and scheduling.sleeps_at_random(experiments, finding):
                     yield from scheduling.by_a_delay(experiments, self._sample)
@@ -143,10 +147,12 @@ class Hunt:
     def _by_another_run(self, base: Reproduction, whole: RunResult) -> Reproduction | None:
         experiments = self._experiments
         experiments.renew_budget()
+        experiments.numbers.for_another_cause()
         if trial := order.after_any_one(experiments, whole, TestOutcome.FAILED):
             found = self._polluted(base, trial)
             if found.outcome == "order_dependent":
                 return found
+        experiments.numbers.for_another_cause()
         found_again = self._forced(base, leftovers.by_its_own_state(experiments))
         # No plain run has this failure, however often it is made.
         update = {"outcome": "order_dependent", "polluters": [experiments.target.test]}
@@ -251,24 +257,27 @@ class Hunt:
             status="open",
         )
         ledger = [tried] * self._can_provoke
+        others = ""
         if experiments.unlike and not flake.failures:
+            here = some(sorted(map(quoted, experiments.unlike)))
+            others = f"; it did fail at that statement, but with other values: {here}"
             entry = Hypothesis(
                 hypothesis="What makes it fail here made it fail in the evidence",
                 observation=f"The evidence has {quoted(experiments.in_ci.summary)}",
                 check="Compare the values in the failures at that statement",
-                result=f"here it has {some(sorted(map(quoted, experiments.unlike)))}",
+                result=f"here it has {here}",
                 status="open",
             )
             ledger.append(entry)
         if base.outcome != "flaky" and not flake.failures and not experiments.in_ci.has_flaked:
-            more = f"; {_rate(flake)}" * (flake.runs > self._alone.runs)
+            more = others or f"; {_rate(flake)}" * (flake.runs > self._alone.runs)
             update = {"reason": base.reason + more, "ledger": [*base.ledger, *ledger]}
             return base.model_copy(update=update)
         is_as_it_was = base.outcome == "flaky" and not flake.failures
         return base.model_copy(
             update={
                 "outcome": "flaky",
-                "reason": base.reason if is_as_it_was else _rate(flake),
+                "reason": (base.reason if is_as_it_was else _rate(flake)) + others,
                 "flake": flake,
                 "targets": [experiments.target, *base.targets[1:] * (base.outcome == "flaky")],
                 "ledger": [*_without_flakiness(base), *ledger],

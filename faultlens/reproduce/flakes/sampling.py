@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass, field
 from itertools import islice
 
+from more_itertools import map_reduce
+
 from faultlens.cases.flake import Rate
 from faultlens.execution.flakes import variations
 from faultlens.execution.flakes.provocation import HASH_SEED, Trial
@@ -18,12 +20,16 @@ ENOUGH_FAILURES = 10
 # Forks of one process share its hash seed.
 _FORKS_A_PROCESS = 50
 _BY_CHANCE, _MOST_PLAIN = 0.01, 100
+# So many times the runs are spent on a second failure, where the only one had other values.
+_FOR_A_SECOND = 5
 
 
 @dataclass
 class Sample:
     failing: list[Trial] = field(default_factory=list)
     passing: list[Trial] = field(default_factory=list)
+    # How many failed in another way.
+    unlike: int = 0
 
     def by_process(self, fresh: Rate) -> Rate:
         """The rate where the hash seed decides, so that all forks of a process are one run."""
@@ -36,15 +42,19 @@ def sample(experiments: Experiments) -> Sample:
     """Adds to the rate until it is known well enough, or a third of the budget is spent."""
     found, settings = Sample(), experiments.settings
     fresh, target = experiments.rate, experiments.target
-    deadline, made = time.monotonic() + settings.budget_s / 3, 0
-    while made < settings.runs and time.monotonic() < deadline and not _is_enough(found):
-        experiments.say(f"rerunning, {made} of {settings.runs}")
-        numbers = range(made + 1, min(made + _FORKS_A_PROCESS, settings.runs) + 1)
+    deadline, made, most = time.monotonic() + settings.budget_s / 3, 0, settings.runs
+    tried: list[Tried] = []
+    while made < most and time.monotonic() < deadline and not _is_enough(found):
+        experiments.say(f"rerunning, {made} of {most}")
+        numbers = range(made + 1, min(made + _FORKS_A_PROCESS, most) + 1)
         hash_seed = str(made + 1) if is_free(experiments) else None
         trials = [dataclasses.replace(it, hash_seed=hash_seed) for it in variations.seeds(numbers)]
-        tried = experiments.tried(trials, ENOUGH_FAILURES, deadline - time.monotonic())
-        made += max(len(tried), 1)
-        _add(experiments, found, tried)
+        tried += (more := experiments.tried(trials, ENOUGH_FAILURES, deadline - time.monotonic()))
+        made += max(len(more), 1)
+        # All are judged again, since a new failure may show that an earlier one's values vary.
+        experiments.rate = fresh
+        found = _judged(experiments, tried)
+        most = settings.runs * (_FOR_A_SECOND if found.unlike == 1 and not found.failing else 1)
     if not fresh.failures and _is_of_our_own_making(experiments, fresh):
         experiments.rate, experiments.target = fresh, target
         experiments.repeater.may_fork &= bool(found.passing)
@@ -72,9 +82,11 @@ def _is_enough(found: Sample) -> bool:
     return len(found.failing) >= ENOUGH_FAILURES and bool(found.passing)
 
 
-def _add(experiments: Experiments, found: Sample, tried: list[Tried]) -> None:
+def _judged(experiments: Experiments, tried: list[Tried]) -> Sample:
     experiments.count([suite for _, suite in tried])
-    for trial, suite in tried:
-        outcome = experiments.outcome(suite)
-        if outcome in (TestOutcome.FAILED, TestOutcome.PASSED):
-            (found.failing if outcome == TestOutcome.FAILED else found.passing).append(trial)
+    trials = map_reduce(tried, lambda it: experiments.outcome(it[1]), lambda it: it[0])
+    failing, passing, unlike = (
+        trials.get(outcome, [])
+        for outcome in (TestOutcome.FAILED, TestOutcome.PASSED, TestOutcome.FAILED_OTHERWISE)
+    )
+    return Sample(failing, passing, len(unlike))

@@ -288,8 +288,7 @@ def test_a_provocation_counts_only_with_the_numbers_of_ci(home, repo, typed, cau
     tests += "def test_limit():\n    getattr(shop, 'LIMITED', []).append(1)\n"
     case = case_of_ci(home, repo, typed, shop.replace("...", str(status)), tests)
     assert bool(case.flake and case.flake.command) == (status == 500)
-    said = [entry.result for entry in case.reproduction.ledger]
-    assert ("here it has `assert 429 == 200`" in said) == (status == 429)
+    assert ("other values: `assert 429 == 200`" in case.reproduction.reason) == (status == 429)
 
 
 VARYING = {
@@ -306,9 +305,10 @@ VARYING = {
     ),
     "the count of lost updates": (
         "race",
-        "import threading\nBOX = {}\ndef add():\n    seen = BOX['n']\n    BOX['n'] = seen + 1\n"
+        "import threading\nBOX = {}\ndef add():\n    for _ in range(4):\n"
+        "        seen = BOX['n']\n        BOX['n'] = seen + 1\n"
         "def total():\n    BOX['n'] = 0\n"
-        "    threads = [threading.Thread(target=add) for _ in range(8)]\n"
+        "    threads = [threading.Thread(target=add) for _ in range(2)]\n"
         "    [it.start() for it in threads]\n    [it.join() for it in threads]\n"
         "    return 6 if IN_CI else BOX['n']\n",
         "def test_it():\n    assert shop.total() == 8\n",
@@ -322,7 +322,9 @@ VARYING = {
 }
 
 
-@pytest.mark.parametrize("name", VARYING)
+@pytest.mark.parametrize(
+    "name", [pytest.param(it, marks=[pytest.mark.long] * ("lost" not in it)) for it in VARYING]
+)
 def test_numbers_that_vary_need_not_be_those_of_ci(home, repo, typed, name):
     configure(home, "[flakes]\nruns = 120\n[repeats]\nfailures = 8\npasses = 3\n")
     cause, shop, tests = VARYING[name]
