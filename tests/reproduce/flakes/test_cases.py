@@ -227,16 +227,11 @@ def test_a_failure_with_other_words_than_that_of_ci_is_not_taken_for_it(home, re
 def test_a_second_run_is_the_cause_only_with_the_values_of_ci(
     home, repo, typed, old, new, in_ci, verdict
 ):
-    shop = f"def padded(items):\n    items.append({new!r})\n    return items\n"
+    shop = f"def padded(items):\n    items.append({new!r})\n"
+    shop += f"    return {in_ci} if IN_CI else items\n"
     check = f"assert shop.padded(ITEMS) == {[old, new]}"
-    test = f"import shop\nITEMS = {[old]}\n\ndef test_it():\n    {check}\n"
-    repo.commit("Start", {"shop.py": shop, "test_it.py": test})
-    repo.edit("shop.py", "return items", f"return {in_ci}")
-    typed(f"{PYTEST} --junitxml=../junit.xml")
-    repo.git("checkout", "--", "shop.py")
-    evidence = [repo.path.parent / "junit.xml"]
-    [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
-    assert case.verdict == verdict
+    tests = f"ITEMS = {[old]}\n\ndef test_it():\n    {check}\n"
+    assert case_of_ci(home, repo, typed, shop, tests).verdict == verdict
 
 
 def test_a_race_with_random_words_in_its_values_is_bisected_under_the_delay(home, repo, typed):
