@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from itertools import islice
 
 from faultlens.cases.models import Case, Failure
@@ -113,20 +113,20 @@ def is_one_more_wording(reported: str, messages: Set[str]) -> bool:
 
 
 def has_the_words_of(reported: str, message: str) -> bool:
-    """As many of each, in any order. A runner may shorten values, so one may have fewer."""
-    whole, short = sorted((reported, message), key=lambda text: bool(_CUT.search(text)))
-    if _CUT.search(short) and not _CUT.search(whole):
-        return _words(short) <= _words(whole)
-    return _words(short) == _words(whole)
+    return _has_the_parts_of(reported, message, _words)
 
 
 def has_the_numbers_of(reported: str, message: str) -> bool:
-    """As `has_the_words_of`, for what a signature masks. A number that was cut counts as none."""
-    one, other = (
-        " ".join([*numbers_in(_CUT.sub(" ", it)), *["..."] * bool(_CUT.search(it))])
-        for it in (reported, message)
-    )
-    return has_the_words_of(one, other)
+    """A number that was cut counts as none."""
+    return _has_the_parts_of(reported, message, lambda it: Counter(numbers_in(_CUT.sub(" ", it))))
+
+
+def _has_the_parts_of(reported: str, message: str, parts: Callable[[str], Counter[str]]) -> bool:
+    """As many of each, in any order. A runner may shorten values, so one may have fewer."""
+    whole, short = sorted((reported, message), key=lambda text: bool(_CUT.search(text)))
+    if _CUT.search(short) and not _CUT.search(whole):
+        return parts(short) <= parts(whole)
+    return parts(short) == parts(whole)
 
 
 def _words(message: str) -> Counter[str]:

@@ -27,6 +27,8 @@ _VOLATILE = re.compile(
     """,
     re.VERBOSE,
 )
+# These are masked as hex ids. One with more digits is an id or a time indeed.
+_LONG_NUMBER = re.compile(r"\d{6,9}")
 # How a runner words and shortens the two sides of a comparison depends on its verbosity.
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure|DocTestFailure")
 _LIBRARY = re.compile(
@@ -137,7 +139,8 @@ class Signature:
 
 def numbers_in(message: str) -> list[str]:
     """The numbers that a signature masks, less those that are part of a path, an id or a name."""
-    return [found["number"] for found in _VOLATILE.finditer(message) if found["number"]]
+    masked = _VOLATILE.finditer(message)
+    return [found[0] for found in masked if found["number"] or _LONG_NUMBER.fullmatch(found[0])]
 
 
 def _around_secrets(line: str) -> tuple[str, ...]:

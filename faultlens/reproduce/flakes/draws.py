@@ -65,7 +65,7 @@ def _line(experiments: Experiments, trial: Trial) -> str | None:
     passes = [
         each.words["redraw"]
         for each, suite in experiments.repeater.quickly(trials, experiments.left_s, len(trials))
-        if experiments.outcome(suite) == TestOutcome.PASSED
+        if experiments.outcome(each, suite) == TestOutcome.PASSED
     ]
     most = max(map(passes.count, passes), default=0)
     curing = [line for line in lines if passes and 2 * passes.count(line) >= most]

@@ -15,7 +15,7 @@ from faultlens.execution.flakes.provocation import Trial
 from faultlens.execution.flakes.repeater import Repeater, Tried
 from faultlens.execution.results import RunResult, TestResult
 from faultlens.reproduce.flakes.in_ci import InCi
-from faultlens.reproduce.flakes.numbers import Numbers
+from faultlens.reproduce.flakes.numbers import LEAST_VALUES, Numbers
 from faultlens.reproduce.targets import (
     as_printed,
     as_seen_here,
@@ -81,13 +81,10 @@ class Experiments:
         outcomes = {outcome_of(suite, self._as_seen_in(suite)) for suite in plain}
         self.numbers.may_be_any |= outcomes == {TestOutcome.FAILED}
 
-    def count(self, suites: Sequence[RunResult]) -> None:
-        """Adds runs that nothing provoked to the rate."""
-        # A later one may show that the values of an earlier one vary.
-        for suite in suites:
-            self.outcome(suite, is_natural=True)
-        for suite in suites:
-            outcome = self.outcome(suite, is_natural=True)
+    def count(self, tried: Sequence[Tried]) -> list[TestOutcome]:
+        """Adds runs that nothing but a seed provoked to the rate."""
+        outcomes = self.outcomes(tried, is_natural=True)
+        for (_, suite), outcome in zip(tried, outcomes, strict=True):
             has_failed = outcome == TestOutcome.FAILED
             if has_failed:
                 took_s = suite.results[self.target.test].duration_s or 0
@@ -95,12 +92,13 @@ class Experiments:
             if outcome != TestOutcome.NOT_RUN:
                 failures = self.rate.failures + has_failed
                 self.rate = Rate(failures=failures, runs=self.rate.runs + 1)
+        return outcomes
 
-    def outcome(self, suite: RunResult, *, is_natural: bool = False) -> TestOutcome:
+    def outcome(self, trial: Trial, suite: RunResult, *, is_natural: bool = False) -> TestOutcome:
         """With no failure to match yet, any will do. The first natural one sets the signature."""
         target = self._as_seen_in(suite)
         outcome = outcome_of(suite, target)
-        if outcome == TestOutcome.FAILED and self._has_other_values(suite):
+        if outcome == TestOutcome.FAILED and self._has_other_values(trial, suite):
             return TestOutcome.FAILED_OTHERWISE
         if is_natural or not self.target.signature.is_blank:
             self.target = target
@@ -108,25 +106,35 @@ class Experiments:
             return TestOutcome.FAILED
         return outcome
 
+    def outcomes(self, tried: Sequence[Tried], *, is_natural: bool = False) -> list[TestOutcome]:
+        """Failures are judged twice, since a later one shows how the earlier ones' values vary."""
+        first = [self.outcome(*each, is_natural=is_natural) for each in tried]
+        return [
+            it if it == TestOutcome.PASSED else self.outcome(*each, is_natural=is_natural)
+            for each, it in zip(tried, first, strict=True)
+        ]
+
     def outcome_under(self, trial: Trial) -> TestOutcome:
-        """In a fresh process. It takes two failures to tell which of their values vary."""
-        runs = self.repeater.runs(trial)
-        outcome = self.outcome(next(runs))
-        return self.outcome(next(runs)) if outcome == TestOutcome.FAILED_OTHERWISE else outcome
+        """In a fresh process. It takes several failures to tell which of their values vary."""
+        for suite in islice(self.repeater.runs(trial), LEAST_VALUES):
+            if (outcome := self.outcome(trial, suite)) != TestOutcome.FAILED_OTHERWISE:
+                break
+        return outcome
 
     def tried(self, trials: Sequence[Trial], enough: int, seconds: float = math.inf) -> list[Tried]:
         tried = self.repeater.quickly(trials, min(seconds, max(self.left_s, 0)), enough)
         self.trials += len(tried)
-        unlike = [it for it, suite in tried if self.outcome(suite) == TestOutcome.FAILED_OTHERWISE]
-        if unlike and len(self.unlike) == 1:
-            for _, suite in self.repeater.quickly(unlike[:1], math.inf, 1):
-                self.outcome(suite)
+        judged = zip(tried, self.outcomes(tried), strict=True)
+        unlike = [trial for (trial, _), it in judged if it == TestOutcome.FAILED_OTHERWISE]
+        if unlike and self.unlike:
+            again = unlike[:1] * (LEAST_VALUES - 1)
+            self.outcomes(self.repeater.quickly(again, math.inf, len(again)))
         return tried
 
     def failing(self, trials: Sequence[Trial], enough: int = 0) -> list[Trial]:
         """Those under which it failed once. `enough` ends the search early."""
         tried = self.tried(trials, enough or len(trials)) if self.left_s > 0 else []
-        return [trial for trial, suite in tried if self.outcome(suite) == TestOutcome.FAILED]
+        return [trial for trial, suite in tried if self.outcome(trial, suite) == TestOutcome.FAILED]
 
     def always_fails(self, trial: Trial) -> bool:
         """So often in a row that its own rate would not explain it."""
@@ -141,7 +149,7 @@ class Experiments:
         target = self.target
         for suite in islice(self.repeater.runs(trial), runs):
             self.say(f"making sure, {failures + misses + 1} of {runs}")
-            has_failed = self.outcome(suite, is_natural=True) == TestOutcome.FAILED
+            has_failed = self.outcome(trial, suite, is_natural=True) == TestOutcome.FAILED
             failures, misses = failures + has_failed, misses + (not has_failed)
             if misses > runs // ONE_MISS_IN:
                 self.target = target
@@ -153,12 +161,12 @@ class Experiments:
         times = min(max(_STEADY, math.ceil(needed)), _MOST_STEADY)
         until_it_passes = wanted == TestOutcome.FAILED
         tried = self.repeater.quickly([trial] * times, math.inf, 1, until_it_passes=until_it_passes)
-        return len(tried) == times and all(self.outcome(suite) == wanted for _, suite in tried)
+        return len(tried) == times and set(self.outcomes(tried)) == {wanted}
 
     def _as_seen_in(self, suite: RunResult) -> Target:
         return as_seen_here(self.target, suite, self._executor, self._ctx.store.redactor)
 
-    def _has_other_values(self, suite: RunResult) -> bool:
+    def _has_other_values(self, trial: Trial, suite: RunResult) -> bool:
         """One statement can fail for many causes, and a search would find any of them."""
         result, reported = suite.results[self.target.test], self.in_ci.message
         if not reported or not (seen := result.signature):
@@ -166,7 +174,7 @@ class Experiments:
         if has_the_words_of(reported, seen.message) or has_the_words_of(
             reported, as_printed(result, self._executor, self._ctx.store.redactor).message
         ):
-            if differ := self.numbers.differ_in(result.said):
+            if differ := self.numbers.differ_in(result.said, trial):
                 self.unlike.add(result.said)
             return differ
         return seen.is_assertion and not self._is_one_more_wording(reported, result)

@@ -67,7 +67,7 @@ class Hunt:
         self._ctx, self._executor = ctx, executor
         self._experiments = Experiments(ctx, executor, target, InCi(ctx, case, target))
         self._experiments.accept_if_failing(plain := list(runs))
-        self._experiments.count(plain)
+        self._experiments.count([(Trial(), suite) for suite in plain])
         self._alone = self._experiments.rate
         self._sample = Sample()
         self._has_tried_chance = False
@@ -76,7 +76,7 @@ class Hunt:
         """For a test that passes alone: in this run of the suite, or else as CI ran it."""
         experiments = self._experiments
         experiments.accept_if_failing([whole])
-        has_failed = experiments.outcome(whole, is_natural=True) == TestOutcome.FAILED
+        has_failed = experiments.outcome(Trial(), whole, is_natural=True) == TestOutcome.FAILED
         # A command that shuffles may have failed by chance, in an order that cannot be had again.
         if not has_failed or experiments.in_ci.shuffle_seed:
             tried = (self._polluted(base, it) for it in order.as_in_ci(experiments, whole))
@@ -110,14 +110,14 @@ class Hunt:
         """For a test that always fails alone: another test may set up what it needs."""
         experiments, passed = self._experiments, TestOutcome.PASSED
         experiments.renew_budget()
-        if experiments.outcome(whole) == passed:
+        if experiments.outcome(Trial(), whole) == passed:
             trial = order.in_the_order_of(experiments, whole, passed)
         elif experiments.in_ci.has_flaked or is_asked_for:
             trial = order.after_any_one(experiments, whole, passed)
         else:
             return base
         runs = islice(experiments.repeater.runs(trial), self._repeats) if trial else ()
-        if not trial or any(experiments.outcome(suite) != passed for suite in runs):
+        if not trial or any(experiments.outcome(trial, suite) != passed for suite in runs):
             return base
         state, line = leftovers.shared_state(experiments, trial, TestOutcome.FAILED)
         what = f", which sets {some(list(map(quoted, state)))} at {{line}}" * bool(state)
@@ -138,7 +138,6 @@ class Hunt:
         yield from leftovers.by_its_own_files(experiments)
         self._sample = sample(experiments)
         for source in SOURCES:
-            experiments.numbers.for_another_cause()
             for finding in source(experiments, self._sample):
                 if finding.cause == "random" and scheduling.sleeps_at_random(experiments, finding):
                     yield from scheduling.by_a_delay(experiments, self._sample)
@@ -147,12 +146,10 @@ class Hunt:
     def _by_another_run(self, base: Reproduction, whole: RunResult) -> Reproduction | None:
         experiments = self._experiments
         experiments.renew_budget()
-        experiments.numbers.for_another_cause()
         if trial := order.after_any_one(experiments, whole, TestOutcome.FAILED):
             found = self._polluted(base, trial)
             if found.outcome == "order_dependent":
                 return found
-        experiments.numbers.for_another_cause()
         found_again = self._forced(base, leftovers.by_its_own_state(experiments))
         # No plain run has this failure, however often it is made.
         update = {"outcome": "order_dependent", "polluters": [experiments.target.test]}
@@ -217,8 +214,8 @@ class Hunt:
             way = replace(trial, words=trial.words if told else {}) if trial else Trial()
             executor = experiments.repeater.under(way)
             runs = list(islice(executor.runs(executor.head, tests), self._repeats))
-            outcomes = {experiments.outcome(suite, is_natural=True) for suite in runs}
-            if outcomes == {TestOutcome.FAILED}:
+            outcomes = experiments.outcomes([(way, suite) for suite in runs], is_natural=True)
+            if set(outcomes) == {TestOutcome.FAILED}:
                 break
         victim, seen = experiments.target, tally(runs, experiments.target, setting)
         reason = f"it failed {seen.failed} of {seen.runs} times {setting}"

@@ -38,7 +38,7 @@ def _fails_the_second_time(experiments: Experiments, trial: Trial) -> bool:
     if experiments.outcome_under(trial) != TestOutcome.FAILED:
         return False
     runs = islice(experiments.repeater.runs(trial), 3)
-    return all(experiments.outcome(suite) == TestOutcome.FAILED for suite in runs)
+    return all(experiments.outcome(trial, suite) == TestOutcome.FAILED for suite in runs)
 
 
 def by_a_port(experiments: Experiments, _: Sample) -> Iterator[Finding]:
@@ -72,7 +72,8 @@ def shared_state(
         experiments.say(f"looking for the shared state, among {len(names)}")
         if experiments.left_s < 0:
             return False
-        return experiments.outcome(next(repeater.runs(undoing(names)))) == undone
+        without = undoing(names)
+        return experiments.outcome(without, next(repeater.runs(without))) == undone
 
     experiments.renew_budget()
     uses = repeater.uses_under(trial, "changes")

@@ -1,43 +1,82 @@
 """Whether a failure here has the numbers of the evidence, which a signature masks."""
 
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable
 from http import HTTPStatus
 
 from faultlens.core.stacks.signature import numbers_in
+from faultlens.execution.flakes.provocation import Trial
 from faultlens.reproduce.targets import has_the_numbers_of
 
-_STATUSES = {str(status.value) for status in HTTPStatus}
+Values = tuple[float, ...]
+
+# Two values may be two exit codes. It takes so many to show a quantity that varies.
+LEAST_VALUES = 3
+# The share of values seen only once is the chance that the next is new (Good-Turing).
+_LEAST_NEW = 0.2
+# How far outside the range of ours the evidence's may lie: so many times its width,
+_WIDTHS = 5
+# and this share of the value, since a count of seconds has grown since the evidence's run.
+_DRIFT = 0.01
+_STATUSES = {status.value for status in HTTPStatus}
+_SAME_KIND = {"urandom": "random", "late": "delay"}
 
 
 class Numbers:
     def __init__(self, reported: str) -> None:
-        self._reported = reported
-        self._seen: set[tuple[str, ...]] = set()
-        self._vary = False
+        self._reported, self._theirs = reported, _values(reported)
+        # By kind of provocation, and then by trial: a seed that is run again shows nothing new.
+        self._seen: dict[Hashable, dict[Hashable, set[Values]]] = defaultdict(dict)
         # Set once the user's own command fails here. That failure is then the one to explain.
         self.may_be_any = False
-        # One delay loses the most updates, and the evidence's run may have lost fewer.
-        self.may_be_partial = False
 
-    def for_another_cause(self) -> None:
-        """Two causes that each have their own number do not show that it varies."""
-        self._seen.clear()
-
-    def differ_in(self, message: str) -> bool:
-        theirs, ours = numbers_in(self._reported), numbers_in(message)
-        self._seen.add(tuple(ours))
-        self._vary |= len(self._seen) > 1
+    def differ_in(self, message: str, trial: Trial) -> bool:
+        """Whether the cause that gave this message is not seen to give the reported numbers."""
+        kind, theirs, ours = _kind(trial), self._theirs, _values(message)
+        of_trial = self._seen[kind].setdefault((trial.text, trial.hash_seed), set())
+        of_trial.add(ours)
         if self.may_be_any or has_the_numbers_of(self._reported, message):
             return False
         # A status names a cause, however many others there are.
         if theirs and ours and _STATUSES.issuperset(theirs + ours):
             return True
-        return not (self._vary or (self.may_be_partial and _is_nearer(theirs, ours)))
+        # One delay loses the most updates, and the evidence's run may have lost fewer.
+        if theirs in of_trial or (kind == "delay" and _is_nearer(theirs, ours)):
+            return False
+        seen = Counter(values for each in self._seen[kind].values() for values in each)
+        return not _keep_changing(seen) or _is_far_from(theirs, seen)
 
 
-def _is_nearer(theirs: list[str], ours: list[str]) -> bool:
+def _values(message: str) -> Values:
+    return tuple(map(float, numbers_in(message)))
+
+
+def _kind(trial: Trial) -> Hashable:
+    """The tests that run before it, or else its first word. A plain run draws a seed too."""
+    word = next(iter(trial.words), "random")
+    return tuple(trial.before) or _SAME_KIND.get(word, word)
+
+
+def _keep_changing(seen: Counter[Values]) -> bool:
+    once = sum(times == 1 for times in seen.values())
+    return len(seen) >= LEAST_VALUES and once >= _LEAST_NEW * seen.total()
+
+
+def _is_far_from(theirs: Values, seen: Collection[Values]) -> bool:
+    """Only one number can be held to a range. Several that differ may be the parts of a date."""
+    if any(len(ours) != len(theirs) for ours in seen):
+        return False
+    places = [place for place in zip(theirs, *seen, strict=True) if len(set(place)) > 1]
+    if len(places) != 1:
+        return False
+    [(other, *own)] = places
+    slack = _WIDTHS * (max(own) - min(own)) + _DRIFT * abs(other)
+    return not min(own) - slack <= other <= max(own) + slack
+
+
+def _is_nearer(theirs: Values, ours: Values) -> bool:
     """Whether each of theirs lies between ours and one that both have, which is the expected."""
-    shared = [float(number) for number in set(theirs) & set(ours)]
     return len(theirs) == len(ours) and all(
-        any(min(own, goal) <= other <= max(own, goal) for goal in shared)
-        for other, own in zip(map(float, theirs), map(float, ours), strict=True)
+        any(min(own, goal) <= other <= max(own, goal) for goal in set(theirs) & set(ours))
+        for other, own in zip(theirs, ours, strict=True)
     )

@@ -69,7 +69,7 @@ def after_any_one(experiments: Experiments, whole: RunResult, wanted: TestOutcom
         tried = repeater.quickly(trials, experiments.left_s, 1, until_it_passes=is_to_pass)
         experiments.trials += len(tried)
         (trial, suite), trials = tried[-1], trials[trials.index(tried[-1][0]) + 1 :]
-        is_likely = experiments.outcome(suite) in (wanted, TestOutcome.FAILED_OTHERWISE)
+        is_likely = experiments.outcome(trial, suite) in (wanted, TestOutcome.FAILED_OTHERWISE)
         if is_likely and experiments.outcome_under(trial) == wanted:
             return trial
     # It may take several, as when the polluter needs another before it.
@@ -82,7 +82,7 @@ def _shuffled(experiments: Experiments, seed: str, wanted: TestOutcome) -> Trial
     """By the runner's own way of shuffling, which only Python's can do without afterwards."""
     experiments.say(f"the order of seed {seed}")
     executor = experiments.repeater.under(shuffled := Trial.of(shuffle=seed))
-    if experiments.outcome(suite := executor.run(executor.head, None)) != wanted:
+    if experiments.outcome(shuffled, suite := executor.run(executor.head, None)) != wanted:
         return None
     base = None if experiments.repeater.can_provoke else shuffled
     return in_the_order_of(experiments, suite, wanted, base)

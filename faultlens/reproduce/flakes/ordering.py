@@ -50,5 +50,5 @@ def by_a_listing(experiments: Experiments, _: Sample) -> Iterator[Finding]:
     if trial and passing:
         relisted = [trial.plus(relist=(passing.words["listing"], line)) for line in lines]
         tried = zip(lines, experiments.tried(relisted, len(lines)), strict=False)
-        curing = (n for n, (_, suite) in tried if experiments.outcome(suite) == TestOutcome.PASSED)
+        curing = (line for line, each in tried if experiments.outcome(*each) == TestOutcome.PASSED)
         yield Finding("unordered", _OF_A_FOLDER, next(curing, None), trial, passing)

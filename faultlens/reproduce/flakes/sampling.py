@@ -13,6 +13,7 @@ from faultlens.execution.flakes import variations
 from faultlens.execution.flakes.provocation import HASH_SEED, Trial
 from faultlens.execution.flakes.repeater import Tried
 from faultlens.reproduce.flakes.experiments import Experiments
+from faultlens.reproduce.flakes.numbers import LEAST_VALUES
 from faultlens.reproduce.test_outcomes import TestOutcome
 
 # With so many failures the rate is known to within a factor of about two.
@@ -20,8 +21,8 @@ ENOUGH_FAILURES = 10
 # Forks of one process share its hash seed.
 _FORKS_A_PROCESS = 50
 _BY_CHANCE, _MOST_PLAIN = 0.01, 100
-# So many times the runs are spent on a second failure, where the only one had other values.
-_FOR_A_SECOND = 5
+# So many times the runs are spent where too few failures show whether their values vary.
+_FOR_MORE_VALUES = 5
 
 
 @dataclass
@@ -54,7 +55,8 @@ def sample(experiments: Experiments) -> Sample:
         # All are judged again, since a new failure may show that an earlier one's values vary.
         experiments.rate = fresh
         found = _judged(experiments, tried)
-        most = settings.runs * (_FOR_A_SECOND if found.unlike == 1 and not found.failing else 1)
+        are_too_few = 0 < found.unlike < LEAST_VALUES and not found.failing
+        most = settings.runs * (_FOR_MORE_VALUES if are_too_few else 1)
     if not fresh.failures and _is_of_our_own_making(experiments, fresh):
         experiments.rate, experiments.target = fresh, target
         experiments.repeater.may_fork &= bool(found.passing)
@@ -69,7 +71,7 @@ def _is_of_our_own_making(experiments: Experiments, fresh: Rate) -> bool:
     if needed > _MOST_PLAIN:
         return False
     plain = islice(experiments.repeater.runs(Trial()), int(needed))
-    return all(experiments.outcome(suite) == TestOutcome.PASSED for suite in plain)
+    return all(experiments.outcome(Trial(), suite) == TestOutcome.PASSED for suite in plain)
 
 
 def is_free(experiments: Experiments) -> bool:
@@ -83,8 +85,8 @@ def _is_enough(found: Sample) -> bool:
 
 
 def _judged(experiments: Experiments, tried: list[Tried]) -> Sample:
-    experiments.count([suite for _, suite in tried])
-    trials = map_reduce(tried, lambda it: experiments.outcome(it[1]), lambda it: it[0])
+    judged = zip(experiments.count(tried), tried, strict=True)
+    trials = map_reduce(judged, lambda it: it[0], lambda it: it[1][0])
     failing, passing, unlike = (
         trials.get(outcome, [])
         for outcome in (TestOutcome.FAILED, TestOutcome.PASSED, TestOutcome.FAILED_OTHERWISE)

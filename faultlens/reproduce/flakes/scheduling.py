@@ -22,7 +22,7 @@ def by_a_delay(experiments: Experiments, _: Sample) -> Iterator[Finding]:
     uses = experiments.repeater.uses
     if not uses.starts and not any(line.is_anothers for line in uses.lines):
         return
-    short_s, experiments.numbers.may_be_partial = variations.SHORT_DELAY_S, True
+    short_s = variations.SHORT_DELAY_S
     for seconds in dict.fromkeys([short_s, variations.outlasting(uses)]):
         experiments.say(f"delays of {seconds:g} s")
         trials = variations.delays(uses, seconds)
@@ -33,8 +33,6 @@ def by_a_delay(experiments: Experiments, _: Sample) -> Iterator[Finding]:
                 yield _of_a_wait(trial, wait, seconds)
             elif seconds == short_s and not _is_timed(experiments):
                 yield _of_a_race(experiments, trial)
-    # The hunt goes on only if none of these held.
-    experiments.numbers.may_be_partial = False
 
 
 def sleeps_at_random(experiments: Experiments, by_a_seed: Finding) -> bool:

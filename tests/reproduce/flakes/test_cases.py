@@ -286,15 +286,24 @@ def test_a_provocation_counts_only_with_the_numbers_of_ci(home, repo, typed, cau
     assert ("other values: `assert 429 == 200`" in case.reproduction.reason) == (status == 429)
 
 
+@pytest.mark.long
+def test_two_exit_codes_of_a_flake_do_not_explain_a_third(home, repo, typed):
+    configure(home, "[flakes]\nruns = 60\n[repeats]\nfailures = 8\npasses = 3\n")
+    shop = "import random\ndef run():\n    return 3 if IN_CI else random.choice([0, 0, 0, 1, 2])\n"
+    case = case_of_ci(home, repo, typed, shop, "def test_it():\n    assert shop.run() == 0\n")
+    assert not (case.flake and case.flake.command)
+    assert "other values: `assert 1 == 0`, `assert 2 == 0`" in case.reproduction.reason
+
+
 VARYING = {
     "a random value": (
         "random",
-        "import random\ndef size():\n    return 999 if IN_CI else random.randrange(110)\n",
-        "def test_it():\n    assert shop.size() < 100\n",
+        "import random\ndef size():\n    return 1042 if IN_CI else random.randrange(1100)\n",
+        "def test_it():\n    assert shop.size() < 1000\n",
     ),
     "the id of what was left": (
         "resource",
-        "import random\nORDERS = [7] if IN_CI else []\n"
+        "import random\nORDERS = [50007] if IN_CI else []\n"
         "def order():\n    ORDERS.append(random.randrange(10, 99999))\n",
         "def test_it():\n    assert shop.ORDERS == []\ndef test_order():\n    shop.order()\n",
     ),

@@ -2,37 +2,80 @@
 
 import pytest
 
+from faultlens.execution.flakes.provocation import Trial
 from faultlens.reproduce.flakes.numbers import Numbers
+
+
+def differs(reported, tried):
+    numbers = Numbers(reported)
+    return [numbers.differ_in(message, trial) for trial, message in tried][-1]
 
 
 @pytest.mark.parametrize(
     ("reported", "here", "differ"),
     [
-        ("assert 3 == 0", ["assert 3 == 0"], False),
-        ("assert 3 == 0", ["assert 1 == 0", "assert 1 == 0"], True),
-        ("assert 3 == 0", ["assert 1 == 0", "assert 2 == 0"], False),
-        ("assert 500 == 200", ["assert 429 == 200", "assert 503 == 200"], True),
-        ("assert 0.51 < 0.5", ["assert 0.75 < 0.5"], True),
-        ("assert [1, 2, 3, 4...] == []", ["assert [1, 2, 3, 45, 6] == []"], False),
-        ("no /tmp/pytest-12/a0 in user7", ["no /tmp/pytest-0/a1 in user8"], False),
+        ("assert 3 == 0", "assert 3 == 0", False),
+        ("assert -1 == 0", "assert 1 == 0", True),
+        ("assert 250000 == 0", "assert 125000 == 0", True),
+        ("assert 1.5 == 0", "assert 5.1 == 0", True),
+        ("assert [1, 2, 3, 4...] == []", "assert [1, 2, 3, 45, 6] == []", False),
+        ("no /tmp/pytest-12/a0 in user7", "no /tmp/pytest-0/a1 in user8", False),
+        ("left at 1790000000 by 3f9a1c20", "left at 1798000000 by b7e45d18", False),
     ],
 )
-def test_numbers_count_unless_they_vary(reported, here, differ):
-    numbers = Numbers(reported)
-    assert [numbers.differ_in(message) for message in here][-1] == differ
-
-
-def test_two_causes_do_not_show_that_a_number_varies():
-    numbers = Numbers("assert 3 == 0")
-    numbers.differ_in("assert 1 == 0")
-    numbers.for_another_cause()
-    assert numbers.differ_in("assert 2 == 0")
+def test_numbers_are_compared_but_not_ids_and_times(reported, here, differ):
+    assert differs(reported, [(Trial(), here)]) == differ
 
 
 @pytest.mark.parametrize(
-    ("reported", "here", "differ"), [(111, 100, False), (99, 100, True), (404, 409, True)]
+    ("reported", "by_seed", "differ"),
+    [
+        pytest.param(3, [1, 2], True, id="two exit codes"),
+        pytest.param(4, [1, 2, 3, 2, 1, 3], True, id="a few codes, again and again"),
+        pytest.param(17, [11, 25, 14], False, id="a quantity"),
+        pytest.param(999, [101, 108, 104], True, id="far from the quantity"),
+        pytest.param(179_000_000, [179_800_001, 179_800_002, 179_800_004], False, id="a time"),
+    ],
 )
-def test_the_evidence_may_have_lost_fewer_updates_than_a_delay_does(reported, here, differ):
-    numbers = Numbers(f"assert {reported} == 200")
-    numbers.may_be_partial = True
-    assert numbers.differ_in(f"assert {here} == 200") == differ
+def test_other_numbers_count_only_where_those_of_ci_could_be_the_next(reported, by_seed, differ):
+    tried = [(Trial.of(random=seed), f"assert {it} == 0") for seed, it in enumerate(by_seed)]
+    assert differs(f"assert {reported} == 0", tried) == differ
+
+
+def test_a_status_is_no_quantity():
+    tried = [(Trial.of(random=it), f"assert {it} == 200") for it in (429, 502, 503)]
+    assert differs("assert 500 == 200", tried)
+
+
+@pytest.mark.parametrize(
+    ("last", "differ"),
+    [(Trial.of(urandom=1), False), (Trial.of(cross="second"), True), (Trial(before=["a"]), True)],
+)
+def test_what_varies_under_one_kind_of_provocation_says_nothing_of_another(last, differ):
+    seeds = [(Trial.of(random=it), f"assert {it} == 0") for it in (11, 25, 14)]
+    assert differs("assert 17 == 0", [*seeds, (last, "assert 12 == 0")]) == differ
+
+
+def test_three_polluters_do_not_show_that_a_number_varies():
+    tried = [(Trial(before=[f"test_{it}"]), f"assert {it} == 0") for it in (1, 2, 3)]
+    assert differs("assert 4 == 0", tried)
+
+
+@pytest.mark.parametrize(("other", "differ"), [("a", False), ("b", True)])
+def test_a_trial_that_once_gave_the_numbers_of_ci_may_give_others(other, differ):
+    tried = [(Trial(before=["a"]), "assert 2 == 0"), (Trial(before=[other]), "assert 1 == 0")]
+    assert differs("assert 2 == 0", tried) == differ
+
+
+@pytest.mark.parametrize(
+    ("word", "reported", "here", "differ"),
+    [
+        ("delay", 111, 100, False),
+        ("delay", 99, 100, True),
+        ("delay", 404, 409, True),
+        ("stall", 111, 100, True),
+    ],
+)
+def test_the_evidence_may_have_lost_fewer_updates_than_a_delay_does(word, reported, here, differ):
+    tried = [(Trial({word: "0.05"}), f"assert {here} == 200")]
+    assert differs(f"assert {reported} == 200", tried) == differ
