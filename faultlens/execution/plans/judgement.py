@@ -66,7 +66,7 @@ def judgement_of(seen: Seen, expect: Expect, tree: Tree, redactor: Redactor) -> 
         finding, detail = "reproduced", str(expect.model_copy(update={"status": None}))
     elif went_wrong or stack:
         other = next((headline(s) for s in found.stacks if not stack), None)
-        finding, detail = "failed_otherwise", other or (str(missing) and f"it lacks {missing}")
+        finding, detail = "failed_otherwise", other or (str(missing) and f"no sign of {missing}")
     else:
         finding, detail = "passed", ""
     ending = (

@@ -51,6 +51,8 @@ class Seen(BaseModel):
     database: str = ""
     exports: list[str] = []
     took_ms: float | None = None
+    # It failed and told no error, and the project has instrumentation that was not used.
+    needs_spans: bool = False
     # The stand-ins that it had to call, and did not.
     uncalled: list[str] = []
     # The columns of each table that was seeded, with the value that each got.
@@ -70,6 +72,8 @@ class PlanWorkspace(Workspace):
         super().__init__(project, sandbox, settings, home)
         self._before_tests = before_tests
         self._tools: dict[tuple[str, ...], StepTools] = {}
+        # Set once the service is seen to tell its errors only to its spans, as Django does.
+        self._needs_spans = False
         # The steps are written for this folder, wherever the tests after them are run.
         self._steps_folder: str | None = None
         # Of other folders and commands, kept so that their runs are made once for all patches.
@@ -107,7 +111,13 @@ class PlanWorkspace(Workspace):
 
     def perform(self, version: Version, plan: Plan, tracing: dict[str, Any] | None = None) -> Seen:
         watch = watch_for(plan.expect) | {"tracing": tracing}
-        return self._watch(version, with_known_trace(plan).steps, [], watch)
+        if self._needs_spans and plan.expect.error:
+            watch["spans"] = True
+        seen = self._watch(version, with_known_trace(plan).steps, [], watch)
+        if seen.needs_spans and plan.expect.error and not self._needs_spans:
+            self._needs_spans = True
+            return self.perform(version, plan, tracing)
+        return seen
 
     def try_each(
         self, version: Version, setup: Sequence[Step], trials: Sequence[Sequence[Step]]

@@ -1,10 +1,12 @@
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
 from support.projects import configure
 from support.services import BAD, MESSAGE, PACKAGE, SERVER, run_plan
+from support.tools import need
 
 pytestmark = pytest.mark.slow("node", "psql")
 
@@ -113,3 +115,17 @@ def test_without_a_sandbox_a_port_that_is_taken_gets_no_request(home, service):
             ours.accept()
     assert judged.finding == "not_run"
     assert "cannot be used" in judged.detail
+
+
+def test_an_error_that_is_not_printed_is_read_from_its_span(home, repo):
+    app = """
+        import flask, logging
+        logging.disable()
+        app = flask.Flask(__name__)
+        app.get("/")(lambda: {}["size"])
+    """
+    repo.commit("Start", {"app.py": app})
+    configure(home, f"[tests]\npython = '{Path(need('traced/bin/flask')).with_name('python')}'\n")
+    plan = "steps: [{start: flask run --port $PORT}, {request: GET /}]\n"
+    judged = run_plan(home, repo, plan + "expect: {error: {type: KeyError, path: app.py}}")
+    assert judged.finding == "reproduced", str(judged)

@@ -43,6 +43,7 @@ class Driver:
         self._services: list[Process] = []
         self._database: Process | None = None
         self._port = 0
+        self._has_unused_instrumentation = False
         self._neighbours = Neighbours()
         self._exports = self._neighbours.exports
         self._seen: dict[str, Any] = {}
@@ -67,7 +68,10 @@ class Driver:
             self._seen = {"error": f"step {number} ({step['kind']}): {error}"}
         finally:
             self._stop()
+        said = b"".join([self._output(), self._seen.get("answer", "").encode()])
+        is_untold = self._seen.get("status", 0) >= 500 and not _RAISED.search(said)
         return self._seen | {
+            "needs_spans": is_untold and self._has_unused_instrumentation and not self._exports,
             "output": self._output().decode(errors="replace"),
             "database": self._database.output().decode(errors="replace") if self._database else "",
             "uncalled": self._neighbours.uncalled,
@@ -105,13 +109,18 @@ class Driver:
         is_plain = not re.search(r"[;&|\n(]|^exec ", step["start"])
         command = f"exec env {step['start']}" if is_plain else step["start"]
         argv = ["/bin/sh", "-c", command]
-        if self._watch and self._watch["spans"] and "opentelemetry" not in command:
+        if self._watch and "opentelemetry" not in command:
             # A deployment often adds these from outside the repository.
-            env = step["for_spans"] | env
-            argv[:0] = filter(None, [shutil.which("opentelemetry-instrument", path=env["PATH"])])
-            if Path("node_modules", _NODE_INSTRUMENTATION).exists():
-                more = f" --require {_NODE_INSTRUMENTATION}/register"
-                env["NODE_OPTIONS"] = env.get("NODE_OPTIONS", "") + more
+            launcher = shutil.which("opentelemetry-instrument", path=env["PATH"])
+            has_nodes = Path("node_modules", _NODE_INSTRUMENTATION).exists()
+            if self._watch["spans"]:
+                env = step["for_spans"] | env
+                argv[:0] = filter(None, [launcher])
+                if has_nodes:
+                    more = f" --require {_NODE_INSTRUMENTATION}/register"
+                    env["NODE_OPTIONS"] = env.get("NODE_OPTIONS", "") + more
+            else:
+                self._has_unused_instrumentation |= bool(launcher) or has_nodes
         self._services.append(Process(argv, env, self._scratch))
 
     def stand_in(self, step: Step) -> None:
@@ -260,6 +269,9 @@ class Driver:
         if self._database:
             self._database.popen.send_signal(signal.SIGQUIT)
             finish(self._database, _GRACE_S)
+        for word in ("begin", "end") if self._tracing else ():
+            # The plan may be carried out again with this folder.
+            Path(self._tracing["folder"], word).unlink(missing_ok=True)
 
 
 def _free_port(wanted: int) -> int:
