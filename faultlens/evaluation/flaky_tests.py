@@ -101,7 +101,9 @@ class FlakyEvaluation:
     def _hunt(self, listed: ListedTest) -> tuple[Reproduction, Flake | None]:
         listing, home = listed.listing, self._ctx.store.home
         mirror = self._mirrors.of(f"{listed.owner}__{listing.project}", listing.project)
-        bug = Bug(mirror.root, commit_in(mirror, listed.commit), {}, {})
+        # The dataset has pytest's ids, whatever runner the project would be found to use.
+        commit = commit_in(mirror, listed.commit)
+        bug = Bug(mirror.root, commit, {}, {}, command="python -m pytest")
         environment = self._environments.of(listing, bug)
         bug = replace(bug, changes=environment.contents())
         folder, variables = self._records.bug_folder(listing.id), environment.variables
