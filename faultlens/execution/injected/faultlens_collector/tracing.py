@@ -11,20 +11,29 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, Callable
 
+# Tests replace these with mocks.
+_normpath, _realpath = os.path.normpath, os.path.realpath
+
 
 def locator(root: str, files: list[str]) -> Callable[[str], str | None]:
     """Gives a file's path within the repository, if it is one of these."""
-    cwd, known = str(Path.cwd()), frozenset(files)
+    cwd, known = str(Path.cwd()), {f"{root}/{path}": path for path in files}
 
     @functools.lru_cache(maxsize=None)
     def locate(file: str) -> str | None:
-        absolute = os.path.normpath(file if file.startswith("/") else f"{cwd}/{file}")
-        # The plan's paths are UTF-8, whatever encoding the locale makes Python assume.
-        absolute = absolute.encode(errors="surrogateescape").decode(errors="surrogateescape")
-        inside = absolute[len(root) + 1 :]
-        return inside if absolute.startswith(f"{root}/") and inside in known else None
+        absolute = _normpath(file if file.startswith("/") else f"{cwd}/{file}")
+        text = _as_utf8(absolute)
+        if text not in known and text.startswith(root) and "-packages/" not in text:
+            # A repository may have a link to one of its own folders.
+            text = _as_utf8(_realpath(absolute))
+        return known.get(text)
 
     return locate
+
+
+def _as_utf8(path: str) -> str:
+    """The plan's paths are UTF-8, whatever encoding the locale makes Python assume."""
+    return path.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 class Tracer:

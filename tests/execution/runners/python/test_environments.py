@@ -69,6 +69,14 @@ def test_a_module_that_only_the_installed_copy_has_is_no_failure(home, repo):
         )
 
 
+def test_code_that_is_imported_through_a_link_of_the_repository_is_its_own(home, repo):
+    repo.commit("Start", FILES)
+    (repo.path / "tests/kettle").symlink_to("../src/kettle")
+    repo.commit("Link the package")
+    make_venv(repo.path / ".venv")
+    assert list(outcomes(run_suite(home, repo, None)).values()) == ["passed"]
+
+
 def test_tests_that_insist_on_another_copy_are_refused(home, repo):
     repo.commit("Start", FILES)
     packages = make_venv(repo.path / ".venv")
