@@ -12,7 +12,7 @@ from faultlens.core.text import count, short
 from faultlens.execution.clone import Version
 from faultlens.execution.plans.files import redacted
 from faultlens.execution.plans.judgement import Judgement
-from faultlens.execution.plans.models import Check, Plan, Request
+from faultlens.execution.plans.models import Check, Expect, Plan, Request
 from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.execution.variables import PINNED
 from faultlens.reproduce.replay.regression_test import draft
@@ -142,6 +142,8 @@ class RequestMinimizer:
         """The test starts the service and sets the variables itself."""
         steps = [*self._plan.dependencies, Check(check=command)]
         expect = self._plan.expect.model_copy(update={"status": None})
+        if not str(expect):
+            expect = Expect(log=f"answered {self._plan.expect.status}")
         plan = self._plan.model_copy(update={"steps": steps, "expect": expect})
         return self._try(version, plan, list(self._flags))
 

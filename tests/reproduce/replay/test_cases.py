@@ -9,7 +9,7 @@ from faultlens.cases.report.as_json import case_json
 from faultlens.cases.report.markdown import markdown
 from faultlens.core.errors import CannotRunError
 from faultlens.execution.plans.models import Expect, Plan, Request, Start
-from faultlens.investigation import find_culprit, rerun
+from faultlens.investigation import find_culprit, minimize_request, rerun
 from faultlens.repair.attempts import submit_patch
 from faultlens_pipelines.cli import demo
 from support.projects import FEW_REPEATS, configure, investigate
@@ -146,3 +146,15 @@ def test_a_shown_plan_can_be_edited_linted_run_and_investigated(case_of, cli, re
     [found] = done.json["cases"]
     # The plan states no line, so this one was seen in its run.
     assert (found["suspects"][0]["path"], found["suspects"][0]["line"]) == ("price.js", 3)
+
+
+@pytest.mark.long
+def test_a_failure_that_is_only_a_status_gets_a_test_too(shop, home, repo, tmp_path):
+    steps = [Start(start="node server.js"), Request(request="POST /price", body=ORDER)]
+    plan = Plan(faultlens_plan=1, steps=steps, expect=Expect(status=500))
+    file = sentry_event(tmp_path / "event.json", data=ORDER)
+    with cases_from(home, repo, file, plan=plan) as (ctx, [case]):
+        case = find_culprit(ctx, rerun(ctx, case))
+        replay = case.replay.model_copy(update={"expect": plan.expect})
+        case = case.model_copy(update={"replay": replay})
+        assert minimize_request(ctx, case).replay.minimal.test
