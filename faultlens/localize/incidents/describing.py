@@ -54,6 +54,9 @@ class _Describer:
             counted: Incident | None = self._of_a_slowdown(failure.slowdown)
         else:
             counted = _of_an_answer(request) if failure.answer else self._counted(request)
+        if not counted and reports:
+            # Its service is known to be another repository's, so it is not among our releases.
+            counted = _only(Incident, reports[0])
         found = counted and counted.model_copy(update=self._from_traces(tree, request))
         if found and self._came_with_the_caller(found, tree, request):
             return found.model_copy(update={"origin": None})

@@ -5,6 +5,9 @@ import pytest
 from faultlens.cases.report.as_json import case_json
 from faultlens.cases.report.incident import facts, headline
 from faultlens.cases.report.markdown import markdown
+from faultlens.store.registry import Registry
+from support.projects import configure
+from support.repos import Repo
 from support.shop import break_discount
 from support.telemetry import below, event, served, traces
 
@@ -91,7 +94,14 @@ def test_a_failure_that_was_got_over_or_asked_for_is_no_origin(cases_of):
     assert len(raised) >= 1
 
 
-def test_an_error_of_a_service_with_other_code_has_no_suspect_commit_here(cases_of):
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_an_error_of_a_service_with_other_code_has_no_suspect_commit_here(
+    cases_of, home, tmp_path, is_mapped
+):
+    if is_mapped:
+        (rates := Repo(tmp_path / "rates")).commit("Start", {"rates.py": ""})
+        Registry(home).add("rates", str(rates.path), None)
+        configure(home, "[services]\nrates = 'rates'\n")
     request = served(1, raised="HTTPError")
     call = below(request, 1, "GET", {"http.request.method": "GET", "url.full": "http://rates/a"})
     stack = 'Traceback (most recent call last):\n  File "/srv/rates.py", line 2, in rate\nKeyError'
