@@ -232,6 +232,9 @@ class _Reruns:
                 whole = None if suite.results else self._executor.run(self._executor.head, None)
                 error = whole and not whole.results and whole.error
                 absence = f"{target.test} did not run: {describe(suite, target)}"
+                members = (whole or suite).members(target.test) if target.scope == "test" else []
+                if within := some([it.test for it in members]):
+                    absence = f"{target.test} is not one test, but stands for {within}"
                 obstacles[target.test] = error or absence
         self._targets = [target for target in self._targets if target.test not in obstacles]
         if not self._targets:

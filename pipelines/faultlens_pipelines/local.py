@@ -35,6 +35,8 @@ class Investigated:
     cases: list[Case] = field(default_factory=list)
     # The number of tests with each outcome.
     tests: dict[str, int] = field(default_factory=dict)
+    # The number of each `span` and `log`, in evidence that has neither tests nor failures.
+    telemetry: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -117,6 +119,11 @@ class LocalJobs:
                 )
             self._close_all(run_id)
             outcome.cases += ctx.cases.listed(run_id)
+        if not outcome.cases and not outcome.tests:
+            from faultlens.store.runs import run_rows
+
+            held = run_rows(ctx.store, run_id, "spans", "logs")
+            outcome.telemetry = {name[:-1]: len(rows) for name, rows in held.items() if rows}
 
     def resume(self, case: Case, until: Until) -> Case:
         from faultlens.investigation import remaining, reopen

@@ -9,6 +9,7 @@ import pytest
 
 from support.projects import PYTEST, configure
 from support.shop import FAILING, FILES, break_discount, idle
+from support.telemetry import jsonl, served, traces
 
 
 def fingerprint(folder):
@@ -59,6 +60,22 @@ def test_investigate_show_and_verify(cli, home, repo, tmp_path):
 def test_with_nothing_failing_it_says_why(cli, repo, files, said):
     repo.commit("Start", files)
     assert said in cli("investigate", "--repo", repo.path, "--test-command", PYTEST).stdout
+
+
+@pytest.mark.slow
+def test_telemetry_with_nothing_wrong_is_not_taken_for_a_suite(cli, repo, tmp_path):
+    repo.commit("Start", FILES)
+    (file := tmp_path / "traces.jsonl").write_text(jsonl(traces(served(1), served(2))))
+    for _ in range(2):
+        said = cli("investigate", "--repo", repo.path, "--evidence", file).stdout
+        assert "The evidence has 2 spans, with no error" in said
+
+
+@pytest.mark.slow
+def test_a_file_is_no_test_to_hunt(cli, repo):
+    repo.commit("Start", {"test_a.py": "def test_one(): pass\n"})
+    done = cli("flaky", "test_a.py", "--repo", repo.path, "--test-command", PYTEST, status=2)
+    assert "stands for test_a.py::test_one" in done.stderr
 
 
 @pytest.mark.slow

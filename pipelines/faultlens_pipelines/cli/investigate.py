@@ -282,7 +282,15 @@ def _conclude(ctx: "Context", outcome: "Investigated", as_json: bool) -> None:
 
 
 def _nothing_found(outcome: "Investigated") -> str:
+    from faultlens.core.text import count
+
     counts = ", ".join(f"{number:,} {name}" for name, number in sorted(outcome.tests.items()))
+    if not counts and outcome.telemetry:
+        read = " and ".join(count(number, kind) for kind, number in outcome.telemetry.items())
+        return (
+            f"The evidence has {read}, with no error, failed request or slowdown, and no tests. "
+            "If a request did fail, check that the service's web framework is instrumented."
+        )
     if not counts:
         return "No tests were found, so there is nothing to investigate."
     if outcome.tests.keys() & {"failed", "errored"}:
