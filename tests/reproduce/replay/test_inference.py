@@ -126,9 +126,11 @@ def quotes():
     return traces(*requests, *calls)
 
 
-def test_a_caller_that_never_coped_with_an_answer_is_not_blamed(investigated, repo):
+@pytest.mark.parametrize("name", ["data", pytest.param("quote", marks=pytest.mark.long)])
+def test_a_caller_that_never_coped_with_an_answer_is_not_blamed(investigated, repo, name):
     start(repo, 'return "1.00";')
-    repo.commit("Ask for the rate", price(ASKS, "return data.rate.toFixed(2);"))
+    asks = price(ASKS.replace("data", name), f"return {name}.rate.toFixed(2);")
+    repo.commit("Ask for the rate", asks)
     repo.commit("Later")
     case = investigated(quotes())
     assert (case.culprit, case.origin.service, case.suspect_commits) == (None, "rates.example", [])

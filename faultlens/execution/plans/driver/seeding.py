@@ -25,8 +25,10 @@ _PLAIN: dict[str, object] = {
     "uuid": "00000000-0000-4000-8000-{n:012}",
     # How Django and SQLAlchemy keep a UUID where the database has no such type.
     r"char\(32\)": "{n:032}",
-    "": "a{n}",
+    "": "{word}",
 }
+# Validators often ask for a few letters at least.
+_LETTERS = 8
 _COLUMNS = """
     SELECT json_agg(json_build_array(attname,
         CASE WHEN typcategory = 'A' THEN 'array' ELSE format_type(atttypid, NULL) END,
@@ -74,7 +76,8 @@ def _plain(column: _Column, number: int) -> object:
     _, kind, is_key, label = column
     value = label or next(v for words, v in _PLAIN.items() if re.search(words, kind.lower()))
     if isinstance(value, str):
-        return label or value.format(n=number)
+        room = min([_LETTERS, *map(int, re.findall(r"\((\d+)\)", kind))])
+        return label or value.format(n=number, word=str(number).rjust(room, "a"))
     return number if is_key and value is not True else value
 
 

@@ -90,15 +90,15 @@ class Guesser:
     def first(self, *, needs_a_body: bool, served_schema: str = "") -> list[Guess]:
         documents: dict[Part, Any] = {Part("row", table): row for table, row in self.rows.items()}
         documents |= {Part("query"): {}} if self.parameters else {}
-        for line, call in self.calls.items():
-            answer = shapes.of_paths(self._read_of(line), numbers=True)
-            documents[Part("answer", line)] = answer if (call.status or 0) < 400 else {}
+        # Only an answer that is served can show which of its fields decides.
+        bases = [documents | self._answers(numbers=numbers) for numbers in (True, False)]
         if not needs_a_body:
-            return [Guess(documents)]
+            return list({guess.key: guess for guess in map(Guess, bases)}.values())
         takes_forms = bool(re.search(r"\.(form|POST)\b|\bForm\(|urlencoded", self._files))
         guesses = (
-            Guess(documents | {Part("body"): body}, is_form)
+            Guess(base | {Part("body"): body}, is_form)
             for body in self._bodies(served_schema)
+            for base in bases
             for is_form in (False, True)[: 1 + takes_forms]
         )
         return list({guess.key: guess for guess in guesses}.values())
@@ -159,6 +159,14 @@ class Guesser:
         yield from islice(sent, 4)
         yield shapes.of_paths(self._read_here) or self._all_that_is_read
         yield shapes.of_paths(shapes.paths_read(self._files)[:_MOST_FIELDS])
+
+    def _answers(self, *, numbers: bool) -> dict[Part, Any]:
+        properties = shapes.properties_read("\n".join(self._nearest_first))[:_MOST_FIELDS]
+        return {
+            Part("answer", line): shapes.of_paths(paths, numbers=numbers)
+            for line, call in self.calls.items()
+            for paths in [(self._read_of(line) or properties) if (call.status or 0) < 400 else []]
+        }
 
     def _read_of(self, call: str) -> list[Path]:
         """In the files that seem to make the call, and in the failing functions."""
