@@ -42,7 +42,7 @@ def bisect(ctx: Context, case: Case, *, with_runner: bool = False) -> Bisection:
         found = search.without_culprit(str(why))
     if search.may_rest_on_the_runner(found):
         return bisect(ctx, case, with_runner=True)
-    found = with_what_to_grant(found, case.subject, search.packages.unmet.values())
+    found = with_what_to_grant(found, case, ctx.repository(case.subject), search.packages.unmet)
     green = search.fails_where_green or _hint(case) or search.passed_before
     fails_there, is_provoked = bool(search.fails_where_green), bool(case.flake)
     weighed = hypotheses.of_bisection(

@@ -1,10 +1,10 @@
 """Why a bisection names no culprit."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from faultlens.cases.bisection import Bisection, Step
-from faultlens.cases.models import Case, Subject
+from faultlens.cases.models import Case
 from faultlens.cases.withheld import Lack, remedy
 from faultlens.core.git.repository import Repository
 from faultlens.core.text import count, short
@@ -48,15 +48,22 @@ def why_none_passes(
 
 
 def with_what_to_grant(
-    found: Bisection, subject: Subject, unmet: Iterable[NotInstalledError]
+    found: Bisection, case: Case, repository: Repository, unmet: Mapping[str, NotInstalledError]
 ) -> Bisection:
     """Where nothing is blamed, says why a commit lacked its own packages, and what would help."""
-    first = min(unmet, key=lambda error: not error.needs_grant, default=None)
+    # The culprit of an incident is newer than its healthy release, so older packages are no help.
+    healthy = case.incident and case.incident.last_healthy and case.incident.last_healthy.commit
+    errors = (
+        error
+        for commit, error in unmet.items()
+        if not healthy or commit == healthy or not repository.is_ancestor(commit, healthy)
+    )
+    first = min(errors, key=lambda error: not error.needs_grant, default=None)
     if found.culprit or found.dependency or not first:
         return found
     said = [found.reason, *[str(first)] * (str(first) not in found.reason)]
     lacks = [Lack(kind="install", name="install")] * first.needs_grant
-    said += [f"to install it, {remedy(lacks, unattended=subject.unattended)}"] if lacks else []
+    said += [f"to install it, {remedy(lacks, unattended=case.subject.unattended)}"] if lacks else []
     return found.model_copy(update={"reason": "; ".join(said), "withheld": lacks})
 
 
