@@ -80,6 +80,10 @@ class ReplayRunner:
     def python(self) -> Interpreter | None:
         return self._workspace.tools(self.plan.steps).python
 
+    @property
+    def has_node(self) -> bool:
+        return self._workspace.tools(self.plan.steps).has_node
+
     def try_plan(self, version: Version, plan: Plan) -> Judgement:
         return judge(self._workspace, version, plan, self._redactor)
 

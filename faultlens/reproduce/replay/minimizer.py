@@ -107,17 +107,16 @@ class RequestMinimizer:
         if self._case.replay and self._case.replay.before:
             self._notes.append("No test is written, as it needs the rows or stand-ins of its plan.")
             return None
+        if not (python := self._runner.python) and not self._runner.has_node:
+            self._notes.append("A test is written only for Node and Python projects.")
+            return None
         self._ctx.progress.doing("Writing a failing test")
         executor, plan = self._executor, self._plan.ending_in(least.request, self._plan.expect)
         kept = {
             k: v for k, v in self._variables.items() if k in least.flags or k not in self._flags
         }
-        python = self._runner.python
         folder, tree = self._case.subject.folder, executor.clone.tree(executor.head.tree)
         written = draft(plan, kept, tree, folder, python.executable.name if python else None)
-        if not written:
-            self._notes.append("A test is written only for Node and Python projects.")
-            return None
         redactor = self._ctx.store.redactor
         if self._case.subject.plan_is_redacted or redactor.holds_secret(written.source):
             self._notes.append("A test was written and is withheld: it holds a secret.")

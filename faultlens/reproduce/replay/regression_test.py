@@ -24,15 +24,10 @@ class WrittenTest:
 
 def draft(
     plan: Plan, variables: Mapping[str, str], tree: Tree, folder: str, python: str | None
-) -> WrittenTest | None:
-    """Writes the test: for Python if an interpreter is named, otherwise for Node.
-
-    None for any other project.
-    """
+) -> WrittenTest:
+    """Writes the test: for Python if an interpreter is named, otherwise for Node."""
     service, request = plan.service, plan.action
     assert service and isinstance(request, Request)
-    if not python and posixpath.normpath(f"{folder}/package.json") not in tree:
-        return None
     sent, line = on_the_wire(request), request.request.partition("?")[0]
     slug = "_".join(re.findall(r"[a-z]+", line.lower()))[:60]
     name = "tests/test_{}.py" if python else "test/{}.test.mjs"

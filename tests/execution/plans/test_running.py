@@ -129,3 +129,16 @@ def test_an_error_that_is_not_printed_is_read_from_its_span(home, repo):
     plan = "steps: [{start: flask run --port $PORT}, {request: GET /}]\n"
     judged = run_plan(home, repo, plan + "expect: {error: {type: KeyError, path: app.py}}")
     assert judged.finding == "reproduced", str(judged)
+
+
+def test_nodes_instrumentation_is_found_beside_the_script(home, repo):
+    server = """
+        require("node:http").createServer((_, response) => {
+          if (globalThis.isInstrumented) console.error(new TypeError("no price"));
+          response.writeHead(500).end();
+        }).listen(process.env.PORT, "127.0.0.1");
+    """
+    hook = "api/node_modules/@opentelemetry/auto-instrumentations-node/register.js"
+    repo.commit("Start", {"api/server.js": server, hook: "globalThis.isInstrumented = true;"})
+    plan = "steps: [{start: node api/server.js}, {request: GET /}]\n"
+    assert run_plan(home, repo, plan + "expect: {error: {type: TypeError}}").finding == "reproduced"

@@ -112,15 +112,17 @@ class Driver:
         if self._watch and "opentelemetry" not in command:
             # A deployment often adds these from outside the repository.
             launcher = shutil.which("opentelemetry-instrument", path=env["PATH"])
-            has_nodes = Path("node_modules", _NODE_INSTRUMENTATION).exists()
+            modules = _modules_with_instrumentation(command)
             if self._watch["spans"]:
                 env = step["for_spans"] | env
                 argv[:0] = filter(None, [launcher])
-                if has_nodes:
+                if modules:
+                    paths = filter(None, [env.get("NODE_PATH"), modules])
+                    env["NODE_PATH"] = os.pathsep.join(paths)
                     more = f" --require {_NODE_INSTRUMENTATION}/register"
                     env["NODE_OPTIONS"] = env.get("NODE_OPTIONS", "") + more
             else:
-                self._has_unused_instrumentation |= bool(launcher) or has_nodes
+                self._has_unused_instrumentation |= bool(launcher or modules)
         self._services.append(Process(argv, env, self._scratch))
 
     def stand_in(self, step: Step) -> None:
@@ -272,6 +274,14 @@ class Driver:
         for word in ("begin", "end") if self._tracing else ():
             # The plan may be carried out again with this folder.
             Path(self._tracing["folder"], word).unlink(missing_ok=True)
+
+
+def _modules_with_instrumentation(command: str) -> str | None:
+    """A `node_modules` here, or in a folder that the command names."""
+    named = map(Path, [".", *re.findall(r"(?<![\w./@-])[\w.][\w./@-]{0,200}", command)])
+    folders = (folder / "node_modules" for path in named for folder in (path, *path.parents))
+    found = (it for it in folders if (it / _NODE_INSTRUMENTATION).exists())
+    return next((str(it.resolve()) for it in found), None)
 
 
 def _free_port(wanted: int) -> int:
