@@ -37,10 +37,11 @@ class _Describer:
         self._rows = ctx.store.warehouse.rows
         # Whoever reads a case of the service may be allowed to see no other repository.
         self._within = case.subject.repo if case.subject.unattended else None
+        self._repo = case.subject.repo
         self._signature = None if self._failure.record_id else self._failure.signature.id
 
     def incident(self) -> Incident | None:
-        failure, repo = self._failure, self._subject.repo
+        failure, repo = self._failure, self._repo
         reports = self._rows(
             "incident_reports", repo=repo, signature=self._signature, trace_id=failure.trace_id
         )
@@ -50,13 +51,13 @@ class _Describer:
             # One report alone may be any log, and says nothing that the case does not.
             is_repeated = reports and reports[0]["failures"] > 1 and not self._subject.plan
             return _only(Incident, reports[0]) if is_repeated else None
+        if not self._within and (runs := self._rows("run", run_id=request["run_id"])):
+            # The same telemetry may have been given for another repository first, and stays there.
+            self._repo = runs[0]["repo"] or repo
         if failure.slowdown:
             counted: Incident | None = self._of_a_slowdown(failure.slowdown)
         else:
             counted = _of_an_answer(request) if failure.answer else self._counted(request)
-        if not counted and reports:
-            # Its service is known to be another repository's, so it is not among our releases.
-            counted = _only(Incident, reports[0])
         found = counted and counted.model_copy(update=self._from_traces(tree, request))
         if found and self._came_with_the_caller(found, tree, request):
             return found.model_copy(update={"origin": None})
@@ -71,7 +72,7 @@ class _Describer:
         [passed] = self._rows(
             "served_with",
             **{key: request[key] for key in ("service", "name", "release")},
-            repo=self._subject.repo,
+            repo=self._repo,
             first_failure=incident.first_seen,
             other=origin.service,
             other_release=theirs and theirs["release"],
@@ -83,7 +84,7 @@ class _Describer:
 
     def _counted(self, request: SpanRow) -> Incident | None:
         which = {key: request[key] for key in ("service", "name")}
-        which |= {"repo": self._subject.repo, "signature": self._signature}
+        which |= {"repo": self._repo, "signature": self._signature}
         rows = self._rows("incident_releases", **which)
         if not (bad := [row for row in rows if row["first_failure"]]):
             return None
@@ -134,7 +135,7 @@ class _Describer:
 
     def _from_traces(self, tree: SpanTree, request: SpanRow) -> dict[str, object]:
         like = {key: request[key] for key in ("service", "name", "release", "resource", "time_ns")}
-        healthy = self._rows("healthy_requests", repo=self._subject.repo, **like)
+        healthy = self._rows("healthy_requests", repo=self._repo, **like)
         alike = [row for row in healthy if row["name"] == request["name"]][:1]
         if slowdown := self._failure.slowdown:
             alike = [{"trace_id": slowdown.trace_ids[0], "is_same_code": False}]

@@ -5,11 +5,10 @@ import pytest
 from faultlens.cases.report.as_json import case_json
 from faultlens.cases.report.incident import facts, headline
 from faultlens.cases.report.markdown import markdown
-from faultlens.store.registry import Registry
-from support.projects import configure
 from support.repos import Repo
+from support.services import cases_from
 from support.shop import break_discount
-from support.telemetry import below, event, served, traces
+from support.telemetry import below, event, jsonl, served, traces
 
 pytestmark = pytest.mark.slow
 
@@ -94,20 +93,23 @@ def test_a_failure_that_was_got_over_or_asked_for_is_no_origin(cases_of):
     assert len(raised) >= 1
 
 
-@pytest.mark.parametrize("is_mapped", [False, True])
+@pytest.mark.parametrize("is_stored_already", [False, True])
 def test_an_error_of_a_service_with_other_code_has_no_suspect_commit_here(
-    cases_of, home, tmp_path, is_mapped
+    cases_of, home, tmp_path, is_stored_already
 ):
-    if is_mapped:
-        (rates := Repo(tmp_path / "rates")).commit("Start", {"rates.py": ""})
-        Registry(home).add("rates", str(rates.path), None)
-        configure(home, "[services]\nrates = 'rates'\n")
     request = served(1, raised="HTTPError")
     call = below(request, 1, "GET", {"http.request.method": "GET", "url.full": "http://rates/a"})
     stack = 'Traceback (most recent call last):\n  File "/srv/rates.py", line 2, in rate\nKeyError'
     said = {"exception.type": "KeyError", "exception.stacktrace": stack}
     theirs = below(call, 2, "GET /a", kind=2, error=True) | {"events": [event("exception", said)]}
-    cases = cases_of(traces(request, call), traces(theirs, resource={"service.name": "rates"}))
+    documents = traces(request, call), traces(theirs, resource={"service.name": "rates"})
+    if is_stored_already:
+        (other := Repo(tmp_path / "rates")).commit("Start", {"rates.py": ""})
+        (file := tmp_path / "first.jsonl").write_text(jsonl(*documents))
+        with cases_from(home, other, file):
+            pass
+    cases = cases_of(*documents)
+    assert {it.incident.requests for it in cases} == {1}
     assert {it.incident.service: it.incident.is_foreign for it in cases} == {
         "shop": False,
         "rates": True,
