@@ -77,7 +77,7 @@ def start(repo, *lines):
 
 
 def test_a_nested_field_is_found_and_a_patch_must_keep_the_answers(investigated, repo):
-    other = 'if (url === "/about") return { name: "shop" };'
+    other = 'if (url === "/about") return { motto: "a ".repeat(60), name: "shop" };'
     total = "return body.lines.map((line) => {}.toFixed(2));"
     start(
         repo,
@@ -103,6 +103,7 @@ def test_a_nested_field_is_found_and_a_patch_must_keep_the_answers(investigated,
     hiding, changing, right = (attempt.verification for attempt in case.attempts)
     assert "gets 200 `[]`, where" in hiding.stopped_at.detail
     assert "a request that passed: `GET /about`" in changing.stopped_at.detail
+    assert '"name": "store"}` with the patch' in changing.stopped_at.detail
     assert right.passed
 
 

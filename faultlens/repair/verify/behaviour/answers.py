@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from faultlens.core.text import count, quoted, short
+from faultlens.core.text import count, quoted, shared_start, short
 from faultlens.execution.clone import Version
 from faultlens.execution.plans.models import Input, Request
 from faultlens.execution.plans.replay_runner import runner_of
 from faultlens.repair.verify.context import GateContext
 from faultlens.repair.verify.errors import AdvisedError, InapplicableError, RejectedError
+from faultlens.store.redaction.redactor import Redactor
+
+_SHOWN = 80
 
 
 class _Answer(NamedTuple):
@@ -25,13 +28,22 @@ class _Answer(NamedTuple):
     def is_empty(self) -> bool:
         return self.body in ("", None, {}, [])
 
+    @property
+    def text(self) -> str:
+        return self.body if isinstance(self.body, str) else json.dumps(self.body)
+
     def __str__(self) -> str:
-        body = self.body if isinstance(self.body, str) else json.dumps(self.body)
-        return (
-            f"{self.status} {quoted(body, 80) if body else 'and no body'}"
-            if self.status
-            else "nothing"
-        )
+        body = quoted(self.text, _SHOWN) if self.text else "and no body"
+        return f"{self.status} {body}" if self.status else "nothing"
+
+
+def _where_they_differ(one: _Answer, other: _Answer, redactor: Redactor) -> list[_Answer]:
+    """Without a long start that they share. A secret must be found before it is cut in two."""
+    texts = [redactor.text(it.text) for it in (one, other)]
+    same = shared_start(*texts)
+    start = same - _SHOWN // 2 if same > _SHOWN * 3 // 4 else 0
+    cut = ("..." * bool(start) + text[start:] for text in texts)
+    return [_Answer(it.status, text) for it, text in zip((one, other), cut, strict=True)]
 
 
 def answers(context: GateContext) -> str:
@@ -56,9 +68,10 @@ def answers(context: GateContext) -> str:
     rows = zip(others[1:], before, again, after, old, strict=True)
     steady = [row for row in rows if row[1] and row[1].is_served and row[1] == row[2]]
     for steps, was, _, patched, at_good in steady:
-        if patched != was:
+        if patched and was and patched != was:
             [*_, sent] = (step for step in steps if isinstance(step, Request))
-            change = f"{quoted(sent.request)} gets {patched} with the patch, and {was} without"
+            new, known = _where_they_differ(patched, was, context.ctx.store.redactor)
+            change = f"{quoted(sent.request)} gets {new} with the patch, and {known} without"
             if patched != at_good:
                 error = AdvisedError if context.is_a_revert else RejectedError
                 raise error(f"it changes the answer to a request that passed: {change}")
