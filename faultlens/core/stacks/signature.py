@@ -29,6 +29,14 @@ _VOLATILE = re.compile(
 )
 # These are masked as hex ids. One with more digits is an id or a time indeed.
 _LONG_NUMBER = re.compile(r"\d{6,9}")
+_TIME = re.compile(
+    r"""
+      (?<!\d)20\d\d([-./_]?)[01]\d\1[0-3]\d(?:[T_-]?\d{6}|(?![\d.]\d|\d))
+    | (?<!\d)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?!\d)
+    | \b(?:date|datetime|time)\([\d, ]+
+    """,
+    re.VERBOSE,
+)
 # How a runner words and shortens the two sides of a comparison depends on its verbosity.
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure|DocTestFailure")
 _LIBRARY = re.compile(
@@ -138,8 +146,8 @@ class Signature:
 
 
 def numbers_in(message: str) -> list[str]:
-    """The numbers that a signature masks, less those that are part of a path, an id or a name."""
-    masked = _VOLATILE.finditer(message)
+    """The numbers that a signature masks, less those in a path, an id, a name or a time."""
+    masked = _VOLATILE.finditer(_TIME.sub(" ", message))
     return [found[0] for found in masked if found["number"] or _LONG_NUMBER.fullmatch(found[0])]
 
 

@@ -44,7 +44,8 @@ class Numbers:
         if theirs in of_trial or (kind == "delay" and _is_nearer(theirs, ours)):
             return False
         seen = Counter(values for each in self._seen[kind].values() for values in each)
-        return not _keep_changing(seen) or _is_far_from(theirs, seen)
+        # Under a moved clock they are parts of a date, in any format, and the evidence had its own.
+        return not _keep_changing(seen) or (kind != "cross" and _is_far_from(theirs, seen))
 
 
 def _values(message: str) -> Values:
@@ -63,15 +64,13 @@ def _keep_changing(seen: Counter[Values]) -> bool:
 
 
 def _is_far_from(theirs: Values, seen: Collection[Values]) -> bool:
-    """Only one number can be held to a range. Several that differ may be the parts of a date."""
-    if any(len(ours) != len(theirs) for ours in seen):
-        return False
-    places = [place for place in zip(theirs, *seen, strict=True) if len(set(place)) > 1]
-    if len(places) != 1:
-        return False
-    [(other, *own)] = places
-    slack = _WIDTHS * (max(own) - min(own)) + _DRIFT * abs(other)
-    return not min(own) - slack <= other <= max(own) + slack
+    if not (alike := [ours for ours in seen if len(ours) == len(theirs)]):
+        return len(set(map(len, seen))) == 1
+    for other, *own in zip(theirs, *alike, strict=True):
+        slack = _WIDTHS * (max(own) - min(own)) + _DRIFT * abs(other)
+        if not min(own) - slack <= other <= max(own) + slack:
+            return True
+    return False
 
 
 def _is_nearer(theirs: Values, ours: Values) -> bool:

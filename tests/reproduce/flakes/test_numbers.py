@@ -21,6 +21,9 @@ def differs(reported, tried):
         ("assert [1, 2, 3, 4...] == []", "assert [1, 2, 3, 45, 6] == []", False),
         ("no /tmp/pytest-12/a0 in user7", "no /tmp/pytest-0/a1 in user8", False),
         ("left at 1790000000 by 3f9a1c20", "left at 1798000000 by b7e45d18", False),
+        ("INV-20270101 of 2027-01-01T09:30:01.25", "INV-20270102 of 2027-01-02T14:05:59.5", False),
+        ("3 since datetime.date(2026, 12, 31)", "3 since datetime.date(2027, 1, 2)", False),
+        ("3 since 2026-12-31", "4 since 2026-12-31", True),
     ],
 )
 def test_numbers_are_compared_but_not_ids_and_times(reported, here, differ):
@@ -40,6 +43,15 @@ def test_numbers_are_compared_but_not_ids_and_times(reported, here, differ):
 def test_other_numbers_count_only_where_those_of_ci_could_be_the_next(reported, by_seed, differ):
     tried = [(Trial.of(random=seed), f"assert {it} == 0") for seed, it in enumerate(by_seed)]
     assert differs(f"assert {reported} == 0", tried) == differ
+
+
+@pytest.mark.parametrize(
+    ("reported", "differ"),
+    [("79 lost, 921 arrived", False), ("1000 lost, 0 arrived", True), ("79 lost, arrived", True)],
+)
+def test_each_number_is_held_to_its_range(reported, differ):
+    tried = [(Trial.of(random=it), f"{it} lost, {1000 - it} arrived") for it in (75, 82, 77)]
+    assert differs(reported, tried) == differ
 
 
 def test_a_status_is_no_quantity():
