@@ -137,6 +137,13 @@ def test_a_caller_that_never_coped_with_an_answer_is_not_blamed(investigated, re
     assert (case.culprit, case.origin.service, case.suspect_commits) == (None, "rates.example", [])
 
 
+@pytest.mark.long
+def test_no_service_is_blamed_where_a_cookie_may_have_had_the_value(investigated, repo):
+    start(repo, ASKS, "return (body.cookies?.rate ?? data.rate).toFixed(2);")
+    case = investigated(quotes())
+    assert (case.culprit, case.origin) == (None, None)
+
+
 def test_the_service_whose_answer_changed_gets_a_case_and_its_commit(home, repo, tmp_path):
     start(repo, ASKS, "return data.rate.toFixed(2);")
     rates = Repo(tmp_path / "rates")

@@ -32,6 +32,10 @@ _OPENAPI = re.compile(r"(?i)(^|/)(openapi|swagger)[\w.-]*\.(json|ya?ml)$")
 _STRING = re.compile(r"""(["'])([\w .:/@+-]{1,40})\1""")
 _ESCAPED = re.compile(r"\\(?:x[0-9a-f]{2}|u(?!d[89a-f])[0-9a-f]{4}|U000[0-9a-f]{5})")
 _PARAMETER = re.compile(r"""(?:Query|QueryParam|FormValue|Query\(\)\.Get)\("(\w+)""")
+_UNRECORDED = re.compile(
+    r"(?i)\bcookies?\b|\bsession\b[\[.](?!query|execute|add|commit)"
+    r"|\b(?:request|req|r|c|ctx)\.(?:headers?|META|GetHeader)\b|\breq\.get\(|\bHeader\("
+)
 _FORM = {"content-type": "application/x-www-form-urlencoded"}
 _MOST_FILES, _MOST_FIELDS, _MOST_WORDS = 20, 40, 8
 # Enough for a query in a loop to show.
@@ -191,6 +195,11 @@ class Guesser:
         """Those that the code reads, for Go's instrumentation, which records no query."""
         is_lacking = "?" not in self._request.target and not self._case.slowdown
         return list(dict.fromkeys(_PARAMETER.findall(self._files))) if is_lacking else []
+
+    @property
+    def reads_what_is_not_guessed(self) -> bool:
+        """Whether the failing functions read a header, a cookie or a session."""
+        return any(map(_UNRECORDED.search, self._nearest_first))
 
     @cached_property
     def _nearest_first(self) -> list[str]:

@@ -189,6 +189,8 @@ class Search:
         parts += (f"the answer to {quoted(line)}" for line in guesser.calls)
         edit, is_one_part = hits[0].edit, len({it.edit and it.edit.part for it in hits}) == 1
         is_an_answer = edit and is_one_part and edit.is_of_a_good_one and edit.part.kind == "answer"
+        # Production's failing value may have come by that way instead.
+        is_an_answer = is_an_answer and not guesser.reads_what_is_not_guessed
         inferred = Inferred(
             parts=parts,
             before=before,
