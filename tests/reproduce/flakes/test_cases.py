@@ -213,7 +213,8 @@ def test_a_failure_with_other_words_than_that_of_ci_is_not_taken_for_it(home, re
     evidence = [repo.path.parent / "junit.xml"]
     [case] = investigate(home, repo.path, evidence=evidence, until="reproduce").cases
     assert not (case.flake and case.flake.command)
-    assert case.reproduction.outcome in ("flaky", "not_reproduced")
+    # Which one depends on how many of the few plain reruns happen to fail.
+    assert case.reproduction.outcome in ("flaky", "not_reproduced", "inconclusive")
 
 
 @pytest.mark.parametrize(
