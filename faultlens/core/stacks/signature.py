@@ -27,8 +27,9 @@ _VOLATILE = re.compile(
     """,
     re.VERBOSE,
 )
-# These are masked as hex ids. One with more digits is an id or a time indeed.
+# A signature masks these as hex ids. Only one with more digits is taken for an id or a time.
 _LONG_NUMBER = re.compile(r"\d{6,9}")
+# Dates and times of day, which differ between any two runs.
 _TIME = re.compile(
     r"""
       (?<!\d)20\d\d([-./_]?)[01]\d\1[0-3]\d(?:[T_-]?\d{6}|(?![\d.]\d|\d))
