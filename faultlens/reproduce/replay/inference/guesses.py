@@ -65,6 +65,11 @@ class Guess:
     def key(self) -> str:
         return json.dumps([self.is_form, *self.documents.values()])
 
+    @property
+    def apart_from_answers(self) -> str:
+        others = {part: it for part, it in self.documents.items() if part.kind != "answer"}
+        return Guess(others, self.is_form).key
+
 
 class Guesser:
     def __init__(

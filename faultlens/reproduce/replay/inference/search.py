@@ -98,6 +98,12 @@ class Search:
         for number in range(1 + _ROUNDS):
             tried = self._try(guesses)
             served += (guess for guess, seen in tried if _is_served(seen))
+            if not number:
+                # What fails by its answers alone is found again by an edit, which names the field.
+                fine = [guess.apart_from_answers for guess in served]
+                tried = [
+                    it for it in tried if _is_served(it[1]) or it[0].apart_from_answers not in fine
+                ]
             if hits := self._confirmed(tried):
                 return self._as_replay(hits, served, self._replay.expect)
             new = unique_everseen(tried, lambda it: _kind(it[1])) if number else tried
