@@ -51,6 +51,8 @@ def with_what_to_grant(
     found: Bisection, case: Case, repository: Repository, unmet: Mapping[str, NotInstalledError]
 ) -> Bisection:
     """Where nothing is blamed, says why a commit lacked its own packages, and what would help."""
+    if found.culprit or found.dependency:
+        return found
     # The culprit of an incident is newer than its healthy release, so older packages are no help.
     healthy = case.incident and case.incident.last_healthy and case.incident.last_healthy.commit
     errors = (
@@ -59,7 +61,7 @@ def with_what_to_grant(
         if not healthy or commit == healthy or not repository.is_ancestor(commit, healthy)
     )
     first = min(errors, key=lambda error: not error.needs_grant, default=None)
-    if found.culprit or found.dependency or not first:
+    if not first:
         return found
     said = [found.reason, *[str(first)] * (str(first) not in found.reason)]
     lacks = [Lack(kind="install", name="install")] * first.needs_grant

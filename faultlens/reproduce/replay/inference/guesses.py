@@ -170,12 +170,17 @@ class Guesser:
         yield shapes.of_paths(shapes.paths_read(self._files)[:_MOST_FIELDS])
 
     def _answers(self, *, numbers: bool) -> dict[Part, Any]:
+        fields = self._fields_of_answers.items()
+        return {part: shapes.of_paths(paths, numbers=numbers) for part, paths in fields}
+
+    @cached_property
+    def _fields_of_answers(self) -> dict[Part, list[Path]]:
         properties = shapes.properties_read("\n".join(self._nearest_first))[:_MOST_FIELDS]
-        return {
-            Part("answer", line): shapes.of_paths(paths, numbers=numbers)
-            for line, call in self.calls.items()
-            for paths in [(self._read_of(line) or properties) if (call.status or 0) < 400 else []]
-        }
+        found: dict[Part, list[Path]] = {}
+        for line, call in self.calls.items():
+            is_served = (call.status or 0) < 400
+            found[Part("answer", line)] = (self._read_of(line) or properties) if is_served else []
+        return found
 
     def _read_of(self, call: str) -> list[Path]:
         """In the files that seem to make the call, and in the failing functions."""
