@@ -5,7 +5,7 @@ the point at which a series changes for good.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -59,12 +59,13 @@ class Slowed:
 
 
 def slowdowns(
-    warehouse: Warehouse, repo: str | None, since_ns: int, until_ns: int
+    warehouse: Warehouse, repo: str | None, since_ns: int, until_ns: int, traces: Iterable[str] = ()
 ) -> Iterator[Slowed]:
-    """Of one repository, or else of all that running services have sent."""
+    """Of one repository and the given traces, or else of all that running services have sent."""
     work = warehouse.frame(
         "operation_work",
         repo=repo,
+        traces=list(traces),
         since_ns=since_ns,
         until_ns=until_ns,
         least=2 * _FEW,

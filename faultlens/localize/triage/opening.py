@@ -93,7 +93,11 @@ def _slow(ctx: Context, subject: Subject, run_id: str) -> list[Failure]:
     """In the period of the run's spans."""
     spans = run_rows(ctx.store, run_id, "spans")["spans"]
     times = [span["time_ns"] for span in spans if span["time_ns"]]
-    found = slowdowns(ctx.store.warehouse, subject.repo, min(times), max(times)) if times else ()
+    if not times:
+        return []
+    # Whoever reads a case of the service may be allowed to see no other repository.
+    traces = () if subject.unattended else {span["trace_id"] for span in spans}
+    found = slowdowns(ctx.store.warehouse, subject.repo, min(times), max(times), traces)
     return [each.failure(ctx.repository(subject), subject.commit) for each in found]
 
 

@@ -1,13 +1,17 @@
 -- One row per request that passed and kind of span that its service made for it, its own included.
 -- Of each operation there are the latest `$most` requests, and as many from all of the period.
 -- `own_ms` leaves out the time of a span's children, which may be another service's.
-WITH picked AS MATERIALIZED (
+-- `$traces` count as the repository's own, under whichever one they were first stored.
+WITH own AS (
+    SELECT * REPLACE (coalesce($repo, repo) AS repo) FROM stored.requests
+    WHERE CASE WHEN $repo::VARCHAR IS NULL THEN origin = 'telemetry' AND repo IS NOT NULL
+               ELSE (repo = $repo) IS NOT FALSE
+                    OR trace_id IN (SELECT unnest($traces::VARCHAR[])) END
+), picked AS MATERIALIZED (
     SELECT repo, service, name, record_id, run_id, trace_id, time_ns, end_ns, version, commit_sha,
            min(time_ns) OVER (PARTITION BY repo, service, release) AS released_ns
-    FROM stored.requests
-    WHERE CASE WHEN $repo::VARCHAR IS NULL THEN origin = 'telemetry' AND repo IS NOT NULL
-               ELSE (repo = $repo) IS NOT FALSE END
-      AND time_ns BETWEEN $since_ns AND $until_ns AND end_ns >= time_ns AND NOT is_error
+    FROM own
+    WHERE time_ns BETWEEN $since_ns AND $until_ns AND end_ns >= time_ns AND NOT is_error
     WINDOW operation AS (PARTITION BY repo, service, name)
     QUALIFY count(*) OVER operation >= $least
         AND least(row_number() OVER (operation ORDER BY time_ns DESC),

@@ -8,6 +8,8 @@ from faultlens.execution.plans.judgement import judgement_of
 from faultlens.execution.plans.models import Expect, Repeated
 from faultlens.execution.plans.orders import PARENT_ID, TRACE_ID
 from faultlens.execution.plans.workspace import Seen
+from support.repos import Repo
+from support.services import cases_from
 from support.telemetry import below, jsonl, served, traces
 
 pytestmark = pytest.mark.slow
@@ -32,6 +34,20 @@ def test_a_query_in_a_loop_is_named_with_its_line(cases_of, repo):
     assert (top.path, top.line) == ("items.py", 2)
     falls = case.incident.failing, case.incident.healthy
     assert [[bar.times for bar in fall.bars] for fall in falls] == [[1, 64], [1, 1]]
+
+
+@pytest.mark.parametrize("stored_first", [slice(None), slice(6)], ids=["all", "the quick ones"])
+def test_spans_that_were_first_given_for_another_repository_count(
+    cases_of, home, tmp_path, stored_first
+):
+    spans = list(operation("GET /a", 1, [(2, 1)] * 3 + [(30, 64)] * 3))
+    (other := Repo(tmp_path / "rates")).commit("Start", {"rates.py": ""})
+    (file := tmp_path / "first.jsonl").write_text(jsonl(traces(*spans[stored_first])))
+    with cases_from(home, other, file):
+        pass
+    [case] = cases_of(traces(*spans))
+    assert (case.slowdown.before_count, case.slowdown.after_count) == (1, 64)
+    assert case.incident.requests == 6
 
 
 def test_a_release_that_runs_beside_the_last_is_compared_with_it(cases_of):
