@@ -17,6 +17,7 @@ from faultlens.core.source.symbols import is_source, outline
 from faultlens.execution.plans.models import Input, Request, Seed, StandIn
 from faultlens.reproduce.replay.inference import shapes
 from faultlens.reproduce.replay.inference.shapes import OpenApi, Path
+from faultlens.reproduce.replay.inference.unrecorded import may_read_unrecorded
 
 # The likeliest first. `...` leaves the field out.
 _VALUES: tuple[object, ...] = (
@@ -32,10 +33,6 @@ _OPENAPI = re.compile(r"(?i)(^|/)(openapi|swagger)[\w.-]*\.(json|ya?ml)$")
 _STRING = re.compile(r"""(["'])([\w .:/@+-]{1,40})\1""")
 _ESCAPED = re.compile(r"\\(?:x[0-9a-f]{2}|u(?!d[89a-f])[0-9a-f]{4}|U000[0-9a-f]{5})")
 _PARAMETER = re.compile(r"""(?:Query|QueryParam|FormValue|Query\(\)\.Get)\("(\w+)""")
-_UNRECORDED = re.compile(
-    r"(?i)\bcookies?\b|\bsession\b[\[.](?!query|execute|add|commit)"
-    r"|\b(?:request|req|r|c|ctx)\.(?:headers?|META|GetHeader)\b|\breq\.get\(|\bHeader\("
-)
 _FORM = {"content-type": "application/x-www-form-urlencoded"}
 _MOST_FILES, _MOST_FIELDS, _MOST_WORDS = 20, 40, 8
 # Enough for a query in a loop to show.
@@ -208,8 +205,8 @@ class Guesser:
 
     @property
     def reads_what_is_not_guessed(self) -> bool:
-        """Whether the failing functions read a header, a cookie or a session."""
-        return any(map(_UNRECORDED.search, self._nearest_first))
+        code = "\n".join(self._nearest_first)
+        return may_read_unrecorded(code, self._repository, self._case.subject.commit)
 
     @cached_property
     def _nearest_first(self) -> list[str]:
