@@ -177,6 +177,10 @@ class Context(ExitStack):
         if key not in self._executors:
             plan = self.plan_for(subject)
             workspace = self.workspace(subject, plan.setup if plan else [], needs)
+            # CI compiles afresh, and a warning of the compiler's may be what failed there.
+            is_in_place = workspace.root == workspace.files.checkout
+            if is_in_place and workspace.project.needs is not None and not failing:
+                workspace.clone.compiled_in = workspace.root
             self._executors[key] = TestExecutor(
                 workspace, self.store.redactor, self.progress.counted, failing=failing
             )

@@ -30,6 +30,11 @@ class Accesses:
         """
         return "started" in self.missing
 
+    @property
+    def opened(self) -> set[str]:
+        # Where Python has bytecode, it only looks at the source.
+        return self.got("read", "run") | {path for path in self.got("look") if path.endswith(".py")}
+
     def got(self, *actions: str) -> set[str]:
         return {subject for action in actions for subject in self.found.get(action, ())}
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from faultlens.core.git.command import Git
 from faultlens.execution.grants import Grant
 from faultlens.execution.runners.reports import is_report
 from faultlens.execution.sensitive import is_sensitive
@@ -43,6 +44,13 @@ def inheritance(workspace: Workspace, withheld: Withheld) -> list[Grant]:
     named = {*needs, *_named(workspace, {*variables, *spelt.values()})}
     paths = {path for path in files if is_dotenv(path) or spelt[path] in named}
     paths |= {checkout / name for name in needs if name not in os.environ}
+    # A tracked file is the commit's own again once the checkout's is like it, or is of another.
+    tree = workspace.clone.tree(workspace.project.commit)
+    if tracked := {
+        name for name in needs if tree.entry_holding(name) and _is_tracked(checkout / name)
+    }:
+        paths -= {checkout / name for name in tracked}
+        paths.update(withheld.overlooked(tracked.__contains__))
     allowed = [grant.name for grant in workspace.project.allowed if grant.kind == "path"]
     paths = {p for p in paths if p.exists() and not any(map(p.is_relative_to, allowed))}
     outermost = sorted(path for path in paths if not paths.intersection(path.parents))
@@ -70,6 +78,11 @@ def is_of_a_toolchain(path: Path, asked_for: Iterable[Grant], checkout: Path) ->
     narrow = (top for top in tops if not any(folder.is_relative_to(top) for folder in wide))
     is_tools = any(map(path.is_relative_to, narrow)) or _TOOL_SETTINGS.search(str(path))
     return bool(is_tools) and not is_sensitive(str(path))
+
+
+def _is_tracked(file: Path) -> bool:
+    """In the checkout, or in the submodule that holds it."""
+    return file.is_file() and bool(Git(file.parent).attempt("ls-files", "--", file.name).stdout)
 
 
 def _leads_out(variable: Grant, checkout: Path) -> bool:

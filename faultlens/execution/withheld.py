@@ -3,7 +3,7 @@
 import os
 import re
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
 from functools import cached_property
 from itertools import islice
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from faultlens.execution.accesses import Accesses
 from faultlens.execution.grants import Grant, is_loopback
+from faultlens.execution.overlooked import overlooked
 from faultlens.execution.recorder import listening_ports
 from faultlens.execution.runners.programs import toolchain_of
 from faultlens.execution.runners.reports import is_report
@@ -97,11 +98,12 @@ class Withheld:
         # A link can lead out of the checkout, or from an installed package back into it.
         asked |= {path.resolve() for path in asked}
         inside = {path for path in asked if path.is_relative_to(self._checkout)}
+        root, opened = self._workspace.root, accesses.opened
         wanted = {
             *(self._entry_of(path, holding_output) for path in inside),
             *written_into,
             *islice(unseen, _MOST_PATHS),
-            *self._unlike_their_blobs(accesses),
+            *self.overlooked(lambda path: str(root / path) in opened or not accesses.were_recorded),
             *self._outside(asked - inside, accesses),
         }
         given = (*self.inherited, *self._workspace.project.allowed)
@@ -143,22 +145,10 @@ class Withheld:
                 files = filter(Path.is_file, islice(folder.rglob("*"), _MOST_PATHS))
                 yield from () if any(os.access(file, os.X_OK) for file in files) else [folder]
 
-    def _unlike_their_blobs(self, accesses: Accesses) -> Iterator[Path]:
-        """Tracked files that a filter such as Git LFS rewrites, or whose edits git overlooks."""
-        project, read = self._workspace.project, accesses.got("read")
-        if project.repository.is_bare:
-            return
-        git, tree = project.repository.git, self._workspace.clone.tree(project.commit)
-        plain = set(git.using(GIT_LITERAL_PATHSPECS="0").names("ls-files", "-z", ":(attr:!filter)"))
-        for line in git.names("ls-files", "-zvs"):
-            about, path = line.split("\t", 1)
-            flag, _, blob, _ = about.split()
-            is_hidden = flag != "H" or path not in plain
-            if is_hidden and path in tree and tree.entries[path].object_id == blob:
-                is_read = str(self._workspace.root / path) in read or not accesses.were_recorded
-                if is_read and (file := self._checkout / path).is_file():
-                    is_alike = file.stat().st_size == len(tree.read(path) or b"")
-                    yield from () if is_alike and file.read_bytes() == tree.read(path) else [file]
+    def overlooked(self, wanted: Callable[[str], bool]) -> list[Path]:
+        project = self._workspace.project
+        tree = self._workspace.clone.tree(project.commit)
+        return [self._checkout / path for path in overlooked(project.repository, tree, wanted)]
 
     def _entry_of(self, path: Path, holding_output: set[Path]) -> Path | None:
         """The whole of the untracked folder that a path is in, unless the run writes there."""

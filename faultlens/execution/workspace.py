@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +24,7 @@ from faultlens.execution.builds.output import BuildOutput
 from faultlens.execution.clone import ScratchClone, Version
 from faultlens.execution.flakes.provocation import PROVOKE
 from faultlens.execution.flakes.toolchains import provoked
+from faultlens.execution.foreign_sources import cache_flags
 from faultlens.execution.fork_servers import ForkServers
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
@@ -86,12 +87,12 @@ class Workspace:
             mounted = untracked.environment(repository, settings.sandbox.visible)
             self.files = JobFiles(self.clone.root, repository.root, mounted, exchange)
         self.root = sandbox.root(self.files)
-        if self.root == repository.root and project.needs is not None:
-            self.clone.compiled_in = repository.root
         # Another thread sets this to end the job that is running.
         self.cancelled = threading.Event()
         # For runners whose compiled files cannot go beside their read-only sources.
         self.bytecode = exchange / "bytecode"
+        clone = self.clone
+        self._go_cache_flags = cache(lambda tree: cache_flags(clone.git, clone.tree(tree)))
         self._last: Version | None = None
         self._servers = ForkServers()
         # Those of the clone's folders on which a server has something mounted.
@@ -156,6 +157,8 @@ class Workspace:
         env = {**variables, **built.env, **job.env}
         for name in _OPTION_LISTS & variables.keys():
             env[name] = f"{variables[name]} " * (variables[name] not in env[name]) + env[name]
+        for name, flag in self._go_cache_flags(version.tree).items() if "GOCACHE" in env else ():
+            env[name] = f"{env.get(name, '')} {flag}".strip()
         job = dataclasses.replace(job, env=env, toolchain=toolchain)
         mounted = list(filter(self._has_room, self.files.mounted))
         mounted = [path for path in mounted if not built.replaces(path, checkout)]
@@ -232,7 +235,7 @@ class Workspace:
         }.items():
             inside = target.relative_to(checkout) if target.is_relative_to(checkout) else None
             if inside and source.is_file() and self._is_as_tested(str(inside)):
-                (self.clone.root / inside).unlink()
+                (self.clone.root / inside).unlink(missing_ok=True)
             if inside and not self._has_room(str(inside)):
                 continue
             if inside and (source.is_file() or source != target):
@@ -249,8 +252,9 @@ class Workspace:
     def _is_as_tested(self, path: str) -> bool:
         """Whether this version has the tested commit's file, for which the user's own may stand."""
         trees = (self._last and self._last.tree) or "", self.project.commit
-        ours, tested = (self.clone.tree(tree).entries.get(path) for tree in trees)
-        return ours is not None and ours == tested
+        ours, tested = (self.clone.tree(tree).entry_holding(path) for tree in trees)
+        folder = (self.clone.root / path).parent
+        return ours is not None and ours == tested and folder.resolve() == folder
 
     def _has_room(self, mounted: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""

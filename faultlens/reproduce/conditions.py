@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from faultlens.cases.base import Hypothesis, HypothesisStatus
-from faultlens.cases.conditions import ABSENT, PRESENT, setting
+from faultlens.cases.conditions import ABSENT, PRESENT, YOURS, setting
 from faultlens.cases.context import Context
 from faultlens.cases.dates import CONDITION
 from faultlens.cases.reproduction import Target
@@ -148,6 +148,10 @@ class Conditions:
             }
             redact = self.ctx.store.redactor.text
             now = {name: redact(value)[:_LONGEST_VALUE] or PRESENT for name, value in now.items()}
+            tree = self.executor.clone.tree(self.executor.head.tree)
+            now |= {
+                name: YOURS for name in now if now[name] == PRESENT and tree.entry_holding(name)
+            }
             yield _Factor("setting of your shell", now, [dict.fromkeys(now)])
 
     @property

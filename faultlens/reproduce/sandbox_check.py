@@ -217,9 +217,7 @@ class SandboxCheck:
 
     @cached_property
     def opened(self) -> set[Path]:
-        # Where Python has bytecode, it only looks at the source.
-        compiled = {path for path in self.accesses.got("look") if path.endswith(".py")}
-        return set(map(self._withheld.on_this_machine, self.accesses.got("read") | compiled))
+        return set(map(self._withheld.on_this_machine, self.accesses.opened))
 
     @cached_property
     def sources(self) -> list[str]:

@@ -2,16 +2,20 @@
 
 import os
 import py_compile
+import subprocess
+import sys
 import time
 
 import pytest
 
 from faultlens.core.git.command import Git
+from faultlens.core.git.repository import Repository
 from faultlens.execution import bytecode, lanes
+from faultlens.execution.foreign_sources import cache_flags
 from faultlens.execution.runners.go.command import build_cache
 from faultlens.execution.sandboxes.job import Job
 from support.executors import executor_on, outcomes
-from support.projects import PYTEST, configure
+from support.projects import PYTEST, configure, investigate
 from support.versions import changed
 
 FILES = {
@@ -136,3 +140,51 @@ def test_go_keeps_its_cache_for_the_next_investigation_out_of_the_tests_reach(ho
     with executor_on(home, repo, None) as executor:
         assert set(outcomes(executor.run(executor.head, None)).values()) == {"passed"}
     assert kept() == before
+
+
+@pytest.mark.slow("go", "cc")
+def test_go_builds_again_when_a_header_in_another_folder_changes(home, repo):
+    files = {
+        "go.mod": "module example.com/fee\n\ngo 1.21\n",
+        "include/fee.h": "#define FEE 1\n",
+        "fee.go": 'package fee\n\n// #include "include/fee.h"\nimport "C"\n\nconst Fee = C.FEE\n',
+        "fee_test.go": 'package fee\nimport "testing"\n'
+        "func TestFee(t *testing.T) { if Fee != 1 { t.Fail() } }\n",
+    }
+    repo.commit("Start", files)
+    with executor_on(home, repo, None) as executor:
+        versions = executor.head, changed(executor, {"include/fee.h": "#define FEE 2\n"})
+        found = [outcomes(executor.run(version, None))["TestFee"] for version in versions]
+    assert found == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("files", "variables"),
+    [
+        ({"a/a.go": 'import "C"\n', "a/a.h": ""}, set()),
+        ({"a/a.go": 'import "os"\n', "include/a.h": ""}, set()),
+        ({"a/a.go": 'import (\n\t"C"\n)\n', "include/a.h": ""}, {"CGO_CPPFLAGS"}),
+        ({"a/a.s": '#include "../include/a.h"\n', "include/a.h": ""}, {"GOFLAGS"}),
+    ],
+)
+def test_gos_flags_are_left_alone_where_it_hashes_all_that_is_included(repo, files, variables):
+    repository = Repository(repo.path, "fee")
+    assert (
+        set(cache_flags(repository.git, repository.tree(repo.commit("Start", files)))) == variables
+    )
+
+
+@pytest.mark.slow
+def test_a_warning_of_the_compiler_that_failed_ci_is_not_hidden_by_the_users_bytecode(
+    home, repo, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(bytecode, "_SETTLED_NS", -(10**9))
+    test = "def test_fee():\n    import fee\n"
+    strict = "[pytest]\nfilterwarnings = error\n"
+    repo.commit("Start", {".gitignore": "*.pyc", "fee.py": 'FEE = "\\d"\n', "test_fee.py": test})
+    culprit = repo.commit("Be strict", {"pytest.ini": strict})
+    report = tmp_path / "junit.xml"
+    subprocess.run(f"{PYTEST} --junitxml {report}", shell=True, cwd=repo.path, capture_output=True)
+    subprocess.run([sys.executable, "-c", "import fee"], cwd=repo.path, check=True)
+    [case] = investigate(home, repo.path, evidence=[report], until="reproduce").cases
+    assert case.culprit.commit == culprit

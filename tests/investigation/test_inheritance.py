@@ -15,6 +15,7 @@ from faultlens.store.remembered import Memory
 from faultlens_pipelines.cli.doctor import examine
 from support.limits import SECRET, falling_back, serving
 from support.projects import PYTEST, configure, investigate
+from support.repos import Repo
 from support.secrets import stored_text
 from support.shop import FILES, break_discount
 
@@ -176,3 +177,29 @@ def test_the_terminal_asks_once_and_only_that_address_is_opened(home, repo, cli)
         assert "100 == 10" in found["one test"]
         assert f"--allow 127.0.0.1:{other}" in found["grants"]
     assert "127" not in json.dumps(cli("grants", "--forget", "--json", cwd=repo.path).json)
+
+
+@pytest.mark.parametrize("place", ["hidden", "submodule"])
+def test_an_edit_that_a_snapshot_lacks_fails_the_tests_for_as_long_as_it_lasts(
+    home, repo, tmp_path, monkeypatch, place
+):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    if place == "submodule":
+        (library := Repo(tmp_path / "library")).commit("Start", {"rates.py": "RATE = 20\n"})
+        repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
+    test = "from lib.rates import RATE\ndef test_rate():\n    assert RATE == 20\n"
+    first = repo.commit("Start", {"lib/rates.py": "RATE = 20\n", "test_rate.py": test})
+    if place == "hidden":
+        repo.git("update-index", "--skip-worktree", "lib/rates.py")
+    repo.write({"lib/rates.py": "RATE = 190\n"})
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    assert ("190 == 20" in case.failures[0].headline, case.culprit) == (True, None)
+    assert "your own `lib/rates.py`" in case.bisection.reason
+    assert "only with lib/rates.py as you have it" in case.reproduction.reason
+
+    if place == "hidden":
+        repo.git("update-index", "--no-skip-worktree", "lib/rates.py")
+    else:
+        Repo(repo.path / "lib").commit("Raise it")
+    repo.commit("Raise it")
+    assert investigate(home, repo.path, commit=first).tests == {"passed": 1}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from faultlens.core.decoding import decode, decode_source
 from faultlens.core.errors import GitError, InputError
@@ -113,6 +113,12 @@ class Tree:
 
     def __contains__(self, path: str) -> bool:
         return path in self.entries
+
+    def entry_holding(self, path: str) -> TreeEntry | None:
+        """A file's own entry, or that of the submodule which it is in."""
+        above = (self.entries.get(str(folder)) for folder in PurePosixPath(path).parents)
+        submodules = (entry for entry in above if entry and entry.mode == SUBMODULE_MODE)
+        return self.entries.get(path) or next(submodules, None)
 
     def read(self, path: str) -> bytes | None:
         """A file's content.
