@@ -1,5 +1,6 @@
 """One suite's results with a patch, against its results without."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +12,8 @@ from faultlens.execution.executor import TestExecutor
 from faultlens.execution.results import RunResult, Scope
 from faultlens.repair.verify.errors import RejectedError
 from faultlens.store.rows.tests import FAILING
+
+_RERUNS_S = 30
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class SuiteComparison:
         unlucky = sorted(failing.intersection(self.known_flaky))
         ran = [test for test in unsteady if test in after.results]
         self._require_a_pass([*ran, *unlucky])
+        self._require_no_worse(sorted(failing.difference(unlucky)))
         return unsteady
 
     def _blame(self, broken: list[str]) -> None:
@@ -102,6 +106,26 @@ class SuiteComparison:
             raise RejectedError(f"{some(broken)} {seen}, and in all without it")
         if doubted := [test for test in flaky if passes[test]]:
             raise CannotRunError(f"{some(doubted)} {seen}, and only in some without it")
+
+    def _require_no_worse(self, failing: list[str]) -> None:
+        """A test need not be known as flaky to have failed by chance without the patch."""
+        tests = [test for test in failing if self.before.results[test].scope == "test"]
+        unpatched = self._alone(self.executor.head, tests)
+        if not (can_pass := [t for t in tests if any(suite.passes([t]) for suite in unpatched)]):
+            return
+        patched = self._alone(self.version, tests)
+        if never := [t for t in can_pass if not any(suite.passes([t]) for suite in patched)]:
+            raise CannotRunError(
+                f"{some(never)} failed in the suite with and without the patch, but can pass "
+                f"alone without it, and did not in {count(len(patched), 'run')} with it"
+            )
+
+    def _alone(self, version: Version, tests: list[str]) -> list[RunResult]:
+        """Slow failures, such as hangs, get fewer runs."""
+        chosen: dict[str, Scope] = dict.fromkeys(tests, "test")
+        took_s = sum(self.before.results[test].duration_s or 0 for test in tests)
+        times = math.ceil(min(self.times, _RERUNS_S / max(took_s, 0.001))) if tests else 0
+        return list(islice(self.executor.runs(version, chosen), times))
 
     def _runs(self, version: Version, times: int) -> list[RunResult]:
         return list(islice(self.executor.runs(version, None), times))

@@ -93,6 +93,24 @@ def test_an_old_flake_does_not_excuse_a_test_that_always_fails_among_the_rest(co
     assert "test_rate passed in none of 2 runs" in said(verification)
 
 
+def test_a_test_that_failed_without_the_patch_may_not_lose_its_passes_alone(open_court):
+    """Its failure among the rest stands for one by chance."""
+    tests = """
+        import fee
+        def test_fee():
+            fee.SEEN.append(1)
+            assert fee.FEE == 1
+        def test_code():
+            assert (fee.CODE, fee.SEEN) == (1, [])
+    """
+    court = open_court({"fee.py": "FEE = 2\nSEEN = []\nCODE = 1\n", "test_fee.py": tests})
+    fix = ("fee.py", "FEE = 2", "FEE = 1")
+    assert court.verify(court.diff([fix]), "::test_fee").passed
+    verification = court.verify(court.diff([fix, ("fee.py", "CODE = 1", "CODE = 0")]), "::test_fee")
+    assert verification.outcome == "undecided"
+    assert "test_code failed in the suite with and without the patch" in said(verification)
+
+
 def test_a_test_that_passed_in_the_evidence_must_pass_here_if_it_is_related(open_court, tmp_path):
     report = tmp_path / "junit.xml"
     report.write_text(
