@@ -1,6 +1,8 @@
 """Finds the commit at which a reproduced failure began."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.context import Context
@@ -8,9 +10,10 @@ from faultlens.cases.models import UNCOMMITTED, Case, Subject
 from faultlens.cases.repair import Culprit
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
-from faultlens.core.source.roles import is_test_path
+from faultlens.core.source.roles import is_prose, is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, every_time, short, some
+from faultlens.execution.accesses import Accesses
 from faultlens.execution.packages.history import recorded_versions
 from faultlens.reproduce import hypotheses
 from faultlens.reproduce.boundary import Chain
@@ -266,17 +269,22 @@ class _Search:
             chain.mark(len(newer) - 1)
         if 0 < since_hint < len(older):
             chain.mark(len(newer) + since_hint, is_check=True)
+        accesses = self._check.accesses
+        # Test runners look at every file beside the tests, but only a test looks at prose.
+        asked = accesses.opened | accesses.lacked("read", "look", "run")
+        asked.update(filter(is_prose, accesses.got("look")))
         later = LaterCommits(
             self._executor.clone,
             commits,
             prober.versions[commits[0]],
             prober.passes,
-            self._read,
+            self._within_the_project(accesses, asked),
             self.packages.pins_anew,
             prober.functions_run,
             limits.max_steps,
             self.notes.append,
             chain.good or len(commits),
+            self._within_the_project(accesses, accesses.got("list")),
         )
         chain.relevant = later.relevant
         is_newest = chain.search(later.to_try, limits.max_steps)
@@ -286,7 +294,9 @@ class _Search:
         if parents[1:] and next_older == parents[:1] and prober.cannot_have_the_test(parents[0]):
             return self._along(prober, commits[: chain.bad + 1], parents[1], None)
         if chain.good is None:
-            raise NoCulpritError(why_none_passes(repository, self._case, commits, chain, prober))
+            files = [name for name, it in self._executor.inherited.items() if it.kind == "path"]
+            why = why_none_passes(repository, self._case, commits, chain, prober, files)
+            raise NoCulpritError(why)
         if not is_newest:
             raise self._doubts.only_a_lead(
                 first_bad,
@@ -298,17 +308,17 @@ class _Search:
         between = commits[chain.bad + 1 : chain.good]
         return Boundary(commits[chain.good], first_bad, between, prober)
 
-    @property
-    def _read(self) -> set[str] | None:
-        checkout, check = self._executor.workspace.files.checkout, self._check
-        inside = (path for path in check.opened if path.is_relative_to(checkout))
-        return (
-            {str(p.relative_to(checkout)) for p in inside} if check.accesses.were_recorded else None
-        )
+    def _within_the_project(self, accesses: Accesses, paths: Iterable[str]) -> set[str] | None:
+        root = self._executor.workspace.root
+        inside = (Path(path).relative_to(root) for path in paths if Path(path).is_relative_to(root))
+        return {"/".join(path.parts) for path in inside} if accesses.were_recorded else None
 
     def _past_test_changes(self, found: Boundary) -> Boundary:
         """A commit that makes a test stricter exposes a fault that an older commit brought in."""
-        if not any(map(is_test_path, self._repository.git.changed_paths(found.good, found.bad))):
+        changed = filter(is_test_path, self._repository.git.changed_paths(found.good, found.bad))
+        then, now = map(self._repository.tree, (found.good, found.bad))
+        # Another mode alone asks nothing more of the code.
+        if all(then.read(path) == now.read(path) for path in changed):
             return found
         prober = self._prober(todays_tests_only=True)
         exposed = short(self._case.subject.public(found.bad))

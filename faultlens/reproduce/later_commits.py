@@ -1,9 +1,11 @@
 """Which commits can affect a failing test, and so may have broken it or fixed it for a while."""
 
-from collections.abc import Callable, Collection, Sequence
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from faultlens.core.errors import GitError
 from faultlens.core.git.diffs import diff
@@ -39,7 +41,7 @@ class LaterCommits:
     # What was run at the newest, where the test fails.
     tip: Version
     passes: Callable[[Version], bool]
-    # The project's files that the failing run read, if that was recorded.
+    # The project's files that the failing run read or asked for, if that was recorded.
     read: Collection[str] | None = None
     # Whether the second commit pins a package that the first one left open, to another version.
     pins_anew: Callable[[str, str], bool] = lambda _then, _later: False
@@ -50,6 +52,8 @@ class LaterCommits:
     note: Callable[[str], object] = lambda _: None
     # The position of a commit that is known to be good, beyond which nothing is searched.
     depth: int = 1 << 30
+    # The folders that the failing run listed, if that was recorded.
+    listed: Collection[str] | None = None
     # Files that matter, though the test was not seen to read them.
     also: frozenset[str] = frozenset()
 
@@ -97,18 +101,28 @@ class LaterCommits:
         return sorted(needed | self._making_up_for_it(relevant, bad, changes, needed))
 
     def _hidden_causes(self, good: int, bad: int) -> set[str]:
-        """A test can depend on a file that it never opens, as by asking whether it is there."""
+        """A test can depend on a file that it never opens, by its name or its mode."""
         paths = self.clone.git.changed_paths(self.commits[good], self.commits[bad])
         if not any(map(self._matters, paths)):
-            return set(paths)
+            return {*paths, *self._shown_unopened(bad)}
         then, now = (self.clone.tree(self.commits[at]) for at in (good, bad))
-        return {path for path in paths if is_prose(path) and (path in then) != (path in now)}
+        added_or_gone = (p for p in paths if is_prose(p) and (p in then) != (p in now))
+        return {*added_or_gone, *self._shown_unopened(bad)}
+
+    def _shown_unopened(self, bad: int) -> Iterator[str]:
+        """What later commits gave another mode, or added to or took from a listed folder."""
+        with suppress(GitError):
+            for path, modes in chain.from_iterable(it.items() for it in self._changes[:bad]):
+                is_listed = self.listed is None or posixpath.dirname(path) in self.listed
+                is_shown = all(modes) or (is_prose(path) and is_listed)
+                if len(set(modes)) > 1 and is_shown:
+                    yield path
 
     def _making_up_for_it(
         self, relevant: list[int], bad: int, changes: dict[int, list[str]], needed: set[int]
     ) -> set[int]:
         """Commits elsewhere in what the test uses, which may have hidden the break for a while."""
-        used = {*(self.read or ()), *self.functions_run(self.commits[0])}
+        used = {*(self.read or ()), *self.also, *self.functions_run(self.commits[0])}
         near = [at for at in relevant if at not in needed and used.intersection(changes[at])]
         near = self._in_what_it_runs(near, bad, changes)
         room = max(self.most - len(needed), 0)
@@ -161,12 +175,12 @@ class LaterCommits:
             return []
 
     @cached_property
-    def _changes(self) -> list[list[str]]:
+    def _changes(self) -> list[dict[str, tuple[int, int]]]:
         return self.clone.git.changed_along(self.commits[: self.depth + 1])
 
     def _changed(self, position: int) -> list[str]:
         with suppress(GitError, IndexError):
-            return self._changes[position]
+            return list(self._changes[position])
         return self.clone.git.changed_paths(self.commits[position + 1], self.commits[position])
 
     def _matters(self, path: str) -> bool:

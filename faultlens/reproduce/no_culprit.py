@@ -7,7 +7,7 @@ from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.models import Case
 from faultlens.cases.withheld import Lack, remedy
 from faultlens.core.git.repository import Repository
-from faultlens.core.text import count, short
+from faultlens.core.text import count, quoted, short, some
 from faultlens.execution.packages.installer import NotInstalledError
 from faultlens.reproduce.boundary import Chain
 from faultlens.reproduce.prober import Prober
@@ -18,8 +18,14 @@ class NoCulpritError(Exception):
 
 
 def why_none_passes(
-    repository: Repository, case: Case, commits: Sequence[str], chain: Chain, prober: Prober
+    repository: Repository,
+    case: Case,
+    commits: Sequence[str],
+    chain: Chain,
+    prober: Prober,
+    inherited: Sequence[str],
 ) -> str:
+    """Every commit had the `inherited` files from the user's checkout."""
     oldest = commits[chain.bad]
     named = short(case.subject.public(oldest))
     if not chain.has_budget():
@@ -42,8 +48,11 @@ def why_none_passes(
     everywhere = f"it fails in every commit tried, back to the first ({named})"
     if case.flake:
         return f"when provoked, {everywhere}, so it may always have been flaky"
+    if inherited:
+        everywhere += f", each with your own {some(list(map(quoted, inherited)))}"
     if chain.bad and prober.ran_its_own_tests(oldest):
-        return f"{everywhere}, so the cause may be an installed package, the date or this machine"
+        causes = "there, " * bool(inherited) + "an installed package, the date or this machine"
+        return f"{everywhere}, so the cause may be {causes}"
     return f"{everywhere}, so it may never have passed here"
 
 

@@ -95,17 +95,21 @@ class Git:
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
-    def changed_along(self, commits: Sequence[str]) -> list[list[str]]:
-        """For each commit but the last, the paths in which it differs from the next."""
+    def changed_along(self, commits: Sequence[str]) -> list[dict[str, tuple[int, int]]]:
+        """For each commit but the last, the paths in which it differs from the next.
+
+        Each has its two modes, of which that of an absent file is 0.
+        """
         pairs = "".join(f"{new} {old}\n" for new, old in pairwise(commits)).encode()
         options = ("--stdin", "--always", "-r", "-z", "--raw", "--no-renames")
         fields = iter(os.fsdecode(self.run("diff-tree", *options, stdin=pairs)).split("\0")[:-1])
-        changed: list[list[str]] = []
+        changed: list[dict[str, tuple[int, int]]] = []
         for field_ in fields:
             if field_.startswith(":"):
-                changed[-1].append(next(fields))
+                old, new = field_[1:].split()[:2]
+                changed[-1][next(fields)] = int(old, 8), int(new, 8)
             else:
-                changed.append([])
+                changed.append({})
         return changed
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:

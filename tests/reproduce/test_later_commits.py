@@ -1,0 +1,43 @@
+"""A break that was mended and came back through files which the test never opens."""
+
+import pytest
+
+from support.projects import FEW_REPEATS, configure, investigate
+
+pytestmark = pytest.mark.slow
+
+
+def culprit(home, repo):
+    configure(home, FEW_REPEATS)
+    repo.commit("Later", {"README.md": "Later"})
+    [case] = investigate(home, repo.path, until="reproduce").cases
+    return case.culprit.commit
+
+
+@pytest.mark.parametrize(
+    "has_a_page", ["os.path.exists(f'docs/{rule}.md')", "f'{rule}.md' in os.listdir('docs')"]
+)
+def test_by_a_pages_name(home, repo, has_a_page):
+    test = f"""
+        import os
+        from rules import RULES
+        def test_pages():
+            assert [rule for rule in RULES if not {has_a_page}] == []
+    """
+    repo.commit("Start", {"rules.py": "RULES = ['a']", "docs/a.md": "", "test_docs.py": test})
+    repo.commit("Add a rule", {"rules.py": "RULES = ['a', 'b']"})
+    repo.commit("Describe it", {"docs/b.md": ""})
+    renamed = repo.commit("Rename its page", {"docs/b.md": None, "docs/long.md": ""})
+    assert culprit(home, repo) == renamed
+
+
+def test_by_a_scripts_mode(home, repo):
+    test = "from hooks import run\ndef test_hook():\n    run('tests/test_hook.sh')\n"
+    hooks = "import subprocess\ndef run(path):\n    subprocess.check_call(['sh', path])\n"
+    script = {"tests/test_hook.sh": "#!/bin/sh\n"}
+    repo.commit("Start", {"hooks.py": hooks, "test_hooks.py": test} | script)
+    repo.commit("Run hooks in any language", {"hooks.py": hooks.replace("'sh', ", "")})
+    for mode in (0o755, 0o644):
+        (repo.path / "tests/test_hook.sh").chmod(mode)
+        last = repo.commit(f"Give the hook mode {mode:o}")
+    assert culprit(home, repo) == last
