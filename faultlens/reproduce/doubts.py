@@ -61,7 +61,7 @@ class Doubts:
                 return f"{none_passes} {doubt.reason}"
         given = self._case.replay.before if self._case.replay else []
         if any(isinstance(step, StandIn) and step.required for step in given):
-            return "no commit that was tried copes with that answer of the other service"
+            return "no commit that was tried copes with the other service's answer in the replay"
         return None
 
     def only_a_lead(self, commit: str, doubt: CulpritDoubt) -> NoCulpritError:

@@ -14,10 +14,13 @@ def headline(case: Case) -> str | None:
         return _of_a_slowdown(slowdown)
     if not (origin := case.origin) or not case.incident:
         return None
-    where = f"It began in the service {quoted(origin.service)}, at {quoted(origin.span)}"
+    where = f"the service {quoted(origin.service)}, at {quoted(origin.span)}"
     if origin == case.incident.origin:
-        return f"{where}, which failed first."
-    return f"{where}: the request is served or fails according to what that answers."
+        return f"It began in {where}, which failed first."
+    return (
+        f"It may have begun in {where}: in the replay, the request is served or fails according to "
+        "what that answers. Its real answer was not recorded."
+    )
 
 
 def facts(case: Case) -> list[str]:

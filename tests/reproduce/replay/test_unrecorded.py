@@ -18,11 +18,19 @@ FILES = {
         def load():
             g.limit = session["limit"]
 
+        @app.before_request
+        def remember():
+            CEILING.set(request.environ.get("X"))
+
+        def language():
+            return request.accept_languages.best
+
         def rate():
-            return fetch("/rates")
+            return fetch("/rates", request.args["code"])
     """,
     "prices.py": "def allowance():\n    return float(budget())\n",
     "server.js": 'app.use((req, res, next) => {\n  req.tenant = req.get("x-tenant");\n});\n',
+    "plan.js": "let tier;\nfunction note(req) {\n  tier = req.hostname;\n}\n",
     "auth.go": 'package a\nfunc Auth(c *C) {\n\tc.Set("plan", c.GetHeader("X-Plan"))\n}\n',
     "tests/test_rate.py": "def rate():\n    return client.cookies\n",
 }
@@ -36,6 +44,9 @@ FILES = {
         ("return allowance() * 2", True),
         ("return Locale().format(1)", True),
         ("return g.limit * 2", True),
+        ("return float(CEILING.get())", True),
+        ("return NAMES[language()]", True),
+        ("return rates[tier];", True),
         ("return rates[req.tenant];", True),
         ('return c.MustGet("plan")', True),
         ("return rate() * 2", False),

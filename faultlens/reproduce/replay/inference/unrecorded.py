@@ -1,4 +1,4 @@
-"""Whether code may depend on a header, a cookie or a session, which telemetry does not record."""
+"""Whether code may depend on a part of a request that is neither recorded nor guessed."""
 
 import re
 from collections.abc import Iterator
@@ -7,14 +7,38 @@ from faultlens.core.git.repository import Repository
 from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source, outline
 
+# Of a request, only these parts are recorded or guessed.
+_KNOWN = (
+    "args|GET|query|query_params|params|path_params|view_args|path|url|URL|originalUrl|method|Method"
+    "|body|Body|data|get_data|json|get_json|form|POST|values|FormValue|PathValue|app|log"
+)
 _READ = re.compile(
-    r"(?i)\bcookies?\b|\bsession\b[\[.](?!query|execute|add|commit)"
-    r"|\b(?:request|req|r|c|ctx)\.(?:headers?|META|GetHeader)\b|\breq\.get\(|\bHeader\("
+    rf"\b(?:request|req)\.(?!(?:{_KNOWN})\b)\w"
+    r"|(?i:\bcookies?\b|\bsession\b[\[.](?!query|execute|add|commit)|\bHeader\(|\bHTTP_(?!\d)\w"
+    r"|\b(?:r|c|ctx)\.(?:headers?|GetHeader|Request|UserAgent|Referer|BasicAuth|ClientIP)\b)"
 )
 # Every match of `_READ` has one of these.
-_HINTS = {"cookie", "session", "header", ".META", "req.get("}
+_HINTS = {
+    "req",
+    "cookie",
+    "session",
+    "header",
+    "HTTP_",
+    "UserAgent",
+    "Referer",
+    "BasicAuth",
+    "ClientIP",
+}
 # How middleware hands a value on: `g.budget = `, `state["budget"] = `, `c.Set("budget", `.
-_STORED = re.compile(r"""(?:\.(\w+)|\[["'](\w+)["']\])\s*=(?!=)|\.[sS]et\(["'](\w+)""")
+_STORED = re.compile(
+    r"""(?:\.(\w+)|\[["'](\w+)["']\])\s*=(?!=)|(?:\.[sS]et\(|setattr\(\w+, )["'](\w+)"""
+)
+# Or in a variable that outlives it: `BUDGET.set(`, `budgets[user] = `, `global budget`.
+_KEPT = re.compile(
+    r"(\w+)\.(?:[sS]et|setdefault|append|update|push|put|run|enterWith|Store)\("
+    r"|(\w+)\[[^]\n]*\]\s*=(?!=)|\bglobal (\w+)|WithValue\([^,]*, *(?:\w+\.)?(\w+)"
+)
+_ASSIGNED = re.compile(r"(?m)^\s*(\w+)\s*=(?!=)")
 _WORD = re.compile(r"\w+")
 _MOST_FILES = 200
 
@@ -44,11 +68,15 @@ def _carriers(path: str, repository: Repository, commit: str, known: set[str]) -
     """The file's definitions that read such input or use one that does, and what they store."""
     tree = repository.tree(commit)
     lines = tree.lines(path)
-    for symbol in outline(path, tree.read(path)).symbols:
+    symbols = outline(path, tree.read(path)).symbols
+    of_the_module = {symbol.name for symbol in symbols if symbol.is_binding}
+    for symbol in symbols:
         text = "\n".join(lines[symbol.first_line - 1 : symbol.last_line])
         is_a_definition = symbol.is_function or symbol.is_binding
         if is_a_definition and (_READ.search(text) or not known.isdisjoint(_WORD.findall(text))):
             scope, _, name = symbol.name.rpartition(".")
             # A constructor is called by the name of its class.
             called = scope.rpartition(".")[2] if name in ("__init__", "constructor") else name
-            yield from filter(_WORD.fullmatch, [called, *map("".join, _STORED.findall(text))])
+            stored = map("".join, [*_STORED.findall(text), *_KEPT.findall(text)])
+            yield from filter(_WORD.fullmatch, [called, *stored])
+            yield from of_the_module.intersection(_ASSIGNED.findall(text))
