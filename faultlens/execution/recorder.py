@@ -21,7 +21,6 @@ import signal
 import socket
 import struct
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 # For each machine: its audit architecture, the number of seccomp(2), and those of the calls to log.
@@ -53,6 +52,8 @@ _DIE_WITH_PARENT, _NO_NEW_PRIVILEGES = 1, 38
 _PIDFD_OPEN, _OPENAT2, _IN_ROOT, _AT_CWD = 434, 437, 0x10, -100
 _NOTICE = struct.Struct("=QIIiIQ6Q")
 _DNS_PORT, _DNS_HEADER, _LISTEN = 53, 12, "0A"
+# A header's counts of questions, answers and authorities (RFC 1035, 4.1.1).
+_ONE_QUESTION, _LABEL = struct.pack("!HHH", 1, 0, 0), re.compile(rb"[\w-]{1,63}")
 _KERNELS_OWN = ("/proc/", "/sys/", "/dev/")
 
 
@@ -87,7 +88,7 @@ class _Log:
             self._path(pid, call, arguments)
         elif pid in self._resolving:
             self._resolving.remove(pid)
-            self._write("lookup", ".".join(_labels(pid, call, arguments[1])))
+            self._write("lookup", _name_asked_for(pid, call, arguments[1]))
         return 0
 
     def close(self) -> None:
@@ -160,15 +161,17 @@ def _absolute(pid: int, folder: int, name: str) -> str:
     return os.path.normpath(name)
 
 
-def _labels(pid: int, call: str, buffer: int) -> Iterator[str]:
-    """The parts of the name in a DNS query."""
+def _name_asked_for(pid: int, call: str, buffer: int) -> str:
+    """Empty if it is no DNS query: a resolver that could not connect sends none."""
     if call == "sendmmsg":
         vector = int.from_bytes(_memory(pid, buffer + 16, 8), sys.byteorder)
         buffer = int.from_bytes(_memory(pid, vector, 8), sys.byteorder)
-    question = _memory(pid, buffer + _DNS_HEADER, 256)
-    while question[:1] not in (b"", b"\0"):
-        yield question[1 : 1 + question[0]].decode(errors="replace")
+    message = _memory(pid, buffer, _DNS_HEADER + 256)
+    question, labels = message[_DNS_HEADER:], []
+    while message[4:10] == _ONE_QUESTION and question[:1] not in (b"", b"\0"):
+        labels.append(question[1 : 1 + question[0]])
         question = question[1 + question[0] :]
+    return b".".join(labels).decode() if all(map(_LABEL.fullmatch, labels)) else ""
 
 
 def _is_supported() -> bool:

@@ -30,3 +30,15 @@ def test_files_ports_and_names_are_recorded_inside_the_sandbox(home, repo):
     assert str(repo.path / "ask.py") in accesses.got("read")
     assert refused_addresses(accesses, served_here_only=False) == ["127.0.0.1:5432"]
     assert outside_hosts(accesses) == ["db.example.org"]
+
+
+def test_what_is_sent_after_a_lookup_that_sent_nothing_is_no_name(home, repo):
+    script = """
+        import socket
+        socket.socket().connect_ex(("127.0.0.1", 53))
+        ours, theirs = socket.socketpair()
+        ours.send(b"GET /private HTTP/1.1\\r\\nCookie: id=1")
+    """
+    repo.commit("Start", {"ask.py": script})
+    with executor_on(home, repo, f"{sys.executable} ask.py") as executor:
+        assert outside_hosts(executor.given([]).recorded(None)) == [""]
