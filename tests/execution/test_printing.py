@@ -87,3 +87,13 @@ def test_no_code_of_the_project_runs():
         assert attribute(value, "total") is MISSING
     assert not ran
     assert list(rows) == [1, 2]
+
+
+def test_a_table_by_identity_looks_the_same_in_each_process():
+    snapshots = collector_module("snapshots")
+    owners = object(), object()
+    first, second = (
+        snapshots.Snapshot([snapshots.Place("seen", {id(owner): owner, 8: owner}, None)]).texts
+        for owner in owners
+    )
+    assert first == second and "seen[8]" in first

@@ -154,6 +154,8 @@ class Chain:
             source, before = (m.syntax.text if m else "" for m in (pair.failing, pair.passing))
         same, inputs = (pair.passing or pair.moment).inputs, pair.moment.inputs.items()
         given = [(n, v) for n, v in inputs if same.get(n) == v and v[0] != "<"][:_MAX_GIVEN]
+        # A comprehension's line begins before its variable moves on, and so shows the item before.
+        given = [] if frame.call.symbol.endswith(("<genexpr>", "comp>")) else given
         return Link(
             kind=finding.kind,
             path=frame.call.path,

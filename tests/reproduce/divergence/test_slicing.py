@@ -169,3 +169,12 @@ def test_a_secret_is_redacted_by_its_name_and_even_where_it_was_cut():
         {"self.password": "'correct horse'", "id": repr(token), "rows": f"['x {token[:30]}…']"}
     )
     assert not re.search("horse|a1B2", str(shown))
+
+
+def test_a_comprehension_is_not_shown_with_the_item_before():
+    code = """
+def test():
+    assert sum(n «*|+» 2 for n in (2, 5)) == 14
+"""
+    origin = compared(code).origin
+    assert (origin.failing, origin.given) == ("yielded 7", [])

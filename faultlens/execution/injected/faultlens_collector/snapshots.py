@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 from faultlens_collector.printing import is_code, printed
 
 _PLACES, _ITEMS, _PLAIN_PARTS = 300, 60, 5000
+# Where Linux maps a 64-bit process's heap and libraries.
+_ADDRESSES = range(0x5500_0000_0000, 0x8000_0000_0000, 8)
 _SCALARS = (type(None), bool, int, float, str, bytes)
 _PLAIN = (list, tuple, set, frozenset, dict)
 _SEQUENCES: tuple[Any, ...] = (list, tuple, collections.deque)
@@ -94,7 +96,7 @@ def _items(place: Place) -> list[Place] | None:
     if base:
         put = functools.partial(functools.partial, base.__setitem__, value)
         pairs = islice(base.items(value), _PLAIN_PARTS)
-        return [Place(f"{path}[{printed(key)}]", item, put(key)) for key, item in pairs]
+        return [Place(f"{path}[{_subscript(key)}]", item, put(key)) for key, item in pairs]
     base = next((b for b in _SEQUENCES if issubclass(kind, b)), None)
     if base is None:
         return None
@@ -106,6 +108,12 @@ def _items(place: Place) -> list[Place] | None:
         )
         for index, item in enumerate(islice(base.__iter__(value), _PLAIN_PARTS))
     ]
+
+
+def _subscript(key: Any) -> str:
+    """An object's `id` is another in each process, and would make every run look different."""
+    is_an_address = type(key) is int and key in _ADDRESSES
+    return "id(…)" if is_an_address else printed(key)
 
 
 def _fields(place: Place) -> Iterator[Place]:
