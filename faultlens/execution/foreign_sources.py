@@ -8,7 +8,7 @@ import posixpath
 import re
 
 from faultlens.core.git.command import Git
-from faultlens.core.git.repository import Tree
+from faultlens.core.git.repository import SUBMODULE_MODE, Tree
 from faultlens.core.hashing import digest
 
 _FOREIGN = re.compile(r"\.([ch](c|h|pp|xx)?|m|[sS]|inc|inl|ipp|tcc|def|a|o|pc)(\.in)?$")
@@ -19,6 +19,10 @@ _INCLUDES_A_PATH = r'^#include\s*"[^"]*/'
 def cache_flags(git: Git, tree: Tree) -> dict[str, str]:
     """By variable, the flag to add to it. Most projects need none."""
     foreign = {path: it.object_id for path, it in tree.entries.items() if _FOREIGN.search(path)}
+    # A submodule may hold any.
+    foreign |= {
+        f"{p}/": it.object_id for p, it in tree.entries.items() if it.mode == SUBMODULE_MODE
+    }
 
     def macro(pattern: str, suffix: str) -> str:
         users = git.files_matching(tree.revision, "-E", "-e", pattern) if foreign else []

@@ -46,17 +46,16 @@ def inheritance(workspace: Workspace, withheld: Withheld) -> list[Grant]:
     paths |= {checkout / name for name in needs if name not in os.environ}
     # A tracked file is the commit's own again once the checkout's is like it, or is of another.
     tree = workspace.clone.tree(workspace.project.commit)
-    if tracked := {
-        name for name in needs if tree.entry_holding(name) and _is_tracked(checkout / name)
-    }:
-        paths -= {checkout / name for name in tracked}
-        paths.update(withheld.overlooked(tracked.__contains__))
+    tracked = {checkout / name for name in needs if tree.entry_holding(name)}
+    tracked = {path for path in tracked if not path.exists() or _is_tracked(path)}
+    paths = set(filter(Path.exists, paths - tracked))
+    paths.update(withheld.overlooked(tracked.__contains__) if tracked else ())
     allowed = [grant.name for grant in workspace.project.allowed if grant.kind == "path"]
-    paths = {p for p in paths if p.exists() and not any(map(p.is_relative_to, allowed))}
+    paths = {path for path in paths if not any(map(path.is_relative_to, allowed))}
     outermost = sorted(path for path in paths if not paths.intersection(path.parents))
     return [
         *(grant for grant in withheld.variables if grant.name in named),
-        *filter(None, map(withheld.stand_ins.path, outermost)),
+        *filter(None, map(withheld.grant_of, outermost)),
     ]
 
 

@@ -98,12 +98,15 @@ class Withheld:
         # A link can lead out of the checkout, or from an installed package back into it.
         asked |= {path.resolve() for path in asked}
         inside = {path for path in asked if path.is_relative_to(self._checkout)}
-        root, opened = self._workspace.root, accesses.opened
+        seen = {self.on_this_machine(path) for path in (*accesses.opened, *accesses.got("look"))}
+        files = self.overlooked(
+            lambda path: path in seen or path.parent in listed or not accesses.were_recorded
+        )
         wanted = {
             *(self._entry_of(path, holding_output) for path in inside),
             *written_into,
             *islice(unseen, _MOST_PATHS),
-            *self.overlooked(lambda path: str(root / path) in opened or not accesses.were_recorded),
+            *(path for path in files if not _is_cache(path, self._checkout)),
             *self._outside(asked - inside, accesses),
         }
         given = (*self.inherited, *self._workspace.project.allowed)
@@ -111,7 +114,7 @@ class Withheld:
         chosen = {path for path in wanted - holding_output if path}
         chosen = {path for path in chosen if not any(map(path.is_relative_to, allowed))}
         outermost = sorted(path for path in chosen if not chosen.intersection(path.parents))
-        return list(filter(None, map(self.stand_ins.path, outermost[:_MOST_PATHS])))
+        return list(filter(None, map(self.grant_of, outermost[:_MOST_PATHS])))
 
     def on_this_machine(self, path: str) -> Path:
         """The user's own path for one that the run asked for.
@@ -145,10 +148,16 @@ class Withheld:
                 files = filter(Path.is_file, islice(folder.rglob("*"), _MOST_PATHS))
                 yield from () if any(os.access(file, os.X_OK) for file in files) else [folder]
 
-    def overlooked(self, wanted: Callable[[str], bool]) -> list[Path]:
-        project = self._workspace.project
+    def overlooked(self, wanted: Callable[[Path], bool]) -> list[Path]:
+        project, checkout = self._workspace.project, self._checkout
         tree = self._workspace.clone.tree(project.commit)
-        return [self._checkout / path for path in overlooked(project.repository, tree, wanted)]
+        found = overlooked(project.repository, tree, lambda path: wanted(checkout / path))
+        return [checkout / path for path in found]
+
+    def grant_of(self, path: Path) -> Grant | None:
+        """That of a file which the user has deleted takes the clone's away."""
+        is_deleted = path.is_relative_to(self._checkout) and not os.path.lexists(path)
+        return Grant("path", str(path), str(path)) if is_deleted else self.stand_ins.path(path)
 
     def _entry_of(self, path: Path, holding_output: set[Path]) -> Path | None:
         """The whole of the untracked folder that a path is in, unless the run writes there."""

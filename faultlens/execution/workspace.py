@@ -14,6 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
+from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
 from faultlens.core.home import Home
 from faultlens.core.scratch import Scratch
@@ -28,6 +29,7 @@ from faultlens.execution.foreign_sources import cache_flags
 from faultlens.execution.fork_servers import ForkServers
 from faultlens.execution.grants import RELAY_TOOLCHAIN, Grant, relayed
 from faultlens.execution.launching import record_job, run_job
+from faultlens.execution.overlooked import is_as_committed
 from faultlens.execution.sandboxes.bubblewrap import Bubblewrap
 from faultlens.execution.sandboxes.job import Job, JobFiles, Launch, Sandbox
 from faultlens.execution.setup_command import Installed, Setup
@@ -234,9 +236,9 @@ class Workspace:
             Path(g.name): Path(g.value) for g in grants if g.kind == "path"
         }.items():
             inside = target.relative_to(checkout) if target.is_relative_to(checkout) else None
-            if inside and source.is_file() and self._is_as_tested(str(inside)):
-                (self.clone.root / inside).unlink(missing_ok=True)
-            if inside and not self._has_room(str(inside)):
+            if inside and not source.is_dir():
+                self._make_way(str(inside), source)
+            if inside and not (source.exists() and self._has_room(str(inside))):
                 continue
             if inside and (source.is_file() or source != target):
                 copy = self.clone.root / inside
@@ -249,12 +251,22 @@ class Workspace:
                 mounted[target] = source
         return mounted
 
-    def _is_as_tested(self, path: str) -> bool:
-        """Whether this version has the tested commit's file, for which the user's own may stand."""
-        trees = (self._last and self._last.tree) or "", self.project.commit
-        ours, tested = (self.clone.tree(tree).entry_holding(path) for tree in trees)
-        folder = (self.clone.root / path).parent
-        return ours is not None and ours == tested and folder.resolve() == folder
+    def _make_way(self, path: str, own: Path) -> None:
+        """Removes the tested commit's file, for which the user's own stands.
+
+        A version with another file cannot have the user's edit. Run without it, that version would
+        seem to have caused or cured whatever the edit does.
+        """
+        version, file = (self._last and self._last.tree) or "", self.clone.root / path
+        today = self.clone.tree(self.project.commit)
+        ours, tested = self.clone.tree(version).entry_holding(path), today.entry_holding(path)
+        if not tested or (path in today and is_as_committed(own, today, path)):
+            return
+        if ours != tested and (path in today or os.path.lexists(file)):
+            what = "that file" if path in today else "its submodule"
+            raise CannotRunError(f"the tests use your own {path}, and this version changes {what}")
+        if file.parent.resolve() == file.parent and not file.is_dir():
+            file.unlink(missing_ok=True)
 
     def _has_room(self, mounted: str) -> bool:
         """A commit's own file is never covered, and its links are never followed."""

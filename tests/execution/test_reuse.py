@@ -174,6 +174,17 @@ def test_gos_flags_are_left_alone_where_it_hashes_all_that_is_included(repo, fil
     )
 
 
+def test_gos_flags_change_with_a_submodule(repo):
+    repository, flags = Repository(repo.path, "fee"), []
+    repo.commit("Start", {"a.go": 'import "C"\n'})
+    for commit in ("1" * 40, "2" * 40):
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit},lib")
+        flags.append(
+            cache_flags(repository.git, repository.tree(repository.git.text("write-tree")))
+        )
+    assert flags[0] != flags[1]
+
+
 @pytest.mark.slow
 def test_a_warning_of_the_compiler_that_failed_ci_is_not_hidden_by_the_users_bytecode(
     home, repo, tmp_path, monkeypatch

@@ -189,12 +189,16 @@ def test_an_edit_that_a_snapshot_lacks_fails_the_tests_for_as_long_as_it_lasts(
         repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
     test = "from lib.rates import RATE\ndef test_rate():\n    assert RATE == 20\n"
     first = repo.commit("Start", {"lib/rates.py": "RATE = 20\n", "test_rate.py": test})
+    repo.write({"lib/rates.py": "RATE = 20\nTIMEOUT = 5\n"})
+    if place == "submodule":
+        Repo(repo.path / "lib").commit("Add a timeout")
+    repo.commit("Add a timeout")
     if place == "hidden":
         repo.git("update-index", "--skip-worktree", "lib/rates.py")
     repo.write({"lib/rates.py": "RATE = 190\n"})
     [case] = investigate(home, repo.path, until="reproduce").cases
     assert ("190 == 20" in case.failures[0].headline, case.culprit) == (True, None)
-    assert "your own `lib/rates.py`" in case.bisection.reason
+    assert "your own lib/rates.py" in case.bisection.reason
     assert "only with lib/rates.py as you have it" in case.reproduction.reason
 
     if place == "hidden":
@@ -203,3 +207,15 @@ def test_an_edit_that_a_snapshot_lacks_fails_the_tests_for_as_long_as_it_lasts(
         Repo(repo.path / "lib").commit("Raise it")
     repo.commit("Raise it")
     assert investigate(home, repo.path, commit=first).tests == {"passed": 1}
+
+
+@pytest.mark.parametrize(
+    "change", [pytest.param({"rules/eco": ""}, marks=pytest.mark.long), {"rules/vat": None}]
+)
+def test_a_file_added_to_or_deleted_from_a_submodule_counts(home, repo, tmp_path, change):
+    (library := Repo(tmp_path / "library")).commit("Start", {"rules/vat": "", "rules/zero": ""})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
+    test = "import os\ndef test_rules():\n    assert len(os.listdir('lib/rules')) == 2\n"
+    repo.commit("Start", {"test_rules.py": test})
+    Repo(repo.path / "lib").write(change)
+    assert investigate(home, repo.path, until="localize").tests == {"failed": 1}
