@@ -6,6 +6,7 @@ Go hashes a package's own folder, and not what cgo or the assembler include from
 
 import posixpath
 import re
+from pathlib import Path
 
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import SUBMODULE_MODE, Tree
@@ -16,18 +17,29 @@ _USES_CGO = r'^\s*(import\s*)?"C"\s*(//.*)?$'
 _INCLUDES_A_PATH = r'^#include\s*"[^"]*/'
 
 
-def cache_flags(git: Git, tree: Tree) -> dict[str, str]:
-    """By variable, the flag to add to it. Most projects need none."""
+def cache_flags(git: Git, tree: Tree, checkout: Path) -> dict[str, str]:
+    """By variable, the flag to add to it. Most projects need none.
+
+    A submodule's files are read from its repository in the user's `checkout`.
+    """
     foreign = {path: it.object_id for path, it in tree.entries.items() if _FOREIGN.search(path)}
-    # A submodule may hold any.
-    foreign |= {
-        f"{p}/": it.object_id for p, it in tree.entries.items() if it.mode == SUBMODULE_MODE
+    submodules = {p: it.object_id for p, it in tree.entries.items() if it.mode == SUBMODULE_MODE}
+    sources = {"": (git, tree.revision)} | {
+        path: (Git(checkout / path), commit)
+        for path, commit in submodules.items()
+        if (checkout / path / ".git").exists()
     }
 
     def macro(pattern: str, suffix: str) -> str:
-        users = git.files_matching(tree.revision, "-E", "-e", pattern) if foreign else []
-        folders = {posixpath.dirname(path) for path in users if path.endswith(suffix)}
+        folders = {
+            posixpath.dirname(posixpath.join(root, path))
+            for root, (source, revision) in (sources.items() if foreign or submodules else ())
+            for path in source.files_matching(revision, "-E", "-e", pattern)
+            if path.endswith(suffix)
+        }
         outside = [f"{p} {blob}" for p, blob in foreign.items() if folders - {posixpath.dirname(p)}]
+        # A submodule may hold any such file.
+        outside += [f"{path} {commit}" for path, commit in submodules.items() if folders]
         return f"FAULTLENS_{digest(*outside)}" if outside else ""
 
     macros = {

@@ -94,7 +94,9 @@ class Workspace:
         # For runners whose compiled files cannot go beside their read-only sources.
         self.bytecode = exchange / "bytecode"
         clone = self.clone
-        self._go_cache_flags = cache(lambda tree: cache_flags(clone.git, clone.tree(tree)))
+        self._go_cache_flags = cache(
+            lambda tree: cache_flags(clone.git, clone.tree(tree), repository.root)
+        )
         self._last: Version | None = None
         self._servers = ForkServers()
         # Those of the clone's folders on which a server has something mounted.

@@ -16,6 +16,7 @@ from faultlens.execution.runners.go.command import build_cache
 from faultlens.execution.sandboxes.job import Job
 from support.executors import executor_on, outcomes
 from support.projects import PYTEST, configure, investigate
+from support.repos import Repo
 from support.versions import changed
 
 FILES = {
@@ -168,21 +169,23 @@ def test_go_builds_again_when_a_header_in_another_folder_changes(home, repo):
     ],
 )
 def test_gos_flags_are_left_alone_where_it_hashes_all_that_is_included(repo, files, variables):
+    assert set(flags_at(repo, repo.commit("Start", files))) == variables
+
+
+@pytest.mark.parametrize("package", ["here", "in the submodule"])
+def test_gos_flags_change_with_a_submodule(repo, tmp_path, package):
+    cgo = {"a/a.go": 'import "C"\n'}
+    library = Repo(tmp_path / "library")
+    library.commit("Start", {"include/a.h": "old", **({} if package == "here" else cgo)})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
+    old = repo.commit("Start", cgo if package == "here" else {})
+    Repo(repo.path / "lib").commit("Change the header", {"include/a.h": "new"})
+    assert flags_at(repo, old) != flags_at(repo, repo.commit("Update the library"))
+
+
+def flags_at(repo, commit):
     repository = Repository(repo.path, "fee")
-    assert (
-        set(cache_flags(repository.git, repository.tree(repo.commit("Start", files)))) == variables
-    )
-
-
-def test_gos_flags_change_with_a_submodule(repo):
-    repository, flags = Repository(repo.path, "fee"), []
-    repo.commit("Start", {"a.go": 'import "C"\n'})
-    for commit in ("1" * 40, "2" * 40):
-        repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit},lib")
-        flags.append(
-            cache_flags(repository.git, repository.tree(repository.git.text("write-tree")))
-        )
-    assert flags[0] != flags[1]
+    return cache_flags(repository.git, repository.tree(commit), repository.root)
 
 
 @pytest.mark.slow
