@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from posixpath import dirname
 
 from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.context import Context
@@ -270,9 +271,10 @@ class _Search:
         if 0 < since_hint < len(older):
             chain.mark(len(newer) + since_hint, is_check=True)
         accesses = self._check.accesses
-        # Test runners look at every file beside the tests, but only a test looks at prose.
+        listed = accesses.got("list")
         asked = accesses.opened | accesses.lacked("read", "look", "run")
-        asked.update(filter(is_prose, accesses.got("look")))
+        # A test runner looks at every file of a folder that it lists, the README among them.
+        asked |= {p for p in accesses.got("look") if is_prose(p) and dirname(p) not in listed}
         later = LaterCommits(
             self._executor.clone,
             commits,
@@ -284,7 +286,7 @@ class _Search:
             limits.max_steps,
             self.notes.append,
             chain.good or len(commits),
-            self._within_the_project(accesses, accesses.got("list")),
+            self._within_the_project(accesses, listed),
         )
         chain.relevant = later.relevant
         is_newest = chain.search(later.to_try, limits.max_steps)

@@ -31,6 +31,21 @@ def test_by_a_pages_name(home, repo, has_a_page):
     assert culprit(home, repo) == renamed
 
 
+@pytest.mark.parametrize("page", ["docs/old.md", "OLD.md"])
+def test_by_a_page_that_came_back(home, repo, page):
+    test = f"""
+        import os
+        from rules import IS_RETIRED
+        def test_page():
+            assert os.path.exists('{page}') != IS_RETIRED
+    """
+    repo.commit("Start", {"rules.py": "IS_RETIRED = False", page: "", "test_docs.py": test})
+    repo.commit("Retire the rule", {"rules.py": "IS_RETIRED = True"})
+    repo.commit("Delete its page", {page: None})
+    restored = repo.commit("Restore the page", {page: ""})
+    assert culprit(home, repo) == restored
+
+
 def test_by_a_scripts_mode(home, repo):
     test = "from hooks import run\ndef test_hook():\n    run('tests/test_hook.sh')\n"
     hooks = "import subprocess\ndef run(path):\n    subprocess.check_call(['sh', path])\n"
