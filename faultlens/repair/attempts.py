@@ -26,11 +26,13 @@ def more_candidates(ctx: Context, case: Case) -> Repair:
 def verify_candidates(ctx: Context, case: Case) -> Case:
     """Dearer sources get their turn only once the gates have judged what cheaper ones offered."""
     verifier = _Verifier(ctx, case)
-    for attempt in verifier.standing:
+    guesses = []
+    for patch in (attempt.patch for attempt in verifier.standing):
         # Store format 3 has a template's edit as a verified patch.
-        patch = attempt.patch
-        is_guess = patch.is_guess or (patch.source == "template" and not patch.support)
-        verifier.judge(patch.model_copy(update={"is_guess": is_guess}))
+        if patch.is_guess or (patch.source == "template" and not patch.support):
+            guesses.append(patch.model_copy(update={"is_guess": True}))
+        else:
+            verifier.judge(patch)
     judged = 0
     while judged < len(verifier.repair.candidates):
         for patch in verifier.repair.candidates[judged:]:
@@ -38,6 +40,9 @@ def verify_candidates(ctx: Context, case: Case) -> Case:
                 verifier.judge(patch)
             judged += 1
         verifier.repair = more_candidates(ctx, verifier.case)
+    # Last, since more may speak for the same edit now, such as a culprit that it reverts.
+    for patch in guesses:
+        verifier.judge(patch)
     return verifier.record()
 
 

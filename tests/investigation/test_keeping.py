@@ -8,8 +8,9 @@ from faultlens.cases.context import Context
 from faultlens.repair.attempts import submit_patch
 from support.localizing import localize
 from support.projects import PYTEST, configure, investigate
+from support.repos import Repo
 from support.serving import junit
-from support.shop import FILES, break_discount, changed_lines
+from support.shop import FILES, break_discount, changed_lines, idle
 
 pytestmark = pytest.mark.slow
 
@@ -41,6 +42,21 @@ def test_results_outlast_shorter_reruns_and_other_processes(home, repo, cli):
     assert "Submitted as mine.diff" in cli("apply", first.id).stdout
     applied = repo.git("diff", f"HEAD..faultlens/{first.id[:8]}")
     assert changed_lines(applied) == changed_lines(mine)
+
+
+def test_an_earlier_guess_gives_way_to_the_revert_that_it_turns_out_to_be(home, repo, tmp_path):
+    culprit = broken(repo)
+    idle(repo, 2)
+    repo.git("clone", "-q", "--depth=2", f"file://{repo.path}", str(tmp_path / "shallow"))
+    shallow = Repo(tmp_path / "shallow")
+    [first] = investigate(home, shallow.path).cases
+    [guess] = first.suggestions
+    assert first.verdict == "reproduced"
+
+    shallow.git("fetch", "-q", "--unshallow")
+    [case] = investigate(home, shallow.path).cases
+    assert (case.id, case.verdict, case.culprit.commit) == (first.id, "patch_verified", culprit)
+    assert (case.verified.patch.diff, case.suggestions) == (guess.patch.diff, [])
 
 
 def test_two_investigations_at_once_both_report_the_failure(home, repo, cli):
