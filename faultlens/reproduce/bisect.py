@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from posixpath import dirname
 
 from faultlens.cases.bisection import Bisection, Step
 from faultlens.cases.context import Context
@@ -11,7 +10,7 @@ from faultlens.cases.models import UNCOMMITTED, Case, Subject
 from faultlens.cases.repair import Culprit
 from faultlens.core.errors import CannotRunError
 from faultlens.core.git.repository import Repository
-from faultlens.core.source.roles import is_prose, is_test_path
+from faultlens.core.source.roles import is_test_path
 from faultlens.core.source.symbols import is_source
 from faultlens.core.text import count, every_time, short, some
 from faultlens.execution.accesses import Accesses
@@ -271,10 +270,7 @@ class _Search:
         if 0 < since_hint < len(older):
             chain.mark(len(newer) + since_hint, is_check=True)
         accesses = self._check.accesses
-        listed = accesses.got("list")
         asked = accesses.opened | accesses.lacked("read", "look", "run")
-        # A test runner looks at every file of a folder that it lists, the README among them.
-        asked |= {p for p in accesses.got("look") if is_prose(p) and dirname(p) not in listed}
         later = LaterCommits(
             self._executor.clone,
             commits,
@@ -286,7 +282,8 @@ class _Search:
             limits.max_steps,
             self.notes.append,
             chain.good or len(commits),
-            self._within_the_project(accesses, listed),
+            self._within_the_project(accesses, accesses.got("list")),
+            prober.depends_on,
         )
         chain.relevant = later.relevant
         is_newest = chain.search(later.to_try, limits.max_steps)

@@ -54,6 +54,8 @@ class LaterCommits:
     depth: int = 1 << 30
     # The folders that the failing run listed, if that was recorded.
     listed: Collection[str] | None = None
+    # Whether the test comes out otherwise at a commit without these files.
+    depends_on: Callable[[str, Collection[str]], bool] = lambda _commit, _paths: False
     # Files that matter, though the test was not seen to read them.
     also: frozenset[str] = frozenset()
 
@@ -68,6 +70,10 @@ class LaterCommits:
             return replace(self, also=self.also | own).to_try(good, bad)
         changes = {at: self._changed(at) for at in range(1, bad)}
         relevant = [at for at, paths in changes.items() if any(map(self._matters, paths))]
+        # Today's run shows neither what older code read, nor a page that is only measured.
+        unread = {path for paths in changes.values() for path in paths if not self._matters(path)}
+        if any(self.depends_on(self.commits[at], unread) for at in (good, bad)):
+            return replace(self, also=self.also | unread).to_try(good, bad)
         if len(relevant) <= _FEW:
             return relevant
         every = [hunk for hunk in self._hunks(good, bad) if self._matters(hunk.path)]

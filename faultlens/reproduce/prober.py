@@ -80,6 +80,12 @@ class Prober:
     def passes(self, version: Version) -> bool:
         return self._try(version)[0] == "good"
 
+    def depends_on(self, commit: str, paths: Collection[str]) -> bool:
+        """Whether a commit that was marked comes out otherwise without these files."""
+        clone, version = self._executor.clone, self.versions[commit]
+        gone = dict.fromkeys(clone.tree(version.tree).entries.keys() & paths)
+        return bool(gone) and self._try(clone.with_files(version, gone))[0] != self._marks[commit]
+
     def functions_run(self, commit: str) -> dict[str, set[str]]:
         """By file their last names, at a commit that was marked. None are known without a trace."""
         version = self.versions[commit]

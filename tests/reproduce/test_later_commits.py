@@ -46,6 +46,35 @@ def test_by_a_page_that_came_back(home, repo, page):
     assert culprit(home, repo) == restored
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/listing.md"])
+def test_by_a_pages_size(home, repo, page):
+    test = f"""
+        import os
+        from store import LIMIT
+        def test_size():
+            assert os.path.getsize('{page}') < LIMIT
+    """
+    repo.commit("Start", {"store.py": "LIMIT = 90", page: "x" * 50, "test_docs.py": test})
+    repo.commit("Lower the limit", {"store.py": "LIMIT = 4"})
+    repo.commit("Trim the page", {page: "x"})
+    grown = repo.commit("Say more", {page: "x" * 20})
+    assert culprit(home, repo) == grown
+
+
+def test_by_a_page_that_only_older_code_read(home, repo):
+    test = "from mail import welcome\ndef test_mail():\n    assert 'Ann' in welcome('Ann')\n"
+    mail = "def welcome(name):\n    return open('mail.md').read().replace('NAME', name)\n"
+    repo.commit("Start", {"mail.py": mail, "mail.md": "Hello NAME", "test_mail.py": test})
+    repo.edit("mail.py", "NAME", "USER")
+    repo.commit("Rename the placeholder")
+    repo.commit("Follow it", {"mail.md": "Hello USER"})
+    repo.edit("mail.py", "mail.md", "mail.txt")
+    moved = repo.commit("Send plain text", {"mail.txt": "Hello NAME"})
+    repo.edit("mail.py", "name)\n", "name).strip()\n")
+    repo.commit("Trim it")
+    assert culprit(home, repo) == moved
+
+
 def test_by_a_scripts_mode(home, repo):
     test = "from hooks import run\ndef test_hook():\n    run('tests/test_hook.sh')\n"
     hooks = "import subprocess\ndef run(path):\n    subprocess.check_call(['sh', path])\n"
