@@ -32,6 +32,8 @@ class TestResult:
     details: str | None = None
     # Its file is product code or prose, of which only the examples are the test.
     is_doctest: bool = False
+    # Whether each subtest of a failing Python test passed. Elsewhere a subtest is a test.
+    subtests: dict[str, bool] = field(default_factory=dict)
     lines: dict[str, list[int]] = field(default_factory=dict)
     # From a run that was asked to follow its tests, or from a traced run on the JVM.
     visits: list[Visit] = field(default_factory=list)
@@ -98,6 +100,12 @@ class RunResult:
         """The tests that an error of file scope had kept from running."""
         prefixes = member_prefixes(container)
         return [result for test, result in self.results.items() if test.startswith(prefixes)]
+
+    def subtest(self, test: str, name: str) -> bool | None:
+        """Whether it passed, or None if it did not run."""
+        if not (result := self.results.get(test)):
+            return None
+        return result.outcome == "passed" or result.subtests.get(name)
 
     def passes(self, tests: Iterable[str]) -> bool:
         return all(

@@ -58,6 +58,7 @@ class SuiteComparison:
         ran = [test for test in unsteady if test in after.results]
         self._require_a_pass([*ran, *unlucky])
         self._require_no_worse(sorted(failing.difference(unlucky)))
+        self._require_subtests(sorted(failing))
         return unsteady
 
     def _blame(self, broken: list[str]) -> None:
@@ -119,6 +120,26 @@ class SuiteComparison:
                 f"{some(never)} failed in the suite with and without the patch, but can pass "
                 f"alone without it, and did not in {count(len(patched), 'run')} with it"
             )
+
+    def _require_subtests(self, failing: list[str]) -> None:
+        """A test that fails either way may still lose some of its subtests to the patch."""
+        lost = [
+            (test, name)
+            for test in failing
+            for name in self.before.results[test].subtests
+            if self.before.subtest(test, name) and self.after.subtest(test, name) is False
+        ]
+        tests = sorted({test for test, _ in lost})
+        unpatched, patched = (self._alone(v, tests) for v in (self.executor.head, self.version))
+        if broken := [
+            " ".join(subtest)
+            for subtest in lost
+            if not any(suite.subtest(*subtest) for suite in patched)
+        ]:
+            said = f"{count(len(broken), 'subtest')} that passed before fail with the patch"
+            if all(suite.subtest(*subtest) for subtest in lost for suite in unpatched):
+                raise RejectedError(f"{said}: {some(broken)}")
+            raise CannotRunError(f"{said}, and do not always pass without it: {some(broken)}")
 
     def _alone(self, version: Version, tests: list[str]) -> list[RunResult]:
         """Slow failures, such as hangs, get fewer runs."""

@@ -111,6 +111,26 @@ def test_a_test_that_failed_without_the_patch_may_not_lose_its_passes_alone(open
     assert "test_code failed in the suite with and without the patch" in said(verification)
 
 
+@pytest.mark.parametrize("runner", [PYTEST, PYTEST.replace("-m pytest", "-m unittest")])
+def test_a_failing_test_may_not_lose_a_subtest(open_court, runner):
+    tests = """
+        import unittest, fee
+        class Fees(unittest.TestCase):
+            def test_fee(self):
+                self.assertEqual(fee.FEE, 1)
+            def test_rows(self):
+                for name in ("LATE", "CODE"):
+                    with self.subTest(name=name):
+                        self.assertIs(getattr(fee, name), True)
+    """
+    files = {"fee.py": "FEE = 2\nLATE = None\nCODE = True\n", "test_fee.py": tests}
+    court, fix = open_court(files, command=runner), ("fee.py", "FEE = 2", "FEE = 1")
+    assert court.verify(court.diff([fix]), "test_fee").passed
+    verification = court.verify(court.diff([fix, ("fee.py", "True", "None")]), "test_fee")
+    assert verification.outcome == "rejected"
+    assert "test_rows (name='CODE')" in said(verification)
+
+
 def test_a_test_that_passed_in_the_evidence_must_pass_here_if_it_is_related(open_court, tmp_path):
     report = tmp_path / "junit.xml"
     report.write_text(

@@ -77,6 +77,7 @@ class Observer:
         has_lines = plan["trace"] and not plan["follow"]
         self._children = Children(plan["journal"], plan["root"]) if has_lines else None
         self._started = self._limit = 0.0
+        self._subtests: dict[str, bool] = {}
         if self.tracer:
             printing = types.SimpleNamespace(**vars(pprint))
             vars(unittest.case)["pprint"] = printing
@@ -117,7 +118,7 @@ class Observer:
     def begin(self, test: str, scope: str = "test") -> None:
         self.emit("start", test=test, scope=scope)
         Observer.running = test
-        self._started = _clock()
+        self._started, self._subtests = _clock(), {}
         self._limit = self.plan["hang_timeout" if test in self.plan["hung"] else "timeout"]
         if self.tracer:
             self.tracer.take()
@@ -144,6 +145,9 @@ class Observer:
             self.tracer.stop()
         _set_timer(signal.ITIMER_REAL, 0)
 
+    def note_subtest(self, name: str, has_passed: bool) -> None:
+        self._subtests[name] = has_passed and self._subtests.get(name, True)
+
     def finish(
         self,
         test: str,
@@ -167,6 +171,7 @@ class Observer:
             path=path,
             line=line,
             is_doctest=is_doctest,
+            subtests={} if outcome == "passed" else self._subtests,
             duration=_clock() - self._started,
             exceptions=describe(error, self.locate) if error else [],
             summary=summary and summary[:_MAX_DETAILS],

@@ -205,6 +205,11 @@ class Recorder:
             )
             self._verdict = {}
 
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        # Without a verdict it is xdist's controller, which hears of its workers' tests.
+        if self._verdict and hasattr(report, "context") and not report.skipped:
+            self._observer.note_subtest(report.head_line.partition(" ")[2], report.passed)
+
     def _is_repeat(self, caught: Any) -> bool:
         """A long traceback can take 100 times as long as its test, and one fault fails hundreds."""
         *_, (frame, line) = traceback.walk_tb(caught.tb) if caught.tb else [(None, 0)]

@@ -89,7 +89,7 @@ class _Listener:
             "addSuccess": lambda test: self._note(test, "passed"),
             "addFailure": lambda test, caught: self._note(test, "failed", caught),
             "addError": lambda test, caught: self._note(test, "errored", caught),
-            "addSubTest": lambda test, _, caught: caught and self._note(test, "failed", caught),
+            "addSubTest": self._note_subtest,
             "addUnexpectedSuccess": lambda test: self._note(test, "failed"),
         }
         for name, listener in listeners.items():
@@ -100,6 +100,11 @@ class _Listener:
         self._verdict = {"outcome": "skipped"}
         self._observer.begin(*_identify(test))
         self._observer.resume()
+
+    def _note_subtest(self, test: Any, subtest: Any, caught: Any) -> None:
+        self._observer.note_subtest(subtest.id()[len(test.id()) + 1 :], not caught)
+        if caught:
+            self._note(test, "failed", caught)
 
     def _note(self, test: Any, outcome: str, caught: Any = None) -> None:
         verdict: dict[str, Any] = {"outcome": outcome}

@@ -122,6 +122,7 @@ class PythonJournal:
             summary=event.get("summary"),
             details=event.get("details"),
             is_doctest=event.get("is_doctest", False),
+            subtests={self._redactor.text(k): v for k, v in event.get("subtests", {}).items()},
             lines=event.get("lines", {}),
             visits=[
                 Visit(test, *facts, statements=bitmaps.pack(statements))  # type: ignore[misc]
