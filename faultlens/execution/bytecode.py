@@ -1,12 +1,14 @@
 """The compiled Python that a clone starts with, and keeps from one version to the next.
 
 Python tells by size and whole seconds whether bytecode is stale, and a one-character patch changes
-neither. So a file stays only while git says that its source has not changed.
+neither. So a file stays only while git says that its source has not changed, and only once
+the second of that source's last change is over, since a run may write it too.
 """
 
 import os
 import re
 import struct
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +24,8 @@ _WORD = 0xFFFFFFFF
 # Code that compiles other code can make its bytecode stale by changing itself.
 _COMPILES = re.compile(rb"source_to_code|_rewrite_test|cache_from_source")
 _SETTLED_NS = 10**9
+# Files get their times from a clock that lags behind this process's.
+_CLOCK_LAG_S = 0.05
 
 
 class Bytecode:
@@ -53,14 +57,22 @@ class Bytecode:
         self._trusted = {
             name: times[name]
             for name, source in kept.items()
-            if source not in changed and (trust or name not in new)
+            if source not in changed and (trust or name not in new) and self._is_settled(source)
         }
         self._remove(name for name in names if name not in self._trusted)
 
     def remove_strays(self, sources: Collection[str]) -> None:
-        """That of files which a run has made, and which are gone."""
-        names = self._git.names("ls-files", "-zo")
-        self._remove(name for name in names if _source_of(name) not in sources)
+        """That of files which a run has made, or whose next change Python might miss."""
+        compiled = {name: _source_of(name) for name in self._git.names("ls-files", "-zo")}
+        self._remove(
+            name for name, it in compiled.items() if it not in sources or not self._is_settled(it)
+        )
+
+    def _is_settled(self, source: str) -> bool:
+        try:
+            return int((self._root / source).stat().st_mtime) < int(time.time() - _CLOCK_LAG_S)
+        except OSError:
+            return False
 
     def _remove(self, names: Iterable[str]) -> None:
         for file in (self._root / name for name in names):
