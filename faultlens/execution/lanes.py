@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _MOST = 4
 _LOOK_EVERY_S = 0.1
+# So often, runs must agree alone and differ side by side for the difference to be put down to that.
+_CONTRASTS = 3
 
 Work = Callable[["TestExecutor"], object]
 IsFit = Callable[[RunResult], bool]
@@ -60,7 +62,7 @@ class Lanes:
     ) -> list[RunResult]:
         """One more run, or several at once of tests that have been steady and leave cores idle.
 
-        Every result counts. One that differs shows the tests to be unsteady, whatever the cause.
+        A result that differs counts, unless it is shown to come from running side by side.
         """
         is_steady = len(earlier) >= (1 if self._agreed.get(tests) else 2) and _agree(earlier)
         room = min(self._room.get(tests, 1), _MOST) if self._agreed.get(tests, True) else 1
@@ -68,11 +70,20 @@ class Lanes:
             load, suite = Load(), run(None)
             self._room[tests] = load.copies_that_fit()
             return [suite]
-        with _threads(lanes) as pool:
-            others = [pool.submit(run, lane) for lane in lanes]
-            made = [run(None), *(other.result() for other in others)]
-        self._agreed[tests] = _agree([*earlier, *made])
-        return made
+        made: list[RunResult] = []
+        alone: list[RunResult] = []
+        while len(alone) < _CONTRASTS:
+            with _threads(lanes) as pool:
+                others = [pool.submit(run, lane) for lane in lanes]
+                together = [run(None), *(other.result() for other in others)]
+            made += together
+            self._agreed[tests] = _agree([*earlier, *made])
+            if _agree([*earlier, *together]):
+                return made + alone
+            alone.append(run(None))
+            if not _agree([*earlier, *alone]):
+                return made + alone
+        return alone
 
 
 @contextmanager
@@ -135,5 +146,7 @@ def _threads(lanes: Sequence[Lane]) -> Iterator[ThreadPoolExecutor]:
 
 
 def _agree(suites: Sequence[RunResult]) -> bool:
-    first, *others = ({test: it.outcome for test, it in suite.results.items()} for suite in suites)
+    first, *others = (
+        {test: (it.outcome, it.signature) for test, it in suite.results.items()} for suite in suites
+    )
     return bool(first) and all(other == first for other in others)

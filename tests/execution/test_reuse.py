@@ -5,13 +5,17 @@ import py_compile
 import subprocess
 import sys
 import time
+from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
 from faultlens.core.git.command import Git
 from faultlens.core.git.repository import Repository
+from faultlens.core.stacks.models import Raised, Stack
 from faultlens.execution import bytecode, lanes
 from faultlens.execution.foreign_sources import cache_flags
+from faultlens.execution.results import RunResult, TestResult
 from faultlens.execution.runners.go.command import build_cache
 from faultlens.execution.sandboxes.job import Job
 from support.executors import executor_on, outcomes
@@ -50,6 +54,20 @@ def test_an_edit_of_the_same_size_within_a_second_is_what_runs(home, repo):
     assert seen == ["passed", "failed"] * 2
 
 
+def test_a_source_that_each_run_generates_is_compiled_again(home, repo):
+    """It stands for runs that all fall within one second."""
+    generating = """
+        import os
+        open("fee.py", "w").write("FEE = " + open("fee.txt").read())
+        os.utime("fee.py", (4e9, 4e9))
+    """
+    repo.commit("Start", {**FILES, "fee.txt": "2\n", "conftest.py": generating})
+    with executor_on(home, repo, PYTEST) as executor:
+        versions = [executor.head, changed(executor, {"fee.txt": "1\n"})]
+        seen = [executor.run(it, None).results[TEST].outcome for it in versions]
+    assert seen == ["failed", "passed"]
+
+
 def test_bytecode_that_a_patch_has_forged_does_not_outlast_it(home, repo):
     repo.commit("Start", FILES)
     with executor_on(home, repo, PYTEST) as executor:
@@ -79,6 +97,7 @@ def test_a_module_behind_a_link_is_compiled_again(home, repo):
     repo.commit("Link it")
     with executor_on(home, repo, PYTEST) as executor:
         executor.run(executor.head, None)
+        time.sleep(1.1)
         executor.clone.check_out(changed(executor, {"one.py": "FEE = 2\n"}))
         assert list(executor.clone.root.glob("__pycache__/fee.*")) == []
         assert list(executor.clone.root.glob("__pycache__/test_fee.*"))
@@ -123,6 +142,32 @@ def test_runs_side_by_side_share_no_file_and_no_port(home, repo, monkeypatch):
         runs = executor.runs(executor.head, {TEST: "test"})
         assert [outcomes(next(runs)) for _ in range(6)] == [{"test_fee": "passed"}] * 6
     assert [len(together) for together in made] == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("script", "counted"),
+    [
+        # After two runs alone come two side by side, and from there one alone and two in turn.
+        ("pp FF p FF p Fp p", "ppppp"),
+        ("pp pF p pp", "pppFppp"),
+        ("pp pF F", "pppFF"),
+        ("FF EE F EE F EE F", "FFFFF"),
+    ],
+)
+def test_a_result_is_dropped_only_if_running_side_by_side_causes_it(monkeypatch, script, counted):
+    monkeypatch.setattr(lanes.Load, "copies_that_fit", lambda _: 2)
+    monkeypatch.setattr(lanes.Lanes, "take", lambda *_: [lanes.Lane(Mock(), Mock())])
+    errors = {"F": "AssertionError", "E": "TimeoutError"}
+    ends = {"p": TestResult(TEST, "passed")} | {
+        end: TestResult(TEST, "failed", stack=Stack([Raised(type_, "")]))
+        for end, type_ in errors.items()
+    }
+    waiting, seen, repeats = list(script.replace(" ", "")), [], lanes.Lanes(Mock(), Mock())
+    while waiting:
+        seen += repeats.repeat(TEST, seen, lambda _: RunResult({TEST: ends[waiting.pop(0)]}))
+    assert Counter(id(suite.results[TEST]) for suite in seen) == Counter(
+        id(ends[end]) for end in counted
+    )
 
 
 @pytest.mark.slow("go")
