@@ -247,7 +247,7 @@ def _investigate(
     ):
         outcome.warnings.append("no test passed or failed, so this is not a green run")
     outcome.warnings += left_out
-    _conclude(ctx, outcome, as_json)
+    _conclude(ctx, outcome, as_json, ran_here=not evidence)
 
 
 def _show(ctx: "Context", progress: "Live", case: "Case") -> None:
@@ -257,7 +257,7 @@ def _show(ctx: "Context", progress: "Live", case: "Case") -> None:
         print_case(case, ctx.cases.report_path(case))
 
 
-def _conclude(ctx: "Context", outcome: "Investigated", as_json: bool) -> None:
+def _conclude(ctx: "Context", outcome: "Investigated", as_json: bool, *, ran_here: bool) -> None:
     for warning in outcome.warnings:
         if not any(
             case.reproduction and warning in case.reproduction.reason for case in outcome.cases
@@ -277,11 +277,11 @@ def _conclude(ctx: "Context", outcome: "Investigated", as_json: bool) -> None:
             }
         )
     if not outcome.cases:
-        (err if as_json else out).print(_nothing_found(outcome))
+        (err if as_json else out).print(_nothing_found(outcome, ran_here))
     raise typer.Exit(2 if outcome.problems else 0)
 
 
-def _nothing_found(outcome: "Investigated") -> str:
+def _nothing_found(outcome: "Investigated", ran_here: bool) -> str:
     from faultlens.core.text import count
 
     counts = ", ".join(f"{number:,} {name}" for name, number in sorted(outcome.tests.items()))
@@ -298,5 +298,10 @@ def _nothing_found(outcome: "Investigated") -> str:
     if outcome.warnings or outcome.problems:
         return (
             f"No failing test was seen ({counts}). Mind the messages above before calling it green."
+        )
+    if ran_here:
+        return (
+            f"No test failed ({counts}) in a fresh clone, with an empty home and temporary folder. "
+            "If one fails in your shell, look for what an earlier run left behind."
         )
     return f"No test failed ({counts}), so there is nothing to investigate."
