@@ -1,6 +1,7 @@
 """One suite's results with a patch, against its results without."""
 
 import math
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -58,6 +59,7 @@ class SuiteComparison:
         ran = [test for test in unsteady if test in after.results]
         self._require_a_pass([*ran, *unlucky])
         self._require_no_worse(sorted(failing.difference(unlucky)))
+        self._require_no_worse_by_itself(sorted(failing))
         self._require_subtests(sorted(failing))
         return unsteady
 
@@ -68,7 +70,8 @@ class SuiteComparison:
                 "failed without it"
             )
         ran = self.after.having(*FAILING, "flaky")
-        fate = "no longer run" if set(broken).isdisjoint(ran) else "fail with the patch"
+        s = "s" * (len(broken) == 1)
+        fate = f"no longer run{s}" if set(broken).isdisjoint(ran) else f"fail{s} with the patch"
         raise RejectedError(
             f"{count(len(broken), 'test')} that passed before {fate}: {some(broken)}"
         )
@@ -121,6 +124,18 @@ class SuiteComparison:
                 f"alone without it, and did not in {count(len(patched), 'run')} with it"
             )
 
+    def _require_no_worse_by_itself(self, failing: list[str]) -> None:
+        """One failing test may leave state that fails the next, and hides what the patch does."""
+        before, after = self.before.results, self.after.results
+        tests = [test for test in failing if before[test].scope == "test"]
+        deadline = time.monotonic() + _RERUNS_S
+        # Those whose error has changed go first, since time may not suffice for all.
+        for test in sorted(tests, key=lambda test: before[test].said == after[test].said):
+            if time.monotonic() > deadline:
+                return
+            if self.executor.run(self.executor.head, {test: "test"}).passes([test]):
+                self._require_no_worse([test])
+
     def _require_subtests(self, failing: list[str]) -> None:
         """A test that fails either way may still lose some of its subtests to the patch."""
         lost = [
@@ -136,10 +151,10 @@ class SuiteComparison:
             for subtest in lost
             if not any(suite.subtest(*subtest) for suite in patched)
         ]:
-            said = f"{count(len(broken), 'subtest')} that passed before fail with the patch"
+            said = f"the patch breaks {count(len(broken), 'subtest')} that passed before"
             if all(suite.subtest(*subtest) for subtest in lost for suite in unpatched):
                 raise RejectedError(f"{said}: {some(broken)}")
-            raise CannotRunError(f"{said}, and do not always pass without it: {some(broken)}")
+            raise CannotRunError(f"{said}, though not in every run: {some(broken)}")
 
     def _alone(self, version: Version, tests: list[str]) -> list[RunResult]:
         """Slow failures, such as hangs, get fewer runs."""

@@ -111,6 +111,26 @@ def test_a_test_that_failed_without_the_patch_may_not_lose_its_passes_alone(open
     assert "test_code failed in the suite with and without the patch" in said(verification)
 
 
+def test_a_test_that_another_failing_one_pollutes_may_not_lose_them_either(open_court):
+    tests = """
+        import fee
+        def test_fee():
+            assert fee.FEE == 1
+        def test_seen():
+            fee.SEEN.append(1)
+            assert fee.SEEN == [2]
+        def test_code():
+            assert not fee.SEEN
+            assert fee.CODE == 1
+    """
+    court = open_court({"fee.py": "FEE = 2\nSEEN = []\nCODE = 1\n", "test_fee.py": tests})
+    fix = ("fee.py", "FEE = 2", "FEE = 1")
+    assert court.verify(court.diff([fix]), "::test_fee").passed
+    verification = court.verify(court.diff([fix, ("fee.py", "CODE = 1", "CODE = 0")]), "::test_fee")
+    assert verification.outcome == "undecided"
+    assert "test_code failed in the suite with and without the patch" in said(verification)
+
+
 @pytest.mark.parametrize("runner", [PYTEST, PYTEST.replace("-m pytest", "-m unittest")])
 def test_a_failing_test_may_not_lose_a_subtest(open_court, runner):
     tests = """

@@ -174,7 +174,8 @@ def _covering_tests(context: GateContext) -> int:
                 if not (doubted := [test for test in doubted if test in suite.having(*outcomes)]):
                     return 0
         raise RejectedError(
-            f"{count(len(doubted), 'test')} that passed before fail with the patch: {some(doubted)}"
+            f"{count(len(doubted), 'test')} that passed before fail{'s' * (len(doubted) == 1)} "
+            f"with the patch: {some(doubted)}"
             f"; the {len(reach.covering):,} that run the changed code went first, and no other ran"
         )
     return len(reach.covering)
