@@ -118,3 +118,17 @@ def test_default():
         "In `unit`, `PREFS` is `{'unit': 'lb'}`, and was `{}` "
         "without test_units.py::test_pounds before it."
     )
+
+
+def test_a_fixtures_value_is_placed_at_the_test_that_takes_it(home, repo):
+    files = {
+        "conftest.py": "pytest_plugins = ['parcels']\n",
+        "parcels.py": "import pytest\n@pytest.fixture\ndef grams():\n    return 2\n",
+        "test_parcels.py": "def test_weight(grams):\n    assert grams == 2\n",
+    }
+    repo.commit("Start", files)
+    repo.edit("parcels.py", "2", "3")
+    repo.commit("Weigh more")
+    chain = explained(home, repo)["divergence"]["chain"]
+    [given] = (link for link in chain if link["kind"] == "argument")
+    assert (given["path"], given["line"]) == ("test_parcels.py", 1)

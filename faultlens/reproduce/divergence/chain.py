@@ -188,6 +188,9 @@ def _place(finding: Finding, *, is_first: bool) -> tuple[Frame, int]:
     frame, line, edit = pair.moment.frame, pair.moment.syntax.line, pair.owner.edit
     if called and (finding.is_a_new_default or (finding.kind == "call" and not pair.is_edited)):
         return called, called.call.line
+    # The test runner made the call, as when it hands a test its fixtures.
+    if called and not frame.call.path:
+        return called, called.call.line
     if not frame.has_lines:
         line = frame.call.last_line if finding.kind in ("result", "failure") else line
         return frame, min(edit.new, default=line) if is_first else line
