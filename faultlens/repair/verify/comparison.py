@@ -1,7 +1,6 @@
 """One suite's results with a patch, against its results without."""
 
 import math
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -58,8 +57,12 @@ class SuiteComparison:
         unlucky = sorted(failing.intersection(self.known_flaky))
         ran = [test for test in unsteady if test in after.results]
         self._require_a_pass([*ran, *unlucky])
-        self._require_no_worse(sorted(failing.difference(unlucky)))
-        self._require_no_worse_by_itself(sorted(failing))
+        tests = sorted(test for test in failing if before.results[test].scope == "test")
+        self._require_no_worse([test for test in tests if test not in unlucky])
+        # One failing test may leave state that fails the next, and hides what the patch does.
+        for test in tests:
+            if self.executor.run(self.executor.head, {test: "test"}).passes([test]):
+                self._require_no_worse([test])
         self._require_subtests(sorted(failing))
         return unsteady
 
@@ -111,9 +114,8 @@ class SuiteComparison:
         if doubted := [test for test in flaky if passes[test]]:
             raise CannotRunError(f"{some(doubted)} {seen}, and only in some without it")
 
-    def _require_no_worse(self, failing: list[str]) -> None:
+    def _require_no_worse(self, tests: list[str]) -> None:
         """A test need not be known as flaky to have failed by chance without the patch."""
-        tests = [test for test in failing if self.before.results[test].scope == "test"]
         unpatched = self._alone(self.executor.head, tests)
         if not (can_pass := [t for t in tests if any(suite.passes([t]) for suite in unpatched)]):
             return
@@ -123,18 +125,6 @@ class SuiteComparison:
                 f"{some(never)} failed in the suite with and without the patch, but can pass "
                 f"alone without it, and did not in {count(len(patched), 'run')} with it"
             )
-
-    def _require_no_worse_by_itself(self, failing: list[str]) -> None:
-        """One failing test may leave state that fails the next, and hides what the patch does."""
-        before, after = self.before.results, self.after.results
-        tests = [test for test in failing if before[test].scope == "test"]
-        deadline = time.monotonic() + _RERUNS_S
-        # Those whose error has changed go first, since time may not suffice for all.
-        for test in sorted(tests, key=lambda test: before[test].said == after[test].said):
-            if time.monotonic() > deadline:
-                return
-            if self.executor.run(self.executor.head, {test: "test"}).passes([test]):
-                self._require_no_worse([test])
 
     def _require_subtests(self, failing: list[str]) -> None:
         """A test that fails either way may still lose some of its subtests to the patch."""
