@@ -186,10 +186,9 @@ def _place(finding: Finding, *, is_first: bool) -> tuple[Frame, int]:
     """In the failing version, if that made the call."""
     pair, called = finding.pair, finding.callee and finding.callee.failing
     frame, line, edit = pair.moment.frame, pair.moment.syntax.line, pair.owner.edit
-    if called and (finding.is_a_new_default or (finding.kind == "call" and not pair.is_edited)):
-        return called, called.call.line
-    # The test runner made the call, as when it hands a test its fixtures.
-    if called and not frame.call.path:
+    is_unedited_call = finding.kind == "call" and not pair.is_edited
+    # Without a path the test runner made the call, as when it hands a test its fixtures.
+    if called and (finding.is_a_new_default or is_unedited_call or not frame.call.path):
         return called, called.call.line
     if not frame.has_lines:
         line = frame.call.last_line if finding.kind in ("result", "failure") else line

@@ -93,36 +93,32 @@ def test_an_old_flake_does_not_excuse_a_test_that_always_fails_among_the_rest(co
     assert "test_rate passed in none of 2 runs" in said(verification)
 
 
-def test_a_test_that_failed_without_the_patch_may_not_lose_its_passes_alone(open_court):
-    """Its failure among the rest stands for one by chance."""
-    tests = """
-        import fee
-        def test_fee():
-            fee.SEEN.append(1)
-            assert fee.FEE == 1
-        def test_code():
-            assert (fee.CODE, fee.SEEN) == (1, [])
-    """
-    court = open_court({"fee.py": "FEE = 2\nSEEN = []\nCODE = 1\n", "test_fee.py": tests})
-    fix = ("fee.py", "FEE = 2", "FEE = 1")
-    assert court.verify(court.diff([fix]), "::test_fee").passed
-    verification = court.verify(court.diff([fix, ("fee.py", "CODE = 1", "CODE = 0")]), "::test_fee")
-    assert verification.outcome == "undecided"
-    assert "test_code failed in the suite with and without the patch" in said(verification)
+# Its failure among the rest stands for one by chance.
+POLLUTED_BY_THE_TARGET = """
+    import fee
+    def test_fee():
+        fee.SEEN.append(1)
+        assert fee.FEE == 1
+    def test_code():
+        assert (fee.CODE, fee.SEEN) == (1, [])
+"""
+POLLUTED_BY_ANOTHER_FAILURE = """
+    import fee
+    def test_fee():
+        assert fee.FEE == 1
+    def test_seen():
+        fee.SEEN.append(1)
+        assert fee.SEEN == [2]
+    def test_code():
+        assert not fee.SEEN
+        assert fee.CODE == 1
+"""
 
 
-def test_a_test_that_another_failing_one_pollutes_may_not_lose_them_either(open_court):
-    tests = """
-        import fee
-        def test_fee():
-            assert fee.FEE == 1
-        def test_seen():
-            fee.SEEN.append(1)
-            assert fee.SEEN == [2]
-        def test_code():
-            assert not fee.SEEN
-            assert fee.CODE == 1
-    """
+@pytest.mark.parametrize(
+    "tests", [POLLUTED_BY_THE_TARGET, POLLUTED_BY_ANOTHER_FAILURE], ids=["target", "another"]
+)
+def test_a_test_that_failed_without_the_patch_may_not_lose_its_passes_alone(open_court, tests):
     court = open_court({"fee.py": "FEE = 2\nSEEN = []\nCODE = 1\n", "test_fee.py": tests})
     fix = ("fee.py", "FEE = 2", "FEE = 1")
     assert court.verify(court.diff([fix]), "::test_fee").passed
